@@ -1,0 +1,217 @@
+#include "base/options.h"
+
+#include "base/bytes.h"
+#include "base/printer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define KERNEL_PREFIX "kernel:"
+#define DIGITS "0123456789"
+
+void options_init(struct options *options)
+{
+    *options = (struct options){.to_ns = UINT64_MAX, .provider_id = 1};
+}
+
+static char *copy_text(struct heap *heap, const char *text, size_t length)
+{
+    return memcpy(heap_alloc(heap, length + 1, 1), text, length);
+}
+
+static void add_word(struct word_list *list, struct heap *heap, const char *word, size_t length)
+{
+    list->words = heap_resize(heap, list->words, list->count + 1, sizeof(char *));
+    list->words[list->count] = copy_text(heap, word, length);
+    list->count++;
+}
+
+static bool has_word(const struct word_list *list, const char *word, size_t length)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (strlen(list->words[i]) == length && memcmp(list->words[i], word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static size_t prefix_length(const char *category, size_t length)
+{
+    const size_t prefix = strlen(KERNEL_PREFIX);
+    return length > prefix && memcmp(category, KERNEL_PREFIX, prefix) == 0 ? prefix : 0;
+}
+
+static bool parse_number(const char *text, uint64_t highest, uint64_t *number)
+{
+    errno = 0;
+    const uint64_t value = strtoull(text, NULL, 10);
+    if (text[strspn(text, DIGITS)] != '\0' || errno != 0 || value == 0 || value > highest)
+        return false;
+    *number = value;
+    return true;
+}
+
+// Reads the digits itself: strtod() would round, and follow the locale's decimal point.
+static bool parse_time(const char *text, uint64_t *ns)
+{
+    static const struct {
+        const char *suffix;
+        uint64_t ns;
+    } units[] = {{"s", NS_PER_SECOND}, {"ms", 1000000}, {"us", 1000}, {"ns", 1}};
+    const size_t whole_digits = strspn(text, DIGITS);
+    const char *fraction = text + whole_digits + (text[whole_digits] == '.');
+    const size_t fraction_digits = strspn(fraction, DIGITS);
+    const char *suffix = strcmp(text, "0") == 0 ? "s" : fraction + fraction_digits;
+    for (size_t i = 0; i < COUNT_OF(units) && whole_digits + fraction_digits > 0; i++) {
+        const uint64_t whole = strtoull(text, NULL, 10);
+        if (strcmp(suffix, units[i].suffix) != 0 || whole >= INT64_MAX / units[i].ns)
+            continue;
+        *ns = whole * units[i].ns;
+        uint64_t place = units[i].ns / 10;
+        for (size_t digit = 0; digit < fraction_digits; digit++, place /= 10)
+            *ns += (uint64_t)(fraction[digit] - '0') * place;
+        return true;
+    }
+    return false;
+}
+
+// Each setter returns NULL, or what it wanted instead.
+typedef const char *setter(struct options *options, struct heap *heap, const char *value);
+
+static const char *set_groups(struct options *options, struct heap *heap, const char *value)
+{
+    if (value[strspn(value, ", ")] == '\0')
+        return "a list such as sched,syscall";
+    for (value += strspn(value, ", "); *value != '\0'; value += strspn(value, ", ")) {
+        const size_t length = strcspn(value, ", ");
+        const size_t prefix = prefix_length(value, length);
+        add_word(&options->groups, heap, value + prefix, length - prefix);
+        value += length;
+    }
+    return NULL;
+}
+
+static const char *set_process(struct options *options, struct heap *heap, const char *value)
+{
+    add_word(&options->processes, heap, value, strlen(value));
+    return NULL;
+}
+
+static const char *set_window(struct options *options, const char *from, const char *to)
+{
+    uint64_t from_ns = options->from_ns;
+    uint64_t to_ns = options->to_ns;
+    if (from != NULL ? !parse_time(from, &from_ns) : !parse_time(to, &to_ns))
+        return "a time with its unit, such as 1.5s, 200ms or 40us";
+    if (from_ns >= to_ns)
+        return from != NULL ? "a time before that of --to" : "a time after that of --from";
+    options->from_ns = from_ns;
+    options->to_ns = to_ns;
+    return NULL;
+}
+
+static const char *set_from(struct options *options, struct heap *heap, const char *value)
+{
+    (void)heap;
+    return set_window(options, value, "");
+}
+
+static const char *set_to(struct options *options, struct heap *heap, const char *value)
+{
+    (void)heap;
+    return set_window(options, NULL, value);
+}
+
+static const char *set_rate(struct options *options, struct heap *heap, const char *value)
+{
+    (void)heap;
+    if (!parse_number(value, UINT64_C(1000000000000), &options->ticks_per_second))
+        return "a whole number from 1 to 1000000000000";
+    return NULL;
+}
+
+static const char *set_provider_id(struct options *options, struct heap *heap, const char *value)
+{
+    (void)heap;
+    uint64_t id = 0;
+    if (!parse_number(value, UINT32_MAX, &id))
+        return "a whole number from 1 to 4294967295";
+    options->provider_id = (uint32_t)id;
+    options->has_provider_id = true;
+    return NULL;
+}
+
+static const char *set_generation(struct options *options, struct heap *heap, const char *value)
+{
+    options->generation = copy_text(heap, value, strlen(value));
+    return NULL;
+}
+
+bool options_set(struct options *options, struct heap *heap, const char *name, const char *value,
+                 char error[OPTIONS_MAX_ERROR])
+{
+    static const struct {
+        const char *name;
+        setter *set;
+    } setters[] = {
+        {"groups", set_groups},
+        {"process", set_process},
+        {"from", set_from},
+        {"to", set_to},
+        {"ticks-per-second", set_rate},
+        {"provider-id", set_provider_id},
+        {"generation", set_generation},
+    };
+    if (strcmp(name, "wakeups") == 0) {
+        if (value != NULL) {
+            snprintf(error, OPTIONS_MAX_ERROR, "--wakeups takes no value");
+            return false;
+        }
+        options->wakeups = true;
+        return true;
+    }
+    char shown[64];
+    for (size_t i = 0; i < COUNT_OF(setters); i++) {
+        if (strcmp(name, setters[i].name) != 0)
+            continue;
+        if (value == NULL || *value == '\0') {
+            snprintf(error, OPTIONS_MAX_ERROR, "--%s needs a value", name);
+            return false;
+        }
+        const char *wanted = setters[i].set(options, heap, value);
+        if (wanted != NULL) {
+            escape_controls(shown, sizeof shown, value, strlen(value));
+            snprintf(error, OPTIONS_MAX_ERROR, "--%s needs %s, not '%s'", name, wanted, shown);
+        }
+        return wanted == NULL;
+    }
+    escape_controls(shown, sizeof shown, name, strlen(name));
+    snprintf(error, OPTIONS_MAX_ERROR, "unknown option --%s", shown);
+    return false;
+}
+
+bool options_have_filter(const struct options *options)
+{
+    return options->groups.count > 0 || options->processes.count > 0 || options->from_ns > 0 ||
+           options->to_ns != UINT64_MAX;
+}
+
+bool options_keep_category(const struct options *options, const char *category, size_t length)
+{
+    const size_t prefix = prefix_length(category, length);
+    return options->groups.count == 0 ||
+           has_word(&options->groups, category + prefix, length - prefix);
+}
+
+bool options_keep_process(const struct options *options, uint64_t pid, const char *name,
+                          size_t length)
+{
+    if (options->processes.count == 0 || has_word(&options->processes, name, length))
+        return true;
+    char number[24];
+    const int digits = snprintf(number, sizeof number, "%" PRIu64, pid);
+    return has_word(&options->processes, number, (size_t)digits);
+}

@@ -1,0 +1,100 @@
+#include "base/printer.h"
+
+#include "base/bytes.h"
+#include "base/utf8.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    MAX_SPELLING = 16
+};
+
+bool printer_flush(struct printer *printer)
+{
+    if (!printer->failed && printer->used > 0)
+        printer->failed = !printer->write(printer->context, printer->buffer, printer->used);
+    printer->used = 0;
+    return !printer->failed;
+}
+
+void print(struct printer *printer, const char *format, ...)
+{
+    if (PRINTER_BUFFER_SIZE - printer->used <= PRINTER_MAX_FORMATTED)
+        printer_flush(printer);
+    va_list arguments;
+    va_start(arguments, format);
+    const int length =
+        vsnprintf(printer->buffer + printer->used, PRINTER_MAX_FORMATTED + 1, format, arguments);
+    va_end(arguments);
+    if (length > 0)
+        printer->used += min_size((size_t)length, PRINTER_MAX_FORMATTED);
+}
+
+void print_bytes(struct printer *printer, const char *bytes, size_t size)
+{
+    while (size > 0) {
+        if (printer->used == PRINTER_BUFFER_SIZE)
+            printer_flush(printer);
+        const size_t taken = min_size(size, PRINTER_BUFFER_SIZE - printer->used);
+        memcpy(printer->buffer + printer->used, bytes, taken);
+        printer->used += taken;
+        bytes += taken;
+        size -= taken;
+    }
+}
+
+// C0 and C1 controls, line separators, and the marks that reorder text on a terminal.
+static bool is_control(uint32_t code_point)
+{
+    return code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0) ||
+           (code_point >= 0x2028 && code_point <= 0x202e) ||
+           (code_point >= 0x2066 && code_point <= 0x2069);
+}
+
+// Spells the character at `*at` safely, steps past it, and returns the spelling's length.
+static size_t spell(char out[MAX_SPELLING], const char *text, size_t length, size_t *at)
+{
+    const char *start = text + *at;
+    uint32_t code_point = 0;
+    const size_t size = utf8_decode((const uint8_t *)start, length - *at, &code_point);
+    *at += size != 0 ? size : 1;
+    if (size == 0)
+        return (size_t)snprintf(out, MAX_SPELLING, UTF8_REPLACEMENT);
+    if (code_point == '\n')
+        return (size_t)snprintf(out, MAX_SPELLING, "\\n");
+    if (is_control(code_point))
+        return (size_t)snprintf(out, MAX_SPELLING, "\\u%04" PRIx32, code_point);
+    memcpy(out, start, size);
+    return size;
+}
+
+void print_quoted(struct printer *printer, const char *text, size_t length)
+{
+    print_bytes(printer, "\"", 1);
+    for (size_t at = 0; at < length;) {
+        char spelling[MAX_SPELLING];
+        if (text[at] == '"' || text[at] == '\\')
+            print_bytes(printer, "\\", 1);
+        const size_t size = spell(spelling, text, length, &at);
+        print_bytes(printer, spelling, size);
+    }
+    print_bytes(printer, "\"", 1);
+}
+
+size_t escape_controls(char *out, size_t capacity, const char *text, size_t length)
+{
+    size_t used = 0;
+    for (size_t at = 0; at < length;) {
+        char spelling[MAX_SPELLING];
+        const size_t size = spell(spelling, text, length, &at);
+        if (used + size >= capacity)
+            break;
+        memcpy(out + used, spelling, size);
+        used += size;
+    }
+    out[used] = '\0';
+    return used;
+}

@@ -1,0 +1,42 @@
+// Buffered text for a callback. A failed write is remembered, and later text is discarded.
+#ifndef BASE_PRINTER_H
+#define BASE_PRINTER_H
+
+#include "ktrace2fxt.h"
+
+// Lets compilers that know how check the arguments of a function like printf().
+#ifdef __GNUC__
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#else
+#define PRINTF_LIKE(format_at)
+#endif
+
+enum {
+    PRINTER_BUFFER_SIZE = 16384,
+    PRINTER_MAX_FORMATTED = 1024, // what one print() yields is cut here
+};
+
+// Set `write` and `context`, and leave the rest zero.
+struct printer {
+    ktrace2fxt_write_fn *write;
+    void *context;
+    bool failed;
+    size_t used;
+    char buffer[PRINTER_BUFFER_SIZE];
+};
+
+void print(struct printer *printer, const char *format, ...) PRINTF_LIKE(2);
+void print_bytes(struct printer *printer, const char *bytes, size_t size);
+
+// For text from a trace: a JSON string, with its quotes. It is valid UTF-8 with no control codes
+// whatever the bytes, so it is safe on a terminal too.
+void print_quoted(struct printer *printer, const char *text, size_t length);
+
+// Returns false if any write has failed.
+bool printer_flush(struct printer *printer);
+
+// Copies `text` with control codes as JSON escapes and bad bytes as U+FFFD, cut to fit and ended
+// with a NUL. Returns the length.
+size_t escape_controls(char *out, size_t capacity, const char *text, size_t length);
+
+#endif
