@@ -1,0 +1,104 @@
+// Decodes one FXT record into named fields, with its string and thread references resolved.
+// It never reads past the bytes that it is given, whatever they hold.
+#ifndef FXT_DECODER_H
+#define FXT_DECODER_H
+
+#include "fxt/tables.h"
+
+#include <string.h>
+
+// Each kind lists the fields of struct fxt_record that it sets. The others are 0 or empty.
+enum fxt_kind {
+    FXT_KIND_UNKNOWN, // a type or subtype that the format does not define
+    FXT_KIND_MAGIC,
+    FXT_KIND_PADDING,
+    FXT_KIND_PROVIDER_INFO,    // id, name
+    FXT_KIND_PROVIDER_SECTION, // id
+    FXT_KIND_PROVIDER_EVENT,   // id, type (0: the buffer filled up)
+    FXT_KIND_INITIALIZATION,   // extra (the rate)
+    FXT_KIND_STRING,           // id (the index), name
+    FXT_KIND_THREAD,           // id (the index), thread
+    FXT_KIND_EVENT,            // type (enum fxt_event_type), ticks, thread, category, name, args,
+                               // extra (scope, end ticks, or the id of a counter, span or flow)
+    FXT_KIND_BLOB,             // type, name, extra (the payload's length)
+    FXT_KIND_USERSPACE_OBJECT, // id (the pointer), thread.pid, name, args
+    FXT_KIND_KERNEL_OBJECT,    // type (enum fxt_object_type), id (the koid), name, args
+    FXT_KIND_LEGACY_SWITCH,    // ticks, cpu, thread (outgoing), incoming, state, both priorities
+    FXT_KIND_SWITCH,           // ticks, cpu, thread.tid (outgoing), incoming.tid, state, args
+    FXT_KIND_WAKEUP,           // ticks, cpu, thread.tid, args
+    FXT_KIND_LOG,              // ticks, thread, name (the message)
+    FXT_KIND_LARGE_BLOB,       // ticks, thread, category, name, args, extra (the payload's length)
+    FXT_KIND_ATTACHMENT,       // category, name, extra (the payload's length)
+};
+
+// From the mildest up. A record has the worst that applies.
+enum fxt_problem {
+    FXT_PROBLEM_NONE,
+    FXT_PROBLEM_UNDEFINED_STRING, // it reads as empty; the rest of the record is good
+    FXT_PROBLEM_UNDEFINED_THREAD, // it reads as 0, 0; the rest of the record is good
+    FXT_PROBLEM_UNDEFINED_PROVIDER,
+    FXT_PROBLEM_BAD_MAGIC,
+    FXT_PROBLEM_ZERO_INDEX,
+    FXT_PROBLEM_ZERO_RATE,
+    FXT_PROBLEM_TABLES_FULL,
+    FXT_PROBLEM_LONG_STRING,
+    FXT_PROBLEM_BAD_ARGUMENT,
+    FXT_PROBLEM_TOO_SHORT,
+};
+
+struct fxt_decoded_arg {
+    enum fxt_arg_type type;
+    struct fxt_text name;
+    struct fxt_text text; // of a string
+    uint64_t value;       // an int32 is sign-extended; a double is its bits
+};
+
+struct fxt_record {
+    enum fxt_kind kind;
+    enum fxt_problem problem;
+    uint64_t header;
+    uint64_t ticks_per_second; // the current provider's; never 0
+    uint64_t ticks;
+    uint64_t id;
+    uint64_t extra;
+    struct fxt_koids thread;
+    struct fxt_koids incoming;
+    struct fxt_text category;
+    struct fxt_text name;
+    uint16_t cpu;
+    uint8_t type;
+    uint8_t state; // enum fxt_thread_state, unchecked
+    uint8_t outgoing_priority;
+    uint8_t incoming_priority;
+    uint8_t arg_count; // arguments of unknown types are left out
+    struct fxt_decoded_arg *args;
+};
+
+struct fxt_decoder {
+    struct fxt_tables tables;
+    struct fxt_record record;
+    struct fxt_decoded_arg args[FXT_MAX_ARGS];
+};
+
+void fxt_decoder_init(struct fxt_decoder *decoder, struct heap *heap);
+
+// Decodes the record at `bytes`, and applies it to the tables. `size` is at least one word, and is
+// the whole record, except that a large record's payload may be left out. The result is valid
+// until the next call, and for as long as `bytes` is.
+const struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size);
+
+// Whether the record's fields can be relied on, but for references that were not defined.
+static inline bool fxt_record_is_usable(const struct fxt_record *record)
+{
+    return record->kind != FXT_KIND_UNKNOWN && record->problem <= FXT_PROBLEM_UNDEFINED_THREAD;
+}
+
+static inline bool fxt_text_is(struct fxt_text text, const char *expected)
+{
+    return text.length == strlen(expected) && memcmp(text.bytes, expected, text.length) == 0;
+}
+
+// Returns the last argument of that name, or NULL.
+const struct fxt_decoded_arg *fxt_find_arg(const struct fxt_record *record, const char *name);
+
+#endif
