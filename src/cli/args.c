@@ -1,0 +1,203 @@
+#include "cli/args.h"
+
+#include "cli/message.h"
+#include "cli/option_table.h"
+#include "cli/path.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SEE_HELP "; see " PROGRAM_NAME " --help"
+
+static bool wants_no_job(const struct args *args)
+{
+    return args->mode == MODE_HELP || args->mode == MODE_VERSION;
+}
+
+static bool set_mode(struct args *args, enum mode mode)
+{
+    if (args->mode != MODE_CONVERT && args->mode != mode) {
+        message("give only one of --dump, --check and --stats");
+        return false;
+    }
+    args->mode = mode;
+    return true;
+}
+
+static bool apply_option(struct args *args, const struct option *option, const char *value)
+{
+    switch (option->action) {
+    case OPTION_DUMP:
+        return set_mode(args, MODE_DUMP);
+    case OPTION_CHECK:
+        return set_mode(args, MODE_CHECK);
+    case OPTION_STATS:
+        return set_mode(args, MODE_STATS);
+    case OPTION_HELP:
+        args->mode = MODE_HELP;
+        break;
+    case OPTION_VERSION:
+        args->mode = MODE_VERSION;
+        break;
+    case OPTION_JSON:
+        args->as_json = true;
+        break;
+    case OPTION_REPORT:
+        args->report_path = value;
+        break;
+    case OPTION_STRICT:
+        args->is_strict = true;
+        break;
+    case OPTION_PROGRESS:
+        args->shows_progress = true;
+        break;
+    case OPTION_QUIET:
+        args->is_quiet = true;
+        break;
+    case OPTION_SETTING:
+        args->settings[args->setting_count++] = (struct setting){option->name, value};
+        break;
+    }
+    return true;
+}
+
+static bool reject_option(const char *word)
+{
+    const int shown = (int)strcspn(word, "=");
+    const char *name = word + strspn(word, "-");
+    const size_t length = strcspn(name, "=");
+    const struct option *guess = option_resembling(name, length);
+    if (length > 0 && strncmp(name, "output", length) == 0)
+        message("unknown option %.*s; name the output after the input: IN OUT", shown, word);
+    else if (guess != NULL)
+        message("unknown option %.*s; did you mean --%s?", shown, word, guess->name);
+    else
+        message("unknown option %.*s" SEE_HELP, shown, word);
+    return false;
+}
+
+static bool parse_letters(struct args *args, const char *word)
+{
+    for (const char *letter = word + 1; *letter != '\0'; letter++) {
+        if (option_by_letter(*letter) == NULL)
+            return reject_option(word);
+    }
+    for (const char *letter = word + 1; *letter != '\0'; letter++)
+        apply_option(args, option_by_letter(*letter), NULL);
+    return true;
+}
+
+// Moves `cursor` on to the next word if that is the option's value.
+static bool parse_long_option(struct args *args, char ***cursor)
+{
+    const char *word = **cursor;
+    const char *name = word + 2;
+    const size_t length = strcspn(name, "=");
+    const struct option *option = option_by_name(name, length);
+    if (option == NULL)
+        return reject_option(word);
+
+    const char *value = name[length] == '=' ? name + length + 1 : NULL;
+    if (option->value_name == NULL) {
+        if (value != NULL)
+            message("--%s takes no value", option->name);
+        return value == NULL && apply_option(args, option, NULL);
+    }
+    // In "--report --strict" the value was forgotten. "--report=--strict" still names that file.
+    const char *next = (*cursor)[1];
+    if (value == NULL && next != NULL && strncmp(next, "--", 2) != 0)
+        value = *++*cursor;
+    if (value == NULL || *value == '\0') {
+        message("--%s needs a value: --%s %s", option->name, option->name, option->value_name);
+        return false;
+    }
+    return apply_option(args, option, value);
+}
+
+static bool add_operand(struct args *args, const char *word)
+{
+    if (*word == '\0') {
+        message("a file name is empty");
+        return false;
+    }
+    if (args->operand_count == 2) {
+        message("too many operands at '%s': one run converts one file, IN to OUT", word);
+        return false;
+    }
+    if (args->operand_count++ == 0)
+        args->input_path = word;
+    else
+        args->output_path = word;
+    return true;
+}
+
+static bool parse_words(struct args *args, char **words)
+{
+    bool takes_options = true;
+    bool is_valid = true;
+    for (; is_valid && !wants_no_job(args) && *words != NULL; words++) {
+        const char *word = *words;
+        if (!takes_options || word[0] != '-' || word[1] == '\0')
+            is_valid = add_operand(args, word);
+        else if (strcmp(word, "--") == 0)
+            takes_options = false;
+        else if (word[1] == '-')
+            is_valid = parse_long_option(args, &words);
+        else
+            is_valid = parse_letters(args, word);
+    }
+    return is_valid;
+}
+
+static bool names_an_input_alone(const struct args *args)
+{
+    return args->mode == MODE_CONVERT && args->operand_count == 1 &&
+           !path_is_standard_stream(args->input_path);
+}
+
+static bool check_combination(const struct args *args)
+{
+    if (args->as_json && args->mode == MODE_CONVERT)
+        message("--json goes with --dump, --check or --stats; a conversion has --report FILE");
+    else if (args->operand_count == 2 && args->mode != MODE_CONVERT)
+        message("--dump, --check and --stats read one file, and print to standard output");
+    else if (names_an_input_alone(args) && path_is_special(args->input_path))
+        message("%s: no output name can be made from this one; give OUT too", args->input_path);
+    else if (args->report_path != NULL && path_is_standard_output(args->report_path) &&
+             path_is_standard_output(args->output_path) && !names_an_input_alone(args))
+        message("standard output is in use; give --report the name of a file");
+    else
+        return true;
+    return false;
+}
+
+enum exit_code args_parse(struct args *args, int argc, char **argv)
+{
+    *args = (struct args){
+        .input_path = PATH_STANDARD_STREAM,
+        .output_path = PATH_STANDARD_STREAM,
+        .settings = calloc((size_t)argc + 1, sizeof(struct setting)),
+    };
+    if (args->settings == NULL) {
+        message_out_of_memory();
+        return CODE_FAILED;
+    }
+    if (!parse_words(args, argc > 0 ? argv + 1 : argv))
+        return CODE_USAGE;
+    if (!wants_no_job(args) && !check_combination(args))
+        return CODE_USAGE;
+    if (names_an_input_alone(args)) {
+        args->output_path = args->derived_output_path = path_with_suffix(args->input_path, ".fxt");
+        if (args->output_path == NULL) {
+            message_out_of_memory();
+            return CODE_FAILED;
+        }
+    }
+    return CODE_DONE;
+}
+
+void args_free(struct args *args)
+{
+    free(args->settings);
+    free(args->derived_output_path);
+}

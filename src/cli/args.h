@@ -1,0 +1,44 @@
+// Turns the command line into a description of the job.
+#ifndef CLI_ARGS_H
+#define CLI_ARGS_H
+
+#include "cli/exit_code.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum mode {
+    MODE_CONVERT,
+    MODE_DUMP,
+    MODE_CHECK,
+    MODE_STATS,
+    MODE_HELP,
+    MODE_VERSION,
+};
+
+// An option that the library checks and acts on.
+struct setting {
+    const char *name;
+    const char *value;
+};
+
+struct args {
+    enum mode mode;
+    const char *input_path;
+    const char *output_path;
+    const char *report_path; // NULL if not asked for
+    struct setting *settings;
+    size_t setting_count;
+    size_t operand_count;
+    bool as_json;
+    bool is_strict;
+    bool is_quiet;
+    bool shows_progress;
+    char *derived_output_path;
+};
+
+// Returns CODE_DONE, or another code after saying why. Call args_free() either way.
+enum exit_code args_parse(struct args *args, int argc, char **argv);
+void args_free(struct args *args);
+
+#endif

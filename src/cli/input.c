@@ -1,0 +1,94 @@
+#include "cli/input.h"
+
+#include "base/bytes.h"
+#include "cli/message.h"
+#include "cli/path.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+// fread() waits for all that it was asked for, so reads start small: a slow pipe that carries the
+// wrong thing is then refused early.
+enum {
+    FIRST_READ_SIZE = 4096,
+    CHUNK_CAPACITY = 256 * 1024,
+};
+
+static void read_ahead(void *context)
+{
+    struct input *input = context;
+    struct chunk *chunk = &input->ahead;
+    errno = 0;
+    chunk->size = fread(chunk->bytes, 1, input->read_size, input->file);
+    chunk->error = errno;
+    chunk->failed = ferror(input->file) != 0;
+    chunk->is_last = chunk->size < input->read_size;
+    input->read_size = min_size(2 * input->read_size, CHUNK_CAPACITY);
+}
+
+bool input_open(struct input *input, const char *path)
+{
+    const bool is_standard = path_is_standard_stream(path);
+    input->name = is_standard ? "standard input" : path;
+    input->file = is_standard ? stdin : fopen(path, "rb");
+    if (input->file == NULL) {
+        message_cannot(path, "open", errno);
+        return false;
+    }
+    setvbuf(input->file, NULL, _IONBF, 0);
+    input->read_size = FIRST_READ_SIZE;
+    input->current.bytes = malloc(CHUNK_CAPACITY);
+    input->ahead.bytes = malloc(CHUNK_CAPACITY);
+    if (input->current.bytes == NULL || input->ahead.bytes == NULL) {
+        message_out_of_memory();
+        return false;
+    }
+    worker_start(&input->reader, read_ahead, input);
+    return true;
+}
+
+uint64_t input_size(struct input *input)
+{
+    const long start = ftell(input->file);
+    if (start < 0 || fseek(input->file, 0, SEEK_END) != 0)
+        return 0;
+    const long end = ftell(input->file);
+    fseek(input->file, start, SEEK_SET);
+    return end > start ? (uint64_t)(end - start) : 0;
+}
+
+const struct chunk *input_read(struct input *input)
+{
+    if (input->is_reading_ahead)
+        worker_wait(&input->reader);
+    else
+        read_ahead(input);
+    const struct chunk used = input->current;
+    input->current = input->ahead;
+    input->ahead = used;
+    input->is_reading_ahead = !input->current.is_last && worker_run(&input->reader);
+    return &input->current;
+}
+
+void input_explain_failure(const struct input *input)
+{
+#ifdef EISDIR
+    if (input->current.error == EISDIR) {
+        message("%s: this is a directory; name one capture in it", input->name);
+        return;
+    }
+#endif
+    message_cannot(input->name, "read", input->current.error);
+}
+
+bool input_close(struct input *input)
+{
+    if (input->is_reading_ahead)
+        return false;
+    worker_stop(&input->reader);
+    free(input->current.bytes);
+    free(input->ahead.bytes);
+    if (input->file != NULL && input->file != stdin)
+        fclose(input->file);
+    return true;
+}

@@ -1,0 +1,45 @@
+// Reads the input in large chunks, one chunk ahead of the caller.
+#ifndef CLI_INPUT_H
+#define CLI_INPUT_H
+
+#include "cli/worker.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+struct chunk {
+    uint8_t *bytes;
+    size_t size;
+    bool is_last;
+    bool failed;
+    int error; // errno, if it failed
+};
+
+// Starts as all zeros.
+struct input {
+    const char *name; // for messages
+    FILE *file;
+    struct worker reader;
+    bool is_reading_ahead;
+    size_t read_size;
+    struct chunk current;
+    struct chunk ahead;
+};
+
+// Returns false after saying why.
+bool input_open(struct input *input, const char *path);
+
+// The bytes to come, or 0 if that is not known. Ask before the first read.
+uint64_t input_size(struct input *input);
+
+// The chunk is valid until the next call. There is none after the last.
+const struct chunk *input_read(struct input *input);
+
+// Says why the last chunk failed.
+void input_explain_failure(const struct input *input);
+
+// Returns false, and releases nothing, if a read is under way: on a pipe it might never end. The
+// program must then leave through _Exit(), as exit() may wait for the stream's lock.
+bool input_close(struct input *input);
+
+#endif

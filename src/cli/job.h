@@ -1,0 +1,11 @@
+// One run of the command: opens the files, moves the input through the engine, says what happened
+// and picks the exit code.
+#ifndef CLI_JOB_H
+#define CLI_JOB_H
+
+#include "cli/args.h"
+
+// After a failure this may end the program itself, rather than wait for more input.
+enum exit_code job_run(const struct args *args);
+
+#endif

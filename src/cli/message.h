@@ -1,0 +1,28 @@
+// Everything that the command says on standard error, apart from progress. Each message is one
+// line, and no file name or argument in it can send control codes to a terminal.
+#ifndef CLI_MESSAGE_H
+#define CLI_MESSAGE_H
+
+#include "base/printer.h"
+
+#define PROGRAM_NAME "ktrace2fxt"
+
+// A number as people read it. `.text` of a returned value lasts until the end of the statement.
+struct number_text {
+    char text[32];
+};
+
+struct number_text format_count(uint64_t count); // 1,618,647
+struct number_text format_size(uint64_t bytes);  // 32.0 MiB
+
+void message(const char *format, ...) PRINTF_LIKE(1);
+
+// Says "NAME: cannot ACTION: " and what the errno value `error` means.
+void message_cannot(const char *name, const char *action, int error);
+
+void message_out_of_memory(void);
+void message_warning(const char *input_name, const struct ktrace2fxt_warning *warning);
+void message_summary(const char *input_name, const char *output_name,
+                     const struct ktrace2fxt *converter);
+
+#endif
