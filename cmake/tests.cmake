@@ -3,6 +3,7 @@
 find_package(cmocka CONFIG REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
+set_target_properties(generate-ktrace PROPERTIES EXCLUDE_FROM_ALL OFF)
 set(test_environment "KTRACE2FXT=$<TARGET_FILE:ktrace2fxt>" PYTHONDONTWRITEBYTECODE=1)
 
 file(GLOB support_sources CONFIGURE_DEPENDS tests/support/*.c)
