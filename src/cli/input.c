@@ -7,10 +7,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
-// fread() waits for all that it was asked for, so reads start small: a slow pipe that carries the
-// wrong thing is then refused early.
 enum {
-    FIRST_READ_SIZE = 4096,
+    // On some processors the system copies far faster into a buffer that starts on a page.
+    PAGE_BYTES = 4096,
+    // fread() waits for all that it was asked for, so reads start small: a slow pipe that carries
+    // the wrong thing is then refused early.
+    FIRST_READ_SIZE = PAGE_BYTES,
     CHUNK_CAPACITY = 256 * 1024,
 };
 
@@ -37,8 +39,8 @@ bool input_open(struct input *input, const char *path)
     }
     setvbuf(input->file, NULL, _IONBF, 0);
     input->read_size = FIRST_READ_SIZE;
-    input->current.bytes = malloc(CHUNK_CAPACITY);
-    input->ahead.bytes = malloc(CHUNK_CAPACITY);
+    input->current.bytes = aligned_alloc(PAGE_BYTES, CHUNK_CAPACITY);
+    input->ahead.bytes = aligned_alloc(PAGE_BYTES, CHUNK_CAPACITY);
     if (input->current.bytes == NULL || input->ahead.bytes == NULL) {
         message_out_of_memory();
         return false;
