@@ -1,6 +1,5 @@
 #include "cli/input.h"
 
-#include "base/bytes.h"
 #include "cli/message.h"
 #include "cli/path.h"
 
@@ -10,9 +9,6 @@
 enum {
     // On some processors the system copies far faster into a buffer that starts on a page.
     PAGE_BYTES = 4096,
-    // fread() waits for all that it was asked for, so reads start small: a slow pipe that carries
-    // the wrong thing is then refused early.
-    FIRST_READ_SIZE = PAGE_BYTES,
     CHUNK_CAPACITY = 256 * 1024,
 };
 
@@ -21,11 +17,10 @@ static void read_ahead(void *context)
     struct input *input = context;
     struct chunk *chunk = &input->ahead;
     errno = 0;
-    chunk->size = fread(chunk->bytes, 1, input->read_size, input->file);
+    chunk->size = fread(chunk->bytes, 1, CHUNK_CAPACITY, input->file);
     chunk->error = errno;
     chunk->failed = ferror(input->file) != 0;
-    chunk->is_last = chunk->size < input->read_size;
-    input->read_size = min_size(2 * input->read_size, CHUNK_CAPACITY);
+    chunk->is_last = chunk->size < CHUNK_CAPACITY;
 }
 
 bool input_open(struct input *input, const char *path)
@@ -38,7 +33,6 @@ bool input_open(struct input *input, const char *path)
         return false;
     }
     setvbuf(input->file, NULL, _IONBF, 0);
-    input->read_size = FIRST_READ_SIZE;
     input->current.bytes = aligned_alloc(PAGE_BYTES, CHUNK_CAPACITY);
     input->ahead.bytes = aligned_alloc(PAGE_BYTES, CHUNK_CAPACITY);
     if (input->current.bytes == NULL || input->ahead.bytes == NULL) {

@@ -21,7 +21,6 @@ struct input {
     FILE *file;
     struct worker reader;
     bool is_reading_ahead;
-    size_t read_size;
     struct chunk current;
     struct chunk ahead;
 };

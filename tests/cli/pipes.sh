@@ -16,7 +16,7 @@ test_file_and_pipes_give_the_same_bytes() {
 
 test_input_that_ends_where_a_read_does() {
     local size
-    for size in 4096 12288 520192; do
+    for size in 262143 262144 524288; do
         head -c "$size" "$root/testdata/good-rawdump-zero-tail.ktrace" >in.ktrace
         "$program" -q --report report.json in.ktrace /dev/null || equal $? 3
         equal "$(json report.json 'it["input"]["bytes"]')" "$size"
@@ -52,8 +52,8 @@ test_dump_into_head_ends_quietly() {
 test_failure_does_not_wait_for_a_stalled_pipe() {
     mkfifo fifo
     exec 3<>fifo
-    # This much keeps the reader thread waiting in its next read.
-    (yes 'no trace at all' || true) | head -c 520200 >fifo 3>&- &
+    # Enough to be judged, but not to satisfy the read that is then under way.
+    printf '%300000s' 'no trace at all' >fifo 3>&- &
     expect 1 fifo out.fxt 3>&-
     exec 3>&-
     wait $! || true
