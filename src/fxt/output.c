@@ -1,0 +1,51 @@
+#include "fxt/output.h"
+
+#include "base/bytes.h"
+#include "fxt/layout.h"
+
+enum {
+    PIECE_WORDS = 32768
+};
+
+void fxt_output_init(struct fxt_output *output, struct heap *heap, ktrace2fxt_write_fn *write,
+                     void *context)
+{
+    *output = (struct fxt_output){.write = write, .context = context};
+    output->filling = heap_alloc(heap, PIECE_WORDS + FXT_ROOM_WORDS, FXT_WORD);
+    output->resting = heap_alloc(heap, PIECE_WORDS + FXT_ROOM_WORDS, FXT_WORD);
+    output->next = output->filling;
+    output->limit = output->filling + PIECE_WORDS;
+}
+
+static void make_little_endian(uint64_t *words, size_t count)
+{
+    const uint64_t one = 1;
+    if (load_le64((const uint8_t *)&one) == one)
+        return;
+    for (size_t i = 0; i < count; i++)
+        words[i] = load_le64((const uint8_t *)&words[i]);
+}
+
+void fxt_output_flush(struct fxt_output *output)
+{
+    uint64_t *piece = output->filling;
+    const size_t words = (size_t)(output->next - piece);
+    if (words > 0 && !output->failed) {
+        make_little_endian(piece, words);
+        output->failed = !output->write(output->context, piece, words * FXT_WORD);
+        output->bytes += words * FXT_WORD;
+        // After a failure too the piece must rest: the callback may have passed it on.
+        output->filling = output->resting;
+        output->resting = piece;
+    }
+    output->next = output->filling;
+    output->limit = output->filling + PIECE_WORDS;
+}
+
+void fxt_output_copy(struct fxt_output *output, const uint8_t *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += FXT_WORD) {
+        *fxt_output_room(output) = load_le64(bytes + at);
+        output->next++;
+    }
+}

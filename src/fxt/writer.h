@@ -1,0 +1,113 @@
+// Writes FXT records, and keeps the string and thread tables that make them short. It defines an
+// index before its first use and reuses indexes when a table is full, so callers never think of
+// either. It writes only records that Fuchsia's reader of 2019 accepts, but for fxt_write_wakeup().
+#ifndef FXT_WRITER_H
+#define FXT_WRITER_H
+
+#include "fxt/output.h"
+#include "fxt/strings.h"
+#include "fxt/writer_args.h"
+
+// A tid is never 0, and always comes with the same pid.
+struct fxt_thread {
+    uint32_t pid;
+    uint32_t tid;
+    uint8_t ref; // where it last was in the table; checked at each use, so copies are fine
+};
+
+// An event's category and name.
+struct fxt_label {
+    uint64_t refs; // both, as header bits, once they have indexes for good; 0 until then
+    struct fxt_string *category;
+    struct fxt_string *name;
+};
+
+struct fxt_event {
+    enum fxt_event_type type;
+    struct fxt_thread *thread;
+    struct fxt_label *label;
+    uint64_t ticks;
+    const struct fxt_arg *args;
+    size_t arg_count;
+    uint64_t extra; // an end time, or the id of a counter, flow or async span
+};
+
+struct fxt_switch {
+    uint64_t ticks;
+    struct fxt_thread out;
+    struct fxt_thread in;
+    uint8_t cpu;
+    uint8_t out_state; // enum fxt_thread_state
+    uint8_t out_priority;
+    uint8_t in_priority;
+};
+
+enum {
+    FXT_THREAD_HINTS = 1024
+};
+
+struct fxt_writer {
+    struct fxt_output *output;
+    uint32_t tid_at[FXT_MAX_THREAD_INDEX + 1];
+    uint8_t ref_by_tid[FXT_THREAD_HINTS]; // finds a thread whose own ref is out of date
+    uint8_t last_thread_ref;
+    uint16_t last_string_ref;
+    uint16_t last_scratch;
+    uint16_t process_ref;
+};
+
+// Writes the start of a file. Text number i of `fixed` gets ref i + 1, for good.
+void fxt_writer_start(struct fxt_writer *writer, struct fxt_output *output,
+                      struct fxt_strings *strings, const char *const *fixed, size_t fixed_count);
+
+// These three come before fxt_writer_start(), or stand alone around copied records.
+void fxt_write_magic(struct fxt_output *output);
+void fxt_write_provider(struct fxt_output *output, uint32_t provider_id);
+void fxt_write_rate(struct fxt_output *output, uint64_t ticks_per_second);
+
+// Names are UTF-8 of at most FXT_MAX_TEXT bytes.
+void fxt_write_process(struct fxt_output *output, uint32_t pid, const char *name);
+void fxt_write_thread(struct fxt_writer *writer, const struct fxt_thread *thread, const char *name);
+
+void fxt_write_buffer_full(struct fxt_output *output, uint32_t provider_id);
+void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change);
+void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid);
+
+uint16_t fxt_define_string(struct fxt_writer *writer, struct fxt_string *string);
+uint8_t fxt_define_thread(struct fxt_writer *writer, struct fxt_thread *thread);
+uint64_t fxt_define_label(struct fxt_writer *writer, struct fxt_label *label);
+
+// When the table is full, a ref holds only for the next record.
+static inline uint16_t fxt_string_ref(struct fxt_writer *writer, struct fxt_string *string)
+{
+    return string->ref != 0 ? string->ref : fxt_define_string(writer, string);
+}
+
+static inline uint8_t fxt_thread_ref(struct fxt_writer *writer, struct fxt_thread *thread)
+{
+    return writer->tid_at[thread->ref] == thread->tid ? thread->ref
+                                                      : fxt_define_thread(writer, thread);
+}
+
+static inline void fxt_write_event(struct fxt_writer *writer, const struct fxt_event *event)
+{
+    struct fxt_label *label = event->label;
+    const uint64_t refs = (label->refs != 0 ? label->refs : fxt_define_label(writer, label)) |
+                          fxt_put(FXT_EVENT_THREAD, fxt_thread_ref(writer, event->thread));
+    uint64_t *record = fxt_output_room(writer->output);
+    size_t words = 2;
+    for (size_t i = 0; i < event->arg_count; i++) {
+        record[words] = event->args[i].header;
+        record[words + 1] = event->args[i].value;
+        words += fxt_arg_words(event->args[i]);
+    }
+    if (event->type != FXT_BEGIN && event->type != FXT_END)
+        record[words++] = event->extra;
+    record[0] = refs | fxt_put(FXT_RECORD_TYPE, FXT_RECORD_EVENT) |
+                fxt_put(FXT_RECORD_WORDS, words) | fxt_put(FXT_EVENT_TYPE, event->type) |
+                fxt_put(FXT_EVENT_ARG_COUNT, event->arg_count);
+    record[1] = event->ticks;
+    fxt_output_commit(writer->output, words);
+}
+
+#endif
