@@ -1,0 +1,248 @@
+#include "ktrace/evidence.h"
+
+#include "ktrace/translate.h"
+#include "ktrace/words.h"
+
+static void not_before(struct evidence *evidence, enum ktrace_era era)
+{
+    if (era > evidence->earliest)
+        evidence->earliest = era;
+}
+
+static void note_koid(struct evidence *evidence, uint32_t koid)
+{
+    if (koid != 0 && (evidence->lowest_koid == 0 || koid < evidence->lowest_koid))
+        evidence->lowest_koid = koid;
+}
+
+static void note_cpu(struct evidence *evidence, uint8_t cpu)
+{
+    if (cpu >= evidence->cpu_count)
+        evidence->cpu_count = cpu + 1U;
+}
+
+static struct surveyed_thread *find_thread(struct evidence *evidence, uint32_t address)
+{
+    for (size_t i = 0; i < evidence->thread_count; i++) {
+        if (evidence->threads[i].address == address)
+            return &evidence->threads[i];
+    }
+    // Past the limit the last entry serves all the rest, and is of no use.
+    if (evidence->thread_count < MAX_SURVEYED_THREADS)
+        evidence->thread_count++;
+    struct surveyed_thread *thread = &evidence->threads[evidence->thread_count - 1];
+    *thread = (struct surveyed_thread){
+        .address = address,
+        .blocks_or_moves = evidence->thread_count == MAX_SURVEYED_THREADS,
+    };
+    return thread;
+}
+
+static struct surveyed_thread *note_run(struct evidence *evidence, uint32_t address, uint8_t cpu)
+{
+    struct surveyed_thread *thread = find_thread(evidence, address);
+    thread->blocks_or_moves |= thread->has_run && thread->cpu != cpu;
+    thread->has_run = true;
+    thread->cpu = cpu;
+    return thread;
+}
+
+static void note_old_switch(struct evidence *evidence, const struct ktrace_event *event)
+{
+    const uint32_t state = event->b >> 16;
+    evidence->old_switches++;
+    evidence->states_seen |= 1U << state;
+    if (event->a == 0)
+        note_run(evidence, event->d, (uint8_t)event->b);
+    if (event->id == 0) {
+        struct surveyed_thread *thread = note_run(evidence, event->c, (uint8_t)event->b);
+        thread->preemptions++;
+        thread->blocks_or_moves |= state != KTRACE_STATE_READY;
+    }
+}
+
+static void note_switch(struct evidence *evidence, const struct ktrace_event *event)
+{
+    const uint8_t cpu = (uint8_t)event->b;
+    const uint8_t state = (uint8_t)(event->b >> 8);
+    note_koid(evidence, event->a);
+    if (event->a == 0 || event->id == 0)
+        evidence->has_addresses = true;
+    else if (event->c == 0 || event->d == 0)
+        evidence->has_deadlines = true;
+    if (ktrace_is_old_switch_word(event->b)) {
+        note_old_switch(evidence, event);
+    } else {
+        evidence->new_switches++;
+        evidence->states_seen |= state < KTRACE_STATES ? 1U << state : 0;
+        const bool is_asleep = evidence->is_in_nanosleep[cpu];
+        evidence->sleeps_in_state_4 |= is_asleep && state == 4;
+        if (state == KTRACE_STATE_DEATH || (is_asleep && state == KTRACE_STATE_SLEEPING))
+            not_before(evidence, KTRACE_ERA_2019);
+    }
+    evidence->is_in_nanosleep[cpu] = false;
+}
+
+static void note_syscall_name(struct evidence *evidence, uint32_t number, const char *text)
+{
+    evidence->syscall_names++;
+    evidence->has_port_cancel |= strcmp(text, "port_cancel") == 0;
+    evidence->has_job_set_policy |= strcmp(text, "job_set_policy") == 0;
+    if (strcmp(text, "nanosleep") == 0)
+        evidence->nanosleep_plus_1 = number + 1;
+    if (strcmp(text, "pager_supply_pages") == 0)
+        not_before(evidence, KTRACE_ERA_2019);
+}
+
+static void note_name(struct evidence *evidence, const struct ktrace_event *event, const char *text)
+{
+    switch (event->kind) {
+    case KTRACE_SYSCALL_NAME:
+        note_syscall_name(evidence, event->id, text);
+        break;
+    case KTRACE_KTHREAD_NAME: {
+        struct surveyed_thread *thread = find_thread(evidence, event->id);
+        thread->is_named = true;
+        thread->is_named_idle = strcmp(text, "idle") == 0 || strncmp(text, "idle ", 5) == 0;
+        evidence->has_addresses = true;
+        break;
+    }
+    case KTRACE_THREAD_NAME:
+        evidence->has_deadlines |= event->a == 0;
+        note_koid(evidence, event->a);
+        note_koid(evidence, event->id);
+        break;
+    case KTRACE_PROC_NAME:
+        note_koid(evidence, event->id);
+        break;
+    case KTRACE_PROBE_NAME:
+        if (event->id == 0)
+            not_before(evidence, KTRACE_ERA_2019);
+        break;
+    case KTRACE_VCPU_META:
+    case KTRACE_VCPU_EXIT_META:
+        evidence->has_vcpu_records = true;
+        evidence->has_exit_names |= event->kind == KTRACE_VCPU_EXIT_META;
+        evidence->waits_and_exits_share_names |=
+            event->kind == KTRACE_VCPU_META && strncmp(text, "exit:", 5) == 0;
+        evidence->shows_x86 |= strcmp(text, "exit:cpuid") == 0;
+        evidence->shows_arm64 |= strcmp(text, "exit:wfi_instruction") == 0 ||
+                                 strcmp(text, "exit:physical_interrupt") == 0;
+        break;
+    default:
+        break;
+    }
+}
+
+static void note_vector(struct evidence *evidence, uint32_t vector)
+{
+    const uint32_t last_x86_exception = 20;
+    const uint32_t apic_timer = 0xf1;
+    evidence->has_low_vectors |= vector <= last_x86_exception;
+    evidence->shows_arm64 |= (vector > last_x86_exception && vector < 32) || vector > UINT8_MAX;
+    evidence->shows_x86 |= vector == apic_timer;
+}
+
+static void note_ipt_order(struct evidence *evidence, const struct ktrace_event *event)
+{
+    if (ktrace_tag_group(event->tag) == KTRACE_GROUP_ARCH) {
+        if (evidence->awaits_ipt_record && evidence->number_after_process_create == 0)
+            evidence->number_after_process_create = ktrace_tag_number(event->tag);
+        evidence->shows_x86 = true;
+    }
+    // Only the creator's name record, and other CPUs' interrupts and syscalls, come between.
+    if (ktrace_describe(event->kind)->shape != KTRACE_SHAPE_TINY)
+        evidence->awaits_ipt_record = event->kind == KTRACE_PROC_CREATE;
+}
+
+static void note_event(struct evidence *evidence, const struct ktrace_event *event)
+{
+    const enum ktrace_kind kind = event->kind;
+    uint8_t cpu = 0;
+    if (ktrace_event_cpu(event, &cpu))
+        note_cpu(evidence, cpu);
+    if (ktrace_describe(kind)->shape == KTRACE_SHAPE_QUAD &&
+        ktrace_tag_size(event->tag) != KTRACE_TINY_SIZE)
+        note_koid(evidence, event->id);
+    note_ipt_order(evidence, event);
+
+    if (ktrace_tag_flags(event->tag) != 0 ||
+        (kind >= KTRACE_INHERIT_PRIORITY_START && kind <= KTRACE_KERNEL_MUTEX_BLOCK))
+        not_before(evidence, KTRACE_ERA_2019);
+    if (ktrace_tag_group(event->tag) >= KTRACE_GROUP_SYSCALL || kind == KTRACE_COUNTER ||
+        kind == KTRACE_FLOW_STEP)
+        not_before(evidence, KTRACE_ERA_2020);
+    evidence->has_fault_exits |= kind == KTRACE_PAGE_FAULT_EXIT;
+    evidence->has_wait_queues |= kind >= KTRACE_KWAIT_BLOCK && kind <= KTRACE_KWAIT_UNBLOCK;
+    evidence->has_vcpu_records |= kind >= KTRACE_VCPU_ENTER && kind <= KTRACE_VCPU_UNBLOCK;
+
+    if (kind == KTRACE_CONTEXT_SWITCH) {
+        note_switch(evidence, event);
+    } else if (kind == KTRACE_IRQ_ENTER || kind == KTRACE_IRQ_EXIT) {
+        note_vector(evidence, ktrace_tiny_number(event));
+    } else if (kind == KTRACE_SYSCALL_ENTER || kind == KTRACE_SYSCALL_EXIT) {
+        evidence->is_in_nanosleep[cpu] =
+            kind == KTRACE_SYSCALL_ENTER &&
+            ktrace_tiny_number(event) + 1 == evidence->nanosleep_plus_1;
+    } else if (kind == KTRACE_PAGE_FAULT) {
+        evidence->has_faults = true;
+        evidence->fault_flags_seen |= event->c;
+    } else if (kind == KTRACE_TICKS_PER_MS && evidence->ticks_per_ms == 0 &&
+               event->offset <= KTRACE_QUAD_SIZE) {
+        evidence->ticks_per_ms = join_words(event->b, event->a);
+    }
+}
+
+// One scheduler put the kernel's own states in wrapped switches, where 5 is a sleep, not a death.
+static void note_wrapped_switch(struct evidence *evidence, const uint8_t *record, size_t size)
+{
+    const size_t out_tid_at = 24;
+    const size_t in_tid_at = 40;
+    const uint64_t header = load_le64(record);
+    const uint64_t state = fxt_get(header, FXT_LEGACY_STATE);
+    note_cpu(evidence, (uint8_t)fxt_get(header, FXT_LEGACY_CPU));
+    evidence->has_raw_wrapped_states |= state > FXT_THREAD_DEAD;
+    if (size < in_tid_at + FXT_WORD)
+        return;
+    const uint32_t incoming = load_le32(record + in_tid_at);
+    note_koid(evidence, incoming);
+    for (size_t i = 0; i < min_size(evidence->deaths, RECENT_DEATHS); i++)
+        evidence->has_raw_wrapped_states |= evidence->dead_tids[i] == incoming;
+    if (state == FXT_THREAD_DEAD)
+        evidence->dead_tids[evidence->deaths++ % RECENT_DEATHS] = load_le32(record + out_tid_at);
+}
+
+static void note_wrapped(struct evidence *evidence, const uint8_t *record, size_t size)
+{
+    const uint64_t header = load_le64(record);
+    const uint64_t type = fxt_get(header, FXT_RECORD_TYPE);
+    not_before(evidence, KTRACE_ERA_2022);
+    if (type == FXT_RECORD_SCHEDULING && fxt_get(header, FXT_SCHEDULING_TYPE) == FXT_LEGACY_SWITCH)
+        note_wrapped_switch(evidence, record, size);
+    if (type == FXT_RECORD_KERNEL_OBJECT && size >= KTRACE_TINY_SIZE)
+        note_koid(evidence, load_le32(record + FXT_WORD));
+}
+
+void gather_evidence(struct evidence *evidence, const struct ktrace_framer *framer,
+                     const struct head *head)
+{
+    struct ktrace_frame frame;
+    for (size_t at = 0; ktrace_next_exact(framer, head->bytes, head->size, &at, &frame);
+         at += frame.size) {
+        const uint8_t *record = head->bytes + at;
+        // What follows a second header is another capture, perhaps of another kernel.
+        if (frame.kind == KTRACE_TICKS_PER_MS && at > KTRACE_QUAD_SIZE)
+            break;
+        if (frame.kind == KTRACE_WRAPPED_EVENT) {
+            note_wrapped(evidence, record + FXT_WORD, frame.size - FXT_WORD);
+            continue;
+        }
+        struct ktrace_event event = {.offset = at};
+        char text[KTRACE_MAX_NAME + 1];
+        ktrace_unpack(&event, text, framer->era, &frame, record);
+        if (ktrace_is_name(frame.kind))
+            note_name(evidence, &event, text);
+        else
+            note_event(evidence, &event);
+    }
+}

@@ -1,0 +1,70 @@
+// What the first records of a capture show of the kernel that wrote them. survey.c weighs it.
+#ifndef KTRACE_EVIDENCE_H
+#define KTRACE_EVIDENCE_H
+
+#include "ktrace/frame.h"
+#include "ktrace/head.h"
+
+enum {
+    MAX_SURVEYED_THREADS = 512,
+    RECENT_DEATHS = 64
+};
+
+// A kernel thread, in switches that have no priorities.
+struct surveyed_thread {
+    uint32_t address;
+    uint32_t preemptions;
+    uint8_t cpu;
+    bool has_run;
+    bool is_named;
+    bool is_named_idle;
+    bool blocks_or_moves;
+};
+
+// Starts as all zeros.
+struct evidence {
+    enum ktrace_era earliest; // by what only later kernels log; set from 2019 on
+    uint64_t ticks_per_ms;
+    uint32_t cpu_count;
+    uint32_t lowest_koid; // 0 if none was seen
+
+    uint32_t syscall_names;
+    bool has_port_cancel;
+    bool has_job_set_policy;
+    bool has_vcpu_records;
+    bool has_exit_names;
+    bool waits_and_exits_share_names;
+
+    uint32_t old_switches;
+    uint32_t new_switches;
+    uint32_t states_seen; // a bit for each raw state
+    bool sleeps_in_state_4;
+    bool has_addresses;
+    bool has_deadlines;
+
+    uint32_t fault_flags_seen;
+    bool has_faults;
+    bool has_fault_exits;
+    bool has_wait_queues;
+    uint32_t number_after_process_create;
+
+    bool shows_x86;
+    bool shows_arm64;
+    bool has_low_vectors;
+    bool has_raw_wrapped_states;
+
+    struct surveyed_thread threads[MAX_SURVEYED_THREADS];
+    size_t thread_count;
+
+    // For tests that span records.
+    uint32_t nanosleep_plus_1;
+    bool is_in_nanosleep[KTRACE_MAX_CPUS];
+    bool awaits_ipt_record;
+    uint32_t dead_tids[RECENT_DEATHS];
+    size_t deaths;
+};
+
+void gather_evidence(struct evidence *evidence, const struct ktrace_framer *framer,
+                     const struct head *head);
+
+#endif

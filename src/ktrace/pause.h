@@ -1,0 +1,27 @@
+// Finds where tracing was stopped and started again. The kernel marks no pause, but each start
+// lists the live threads anew: the pause is the widest gap in time beside a repeated list.
+#ifndef KTRACE_PAUSE_H
+#define KTRACE_PAUSE_H
+
+#include "base/map.h"
+#include "ktrace/window.h"
+#include "report/warnings.h"
+
+struct ktrace_pauses {
+    struct map list_of_thread; // for each kernel thread, the `lists` entry that last named it
+    char lists[2];             // only their addresses matter
+    size_t current_list;
+    uint32_t control_syscall_plus_1;
+    uint64_t searched_to; // position after the last pause
+    bool is_due;          // a list has repeated, and no event has followed yet
+};
+
+void ktrace_pauses_init(struct ktrace_pauses *pauses, struct heap *heap);
+void ktrace_pauses_see_name(struct ktrace_pauses *pauses, const struct ktrace_event *event,
+                            const char *text);
+
+// For when a pause is due and the window's last event has a time. Returns whether it added a gap.
+bool ktrace_mark_pause(struct ktrace_pauses *pauses, struct ktrace_window *window,
+                       uint64_t ticks_per_second, struct warnings *warnings);
+
+#endif

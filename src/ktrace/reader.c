@@ -1,0 +1,258 @@
+#include "ktrace/reader.h"
+
+#include "ktrace/recovery.h"
+#include "ktrace/survey.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+// A tag's flags and event number find its place among the known tags.
+enum {
+    KNOWN_TAGS = 1 << 16
+};
+
+static size_t known_tag_index(uint32_t tag)
+{
+    return tag >> 4 & (KNOWN_TAGS - 1);
+}
+
+// The path of nearly all records: a tag seen before, at a time near the last. Each is copied as
+// 32 bytes, whatever its size. Returns how many bytes were read.
+static size_t read_ordinary(struct ktrace_reader *reader, const uint8_t *bytes, size_t size,
+                            uint64_t offset)
+{
+    if (size < KTRACE_QUAD_SIZE)
+        return 0;
+    const struct ktrace_known_tag *known_tags = reader->known_tags;
+    const uint64_t low = reader->timing.low;
+    const uint64_t span = reader->timing.span;
+    size_t at = 0;
+    for (;;) {
+        size_t room = 0;
+        struct ktrace_event *const first = ktrace_window_room(&reader->window, &room);
+        // So many fit even if all are of the largest size.
+        struct ktrace_event *const end = first + min_size(room, (size - at) / KTRACE_QUAD_SIZE);
+        struct ktrace_event *event = first;
+        for (; event != end; event++) {
+            const uint8_t *record = bytes + at;
+            const uint32_t tag = load_le32(record);
+            const struct ktrace_known_tag *known = &known_tags[known_tag_index(tag)];
+            const uint64_t ticks = load_le64(record + 8);
+            if (known->tag != tag || ticks - low >= span)
+                break;
+            *event = (struct ktrace_event){
+                tag,
+                load_le32(record + 4),
+                ticks,
+                load_le32(record + 16),
+                load_le32(record + 20),
+                load_le32(record + 24),
+                load_le32(record + 28),
+                offset + at,
+                known->kind,
+                known->traits,
+                0,
+            };
+            at += ktrace_tag_size(tag);
+        }
+        reader->window.added += (uint64_t)(event - first);
+        if (event != end || size - at < KTRACE_QUAD_SIZE)
+            return at;
+    }
+}
+
+static void unpack_legacy(struct ktrace_reader *reader, struct ktrace_event *event,
+                          const struct ktrace_frame *frame, const uint8_t *record)
+{
+    const bool is_name = ktrace_is_name(frame->kind);
+    const bool is_long = !is_name && frame->size > KTRACE_QUAD_SIZE;
+    union ktrace_extra *extra =
+        is_name || is_long ? ktrace_window_attach(&reader->window, event) : NULL;
+    ktrace_unpack(event, is_name ? extra->text : NULL, reader->framer.era, frame, record);
+    for (size_t at = KTRACE_QUAD_SIZE; is_long && at < frame->size; at += KTRACE_ALIGNMENT)
+        extra->more[(at - KTRACE_QUAD_SIZE) / KTRACE_ALIGNMENT] = load_le64(record + at);
+
+    const uint32_t tag = load_le32(record);
+    if (ktrace_translate(&reader->translator, event) && event->tag == tag)
+        reader->known_tags[known_tag_index(tag)] =
+            (struct ktrace_known_tag){tag, event->kind, event->traits};
+    if (event->kind == KTRACE_UNKNOWN)
+        add_warning(reader->warnings, WARN_UNKNOWN_EVENT, event->offset,
+                    "unknown event %#" PRIx32 " at byte %" PRIu64 " is shown with its raw words",
+                    ktrace_tag_number(tag), event->offset);
+}
+
+static void see_name(struct ktrace_reader *reader, const struct ktrace_event *event)
+{
+    const char *text = ktrace_window_extra(&reader->window, event)->text;
+    ktrace_pauses_see_name(&reader->pauses, event, text);
+    if (event->kind == KTRACE_VCPU_EXIT_META)
+        see_vcpu_exit_name(reader, event);
+    if (reader->sink.foresee != NULL)
+        reader->sink.foresee(reader->sink.context, event, text);
+}
+
+static struct ktrace_event *add_event(struct ktrace_reader *reader, uint64_t offset)
+{
+    struct ktrace_event *event = ktrace_window_insert(&reader->window, reader->window.added);
+    event->offset = offset;
+    return event;
+}
+
+static void add_record(struct ktrace_reader *reader, const struct place *place,
+                       const struct ktrace_frame *frame)
+{
+    struct ktrace_event *event = add_event(reader, place->offset);
+    if (frame->kind == KTRACE_WRAPPED_EVENT)
+        ktrace_unwrap(&reader->unwrapper, event, frame, place->bytes);
+    else
+        unpack_legacy(reader, event, frame, place->bytes);
+
+    if (event->kind == KTRACE_UNUSABLE && event->a == KTRACE_FLAW_MALFORMED) {
+        add_warning(reader->warnings, WARN_BAD_RECORD, place->offset,
+                    "the wrapped FXT record at byte %" PRIu64 " is malformed, and was dropped",
+                    place->offset);
+    } else if (ktrace_is_name(event->kind)) {
+        see_name(reader, event);
+    } else if (reader->pauses.is_due && ktrace_has_time(event)) {
+        reader->gaps += ktrace_mark_pause(&reader->pauses, &reader->window,
+                                          reader->kernel.ticks_per_second, reader->warnings);
+    }
+}
+
+static void add_wild_record(struct ktrace_reader *reader, const struct place *place,
+                            const struct ktrace_frame *frame)
+{
+    add_warning(reader->warnings, WARN_WILD_TIME, place->offset,
+                "the record at byte %" PRIu64 " has a timestamp, %" PRIu64
+                ", far from those around it, and was dropped",
+                place->offset, load_le64(place->bytes + frame->time_at));
+    struct ktrace_event *event = add_event(reader, place->offset);
+    event->tag = load_le32(place->bytes) | (uint32_t)(frame->size / KTRACE_ALIGNMENT);
+    event->kind = KTRACE_UNUSABLE;
+    event->a = KTRACE_FLAW_WILD_TIME;
+}
+
+// Returns how many bytes it dealt with.
+static size_t read_carefully(struct ktrace_reader *reader, const struct place *place)
+{
+    struct ktrace_frame frame = {0};
+    const enum standing standing = examine(reader, place, &frame);
+    if (standing > STANDING_WILD_TIME)
+        return extend_hole(reader, place, standing);
+
+    const uint64_t header_at = frame.kind == KTRACE_TICKS_PER_MS
+                                   ? subtract_saturating(place->offset, KTRACE_QUAD_SIZE)
+                                   : place->offset;
+    if (standing == STANDING_RECORD && ktrace_describe(frame.kind)->shape == KTRACE_SHAPE_HEADER &&
+        header_at > KTRACE_QUAD_SIZE && reader->window.added > 0) {
+        meet_second_capture(reader, header_at);
+        return frame.size;
+    }
+    if (reader->hole.is_open)
+        close_hole(reader, place->offset);
+    if (standing == STANDING_PADDING)
+        reader->bytes_skipped += frame.size;
+    else if (standing == STANDING_WILD_TIME)
+        add_wild_record(reader, place, &frame);
+    else
+        add_record(reader, place, &frame);
+    return frame.size;
+}
+
+static size_t parse(void *context, const struct stretch *stretch)
+{
+    struct ktrace_reader *reader = context;
+    size_t at = 0;
+    while (reader->second_capture_at == 0) {
+        if (!reader->hole.is_open && !reader->pauses.is_due)
+            at += read_ordinary(reader, stretch->bytes + at, stretch->size - at,
+                                stretch->offset + at);
+        const size_t left = stretch->size - at;
+        if (left == 0 || (left <= KTRACE_REACH && !stretch->is_last))
+            return at;
+        const struct place place = {
+            stretch->bytes + at,
+            min_size(left, KTRACE_REACH),
+            stretch->offset + at,
+            left <= KTRACE_REACH,
+        };
+        at += read_carefully(reader, &place);
+    }
+    return stretch->size;
+}
+
+static enum ktrace2fxt_status check_header(struct ktrace_reader *reader, const struct head *head,
+                                           const struct options *options, char error[MAX_MESSAGE])
+{
+    const size_t version_at = 16;
+    size_t at = 0;
+    struct ktrace_frame frame;
+    const bool has_version =
+        ktrace_next_exact(&reader->framer, head->bytes, min_size(head->size, KTRACE_QUAD_SIZE), &at,
+                          &frame) &&
+        frame.kind == KTRACE_VERSION;
+    const uint32_t version = has_version ? load_le32(head->bytes + version_at) : KTRACE_VERSION_2;
+    if (version != KTRACE_VERSION_1 && version != KTRACE_VERSION_2 && options->generation == NULL) {
+        snprintf(error, MAX_MESSAGE,
+                 "unknown ktrace version %#" PRIx32
+                 " at byte %zu; --generation reads it as one that is known",
+                 version, version_at);
+        return KTRACE2FXT_BAD_INPUT;
+    }
+    if (options->ticks_per_second != 0)
+        reader->kernel.ticks_per_second = options->ticks_per_second;
+    if (reader->kernel.ticks_per_second == 0) {
+        snprintf(error, MAX_MESSAGE, "%s; give the clock's rate with --ticks-per-second",
+                 !has_version ? "the capture's first two records, at byte 0, are missing"
+                 : head->size < 2 * KTRACE_QUAD_SIZE
+                     ? "the capture is cut inside its tick rate, at byte 32"
+                     : "the tick rate at byte 32 is 0 or damaged");
+        return KTRACE2FXT_BAD_INPUT;
+    }
+    if (!has_version)
+        add_warning(reader->warnings, WARN_NO_HEADER, 0,
+                    "the capture's header, at byte 0, is missing");
+    return KTRACE2FXT_OK;
+}
+
+enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const struct head *head,
+                                          const struct options *options,
+                                          struct fxt_strings *strings, struct warnings *warnings,
+                                          struct ktrace_sink sink, char error[MAX_MESSAGE])
+{
+    struct heap *heap = strings->heap;
+    struct ktrace_choice choice;
+    if (!ktrace_parse_choice(options->generation, &choice, error, MAX_MESSAGE))
+        return KTRACE2FXT_BAD_OPTION;
+    *reader = (struct ktrace_reader){
+        .sink = sink, .warnings = warnings, .translator.kernel = &reader->kernel};
+    ktrace_survey(&reader->kernel, head, &choice, heap, warnings);
+    ktrace_framer_init(&reader->framer, reader->kernel.era);
+    const enum ktrace2fxt_status status = check_header(reader, head, options, error);
+    if (status != KTRACE2FXT_OK)
+        return status;
+
+    ktrace_window_init(&reader->window, heap, sink.take, sink.context);
+    ktrace_timing_init(&reader->timing, reader->kernel.ticks_per_second);
+    ktrace_unwrapper_init(&reader->unwrapper, &reader->window, strings, &reader->kernel);
+    ktrace_pauses_init(&reader->pauses, heap);
+    stream_init(&reader->stream, heap, KTRACE_REACH, parse, reader);
+    reader->known_tags = heap_alloc(heap, KNOWN_TAGS, sizeof(struct ktrace_known_tag));
+    // An empty entry would match a tag of zeros.
+    reader->known_tags[known_tag_index(0)].tag = UINT32_MAX;
+    return KTRACE2FXT_OK;
+}
+
+void ktrace_reader_feed(struct ktrace_reader *reader, const uint8_t *bytes, size_t size)
+{
+    reader->input_size += size;
+    stream_feed(&reader->stream, bytes, size);
+}
+
+void ktrace_reader_finish(struct ktrace_reader *reader)
+{
+    stream_finish(&reader->stream);
+    conclude(reader);
+    ktrace_window_drain(&reader->window);
+}

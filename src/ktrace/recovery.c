@@ -1,0 +1,262 @@
+#include "ktrace/recovery.h"
+
+#include <inttypes.h>
+
+enum {
+    MIB = 1 << 20,
+    UNUSED_BUFFER_END = 256, // the kernel starts no record in a buffer's last bytes
+    LONGEST_LEGACY_RECORD = 48,
+    SMALLEST_BLOCK = 512,
+    RECENT_EVENTS = 64,
+};
+
+static struct ktrace_event *last_event(const struct ktrace_reader *reader)
+{
+    const struct ktrace_window *window = &reader->window;
+    return window->added > window->taken ? ktrace_window_at(window, window->added - 1) : NULL;
+}
+
+static uint64_t records_read(const struct ktrace_reader *reader)
+{
+    return reader->window.added - reader->gaps;
+}
+
+static void add_gap(struct ktrace_reader *reader, enum ktrace_gap gap, uint64_t offset,
+                    uint64_t size)
+{
+    struct ktrace_window *window = &reader->window;
+    uint64_t ticks = reader->timing.now;
+    for (uint64_t back = 1; back <= min_u64(RECENT_EVENTS, window->added - window->taken); back++)
+        ticks = max_u64(ticks, ktrace_window_at(window, window->added - back)->ticks);
+    *ktrace_window_insert(window, window->added) = (struct ktrace_event){
+        .kind = KTRACE_GAP,
+        .offset = offset,
+        .ticks = ticks,
+        .a = gap,
+        .c = (uint32_t)size,
+        .d = (uint32_t)(size >> 32),
+    };
+    reader->gaps++;
+}
+
+// Whether zeros must have replaced the end of the record, as no kernel logs such values.
+static bool has_lost_its_end(const struct ktrace_event *event)
+{
+    const struct ktrace_description *description = ktrace_describe(event->kind);
+    const bool ends_in_zeros = event->c == 0 && event->d == 0;
+    if (description->shape != KTRACE_SHAPE_QUAD || !ends_in_zeros)
+        return false;
+    if (event->kind == KTRACE_CONTEXT_SWITCH)
+        return event->a == 0 && (event->traits & KTRACE_HAS_PIDS) == 0;
+    if (event->kind == KTRACE_PAGE_FAULT || event->kind == KTRACE_PAGE_FAULT_EXIT)
+        return true;
+    const bool may_be_all_zeros =
+        description->fields[0].name == NULL || event->kind == KTRACE_INHERIT_PRIORITY_START ||
+        (event->kind >= KTRACE_VCPU_ENTER && event->kind <= KTRACE_VCPU_UNBLOCK);
+    return event->a == 0 && event->b == 0 && !may_be_all_zeros;
+}
+
+// Takes the last record back if it reaches past `offset`; returns where the readable input ends.
+static uint64_t retract_past(struct ktrace_reader *reader, uint64_t offset)
+{
+    const struct ktrace_event *last = last_event(reader);
+    if (last == NULL || last->kind == KTRACE_GAP || last->extra != 0 ||
+        last->offset + ktrace_tag_size(last->tag) <= offset)
+        return offset;
+    reader->window.added--;
+    return last->offset;
+}
+
+static bool is_text(const struct place *place)
+{
+    size_t length = 0;
+    while (length < place->size && place->bytes[length] >= ' ' && place->bytes[length] <= '~')
+        length++;
+    return length >= 2 && length < place->size && place->bytes[length] == 0;
+}
+
+static void open_hole(struct ktrace_reader *reader, const struct place *place,
+                      enum standing standing)
+{
+    const struct ktrace_event *last = last_event(reader);
+    const bool has_word = place->size >= KTRACE_TINY_SIZE;
+    const bool zeroes_last =
+        has_word && load_le64(place->bytes) == 0 && last != NULL && has_lost_its_end(last);
+    const bool has_zero_time =
+        has_word && load_le64(place->bytes + 8) == 0 &&
+        ktrace_frame_at(&reader->framer, place->bytes, place->size).fit == KTRACE_FIT_EXACT;
+    const uint64_t start = zeroes_last ? last->offset : place->offset;
+    reader->window.added -= zeroes_last;
+    reader->hole = (struct ktrace_hole){
+        .is_open = true,
+        .start = start,
+        .follows_events = reader->timing.has_started,
+        .starts_with_text = is_text(place),
+        .has_cut_start = standing == STANDING_CUT || zeroes_last || has_zero_time,
+        .is_one_byte_repeated = true,
+        .first_byte = place->bytes[0],
+    };
+}
+
+size_t extend_hole(struct ktrace_reader *reader, const struct place *place, enum standing standing)
+{
+    struct ktrace_hole *hole = &reader->hole;
+    if (!hole->is_open)
+        open_hole(reader, place, standing);
+    hole->stale_records += standing == STANDING_STALE;
+
+    // A transfer can drop or add single bytes, so every offset is tried; but no tag is all zeros.
+    size_t size = 1;
+    if (place->size >= 8 && load_le64(place->bytes) == 0) {
+        for (size = 4; size + 8 <= place->size && load_le64(place->bytes + size) == 0;)
+            size += 4;
+    }
+    if (place->bytes[0] != 0)
+        hole->nonzero_end = place->offset + 1;
+    hole->is_one_byte_repeated &= place->bytes[0] == hole->first_byte;
+    return size;
+}
+
+static void warn_of_rewind(struct ktrace_reader *reader, uint64_t offset)
+{
+    if (reader->warnings->by_kind[WARN_REWOUND] == NULL)
+        add_warning(
+            reader->warnings, WARN_REWOUND, offset,
+            "the buffer was rewound and tracing not started again: new names overwrote it up "
+            "to byte %" PRIu64 ", and the events behind are those of the run before",
+            offset);
+}
+
+void see_vcpu_exit_name(struct ktrace_reader *reader, const struct ktrace_event *event)
+{
+    const uint64_t bit = UINT64_C(1) << event->id % 64;
+    if ((reader->vcpu_exit_names_seen & bit) != 0 && event->id < 64 && !reader->timing.has_started)
+        warn_of_rewind(reader, event->offset);
+    reader->vcpu_exit_names_seen |= bit;
+}
+
+// A rewind writes its names over the old ones, and they can end inside an old record. Its
+// remainder is less than a record, and is one word, or text.
+static bool is_seam_of_rewind(const struct ktrace_reader *reader, uint64_t size)
+{
+    const struct ktrace_event *last = last_event(reader);
+    const bool ends_list =
+        last != NULL && (last->kind == KTRACE_VCPU_EXIT_META || last->kind == KTRACE_VCPU_META);
+    return ends_list && !reader->hole.follows_events && size % KTRACE_ALIGNMENT == 0 &&
+           (size == KTRACE_ALIGNMENT ||
+            (size < LONGEST_LEGACY_RECORD && reader->hole.starts_with_text));
+}
+
+static void report_hole(struct ktrace_reader *reader, uint64_t size)
+{
+    const struct ktrace_hole *hole = &reader->hole;
+    const char *content = hole->nonzero_end == 0    ? "zeros"
+                          : hole->stale_records > 0 ? "old data"
+                                                    : "no records";
+    add_warning(reader->warnings, WARN_HOLE, hole->start,
+                "a hole of %" PRIu64 " bytes at byte %" PRIu64
+                " holds %s (%s); the records around it "
+                "were converted",
+                size, hole->start, content,
+                size <= LONGEST_LEGACY_RECORD ? "an unwritten slot, or damage" : "damage");
+}
+
+void close_hole(struct ktrace_reader *reader, uint64_t offset)
+{
+    const uint64_t size = offset - reader->hole.start;
+    reader->hole.is_open = false;
+    reader->bytes_skipped += size;
+    if (is_seam_of_rewind(reader, size)) {
+        warn_of_rewind(reader, reader->hole.start);
+        return;
+    }
+    report_hole(reader, size);
+    add_gap(reader, KTRACE_GAP_HOLE, reader->hole.start, size);
+}
+
+void meet_second_capture(struct ktrace_reader *reader, uint64_t offset)
+{
+    reader->second_capture_at = offset;
+    // A first capture that ends inside a record has taken the second's first bytes for the rest.
+    const uint64_t end = retract_past(reader, offset);
+    if (end < offset)
+        reader->hole = (struct ktrace_hole){.is_open = true, .has_cut_start = true, .start = end};
+    else if (reader->hole.start >= offset)
+        reader->hole.is_open = false;
+}
+
+// `end` is where the last whole record ends, and `size` where the capture does.
+static bool is_full_buffer(const struct ktrace_hole *hole, uint64_t end, uint64_t size)
+{
+    const uint64_t limit = size / MIB * MIB + MIB - UNUSED_BUFFER_END;
+    if (size == limit)
+        return size - end < LONGEST_LEGACY_RECORD && (end == size || hole->has_cut_start);
+    // A dump, or a padded copy, whose last record starts below the limit and reaches it.
+    return size % MIB == 0 &&
+           size - end <= UNUSED_BUFFER_END + (hole->has_cut_start ? LONGEST_LEGACY_RECORD : 0) &&
+           size - end > UNUSED_BUFFER_END - LONGEST_LEGACY_RECORD;
+}
+
+// Returns whether the tail is damage.
+static bool report_tail(struct ktrace_reader *reader, uint64_t capture_size)
+{
+    const struct ktrace_hole *hole = &reader->hole;
+    const uint64_t size = capture_size - hole->start;
+    const uint64_t content = subtract_saturating(hole->nonzero_end, hole->start);
+    const bool may_be_slot = size <= LONGEST_LEGACY_RECORD && size % KTRACE_ALIGNMENT == 0 &&
+                             capture_size % SMALLEST_BLOCK != 0;
+    const bool is_dump = capture_size % MIB == 0;
+
+    if (hole->has_cut_start && content <= KTRACE_MAX_RECORD) {
+        add_warning(reader->warnings, WARN_CUT, hole->start,
+                    "cut in the middle of a record at byte %" PRIu64 "; the %" PRIu64
+                    " records before it were converted",
+                    hole->start, records_read(reader));
+        return true;
+    }
+    if (hole->is_one_byte_repeated && !may_be_slot) {
+        add_warning(reader->warnings, WARN_ZERO_TAIL, hole->start,
+                    "the %" PRIu64 " bytes from byte %" PRIu64
+                    " on are all %s: a dump's unused tail, "
+                    "or a copy's padding",
+                    size, hole->start, content == 0 ? "zeros" : "the same");
+        return false;
+    }
+    if (!may_be_slot &&
+        (hole->stale_records > 0 || (is_dump && content <= LONGEST_LEGACY_RECORD))) {
+        add_warning(reader->warnings, WARN_STALE_TAIL, hole->start,
+                    "from byte %" PRIu64
+                    " on the dump holds leftovers of an earlier run, which were left out",
+                    hole->start);
+        return false;
+    }
+    report_hole(reader, size);
+    return true;
+}
+
+void conclude(struct ktrace_reader *reader)
+{
+    const uint64_t size =
+        reader->second_capture_at != 0 ? reader->second_capture_at : reader->input_size;
+    const uint64_t end = reader->hole.is_open ? reader->hole.start : size;
+    reader->bytes_skipped += reader->input_size - end;
+    reader->buffer_was_full = is_full_buffer(&reader->hole, end, size);
+    if (reader->buffer_was_full) {
+        add_warning(reader->warnings, WARN_BUFFER_FULL, end,
+                    "the trace buffer filled up at byte %" PRIu64 ", and later events were lost; "
+                    "raise ktrace.bufsize, or trace fewer groups",
+                    end);
+        add_gap(reader, KTRACE_GAP_FULL, end, 0);
+    } else if (end < size && report_tail(reader, size)) {
+        add_gap(reader, KTRACE_GAP_CUT, end, size - end);
+    }
+    if (reader->second_capture_at != 0) {
+        add_warning(reader->warnings, WARN_JOINED, size,
+                    "a second capture starts at byte %" PRIu64
+                    ", as cat leaves it, and was not converted: "
+                    "its clock and ids need not match; convert it with tail -c +%" PRIu64
+                    " FILE | ktrace2fxt - second.fxt",
+                    size, size + 1);
+    }
+    add_gap(reader, KTRACE_GAP_END, end, 0);
+}

@@ -1,0 +1,22 @@
+// Tells from its first bytes what a file is, and what to do with one that is no trace of ours.
+#ifndef KTRACE_SNIFF_H
+#define KTRACE_SNIFF_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum input_kind {
+    INPUT_KTRACE,
+    INPUT_KERNEL_FXT, // a kernel's buffer since late 2022
+    INPUT_FINISHED_FXT,
+    INPUT_OTHER,
+};
+
+// For INPUT_OTHER, `message` says what the file is and gives the next step.
+enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, size_t message_size);
+
+// Whether the bytes start a kernel's buffer of any generation, which cannot be made again.
+bool ktrace_is_capture(const uint8_t *bytes, size_t size);
+
+#endif

@@ -1,0 +1,155 @@
+#include "ktrace/timing.h"
+
+#include "base/clock.h"
+
+enum {
+    NEIGHBOURS = 16, // how many later times a doubtful one is held against
+    SETTLED = 4,     // after so many events, a step back that lasts is a run's end
+    EARLY_RECORDS = 512,
+    DENSE_RECORDS = 2048,
+    SECONDS_PER_HOUR = 3600,
+};
+
+struct neighbours {
+    uint64_t ticks[NEIGHBOURS];
+    size_t count;
+};
+
+void ktrace_timing_init(struct ktrace_timing *timing, uint64_t ticks_per_second)
+{
+    // Perfetto drops what lies 2^63 ns or more after boot. Half of that leaves room for sums.
+    *timing = (struct ktrace_timing){
+        .second = ticks_per_second,
+        .highest = min_u64(ns_to_ticks(INT64_MAX / 2, ticks_per_second), INT64_MAX),
+    };
+}
+
+static struct neighbours peek(const struct ktrace_timing *timing, const struct lookahead *after)
+{
+    struct neighbours next = {0};
+    struct ktrace_frame frame;
+    for (size_t at = 0; next.count < NEIGHBOURS &&
+                        ktrace_next_exact(after->framer, after->bytes, after->size, &at, &frame);
+         at += frame.size) {
+        if (frame.kind == KTRACE_TICKS_PER_MS)
+            break;
+        const uint64_t ticks = load_le64(after->bytes + at + frame.time_at);
+        if (frame.time_at != 0 && ticks <= timing->highest)
+            next.ticks[next.count++] = ticks;
+    }
+    return next;
+}
+
+static size_t count_between(const struct neighbours *next, uint64_t lowest, uint64_t highest)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < next->count; i++)
+        count += next->ticks[i] >= lowest && next->ticks[i] <= highest;
+    return count;
+}
+
+// A first time that lies alone, far from a full set of later ones.
+static bool is_wild_start(const struct ktrace_timing *timing, uint64_t ticks,
+                          const struct neighbours *next)
+{
+    const uint64_t a_second_before = subtract_saturating(ticks, timing->second);
+    if (next->count >= 2 && count_between(next, a_second_before, UINT64_MAX) == 0)
+        return true;
+    // A true first event can be followed by a long silence, but not by one that is a thousand
+    // times the machine's uptime.
+    const uint64_t silence =
+        max_u64(timing->second, ticks < UINT64_MAX / 1000 ? ticks * 1000 : UINT64_MAX);
+    return next->count == NEIGHBOURS && count_between(next, 0, add_saturating(ticks, silence)) == 0;
+}
+
+// The earliest of the first times, leaving out an earlier run that starts among them.
+static uint64_t find_origin(const struct ktrace_timing *timing, uint64_t first,
+                            const struct neighbours *next)
+{
+    size_t count = next->count;
+    while (count > 0 && next->ticks[count - 1] < first)
+        count--;
+    if (count + 1 < SETTLED || next->count < NEIGHBOURS)
+        count = next->count;
+    uint64_t origin = first;
+    for (size_t i = 0; i < count; i++) {
+        if (next->ticks[i] >= subtract_saturating(first, timing->second) && next->ticks[i] != 0)
+            origin = min_u64(origin, next->ticks[i]);
+    }
+    return origin;
+}
+
+static enum time_verdict judge_first(struct ktrace_timing *timing,
+                                     const struct timed_record *record,
+                                     const struct lookahead *after)
+{
+    const struct neighbours next = peek(timing, after);
+    if (is_wild_start(timing, record->ticks, &next))
+        return TIME_WILD;
+    timing->has_started = true;
+    timing->origin = find_origin(timing, record->ticks, &next);
+    return TIME_FRESH;
+}
+
+// After a pause or a long sleep time stays where it leapt to; after a wild time it comes back.
+static enum time_verdict judge_leap(const struct ktrace_timing *timing,
+                                    const struct timed_record *record,
+                                    const struct lookahead *after)
+{
+    const struct neighbours next = peek(timing, after);
+    const uint64_t hour = timing->second * SECONDS_PER_HOUR;
+    const uint64_t near = record->ticks - timing->second;
+    const size_t back = count_between(
+        &next, max_u64(timing->origin, subtract_saturating(timing->now, timing->second)), near - 1);
+    const size_t along = count_between(&next, near, record->ticks + hour);
+    if (back > 0 || along > 0)
+        return along > back ? TIME_FRESH : TIME_WILD;
+    // Nothing follows to tell by. Only a sparse trace has room for a long last silence.
+    const uint64_t so_far = min_u64(timing->now - timing->origin, UINT64_MAX / 10);
+    const uint64_t longest =
+        max_u64(10 * so_far, record->position < DENSE_RECORDS ? hour : 60 * timing->second);
+    return record->ticks - timing->now <= longest ? TIME_FRESH : TIME_WILD;
+}
+
+static enum time_verdict judge_lag(const struct ktrace_timing *timing,
+                                   const struct timed_record *record, const struct lookahead *after)
+{
+    if (record->follows_hole)
+        return TIME_STALE;
+    if (record->ticks < timing->origin) {
+        // A tiny record reads the clock after it has its place, so it cannot be much older than
+        // those before it. No record can be older than the start of tracing.
+        const bool may_lag = !record->is_tiny || record->position < EARLY_RECORDS;
+        if (!may_lag || timing->origin - record->ticks > timing->second / 1000)
+            return TIME_STALE;
+    }
+    const struct neighbours next = peek(timing, after);
+    for (size_t i = 0; i < next.count; i++) {
+        if (!ktrace_time_is_stale(timing, next.ticks[i]))
+            return TIME_FRESH;
+    }
+    return after->ends_input && after->size == 0 ? TIME_FRESH : TIME_STALE;
+}
+
+enum time_verdict ktrace_judge_time(struct ktrace_timing *timing, const struct timed_record *record,
+                                    const struct lookahead *after)
+{
+    const uint64_t ticks = record->ticks;
+    enum time_verdict verdict = TIME_FRESH;
+    if (ticks > timing->highest)
+        verdict = TIME_WILD;
+    else if (!timing->has_started)
+        verdict = judge_first(timing, record, after);
+    else if (ktrace_time_is_stale(timing, ticks))
+        verdict = judge_lag(timing, record, after);
+    else if (ticks > timing->now + timing->second)
+        verdict = judge_leap(timing, record, after);
+    if (verdict != TIME_FRESH)
+        return verdict;
+
+    const uint64_t margin = timing->second / 4;
+    timing->now = max_u64(timing->now, ticks);
+    timing->low = max_u64(timing->origin, subtract_saturating(timing->now, margin));
+    timing->span = min_u64(timing->now + margin, timing->highest) - timing->low + 1;
+    return TIME_FRESH;
+}

@@ -1,0 +1,54 @@
+// Judges a record by its timestamp: of this run, left over from an earlier one, or impossible.
+//
+// File order is nearly time order. A writer can be held up between reading the clock and taking
+// its space, so single records lie early or late by up to a few hundred milliseconds.
+#ifndef KTRACE_TIMING_H
+#define KTRACE_TIMING_H
+
+#include "ktrace/frame.h"
+
+enum time_verdict {
+    TIME_FRESH,
+    TIME_STALE,
+    TIME_WILD,
+};
+
+struct ktrace_timing {
+    // A time in [low, low + span) is fresh, and needs no judging.
+    uint64_t low;
+    uint64_t span;
+    bool has_started;
+    uint64_t origin; // the time of the run's first event
+    uint64_t now;    // the latest, to within `span`
+    uint64_t second; // in ticks
+    uint64_t highest;
+};
+
+// The bytes after a record, as far as the reader looks.
+struct lookahead {
+    const struct ktrace_framer *framer;
+    const uint8_t *bytes;
+    size_t size;
+    bool ends_input;
+};
+
+struct timed_record {
+    uint64_t ticks;
+    uint64_t position; // how many records came before
+    bool is_tiny;
+    bool follows_hole;
+};
+
+void ktrace_timing_init(struct ktrace_timing *timing, uint64_t ticks_per_second);
+
+// A fresh record moves the timing on.
+enum time_verdict ktrace_judge_time(struct ktrace_timing *timing, const struct timed_record *record,
+                                    const struct lookahead *after);
+
+static inline bool ktrace_time_is_stale(const struct ktrace_timing *timing, uint64_t ticks)
+{
+    return timing->has_started &&
+           (ticks < timing->origin || ticks < subtract_saturating(timing->now, timing->second));
+}
+
+#endif

@@ -1,0 +1,75 @@
+#include "ktrace/window.h"
+
+#include "base/bytes.h"
+
+void ktrace_window_init(struct ktrace_window *window, struct heap *heap, ktrace_take_fn *take,
+                        void *context)
+{
+    *window = (struct ktrace_window){.take = take, .context = context, .heap = heap};
+    window->events = heap_alloc(heap, KTRACE_WINDOW_SIZE, sizeof(struct ktrace_event));
+    window->extras = heap_alloc(heap, KTRACE_WINDOW_SIZE + 1, sizeof(union ktrace_extra *));
+    window->spare_extras = heap_alloc(heap, KTRACE_WINDOW_SIZE, sizeof(uint16_t));
+    window->extras_in_batch =
+        heap_alloc(heap, KTRACE_WINDOW_SIZE / KTRACE_BATCH_SIZE, sizeof(bool));
+}
+
+static bool *batch_has_extras(const struct ktrace_window *window, const struct ktrace_event *event)
+{
+    return &window->extras_in_batch[(event - window->events) / KTRACE_BATCH_SIZE];
+}
+
+static void take_batch(struct ktrace_window *window)
+{
+    const struct ktrace_event *batch = ktrace_window_at(window, window->taken);
+    const size_t count = (size_t)min_u64(KTRACE_BATCH_SIZE, window->added - window->taken);
+    window->take(window->context, batch, count);
+    window->taken += count;
+
+    bool *has_extras = batch_has_extras(window, batch);
+    for (size_t i = 0; i < count && *has_extras; i++) {
+        if (batch[i].extra != 0)
+            window->spare_extras[window->spare_count++] = batch[i].extra;
+    }
+    *has_extras = false;
+}
+
+struct ktrace_event *ktrace_window_room(struct ktrace_window *window, size_t *count)
+{
+    if (window->added - window->taken == KTRACE_WINDOW_SIZE)
+        take_batch(window);
+    *count = KTRACE_BATCH_SIZE - (size_t)(window->added % KTRACE_BATCH_SIZE);
+    return ktrace_window_at(window, window->added);
+}
+
+struct ktrace_event *ktrace_window_insert(struct ktrace_window *window, uint64_t position)
+{
+    size_t room = 0;
+    struct ktrace_event *place = ktrace_window_room(window, &room);
+    for (uint64_t from = window->added++; from > position; from--) {
+        struct ktrace_event *earlier = ktrace_window_at(window, from - 1);
+        *place = *earlier;
+        if (place->extra != 0)
+            *batch_has_extras(window, place) = true;
+        place = earlier;
+    }
+    *place = (struct ktrace_event){0};
+    return place;
+}
+
+union ktrace_extra *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event)
+{
+    if (window->spare_count > 0) {
+        event->extra = window->spare_extras[--window->spare_count];
+    } else {
+        event->extra = ++window->extra_count;
+        window->extras[event->extra] = heap_alloc(window->heap, 1, sizeof(union ktrace_extra));
+    }
+    *batch_has_extras(window, event) = true;
+    return window->extras[event->extra];
+}
+
+void ktrace_window_drain(struct ktrace_window *window)
+{
+    while (window->taken < window->added)
+        take_batch(window);
+}
