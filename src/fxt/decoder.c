@@ -366,3 +366,10 @@ const struct fxt_decoded_arg *fxt_find_arg(const struct fxt_record *record, cons
     }
     return NULL;
 }
+
+struct fxt_koids fxt_thread_object_koids(const struct fxt_record *record)
+{
+    const struct fxt_decoded_arg *process = fxt_find_arg(record, "process");
+    const bool is_given = process != NULL && process->type == FXT_ARG_KOID;
+    return (struct fxt_koids){is_given ? process->value : 0, record->id};
+}

@@ -101,4 +101,7 @@ static inline bool fxt_text_is(struct fxt_text text, const char *expected)
 // Returns the last argument of that name, or NULL.
 const struct fxt_decoded_arg *fxt_find_arg(const struct fxt_record *record, const char *name);
 
+// The thread that a kernel object record names. Its process is 0 if the record does not give one.
+struct fxt_koids fxt_thread_object_koids(const struct fxt_record *record);
+
 #endif
