@@ -46,7 +46,7 @@ struct fxt_string *fxt_intern_bytes(struct fxt_strings *strings, const char *byt
     struct fxt_string *string = new_string(strings->heap, text);
     string->same_hash = first;
     map_put(&strings->by_hash, hash, string);
-    strings->count++;
+    string->number = (uint32_t)++strings->count;
     return string;
 }
 

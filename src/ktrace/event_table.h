@@ -42,9 +42,9 @@ KTRACE_EVENT(FUTEX_WAKE,       0x045, QUAD, SCHED, futex_wake, CPU(d), WIDE("fut
              BITS("count", NUMBER, d, 8, 8), BITS("requeue", NUMBER, d, 30, 1), BITS("active", NUMBER, d, 31, 1))
 KTRACE_EVENT(FUTEX_REQUEUE,    0x046, QUAD, SCHED, futex_wake, CPU(d), WIDE("futex", HEX, b, a), WORD("owner", NUMBER, c),
              BITS("count", NUMBER, d, 8, 8), BITS("active", NUMBER, d, 31, 1))
-KTRACE_EVENT(KERNEL_MUTEX_ACQUIRE, 0x047, QUAD, SCHED, mutex_acquire, CPU(d), WORD("mutex", HEX, a))
-KTRACE_EVENT(KERNEL_MUTEX_RELEASE, 0x048, QUAD, SCHED, mutex_release, CPU(d), WORD("mutex", HEX, a), WORD("thread", NUMBER, b), WORD("waiters", NUMBER, c))
-KTRACE_EVENT(KERNEL_MUTEX_BLOCK, 0x049, QUAD, SCHED, mutex_block, CPU(d), WORD("mutex", HEX, a), WORD("owner", NUMBER, b), WORD("waiters", NUMBER, c))
+KTRACE_EVENT(KERNEL_MUTEX_ACQUIRE, 0x047, QUAD, SCHED, mutex, CPU(d), WORD("mutex", HEX, a))
+KTRACE_EVENT(KERNEL_MUTEX_RELEASE, 0x048, QUAD, SCHED, mutex, CPU(d), WORD("mutex", HEX, a), WORD("thread", NUMBER, b), WORD("waiters", NUMBER, c))
+KTRACE_EVENT(KERNEL_MUTEX_BLOCK, 0x049, QUAD, SCHED, mutex, CPU(d), WORD("mutex", HEX, a), WORD("owner", NUMBER, b), WORD("waiters", NUMBER, c))
 
 KTRACE_EVENT(OBJECT_DELETE,    0x100, QUAD, LIFECYCLE, object_delete, WORD("object", NUMBER, a))
 KTRACE_EVENT(THREAD_CREATE,    0x110, QUAD, TASKS, thread_create, WORD("thread", NUMBER, a), WORD("process", NUMBER, b))

@@ -164,6 +164,8 @@ static void note_event(struct evidence *evidence, const struct ktrace_event *eve
     if (ktrace_describe(kind)->shape == KTRACE_SHAPE_QUAD &&
         ktrace_tag_size(event->tag) != KTRACE_TINY_SIZE)
         note_koid(evidence, event->id);
+    if (ktrace_describe(kind)->shape == KTRACE_SHAPE_NAMED && !ktrace_is_on_cpu(event))
+        note_koid(evidence, event->id);
     note_ipt_order(evidence, event);
 
     if (ktrace_tag_flags(event->tag) != 0 ||
@@ -221,6 +223,9 @@ static void note_wrapped(struct evidence *evidence, const uint8_t *record, size_
         note_wrapped_switch(evidence, record, size);
     if (type == FXT_RECORD_KERNEL_OBJECT && size >= KTRACE_TINY_SIZE)
         note_koid(evidence, load_le32(record + FXT_WORD));
+    if (type == FXT_RECORD_EVENT && fxt_get(header, FXT_EVENT_THREAD) == 0 &&
+        size >= KTRACE_QUAD_SIZE)
+        note_koid(evidence, load_le32(record + 3 * FXT_WORD));
 }
 
 void gather_evidence(struct evidence *evidence, const struct ktrace_framer *framer,

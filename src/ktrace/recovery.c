@@ -21,8 +21,7 @@ static uint64_t records_read(const struct ktrace_reader *reader)
     return reader->window.added - reader->gaps;
 }
 
-static void add_gap(struct ktrace_reader *reader, enum ktrace_gap gap, uint64_t offset,
-                    uint64_t size)
+void add_gap(struct ktrace_reader *reader, enum ktrace_gap gap, uint64_t offset, uint64_t size)
 {
     struct ktrace_window *window = &reader->window;
     uint64_t ticks = reader->timing.now;
@@ -251,6 +250,7 @@ void conclude(struct ktrace_reader *reader)
         add_gap(reader, KTRACE_GAP_CUT, end, size - end);
     }
     if (reader->second_capture_at != 0) {
+        add_gap(reader, KTRACE_GAP_CUT, size, reader->input_size - size);
         add_warning(reader->warnings, WARN_JOINED, size,
                     "a second capture starts at byte %" PRIu64
                     ", as cat leaves it, and was not converted: "

@@ -37,6 +37,9 @@ size_t extend_hole(struct ktrace_reader *reader, const struct place *place, enum
 // For the record at `offset`, before it is added.
 void close_hole(struct ktrace_reader *reader, uint64_t offset);
 
+// `size` is how many bytes are lost there.
+void add_gap(struct ktrace_reader *reader, enum ktrace_gap gap, uint64_t offset, uint64_t size);
+
 // The kernel writes this list once after each rewind.
 void see_vcpu_exit_name(struct ktrace_reader *reader, const struct ktrace_event *event);
 

@@ -1,0 +1,27 @@
+// Writes channel messages as instants, with an arrow from each write to its own read.
+//
+// Writes, reads and deletions first wait in a window of their own, so that pairing.h can see what
+// follows each. An end's state is released when it and its peer are deleted.
+#ifndef IMPORT_CHANNELS_H
+#define IMPORT_CHANNELS_H
+
+#include "import/state.h"
+
+enum {
+    MAX_CHANNEL_ENDS = 131072,
+    MAX_UNREAD_MESSAGES = 32768,
+};
+
+void channels_init(struct importer *importer);
+
+// Each for the record of that name.
+void note_channel_create(struct importer *importer, const struct ktrace_event *event);
+void note_object_delete(struct importer *importer, const struct ktrace_event *event);
+
+// Decides all that waits, before a gap is counted: no arrow crosses one.
+void settle_channels(struct importer *importer);
+
+// Writes the messages that were never read.
+void finish_channels(struct importer *importer);
+
+#endif

@@ -1,0 +1,111 @@
+#include "import/importer.h"
+
+#include "import/arrows.h"
+#include "import/channels.h"
+#include "import/filter.h"
+#include "import/handlers.h"
+#include "import/schedule_log.h"
+#include "import/wakeups.h"
+
+static handler *const HANDLERS[KTRACE_KINDS] = {
+#define KTRACE_EVENT(name, number, shape, group, function, ...) on_##function,
+#include "ktrace/event_table.h"
+#undef KTRACE_EVENT
+};
+
+struct importer *importer_new(struct heap *heap, const struct options *options,
+                              struct ledger *ledger, struct warnings *warnings)
+{
+    struct importer *importer = heap_alloc(heap, 1, sizeof(struct importer));
+    importer->heap = heap;
+    importer->options = options;
+    importer->ledger = ledger;
+    importer->warnings = warnings;
+    importer->segment = 1;
+    return importer;
+}
+
+void importer_start(struct importer *importer, const struct ktrace_reader *reader,
+                    struct fxt_strings *strings, struct fxt_output *output)
+{
+    const uint64_t rate = reader->kernel.ticks_per_second;
+    importer->reader = reader;
+    importer->nanosecond = (rate + NS_PER_SECOND - 1) / NS_PER_SECOND;
+    importer->cpu_count = reader->kernel.cpu_count;
+    for (size_t cpu = 0; cpu < KTRACE_MAX_CPUS; cpu++)
+        importer->cpus[cpu].number = (uint8_t)cpu;
+
+    fxt_write_magic(output);
+    fxt_write_provider(output, importer->options->provider_id);
+    fxt_write_rate(output, rate);
+    labels_init(&importer->labels, strings, &reader->kernel, &importer->writer, output);
+    filter_init(importer);
+    threads_init(importer);
+    schedule_log_init(importer);
+    arrows_init(importer);
+    channels_init(importer);
+    wakeups_init(importer);
+}
+
+static void note_origin(struct importer *importer)
+{
+    if (importer->has_origin || !importer->reader->timing.has_started)
+        return;
+    importer->has_origin = true;
+    importer->origin = importer->segment_start = importer->schedule.latest =
+        importer->reader->timing.origin;
+    filter_set_origin(importer);
+}
+
+static void import_filtered(struct importer *importer, const struct ktrace_event *event)
+{
+    importer->filter.record_is_shown = false;
+    HANDLERS[event->kind](importer, event);
+    importer->ledger->filtered[event->kind] += !importer->filter.record_is_shown;
+}
+
+static void take(void *context, const struct ktrace_event *events, size_t count)
+{
+    struct importer *importer = context;
+    uint64_t *read = importer->ledger->read;
+    const struct ktrace_event *end = events + count;
+    note_origin(importer);
+    if (importer->filter.is_active) {
+        for (const struct ktrace_event *event = events; event != end; event++) {
+            read[event->kind]++;
+            import_filtered(importer, event);
+        }
+    } else {
+        for (const struct ktrace_event *event = events; event != end; event++) {
+            read[event->kind]++;
+            HANDLERS[event->kind](importer, event);
+        }
+    }
+    limit_threads(importer, end - 1);
+}
+
+// Events can come before the names that they need, so a name counts as soon as it is in the window.
+static void foresee(void *context, const struct ktrace_event *event, const char *text)
+{
+    struct importer *importer = context;
+    if (event->kind >= KTRACE_SYSCALL_NAME)
+        name_label(&importer->labels, event, text, true);
+    else
+        foresee_name(importer, event, text);
+}
+
+struct ktrace_sink importer_sink(struct importer *importer)
+{
+    return (struct ktrace_sink){take, foresee, importer};
+}
+
+struct import_summary importer_finish(struct importer *importer)
+{
+    filter_finish(importer);
+    if (importer->labels.has_overflowed || importer->labels.strings->overflow != NULL)
+        add_warning(importer->warnings, WARN_NAME_LIMIT, 0,
+                    "the capture has more than %d different names; the rest are shown as \"(too "
+                    "many names)\"",
+                    FXT_MAX_INTERNED);
+    return (struct import_summary){importer->end - importer->origin, importer->cpu_count};
+}

@@ -1,0 +1,136 @@
+// Interrupts, exceptions and faults. An interrupt is the CPU's. An exception is the thread's: it
+// can block, and end on another CPU.
+#include "import/handlers.h"
+
+#include "ktrace/words.h"
+
+static struct fxt_label *vector_label(struct importer *importer, uint32_t vector)
+{
+    return &numbered_label(&importer->labels, FAMILY_IRQ, vector)->fxt;
+}
+
+// NULL if nothing says who runs on the CPU.
+static struct track *running_track(struct importer *importer, struct cpu *cpu,
+                                   const struct ktrace_event *event)
+{
+    struct thread *thread = cpu->current != NULL ? cpu->current : check_cpu(importer, cpu, event);
+    return thread != NULL ? &thread->track : NULL;
+}
+
+static void enter_exception(struct importer *importer, const struct ktrace_event *event,
+                            struct cpu *cpu, uint32_t vector)
+{
+    struct track *track = running_track(importer, cpu, event);
+    struct fxt_label *label = vector_label(importer, vector);
+    if (vector != KTRACE_VECTOR_PAGE_FAULT) {
+        slice_begin(importer, event, track != NULL ? track : cpu_track(importer, cpu), label,
+                    SLICE_EXCEPTION, NO_ARGS);
+    } else if (track != NULL) {
+        // Page faults do not nest, so an open one has lost its end.
+        close_slices(importer, track, depth_of(track, label), event->ticks, true);
+        slice_begin(importer, event, track, label, SLICE_FAULT_ENTRY, NO_ARGS);
+    } else {
+        cpu->is_in_fault_entry = true;
+        admit_event(importer, cpu_track(importer, cpu), event->ticks, label);
+    }
+}
+
+// IRQ 14 shows only where no PAGE_FAULT lies inside it.
+static void leave_page_fault(struct importer *importer, const struct ktrace_event *event,
+                             struct cpu *cpu)
+{
+    struct track *track = running_track(importer, cpu, event);
+    struct fxt_label *label = vector_label(importer, KTRACE_VECTOR_PAGE_FAULT);
+    const uint32_t depth = track != NULL ? depth_of(track, label) : NOT_OPEN;
+    if (depth != NOT_OPEN && track->slices[depth].kind == SLICE_FAULT_ENTRY) {
+        slice_reveal(importer, track, depth, event->ticks, label, NO_ARGS);
+    } else if (depth != NOT_OPEN) {
+        // A fault at an address in no address space logs no exit of its own.
+        close_slices(importer, track, depth + 2, event->ticks, true);
+        close_slices(importer, track, depth, event->ticks, false);
+        admit_event(importer, track, event->ticks, label);
+    } else if (cpu->is_in_fault_entry) {
+        write_instant(importer, cpu_track(importer, cpu), event->ticks, label, NO_ARGS);
+    } else if (track == NULL) {
+        admit_event(importer, cpu_track(importer, cpu), event->ticks, label);
+    } else {
+        drop_record(importer, event, DROP_END_WITHOUT_BEGIN);
+    }
+    cpu->is_in_fault_entry = false;
+}
+
+void on_irq_enter(struct importer *importer, const struct ktrace_event *event)
+{
+    struct cpu *cpu = &importer->cpus[(uint8_t)event->id];
+    const uint32_t vector = ktrace_tiny_number(event);
+    if (ktrace_is_exception(&importer->reader->kernel, vector)) {
+        enter_exception(importer, event, cpu, vector);
+        return;
+    }
+    struct track *track = cpu_track(importer, cpu);
+    struct fxt_label *label = vector_label(importer, vector);
+    // An interrupt cannot interrupt itself.
+    if (track->depth > 0)
+        close_slices(importer, track, depth_of(track, label), event->ticks, true);
+    slice_begin(importer, event, track, label, SLICE_INTERRUPT, NO_ARGS);
+}
+
+void on_irq_exit(struct importer *importer, const struct ktrace_event *event)
+{
+    struct cpu *cpu = &importer->cpus[(uint8_t)event->id];
+    const uint32_t vector = ktrace_tiny_number(event);
+    struct track *track = NULL;
+    if (ktrace_is_exception(&importer->reader->kernel, vector)) {
+        if (vector == KTRACE_VECTOR_PAGE_FAULT) {
+            leave_page_fault(importer, event, cpu);
+            return;
+        }
+        track = running_track(importer, cpu, event);
+    }
+    slice_end(importer, event, track != NULL ? track : cpu_track(importer, cpu),
+              vector_label(importer, vector), SLICE_INTERRUPT, NO_ARGS);
+}
+
+// The kernel logs the address high word first, unlike most 64-bit values.
+static void describe_fault(struct importer *importer, const struct ktrace_event *event,
+                           struct fxt_arg args[3])
+{
+    args[0] = fxt_pointer_arg(NAME_VADDR, join_words(event->a, event->b));
+    args[1] = fxt_uint32_arg(NAME_FLAGS, event->c);
+    args[2] = spelled_arg(importer, NAME_FLAG_NAMES, KTRACE_AS_FAULT_FLAGS, event->c);
+}
+
+void on_fault(struct importer *importer, const struct ktrace_event *event)
+{
+    struct track *track = track_of(importer, event);
+    struct fxt_label *label =
+        in_group_of(&importer->labels, &importer->labels.of_kind[event->kind], event);
+    if (track->depth > 0)
+        close_slices(importer, track, depth_of(track, label), event->ticks, true);
+    struct open_slice *entry = top_slice(track);
+    const bool is_in_irq = entry != NULL && entry->kind == SLICE_FAULT_ENTRY;
+    if (is_in_irq)
+        entry->kind = SLICE_FAULT_SHELL;
+    importer->cpus[(uint8_t)event->d].is_in_fault_entry = false;
+
+    struct fxt_arg args[3];
+    describe_fault(importer, event, args);
+    if ((event->traits & KTRACE_NO_EXIT) != 0 && !is_in_irq)
+        write_instant(importer, track, event->ticks, label, ARGS(args));
+    else
+        slice_begin(importer, event, track, label, SLICE_FAULT, ARGS(args));
+}
+
+void on_fault_exit(struct importer *importer, const struct ktrace_event *event)
+{
+    struct track *track = track_of(importer, event);
+    struct fxt_label *label =
+        in_group_of(&importer->labels, &importer->labels.of_kind[event->kind - 1], event);
+    if (depth_of(track, label) != NOT_OPEN) {
+        slice_end(importer, event, track, label, SLICE_FAULT, NO_ARGS);
+        return;
+    }
+    struct fxt_arg args[3];
+    describe_fault(importer, event, args);
+    slice_end_alone(importer, track, event->ticks, label, SLICE_FAULT, ARGS(args));
+}

@@ -1,0 +1,140 @@
+// Writes slices and instants, and keeps them well formed: times rise on each track, slices nest,
+// every begin gets an end, and an end with no begin closes nothing else.
+//
+// A slice is written as a begin and an end, not as one complete event. Perfetto keeps ties in
+// file order, so that is the only form that nests however coarse the clock is.
+#ifndef IMPORT_SLICES_H
+#define IMPORT_SLICES_H
+
+#include "import/state.h"
+
+void track_init(struct importer *importer, struct track *track, struct fxt_thread id,
+                bool is_hidden);
+
+// From `ticks` on, the track may show the ends of slices whose start is missing.
+void track_make_fresh(struct importer *importer, struct track *track, uint64_t ticks);
+void track_end_freshness(struct importer *importer, struct track *track);
+
+// Closes the slices at `depth` and above, marked as unfinished or not.
+void close_slices(struct importer *importer, struct track *track, uint32_t depth, uint64_t ticks,
+                  bool is_unfinished);
+
+// How many slices lie under the innermost open one with this label; NOT_OPEN if there is none.
+#define NOT_OPEN UINT32_MAX
+uint32_t depth_of(const struct track *track, const struct fxt_label *label);
+
+// Ends the slice of kind SLICE_GUEST or SLICE_FAULT_ENTRY at `depth`, under the label given now.
+void slice_reveal(struct importer *importer, struct track *track, uint32_t depth, uint64_t ticks,
+                  struct fxt_label *label, struct args args);
+
+// For an end whose begin is known to be missing.
+void slice_end_alone(struct importer *importer, struct track *track, uint64_t ticks,
+                     struct fxt_label *label, enum slice_kind kind, struct args args);
+
+// A whole slice that the kernel timed itself. It may enclose earlier ones.
+void slice_complete(struct importer *importer, struct track *track, uint64_t start, uint64_t end,
+                    struct fxt_label *label, struct args args);
+
+// A counter's sample or a part of an async span, neither of which nests.
+void write_unnested(struct importer *importer, struct track *track, const struct fxt_event *event);
+
+// Whether filters keep an event, for those that are written apart from the functions here. Slices
+// that reach into the window are opened first.
+bool admit_event(struct importer *importer, struct track *track, uint64_t ticks,
+                 const struct fxt_label *label);
+
+// The careful halves of the functions below.
+uint64_t place_late_time(struct track *track, uint64_t ticks);
+void begin_with_care(struct importer *importer, const struct ktrace_event *event,
+                     struct track *track, struct fxt_label *label, enum slice_kind kind,
+                     struct args args);
+void end_with_care(struct importer *importer, const struct ktrace_event *event, struct track *track,
+                   struct fxt_label *label, enum slice_kind kind, struct args args);
+struct anchor instant_with_care(struct importer *importer, struct track *track, uint64_t ticks,
+                                struct fxt_label *label, struct args args);
+
+// Where an event with this time goes on the track.
+static inline uint64_t place_time(struct track *track, uint64_t ticks)
+{
+    if (ticks <= track->floor)
+        return place_late_time(track, ticks);
+    track->floor = ticks;
+    return ticks;
+}
+
+static inline struct open_slice *top_slice(const struct track *track)
+{
+    return track->depth > 0 ? &track->slices[track->depth - 1] : NULL;
+}
+
+static inline void write_on(struct importer *importer, struct fxt_thread *thread,
+                            enum fxt_event_type type, uint64_t ticks, struct fxt_label *label,
+                            struct args args, uint64_t extra)
+{
+    const struct fxt_event event = {type, thread, label, ticks, args.list, args.count, extra};
+    fxt_write_event(&importer->writer, &event);
+}
+
+static inline void slice_begin(struct importer *importer, const struct ktrace_event *event,
+                               struct track *track, struct fxt_label *label, enum slice_kind kind,
+                               struct args args)
+{
+    const uint64_t ticks = event->ticks;
+    if (track->depth >= track->plain_depth || ticks <= track->floor || kind >= SLICE_GUEST) {
+        begin_with_care(importer, event, track, label, kind, args);
+        return;
+    }
+    track->floor = ticks;
+    struct open_slice *slice = &track->slices[track->depth++];
+    slice->label = label;
+    slice->start = ticks;
+    slice->kind = kind;
+    write_on(importer, &track->id, FXT_BEGIN, ticks, label, args, 0);
+}
+
+// Whether slice_end() would simply close the innermost slice.
+static inline bool ends_plainly(const struct track *track, const struct fxt_label *label)
+{
+    return track->depth - 1 < track->plain_depth && track->slices[track->depth - 1].label == label;
+}
+
+static inline void slice_end(struct importer *importer, const struct ktrace_event *event,
+                             struct track *track, struct fxt_label *label, enum slice_kind kind,
+                             struct args args)
+{
+    const uint64_t ticks = event->ticks;
+    if (!ends_plainly(track, label) || ticks <= track->floor) {
+        end_with_care(importer, event, track, label, kind, args);
+        return;
+    }
+    track->floor = ticks;
+    track->depth--;
+    write_on(importer, &track->id, FXT_END, ticks, label, args, 0);
+}
+
+static inline struct anchor write_instant(struct importer *importer, struct track *track,
+                                          uint64_t ticks, struct fxt_label *label, struct args args)
+{
+    if (track->plain_depth == 0 || ticks <= track->floor)
+        return instant_with_care(importer, track, ticks, label, args);
+    track->floor = ticks;
+    write_on(importer, &track->id, FXT_INSTANT, ticks, label, args, 0);
+    return (struct anchor){track->id, true, ticks};
+}
+
+// Perfetto ties an arrow to the slice that its thread opened last. So that this is the anchor
+// even if the arrow is written much later, nothing else may start in the same nanosecond.
+static inline void keep_clear(const struct importer *importer, struct track *track, uint64_t ticks)
+{
+    track->floor = max_u64(track->floor, ticks + importer->nanosecond);
+}
+
+static inline struct anchor write_anchor(struct importer *importer, struct track *track,
+                                         uint64_t ticks, struct fxt_label *label, struct args args)
+{
+    const struct anchor anchor = write_instant(importer, track, ticks, label, args);
+    keep_clear(importer, track, anchor.ticks);
+    return anchor;
+}
+
+#endif
