@@ -9,7 +9,7 @@
 
 #define SCHED_CATEGORY "kernel:sched"
 
-void filter_init(struct importer *importer)
+void filter_start(struct importer *importer)
 {
     struct filter *filter = &importer->filter;
     filter->is_active = options_have_filter(importer->options);
@@ -18,7 +18,7 @@ void filter_init(struct importer *importer)
     filter->to = UINT64_MAX;
 }
 
-void filter_set_origin(struct importer *importer)
+void filter_place_window(struct importer *importer)
 {
     const struct options *options = importer->options;
     const uint64_t rate = importer->reader->kernel.ticks_per_second;

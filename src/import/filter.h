@@ -4,10 +4,10 @@
 
 #include "import/state.h"
 
-void filter_init(struct importer *importer);
+void filter_start(struct importer *importer);
 
 // Once the time of the first event is known.
-void filter_set_origin(struct importer *importer);
+void filter_place_window(struct importer *importer);
 
 bool filter_hides_process(struct importer *importer, uint32_t pid, const char *name);
 

@@ -38,8 +38,8 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
     fxt_write_magic(output);
     fxt_write_provider(output, importer->options->provider_id);
     fxt_write_rate(output, rate);
-    labels_init(&importer->labels, strings, &reader->kernel, &importer->writer, output);
-    filter_init(importer);
+    labels_start(&importer->labels, strings, &reader->kernel, &importer->writer, output);
+    filter_start(importer);
     threads_init(importer);
     schedule_log_init(importer);
     arrows_init(importer);
@@ -54,7 +54,7 @@ static void note_origin(struct importer *importer)
     importer->has_origin = true;
     importer->origin = importer->segment_start = importer->schedule.latest =
         importer->reader->timing.origin;
-    filter_set_origin(importer);
+    filter_place_window(importer);
 }
 
 static void import_filtered(struct importer *importer, const struct ktrace_event *event)

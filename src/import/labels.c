@@ -26,7 +26,7 @@ static void init_kind_labels(struct labels *labels)
     }
 }
 
-void labels_init(struct labels *labels, struct fxt_strings *strings,
+void labels_start(struct labels *labels, struct fxt_strings *strings,
                  const struct ktrace_kernel *kernel, struct fxt_writer *writer,
                  struct fxt_output *output)
 {

@@ -49,7 +49,7 @@ struct labels {
 };
 
 // Also starts the writer, with the argument names at their refs.
-void labels_init(struct labels *labels, struct fxt_strings *strings,
+void labels_start(struct labels *labels, struct fxt_strings *strings,
                  const struct ktrace_kernel *kernel, struct fxt_writer *writer,
                  struct fxt_output *output);
 
