@@ -7,7 +7,7 @@ set_target_properties(generate-ktrace PROPERTIES EXCLUDE_FROM_ALL OFF)
 set(test_environment "KTRACE2FXT=$<TARGET_FILE:ktrace2fxt>" PYTHONDONTWRITEBYTECODE=1)
 
 file(GLOB support_sources CONFIGURE_DEPENDS tests/support/*.c)
-add_library(test_support STATIC ${support_sources} src/base/clock.c)
+add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC tests ${CMOCKA_INCLUDE_DIR})
 target_compile_definitions(test_support PUBLIC
     _POSIX_C_SOURCE=200809L TESTDATA_DIR="${PROJECT_SOURCE_DIR}/testdata")
