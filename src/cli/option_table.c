@@ -8,6 +8,7 @@
 
 enum {
     MAX_NAME = 32,
+    STEM = 4, // words that share this many first letters are taken for one
     HELP_COLUMN = 28,
 };
 
@@ -80,7 +81,7 @@ const struct option *option_resembling(const char *name, size_t length)
     const struct option *best = NULL;
     size_t best_distance = length > 3 ? 3 : 2;
     for (size_t i = 0; i < COUNT_OF(options) && length > 1; i++) {
-        const size_t shared = min_size(length, strlen(options[i].name));
+        const size_t shared = min_size(min_size(length, strlen(options[i].name)), STEM);
         const bool starts_alike = shared > 2 && memcmp(options[i].name, name, shared) == 0;
         const size_t distance = starts_alike ? 0 : edit_distance(name, length, options[i].name);
         if (distance < best_distance) {
