@@ -113,10 +113,16 @@ static enum standing examine_timed(struct ktrace_reader *reader, const struct pl
         .is_tiny = ktrace_describe(frame->kind)->shape == KTRACE_SHAPE_TINY,
         .follows_hole = reader->hole.is_open,
     };
-    // With no time to go by, a tag among noise needs a record behind it.
-    if (!reader->timing.has_started && (record.follows_hole || frame->fit == KTRACE_FIT_LOOSE) &&
-        find_sequel(reader, place, frame->size) == SEQUEL_NOTHING)
-        return STANDING_NOTHING;
+    // A tag among noise needs a time that is like the last, or else a record right behind it.
+    const struct ktrace_timing *timing = &reader->timing;
+    const bool is_near = timing->has_started && record.ticks <= timing->now + timing->second;
+    const bool is_shifted =
+        record.follows_hole && (place->offset - reader->hole.start) % KTRACE_ALIGNMENT != 0;
+    if ((record.follows_hole || frame->fit == KTRACE_FIT_LOOSE) && (!is_near || is_shifted)) {
+        const enum sequel sequel = find_sequel(reader, place, frame->size);
+        if (sequel == SEQUEL_NOTHING || sequel == SEQUEL_STALE)
+            return STANDING_NOTHING;
+    }
 
     const struct lookahead next = after(reader, place, frame->size);
     const enum time_verdict verdict = ktrace_judge_time(&reader->timing, &record, &next);
