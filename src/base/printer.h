@@ -2,14 +2,8 @@
 #ifndef BASE_PRINTER_H
 #define BASE_PRINTER_H
 
+#include "base/hints.h"
 #include "ktrace2fxt.h"
-
-// Lets compilers that know how check the arguments of a function like printf().
-#ifdef __GNUC__
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
-#else
-#define PRINTF_LIKE(format_at)
-#endif
 
 enum {
     PRINTER_BUFFER_SIZE = 16384,

@@ -89,7 +89,7 @@ uint16_t fxt_define_string(struct fxt_writer *writer, struct fxt_string *string)
     return ref;
 }
 
-uint64_t fxt_define_label(struct fxt_writer *writer, struct fxt_label *label)
+static uint64_t define_label(struct fxt_writer *writer, struct fxt_label *label)
 {
     const uint16_t category = fxt_string_ref(writer, label->category);
     const uint16_t name = fxt_string_ref(writer, label->name);
@@ -99,7 +99,7 @@ uint64_t fxt_define_label(struct fxt_writer *writer, struct fxt_label *label)
     return refs;
 }
 
-uint8_t fxt_define_thread(struct fxt_writer *writer, struct fxt_thread *thread)
+static NEVER_INLINE uint8_t define_thread(struct fxt_writer *writer, struct fxt_thread *thread)
 {
     uint8_t *hint = &writer->ref_by_tid[thread->tid % FXT_THREAD_HINTS];
     if (writer->tid_at[*hint] != thread->tid) {
@@ -113,6 +113,20 @@ uint8_t fxt_define_thread(struct fxt_writer *writer, struct fxt_thread *thread)
     }
     thread->ref = *hint;
     return thread->ref;
+}
+
+static inline uint8_t thread_ref(struct fxt_writer *writer, struct fxt_thread *thread)
+{
+    return writer->tid_at[thread->ref] == thread->tid ? thread->ref : define_thread(writer, thread);
+}
+
+void fxt_write_event(struct fxt_writer *writer, const struct fxt_event *event)
+{
+    const uint64_t refs =
+        event->label->refs != 0 ? event->label->refs : define_label(writer, event->label);
+    thread_ref(writer, event->thread);
+    fxt_output_room(writer->output);
+    fxt_put_event(writer, event, refs);
 }
 
 // An object's name is used once, so it goes inline and takes no index.
@@ -147,10 +161,10 @@ void fxt_write_thread(struct fxt_writer *writer, const struct fxt_thread *thread
 
 void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change)
 {
-    fxt_thread_ref(writer, &change->out);
-    const uint8_t in = fxt_thread_ref(writer, &change->in);
+    thread_ref(writer, &change->out);
+    const uint8_t in = thread_ref(writer, &change->in);
     // Again, as defining the incoming thread may have taken this one's index.
-    const uint8_t out = fxt_thread_ref(writer, &change->out);
+    const uint8_t out = thread_ref(writer, &change->out);
     fxt_output_room(writer->output)[1] = change->ticks;
     finish_record(writer->output, FXT_RECORD_SCHEDULING,
                   fxt_put(FXT_LEGACY_CPU, change->cpu) |

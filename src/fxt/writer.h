@@ -4,6 +4,7 @@
 #ifndef FXT_WRITER_H
 #define FXT_WRITER_H
 
+#include "base/hints.h"
 #include "fxt/output.h"
 #include "fxt/strings.h"
 #include "fxt/writer_args.h"
@@ -73,9 +74,9 @@ void fxt_write_buffer_full(struct fxt_output *output, uint32_t provider_id);
 void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change);
 void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid);
 
+void fxt_write_event(struct fxt_writer *writer, const struct fxt_event *event);
+
 uint16_t fxt_define_string(struct fxt_writer *writer, struct fxt_string *string);
-uint8_t fxt_define_thread(struct fxt_writer *writer, struct fxt_thread *thread);
-uint64_t fxt_define_label(struct fxt_writer *writer, struct fxt_label *label);
 
 // When the table is full, a ref holds only for the next record.
 static inline uint16_t fxt_string_ref(struct fxt_writer *writer, struct fxt_string *string)
@@ -83,18 +84,25 @@ static inline uint16_t fxt_string_ref(struct fxt_writer *writer, struct fxt_stri
     return string->ref != 0 ? string->ref : fxt_define_string(writer, string);
 }
 
-static inline uint8_t fxt_thread_ref(struct fxt_writer *writer, struct fxt_thread *thread)
+// Whether an event needs nothing defined or flushed first, as nearly all do not.
+static ALWAYS_INLINE bool fxt_is_ready(const struct fxt_writer *writer,
+                                       const struct fxt_thread *thread,
+                                       const struct fxt_label *label)
 {
-    return writer->tid_at[thread->ref] == thread->tid ? thread->ref
-                                                      : fxt_define_thread(writer, thread);
+    return label->refs != 0 && writer->tid_at[thread->ref] == thread->tid &&
+           writer->output->next < writer->output->limit;
 }
 
-static inline void fxt_write_event(struct fxt_writer *writer, const struct fxt_event *event)
+// What is left of fxt_write_event() when all is ready. `refs` is the label's.
+static ALWAYS_INLINE void fxt_put_event(struct fxt_writer *writer, const struct fxt_event *event,
+                                        uint64_t refs)
 {
-    struct fxt_label *label = event->label;
-    const uint64_t refs = (label->refs != 0 ? label->refs : fxt_define_label(writer, label)) |
-                          fxt_put(FXT_EVENT_THREAD, fxt_thread_ref(writer, event->thread));
-    uint64_t *record = fxt_output_room(writer->output);
+    struct fxt_output *output = writer->output;
+    uint64_t *record = output->next;
+    const uint64_t header = refs | fxt_put(FXT_RECORD_TYPE, FXT_RECORD_EVENT) |
+                            fxt_put(FXT_EVENT_THREAD, event->thread->ref) |
+                            fxt_put(FXT_EVENT_TYPE, event->type) |
+                            fxt_put(FXT_EVENT_ARG_COUNT, event->arg_count);
     size_t words = 2;
     for (size_t i = 0; i < event->arg_count; i++) {
         record[words] = event->args[i].header;
@@ -103,11 +111,10 @@ static inline void fxt_write_event(struct fxt_writer *writer, const struct fxt_e
     }
     if (event->type != FXT_BEGIN && event->type != FXT_END)
         record[words++] = event->extra;
-    record[0] = refs | fxt_put(FXT_RECORD_TYPE, FXT_RECORD_EVENT) |
-                fxt_put(FXT_RECORD_WORDS, words) | fxt_put(FXT_EVENT_TYPE, event->type) |
-                fxt_put(FXT_EVENT_ARG_COUNT, event->arg_count);
+    record[0] = header | fxt_put(FXT_RECORD_WORDS, words);
     record[1] = event->ticks;
-    fxt_output_commit(writer->output, words);
+    output->next = record + words;
+    output->records++;
 }
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef IMPORT_HANDLERS_H
 #define IMPORT_HANDLERS_H
 
-#include "import/cpus.h"
+#include "import/owners.h"
 #include "import/slices.h"
 
 typedef void handler(struct importer *importer, const struct ktrace_event *event);

@@ -27,8 +27,8 @@ static void init_kind_labels(struct labels *labels)
 }
 
 void labels_start(struct labels *labels, struct fxt_strings *strings,
-                 const struct ktrace_kernel *kernel, struct fxt_writer *writer,
-                 struct fxt_output *output)
+                  const struct ktrace_kernel *kernel, struct fxt_writer *writer,
+                  struct fxt_output *output)
 {
 #define AS_TEXT(id, text) text,
 #define AS_TEXTS(id, category, name) {category, name},
@@ -53,8 +53,12 @@ void labels_start(struct labels *labels, struct fxt_strings *strings,
 
 void regroup_label(struct labels *labels, struct label *label, uint32_t group)
 {
+    // One name can serve a probe and a duration in turn, so this is not always rare.
+    struct spelling *slot = &labels->categories[group % CATEGORY_SLOTS];
+    if (slot->text == NULL || slot->key != group)
+        *slot = (struct spelling){group, fxt_intern(labels->strings, ktrace_group_category(group))};
     label->group = group;
-    label->fxt.category = fxt_intern(labels->strings, ktrace_group_category(group));
+    label->fxt.category = slot->text;
     label->fxt.refs = 0;
 }
 

@@ -20,7 +20,8 @@ enum label_family {
 
 enum {
     NEAR_LABELS = KTRACE_NAME_IDS,
-    SPELLING_SLOTS = 256
+    SPELLING_SLOTS = 256,
+    CATEGORY_SLOTS = 13, // no two single bits below 2^12 leave the same remainder
 };
 
 struct label {
@@ -46,12 +47,13 @@ struct labels {
     struct label overflow; // for every label past the limit
     bool has_overflowed;
     struct spelling spellings[SPELLING_SLOTS];
+    struct spelling categories[CATEGORY_SLOTS];
 };
 
 // Also starts the writer, with the argument names at their refs.
 void labels_start(struct labels *labels, struct fxt_strings *strings,
-                 const struct ktrace_kernel *kernel, struct fxt_writer *writer,
-                 struct fxt_output *output);
+                  const struct ktrace_kernel *kernel, struct fxt_writer *writer,
+                  struct fxt_output *output);
 
 struct label *find_label(struct labels *labels, enum label_family family, uint32_t number);
 
@@ -65,10 +67,17 @@ struct fxt_label *label_of_texts(struct labels *labels, struct fxt_string *categ
 void regroup_label(struct labels *labels, struct label *label, uint32_t group);
 struct fxt_string *spell_anew(struct labels *labels, struct spelling *slot, uint64_t key);
 
+// NULL if it takes find_label() to get it.
+static inline struct label *known_label(const struct labels *labels, enum label_family family,
+                                        uint32_t number)
+{
+    return number < NEAR_LABELS ? labels->near[family][number] : NULL;
+}
+
 static inline struct label *numbered_label(struct labels *labels, enum label_family family,
                                            uint32_t number)
 {
-    struct label *label = number < NEAR_LABELS ? labels->near[family][number] : NULL;
+    struct label *label = known_label(labels, family, number);
     return label != NULL ? label : find_label(labels, family, number);
 }
 

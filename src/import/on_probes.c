@@ -3,7 +3,7 @@
 
 #include "import/arrows.h"
 
-static struct fxt_label *name_of(struct importer *importer, const struct ktrace_event *event)
+static inline struct fxt_label *name_of(struct importer *importer, const struct ktrace_event *event)
 {
     return in_group_of(&importer->labels,
                        numbered_label(&importer->labels, FAMILY_PROBE, ktrace_name_id(event)),

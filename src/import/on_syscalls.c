@@ -23,7 +23,8 @@ static void leave_kernel(struct importer *importer, struct track *track, uint64_
     close_slices(importer, track, depth, ticks, true);
 }
 
-void on_syscall_enter(struct importer *importer, const struct ktrace_event *event)
+static NEVER_INLINE void enter_with_checks(struct importer *importer,
+                                           const struct ktrace_event *event)
 {
     struct cpu *cpu = &importer->cpus[(uint8_t)event->id];
     struct fxt_label *label = syscall_label(importer, event);
@@ -37,7 +38,8 @@ void on_syscall_enter(struct importer *importer, const struct ktrace_event *even
     slice_begin(importer, event, track, label, SLICE_SYSCALL, NO_ARGS);
 }
 
-void on_syscall_exit(struct importer *importer, const struct ktrace_event *event)
+static NEVER_INLINE void exit_with_checks(struct importer *importer,
+                                          const struct ktrace_event *event)
 {
     struct cpu *cpu = &importer->cpus[(uint8_t)event->id];
     struct fxt_label *label = syscall_label(importer, event);
@@ -53,4 +55,30 @@ void on_syscall_exit(struct importer *importer, const struct ktrace_event *event
         }
     }
     slice_end(importer, event, track, label, SLICE_SYSCALL, NO_ARGS);
+}
+
+// The label of a syscall that has been seen before and needs no counting; else NULL.
+static inline struct fxt_label *usual_label(struct importer *importer,
+                                            const struct ktrace_event *event)
+{
+    struct label *label = known_label(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
+    return label != NULL && &label->fxt != importer->call_label ? &label->fxt : NULL;
+}
+
+// Most of a trace is syscalls, so these two take the usual case by themselves.
+void on_syscall_enter(struct importer *importer, const struct ktrace_event *event)
+{
+    struct track *track = importer->cpus[(uint8_t)event->id].user_track;
+    struct fxt_label *label = usual_label(importer, event);
+    if (track == NULL || label == NULL || track->depth > 0 ||
+        !try_begin(importer, event, track, label, SLICE_SYSCALL, NO_ARGS))
+        enter_with_checks(importer, event);
+}
+
+void on_syscall_exit(struct importer *importer, const struct ktrace_event *event)
+{
+    struct track *track = importer->cpus[(uint8_t)event->id].user_track;
+    struct fxt_label *label = usual_label(importer, event);
+    if (track == NULL || label == NULL || !try_end(importer, event, track, label, NO_ARGS))
+        exit_with_checks(importer, event);
 }

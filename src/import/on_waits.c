@@ -15,8 +15,8 @@ static struct track *waiting_track(struct importer *importer, const struct ktrac
     return &thread->track;
 }
 
-static inline void begin_wait(struct importer *importer, const struct ktrace_event *event,
-                              struct track *track, struct fxt_label *label, struct args args)
+static ALWAYS_INLINE void begin_wait(struct importer *importer, const struct ktrace_event *event,
+                                     struct track *track, struct fxt_label *label, struct args args)
 {
     // No wait lies inside one of its own kind: that one has lost its end.
     if (track->depth > 0 && top_slice(track)->label == label)
@@ -25,14 +25,17 @@ static inline void begin_wait(struct importer *importer, const struct ktrace_eve
 }
 
 // The first of `args` repeats the begin's, and is needed only if that is missing.
-static inline void end_wait(struct importer *importer, const struct ktrace_event *event,
-                            struct track *track, struct fxt_label *label, struct args args)
+static ALWAYS_INLINE void end_wait(struct importer *importer, const struct ktrace_event *event,
+                                   struct track *track, struct fxt_label *label, struct args args)
 {
-    if (ends_plainly(track, label))
-        slice_end(importer, event, track, label, SLICE_WAIT,
-                  (struct args){args.list + 1, args.count - 1});
+    struct arg_buffer buffer;
+    const struct args rest = {args.list + 1, args.count - 1};
+    if (try_end(importer, event, track, label, rest))
+        return;
+    if (depth_of(track, label) != NOT_OPEN)
+        end_with_care(importer, event, track, label, SLICE_WAIT, copy_args(&buffer, rest));
     else
-        end_with_care(importer, event, track, label, SLICE_WAIT, args);
+        end_with_care(importer, event, track, label, SLICE_WAIT, copy_args(&buffer, args));
 }
 
 void on_wait_one(struct importer *importer, const struct ktrace_event *event)

@@ -18,10 +18,6 @@ struct held_begin {
     struct fxt_arg args[];
 };
 
-struct arg_buffer {
-    struct fxt_arg list[FXT_MAX_ARGS];
-};
-
 // `args` may be in the buffer already.
 static struct args with_mark(struct arg_buffer *buffer, struct args args, enum argument_name mark)
 {

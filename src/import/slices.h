@@ -53,6 +53,19 @@ void end_with_care(struct importer *importer, const struct ktrace_event *event, 
 struct anchor instant_with_care(struct importer *importer, struct track *track, uint64_t ticks,
                                 struct fxt_label *label, struct args args);
 
+struct arg_buffer {
+    struct fxt_arg list[FXT_MAX_ARGS];
+};
+
+// The careful halves get a copy. A handler's own array then never leaves it, and the compiler can
+// build the record straight from registers.
+static ALWAYS_INLINE struct args copy_args(struct arg_buffer *buffer, struct args args)
+{
+    for (size_t i = 0; i < args.count; i++)
+        buffer->list[i] = args.list[i];
+    return args.count > 0 ? (struct args){buffer->list, args.count} : NO_ARGS;
+}
+
 // Where an event with this time goes on the track.
 static inline uint64_t place_time(struct track *track, uint64_t ticks)
 {
@@ -67,61 +80,6 @@ static inline struct open_slice *top_slice(const struct track *track)
     return track->depth > 0 ? &track->slices[track->depth - 1] : NULL;
 }
 
-static inline void write_on(struct importer *importer, struct fxt_thread *thread,
-                            enum fxt_event_type type, uint64_t ticks, struct fxt_label *label,
-                            struct args args, uint64_t extra)
-{
-    const struct fxt_event event = {type, thread, label, ticks, args.list, args.count, extra};
-    fxt_write_event(&importer->writer, &event);
-}
-
-static inline void slice_begin(struct importer *importer, const struct ktrace_event *event,
-                               struct track *track, struct fxt_label *label, enum slice_kind kind,
-                               struct args args)
-{
-    const uint64_t ticks = event->ticks;
-    if (track->depth >= track->plain_depth || ticks <= track->floor || kind >= SLICE_GUEST) {
-        begin_with_care(importer, event, track, label, kind, args);
-        return;
-    }
-    track->floor = ticks;
-    struct open_slice *slice = &track->slices[track->depth++];
-    slice->label = label;
-    slice->start = ticks;
-    slice->kind = kind;
-    write_on(importer, &track->id, FXT_BEGIN, ticks, label, args, 0);
-}
-
-// Whether slice_end() would simply close the innermost slice.
-static inline bool ends_plainly(const struct track *track, const struct fxt_label *label)
-{
-    return track->depth - 1 < track->plain_depth && track->slices[track->depth - 1].label == label;
-}
-
-static inline void slice_end(struct importer *importer, const struct ktrace_event *event,
-                             struct track *track, struct fxt_label *label, enum slice_kind kind,
-                             struct args args)
-{
-    const uint64_t ticks = event->ticks;
-    if (!ends_plainly(track, label) || ticks <= track->floor) {
-        end_with_care(importer, event, track, label, kind, args);
-        return;
-    }
-    track->floor = ticks;
-    track->depth--;
-    write_on(importer, &track->id, FXT_END, ticks, label, args, 0);
-}
-
-static inline struct anchor write_instant(struct importer *importer, struct track *track,
-                                          uint64_t ticks, struct fxt_label *label, struct args args)
-{
-    if (track->plain_depth == 0 || ticks <= track->floor)
-        return instant_with_care(importer, track, ticks, label, args);
-    track->floor = ticks;
-    write_on(importer, &track->id, FXT_INSTANT, ticks, label, args, 0);
-    return (struct anchor){track->id, true, ticks};
-}
-
 // Perfetto ties an arrow to the slice that its thread opened last. So that this is the anchor
 // even if the arrow is written much later, nothing else may start in the same nanosecond.
 static inline void keep_clear(const struct importer *importer, struct track *track, uint64_t ticks)
@@ -129,8 +87,105 @@ static inline void keep_clear(const struct importer *importer, struct track *tra
     track->floor = max_u64(track->floor, ticks + importer->nanosecond);
 }
 
-static inline struct anchor write_anchor(struct importer *importer, struct track *track,
-                                         uint64_t ticks, struct fxt_label *label, struct args args)
+// Writes an event as it is, with no regard to the track's order.
+static ALWAYS_INLINE void write_on(struct importer *importer, struct fxt_thread *thread,
+                                   enum fxt_event_type type, uint64_t ticks,
+                                   struct fxt_label *label, struct args args, uint64_t extra)
+{
+    struct fxt_writer *writer = &importer->writer;
+    struct arg_buffer buffer;
+    if (fxt_is_ready(writer, thread, label))
+        fxt_put_event(writer,
+                      &(struct fxt_event){type, thread, label, ticks, args.list, args.count, extra},
+                      label->refs);
+    else
+        fxt_write_event(writer,
+                        &(struct fxt_event){type, thread, label, ticks,
+                                            copy_args(&buffer, args).list, args.count, extra});
+}
+
+// Writes the event if it is in order and the writer is ready for it. Returns whether it did.
+static ALWAYS_INLINE bool append_event(struct importer *importer, struct track *track,
+                                       enum fxt_event_type type, uint64_t ticks,
+                                       struct fxt_label *label, struct args args)
+{
+    if (ticks <= track->floor || !fxt_is_ready(&importer->writer, &track->id, label))
+        return false;
+    fxt_put_event(&importer->writer,
+                  &(struct fxt_event){type, &track->id, label, ticks, args.list, args.count, 0},
+                  label->refs);
+    track->floor = ticks;
+    return true;
+}
+
+// Whether an end with this label would simply close the innermost slice.
+static inline bool ends_plainly(const struct track *track, const struct fxt_label *label)
+{
+    return track->depth - 1 < track->plain_depth && track->slices[track->depth - 1].label == label;
+}
+
+// These two do nothing, and return false, unless the event needs no care.
+static ALWAYS_INLINE bool try_begin(struct importer *importer, const struct ktrace_event *event,
+                                    struct track *track, struct fxt_label *label,
+                                    enum slice_kind kind, struct args args)
+{
+    const uint64_t ticks = event->ticks;
+    const uint32_t depth = track->depth;
+    if (depth >= track->plain_depth ||
+        (kind < SLICE_GUEST ? !append_event(importer, track, FXT_BEGIN, ticks, label, args)
+                            : ticks <= track->floor))
+        return false;
+    if (kind >= SLICE_GUEST)
+        keep_clear(importer, track, ticks);
+    struct open_slice *slice = &track->slices[depth];
+    slice->label = label;
+    slice->start = ticks;
+    slice->kind = kind;
+    track->depth = depth + 1;
+    return true;
+}
+
+static ALWAYS_INLINE bool try_end(struct importer *importer, const struct ktrace_event *event,
+                                  struct track *track, struct fxt_label *label, struct args args)
+{
+    if (!ends_plainly(track, label) ||
+        !append_event(importer, track, FXT_END, event->ticks, label, args))
+        return false;
+    track->depth--;
+    return true;
+}
+
+static ALWAYS_INLINE void slice_begin(struct importer *importer, const struct ktrace_event *event,
+                                      struct track *track, struct fxt_label *label,
+                                      enum slice_kind kind, struct args args)
+{
+    struct arg_buffer buffer;
+    if (!try_begin(importer, event, track, label, kind, args))
+        begin_with_care(importer, event, track, label, kind, copy_args(&buffer, args));
+}
+
+static ALWAYS_INLINE void slice_end(struct importer *importer, const struct ktrace_event *event,
+                                    struct track *track, struct fxt_label *label,
+                                    enum slice_kind kind, struct args args)
+{
+    struct arg_buffer buffer;
+    if (!try_end(importer, event, track, label, args))
+        end_with_care(importer, event, track, label, kind, copy_args(&buffer, args));
+}
+
+static ALWAYS_INLINE struct anchor write_instant(struct importer *importer, struct track *track,
+                                                 uint64_t ticks, struct fxt_label *label,
+                                                 struct args args)
+{
+    if (track->plain_depth != 0 && append_event(importer, track, FXT_INSTANT, ticks, label, args))
+        return (struct anchor){track->id, true, ticks};
+    struct arg_buffer buffer;
+    return instant_with_care(importer, track, ticks, label, copy_args(&buffer, args));
+}
+
+static ALWAYS_INLINE struct anchor write_anchor(struct importer *importer, struct track *track,
+                                                uint64_t ticks, struct fxt_label *label,
+                                                struct args args)
 {
     const struct anchor anchor = write_instant(importer, track, ticks, label, args);
     keep_clear(importer, track, anchor.ticks);
