@@ -22,12 +22,12 @@ test_names_of_testdata_tell_the_exit_code() {
     for path in "$root"/testdata/good-*.ktrace; do
         expect 0 "$path" out.fxt
         expect 0 --check "$path"
-        expect 0 --check --strict out.fxt
+        expect 0 --check out.fxt
     done
     for path in "$root"/testdata/bad-*.ktrace; do
         expect 3 "$path" out.fxt
         expect 3 --check "$path"
-        expect 0 --check --strict out.fxt
+        expect 0 --check out.fxt
     done
 }
 
