@@ -107,17 +107,15 @@ static void note_conversion(struct inspector *inspector, enum ktrace2fxt_status 
 
 static const char *copy_text(struct heap *heap, const char *text)
 {
-    return text != NULL ? memcpy(heap_alloc(heap, strlen(text) + 1, 1), text, strlen(text) + 1)
-                        : NULL;
+    if (text == NULL)
+        return NULL;
+    const size_t size = strlen(text) + 1;
+    return memcpy(heap_alloc(heap, size, 1), text, size);
 }
 
-enum ktrace2fxt_status inspector_set(struct inspector *inspector, const char *name,
-                                     const char *value)
+static enum ktrace2fxt_status set_option(struct inspector *inspector, const char *name,
+                                         const char *value)
 {
-    if (inspector->is_fed || inspector->status != KTRACE2FXT_OK)
-        return refuse_call(inspector, "options must be set before the first input");
-    if (setjmp(inspector->heap.out_of_memory) != 0)
-        return run_out_of_memory(inspector);
     struct ktrace_choice choice;
     if (strcmp(name, "generation") == 0 &&
         !ktrace_parse_choice(value, &choice, inspector->error, sizeof inspector->error))
@@ -128,6 +126,18 @@ enum ktrace2fxt_status inspector_set(struct inspector *inspector, const char *na
     setting->name = copy_text(&inspector->heap, name);
     setting->value = copy_text(&inspector->heap, value);
     return KTRACE2FXT_OK;
+}
+
+enum ktrace2fxt_status inspector_set(struct inspector *inspector, const char *name,
+                                     const char *value)
+{
+    if (inspector->is_fed || inspector->status != KTRACE2FXT_OK)
+        return refuse_call(inspector, "options must be set before the first input");
+    // Not read after a jump, but gcc cannot tell, and warns unless it is volatile.
+    const char *const volatile kept_value = value;
+    if (setjmp(inspector->heap.out_of_memory) != 0)
+        return run_out_of_memory(inspector);
+    return set_option(inspector, name, kept_value);
 }
 
 static void on_fxt_record(void *context, const struct fxt_record *record, uint64_t offset)

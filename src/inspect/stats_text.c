@@ -39,9 +39,20 @@ struct table {
 
 static const struct spelling unknown = {"-"};
 
+// From 10,000,000 up, a count is given in millions, to fit its column.
+static struct spelling short_count(uint64_t count)
+{
+    const uint64_t million = 1000000;
+    if (count < 10 * million)
+        return spell_count(count);
+    struct spelling spelling = spell_count(add_saturating(count, million / 2) / million);
+    memcpy(spelling.text + strlen(spelling.text), " M", sizeof " M");
+    return spelling;
+}
+
 static struct spelling count_if(bool is_known, uint64_t count)
 {
-    return is_known ? spell_count(count) : unknown;
+    return is_known ? short_count(count) : unknown;
 }
 
 static struct spelling time_if(bool is_known, uint64_t ns)
@@ -101,7 +112,7 @@ static void describe_slices(struct line *line, const struct stats *stats, const 
     line->solid = line->amount = row->slices.total_ns;
     line->whole = ((const struct slice_stats *)top)->slices.total_ns;
     line->figures[0] = spell_time(row->slices.total_ns);
-    line->figures[1] = spell_count(row->slices.count);
+    line->figures[1] = short_count(row->slices.count);
     if (row->label->role == ROLE_SYSCALL) {
         line->solid = stats->recorded.switches ? row->on_cpu_ns : line->amount;
         line->figures[2] = time_if(stats->recorded.switches, row->on_cpu_ns);
@@ -126,8 +137,8 @@ static void describe_channel(struct line *line, const struct stats *stats, const
     }
     line->solid = line->amount = row->messages.count;
     line->whole = ((const struct channel_stats *)top)->messages.count;
-    line->figures[0] = spell_count(row->messages.count);
-    line->figures[1] = spell_count(row->bytes);
+    line->figures[0] = short_count(row->messages.count);
+    line->figures[1] = short_count(row->bytes);
     line->figures[2] = spell_time(row->messages.total_ns / row->messages.count);
     line->figures[3] = spell_time(row->messages.max_ns);
 }
@@ -142,8 +153,8 @@ static void describe_lock(struct line *line, const struct stats *stats, const vo
     line->amount = row->waits.total_ns;
     line->whole = ((const struct lock_stats *)top)->waits.total_ns;
     line->figures[0] = spell_time(row->waits.total_ns);
-    line->figures[1] = spell_count(row->waits.count);
-    line->figures[2] = spell_count(row->threads);
+    line->figures[1] = short_count(row->waits.count);
+    line->figures[2] = short_count(row->threads);
     line->figures[3] = spell_time(row->waits.max_ns);
 }
 

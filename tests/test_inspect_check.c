@@ -1,0 +1,261 @@
+// --check on small FXT files, each with one fault. tests/perfetto/test_check.py compares it with
+// Perfetto; these also cover what Perfetto cannot see, and the offsets.
+#include "support/fxt_builder.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+static size_t instant(struct fxt_file *file, uint64_t ns, struct fx_thread thread)
+{
+    return fx_event(file, FX_INSTANT, ns, thread, "test/moment", 0);
+}
+
+static size_t begin(struct fxt_file *file, uint64_t ns, struct fx_thread thread)
+{
+    return fx_event(file, FX_BEGIN, ns, thread, "test/work", 0);
+}
+
+static size_t end(struct fxt_file *file, uint64_t ns, struct fx_thread thread)
+{
+    return fx_event(file, FX_END, ns, thread, "test/work", 0);
+}
+
+static size_t span(struct fxt_file *file, uint64_t from, uint64_t to, struct fx_thread thread)
+{
+    return fx_event(file, FX_COMPLETE, from, thread, "test/span", to);
+}
+
+static size_t flow(struct fxt_file *file, enum fx_event_type type, uint64_t ns,
+                   struct fx_thread thread)
+{
+    return fx_event(file, type, ns, thread, "test/flow", 1);
+}
+
+// The file has this problem, once, and no other. It is then replaced with a fresh story.
+static void expect_only(struct fxt_file *file, const char *code, size_t offset)
+{
+    struct inspection *check = inspect_file(INSPECT_CHECK, file, NULL);
+    assert_printed(check, code);
+    assert_printed(check, ", 1 problem, 0 warnings\n");
+    const struct ktrace2fxt_warning *warning = inspection_warning(check, code);
+    assert_true(warning->is_damage);
+    assert_int_equal(warning->first_offset, offset);
+    inspection_free(check);
+    fx_free(file);
+    *file = fx_story();
+}
+
+static void expect_clean(const struct fxt_file *file, const char *options)
+{
+    struct inspection *check = inspect_file(INSPECT_CHECK, file, options);
+    assert_printed(check, ", 0 problems, 0 warnings\n");
+    inspection_free(check);
+}
+
+static void passes_events_in_any_order(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    for (uint64_t ns = 30000; ns > 0; ns -= 10) {
+        end(&file, ns + 9, FX_A);
+        span(&file, ns + 2, ns + 9, FX_A);
+        begin(&file, ns, FX_A);
+        begin(&file, ns, FX_B); // ties keep their order
+        end(&file, ns, FX_B);
+    }
+    instant(&file, 8, FX_B);
+    flow(&file, FX_FLOW_END, 8, FX_B);
+    instant(&file, 5, FX_A);
+    flow(&file, FX_FLOW_BEGIN, 5, FX_A);
+    expect_clean(&file, NULL);
+    fx_free(&file);
+}
+
+static void allows_a_slice_in_the_nanosecond_of_a_switch(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    fx_switch(&file, 10, 0, FX_A, FX_IDLE, FX_BLOCKED);
+    instant(&file, 10, FX_A);
+    instant(&file, 20, FX_A);
+    fx_switch(&file, 20, 0, FX_IDLE, FX_A, FX_PREEMPTED);
+    expect_clean(&file, NULL);
+    fx_switch(&file, 30, 0, FX_A, FX_IDLE, FX_BLOCKED);
+    const size_t too_early = instant(&file, 39, FX_A);
+    fx_switch(&file, 40, 0, FX_IDLE, FX_A, FX_PREEMPTED);
+    expect_only(&file, "slice-off-cpu", too_early);
+    fx_free(&file);
+}
+
+static void finds_damaged_framing(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    instant(&file, 10, FX_A);
+    const size_t last = instant(&file, 20, FX_A);
+    file.size -= 3;
+    expect_only(&file, "cut-record", last);
+
+    instant(&file, 10, FX_A);
+    FX_RAW(&file, 0, 0);
+    expect_only(&file, "zero-size-record", file.size - 16);
+
+    instant(&file, 10, FX_A);
+    expect_only(&file, "bad-record", fx_rate(&file, 0));
+
+    fx_record(&file, 4 | UINT64_C(9) << 32 | fx_inline_ref("n") << 48);
+    fx_word(&file, 10);
+    fx_word(&file, FX_A.pid);
+    fx_word(&file, FX_A.tid);
+    fx_text(&file, "n");
+    expect_only(&file, "undefined-string", file.last_record);
+    fx_free(&file);
+}
+
+static void finds_slices_that_do_not_pair_or_nest(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    span(&file, 10, 30, FX_A);
+    expect_only(&file, "end-without-begin", end(&file, 20, FX_A));
+
+    expect_only(&file, "slice-never-ends", begin(&file, 10, FX_A));
+
+    begin(&file, 10, FX_A);
+    end(&file, 20, FX_A);
+    expect_only(&file, "slice-overlap", span(&file, 15, 25, FX_A));
+
+    instant(&file, 10, FX_A);
+    expect_only(&file, "time-overflow", instant(&file, UINT64_C(1) << 63, FX_A));
+
+    fx_event(&file, FX_COUNTER, 10, FX_A, "test/depth", 1);
+    fx_string_arg(&file, "value", "seven");
+    expect_only(&file, "counter-not-numeric", file.last_record);
+    fx_free(&file);
+}
+
+static void pairs_slices_past_the_depth_limit(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    for (uint64_t depth = 0; depth < 1000; depth++) {
+        begin(&file, depth, FX_A);
+        end(&file, 5000 - depth, FX_A);
+    }
+    struct inspection *check = inspect_file(INSPECT_CHECK, &file, NULL);
+    assert_int_equal(inspection_warning(check, "slice-too-deep")->count, 1000 - 254);
+    assert_null(inspector_warning(check->inspector, 1));
+    inspection_free(check);
+    fx_free(&file);
+}
+
+static void finds_flows_that_perfetto_loses_in_silence(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    instant(&file, 10, FX_A);
+    expect_only(&file, "flow-never-ends", flow(&file, FX_FLOW_BEGIN, 10, FX_A));
+
+    instant(&file, 30, FX_B);
+    flow(&file, FX_FLOW_END, 30, FX_B);
+    span(&file, 10, 25, FX_A);
+    instant(&file, 15, FX_A);
+    expect_only(&file, "flow-stale-slice", flow(&file, FX_FLOW_BEGIN, 20, FX_A));
+    fx_free(&file);
+}
+
+static void finds_threads_that_perfetto_merges_or_splits(void **state)
+{
+    (void)state;
+    const struct fx_thread twin = {100, (UINT64_C(1) << 32) + 101};
+    const struct fx_thread late = {100, 103};
+    struct fxt_file file = fx_story();
+    fx_name_thread(&file, twin, "twin");
+    instant(&file, 10, FX_A);
+    expect_only(&file, "thread-id-collision", instant(&file, 20, twin));
+
+    fx_switch(&file, 10, 0, FX_IDLE, late, FX_PREEMPTED);
+    expect_only(&file, "thread-split", fx_name_thread(&file, late, "late"));
+    fx_free(&file);
+}
+
+static void lists_each_kind_once_with_its_offsets(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    assert_int_equal(end(&file, 10, FX_A), 232);
+    assert_int_equal(end(&file, 20, FX_A), 280);
+    fx_record(&file, 3 << 16 | 1 << 20); // provider 1 filled its buffer
+
+    struct inspection *check = inspect_file(INSPECT_CHECK, &file, NULL);
+    assert_string_equal(check->text,
+                        "problem: end-without-begin: slice 'work' of thread 101 ends but never "
+                        "began, at byte 232 (2 in all; also at 280)\n"
+                        "warning: buffer-full: the buffer of provider 1 filled up and records were "
+                        "lost, at byte 328\n"
+                        "failed: 11 FXT records, 2 problems, 1 warning\n");
+    inspection_free(check);
+
+    check = inspect_file(INSPECT_CHECK, &file, "json");
+    assert_printed(check, "\"records\": 11, \"ok\": false");
+    assert_printed(check, "{\"code\": \"end-without-begin\", \"count\": 2, \"first_offset\": 232, "
+                          "\"offsets\": [232, 280]");
+    inspection_free(check);
+    fx_free(&file);
+}
+
+static void looks_only_at_what_the_filters_keep(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    fx_event(&file, FX_INSTANT, 100, FX_B, "other/moment", 0);
+    end(&file, 200, FX_A);
+    instant(&file, 300, FX_B);
+    expect_clean(&file, "process=q");
+    expect_clean(&file, "groups=other");
+    expect_clean(&file, "to=99ns");
+    expect_clean(&file, "from=101ns");
+    struct inspection *check =
+        inspect_file(INSPECT_CHECK, &file, "process=p groups=test from=100ns");
+    assert_non_null(inspection_warning(check, "end-without-begin"));
+    inspection_free(check);
+    fx_free(&file);
+}
+
+static void gives_a_conversions_verdict_on_ktrace(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_load("testdata/good-full-1mb.ktrace");
+    struct inspection *check = inspect_file(INSPECT_CHECK, &file, NULL);
+    assert_printed(check, "warning: buffer-full: ");
+    assert_printed(check, "ok: 45,068 ktrace records, 0 problems");
+    inspection_free(check);
+    fx_free(&file);
+
+    file = fx_load("testdata/bad-irq-only-unwritten-slot.ktrace");
+    check = inspect_file(INSPECT_CHECK, &file, NULL);
+    assert_printed(check, "failed: 10,525 ktrace records, 1 problem");
+    assert_int_equal(inspection_warning(check, "hole")->first_offset, 179944);
+    inspection_free(check);
+    fx_free(&file);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(passes_events_in_any_order),
+        cmocka_unit_test(allows_a_slice_in_the_nanosecond_of_a_switch),
+        cmocka_unit_test(finds_damaged_framing),
+        cmocka_unit_test(finds_slices_that_do_not_pair_or_nest),
+        cmocka_unit_test(pairs_slices_past_the_depth_limit),
+        cmocka_unit_test(finds_flows_that_perfetto_loses_in_silence),
+        cmocka_unit_test(finds_threads_that_perfetto_merges_or_splits),
+        cmocka_unit_test(lists_each_kind_once_with_its_offsets),
+        cmocka_unit_test(looks_only_at_what_the_filters_keep),
+        cmocka_unit_test(gives_a_conversions_verdict_on_ktrace),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

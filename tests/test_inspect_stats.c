@@ -1,0 +1,267 @@
+// --stats on small FXT files whose sums can be done by hand. tests/perfetto/test_stats.py compares
+// it with Perfetto on real captures.
+#include "support/fxt_builder.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+static void expect(const struct fxt_file *file, const char *options, const char *expected)
+{
+    struct inspection *stats = inspect_file(INSPECT_STATS, file, options);
+    assert_int_equal(stats->status, KTRACE2FXT_OK);
+    assert_printed(stats, expected);
+    inspection_free(stats);
+}
+
+static void add_flow_anchor(struct fxt_file *file, enum fx_event_type type, uint64_t ns,
+                            struct fx_thread thread, const char *label, uint64_t id)
+{
+    fx_event(file, FX_INSTANT, ns, thread, label, 0);
+    fx_arg(file, FX_UINT32, "num_bytes", 64);
+    fx_event(file, type, ns, thread, label, id);
+}
+
+// On one CPU, from 1000 to 2000 ns: a runs for 300 and blocks in a call; b runs for 400, wakes a
+// and is preempted; a runs for 200 more. The last 100 are idle but for an interrupt.
+static struct fxt_file two_threads(void)
+{
+    const struct fx_thread cpu_track = {0, 1};
+    struct fxt_file file = fx_story();
+    fx_name_process(&file, 0, "kernel");
+    fx_name_thread(&file, cpu_track, "cpu-0");
+    fx_event(&file, FX_COMPLETE, 1100, FX_A, "kernel:syscall/futex_wait", 1750);
+    fx_event(&file, FX_BEGIN, 1200, FX_A, "kernel:sched/futex_wait", 0);
+    fx_arg(&file, FX_POINTER, "futex_id", 0xabc0);
+    fx_event(&file, FX_END, 1720, FX_A, "kernel:sched/futex_wait", 0);
+    fx_event(&file, FX_COMPLETE, 1310, FX_B, "kernel:irq/page_fault", 1330);
+    add_flow_anchor(&file, FX_FLOW_BEGIN, 1050, FX_A, "kernel:channel/write", 1);
+    add_flow_anchor(&file, FX_FLOW_END, 1400, FX_B, "kernel:channel/read", 1);
+    add_flow_anchor(&file, FX_FLOW_BEGIN, 1640, FX_B, "kernel:sched/wake", 2);
+    add_flow_anchor(&file, FX_FLOW_END, 1700, FX_A, "kernel:sched/woken", 2);
+    fx_event(&file, FX_COMPLETE, 1970, cpu_track, "kernel:irq/irq 0x20", 2000);
+    fx_switch(&file, 1000, 0, FX_IDLE, FX_A, FX_PREEMPTED);
+    fx_switch(&file, 1300, 0, FX_A, FX_B, FX_BLOCKED);
+    fx_wakeup(&file, 1640, FX_A);
+    fx_switch(&file, 1700, 0, FX_B, FX_A, FX_PREEMPTED);
+    fx_switch(&file, 1900, 0, FX_A, FX_IDLE, FX_BLOCKED);
+    return file;
+}
+
+static void sums_a_small_story(void **state)
+{
+    (void)state;
+    struct fxt_file file = two_threads();
+    struct inspection *stats = inspect_file(INSPECT_STATS, &file, "json");
+    assert_printed(stats, "{\"schema\": 1, \"duration_ns\": 1000, \"complete\": true");
+    assert_printed(stats, "{\"cpu\": 0, \"busy_ns\": 900, \"irq_ns\": 30, \"switches\": 3}");
+    assert_printed(stats,
+                   "{\"tid\": 101, \"name\": \"a\", \"pid\": 100, \"process\": \"p\", "
+                   "\"cpu_ns\": 500, \"runs\": 2, \"preemptions\": 0, \"page_faults\": 0, "
+                   "\"page_fault_ns\": 0, \"wakeups\": 1, \"wakeup_latency_total_ns\": 60, ");
+    assert_printed(stats, "\"cpu_ns\": 400, \"runs\": 1, \"preemptions\": 1, \"page_faults\": 1, "
+                          "\"page_fault_ns\": 20, \"wakeups\": 0");
+    assert_printed(stats, "{\"name\": \"futex_wait\", \"count\": 1, \"total_ns\": 650, "
+                          "\"on_cpu_ns\": 250, ");
+    assert_printed(stats, "{\"name\": \"irq 0x20\", \"count\": 1, \"total_ns\": 30, ");
+    assert_printed(stats, "\"sender\": \"p\", \"receiver_pid\": 200, \"receiver\": \"q\", "
+                          "\"messages\": 1, \"bytes\": 64, \"queue_total_ns\": 350, ");
+    assert_printed(stats, "{\"kind\": \"futex\", \"address\": \"0xabc0\", \"pid\": 100, "
+                          "\"process\": \"p\", \"waits\": 1, \"threads\": 1, \"total_ns\": 520, ");
+    assert_null(inspector_warning(stats->inspector, 0));
+    inspection_free(stats);
+    fx_free(&file);
+}
+
+static void draws_bars_to_scale(void **state)
+{
+    (void)state;
+    struct fxt_file file = two_threads();
+    expect(&file, NULL, "1.0 us, 1 CPU, 2 threads; complete\n");
+    expect(&file, NULL,
+           "cpu 0                       ###########.     90.0%    900 ns     30 ns         3\n");
+    expect(&file, NULL,
+           "101:a (p)                   ############    500 ns         0         0     60 ns\n"
+           "201:b (q)                   ##########..    400 ns         1         1         -\n");
+    expect(&file, NULL,
+           "futex_wait                  #####-------    650 ns         1    250 ns    650 ns\n");
+    fx_free(&file);
+}
+
+static void cuts_slices_and_runs_at_the_window(void **state)
+{
+    (void)state;
+    struct fxt_file file = two_threads();
+    const char *window = "json from=250ns to=500ns";
+    expect(&file, window, "\"duration_ns\": 250,");
+    expect(&file, window, "{\"cpu\": 0, \"busy_ns\": 250, \"irq_ns\": null, \"switches\": 2}");
+    expect(&file, window, "\"count\": 1, \"total_ns\": 250, \"on_cpu_ns\": 50, ");
+    expect(&file, window, "\"clipped\": 1");
+    expect(&file, window, "\"channels\": []");
+    fx_free(&file);
+}
+
+static void keeps_only_the_chosen_groups_and_processes(void **state)
+{
+    (void)state;
+    struct fxt_file file = two_threads();
+    expect(&file, "json process=q", "\"busy_ns\": 400,");
+    expect(&file, "json process=200", "\"syscalls\": []");
+    expect(&file, "json process=p process=q", "\"messages\": 1,");
+    expect(&file, "json groups=syscall", "\"total_ns\": 650, \"on_cpu_ns\": null,");
+    expect(&file, "groups=syscall", "INTERRUPTS: not recorded, or filtered out\n");
+    fx_free(&file);
+}
+
+static void says_what_the_trace_has_when_a_filter_misses(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"process=r", "--process r matches nothing; the trace has p (100), q (200), kernel (0)"},
+        {"groups=sched,vm", "--groups vm matches nothing; the trace has kernel:syscall, "
+                            "kernel:sched, kernel:irq, kernel:channel"},
+        {"from=2ms", "--from 2.0 ms matches nothing; the trace has a length of 1.0 us"},
+    };
+    struct fxt_file file = two_threads();
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        struct inspection *stats = inspect_file(INSPECT_STATS, &file, cases[i][0]);
+        const struct ktrace2fxt_warning *warning =
+            inspection_warning(stats, "filter-matched-nothing");
+        assert_string_equal(warning->message, cases[i][1]);
+        assert_false(warning->is_damage);
+        inspection_free(stats);
+    }
+    fx_free(&file);
+}
+
+static void ranks_percentiles_and_counts_partial_calls(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    for (uint64_t i = 0; i < 200; i++) {
+        const uint64_t length = i * 7 % 200 + 1; // 1 to 200, shuffled
+        fx_event(&file, FX_BEGIN, i * 1000, FX_A, "kernel:syscall/read", 0);
+        fx_arg(&file, FX_BOOL, "began_before_trace", i == 0);
+        fx_event(&file, FX_END, i * 1000 + length, FX_A, "kernel:syscall/read", 0);
+        fx_arg(&file, FX_BOOL, "unfinished", i >= 198);
+    }
+    expect(&file, "json",
+           "\"count\": 200, \"total_ns\": 20100, \"on_cpu_ns\": null, \"p50_ns\": 100, "
+           "\"p99_ns\": 198, \"max_ns\": 200, \"unfinished\": 2, \"began_before_trace\": 1,");
+    fx_free(&file);
+}
+
+static void says_not_recorded_rather_than_zero(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    fx_event(&file, FX_COMPLETE, 10, FX_A, "app/paint", 40);
+    expect(&file, NULL, "CPU TIME: not recorded\n\nSYSCALLS: not recorded\n");
+    expect(&file, NULL, "LOCKS: not recorded\n");
+    expect(&file, NULL, "\npaint   ");
+    expect(&file, "json", "\"cpu_ns\": null, \"runs\": null, \"preemptions\": null");
+    fx_free(&file);
+}
+
+static void tells_of_lost_data_whatever_the_filters(void **state)
+{
+    (void)state;
+    struct fxt_file file = two_threads();
+    fx_event(&file, FX_INSTANT, 1010, FX_A, "ktrace2fxt/tracing paused", 0);
+    expect(&file, "json process=q", "\"complete\": false, \"losses\": [\"tracing paused\"]");
+    fx_record(&file, 3 << 16 | 1 << 20); // provider 1 filled its buffer
+    fx_rate(&file, 1);
+    file.size--;
+    expect(&file, NULL, "INCOMPLETE: buffer full, tracing paused, damaged input\n");
+    fx_free(&file);
+
+    file = fx_load("testdata/good-full-1mb.ktrace");
+    expect(&file, "json to=1ms", "\"duration_ns\": 1000000, \"complete\": false");
+    fx_free(&file);
+}
+
+static void reads_the_forms_that_fuchsia_writes(void **state)
+{
+    (void)state;
+    const uint64_t idle_weight = 0x80000000;
+    struct fxt_file file = fx_story();
+    fx_event(&file, FX_FLOW_BEGIN, 110, FX_A, "kernel:channel/write", 1);
+    fx_arg(&file, FX_UINT32, "num_bytes", 48);
+    fx_event(&file, FX_COMPLETE, 100, FX_A, "kernel:syscall/channel_write", 120);
+    fx_event(&file, FX_FLOW_END, 180, FX_B, "kernel:channel/read", 1);
+    fx_event(&file, FX_COMPLETE, 170, FX_B, "kernel:syscall/channel_read", 190);
+    fx_wakeup(&file, 125, FX_B);
+    for (uint64_t is_out = 0; is_out < 2; is_out++) { // switches of the later form, on CPU 300
+        fx_record(&file, 8 | 300 << 20 | (uint64_t)FX_BLOCKED << 36 | UINT64_C(1) << 60);
+        fx_word(&file, is_out ? 200 : 150);
+        fx_word(&file, is_out ? FX_B.tid : 5);
+        fx_word(&file, is_out ? 5 : FX_B.tid);
+        fx_arg(&file, FX_INT32, is_out ? "incoming_weight" : "outgoing_weight", idle_weight);
+    }
+    expect(&file, "json", "\"messages\": 1, \"bytes\": 48, \"queue_total_ns\": 70,");
+    expect(&file, "json",
+           "[\n  {\"cpu\": 300, \"busy_ns\": 50, \"irq_ns\": null, \"switches\": 1}]");
+    expect(&file, "json", "\"wakeups\": 1, \"wakeup_latency_total_ns\": 25,");
+    fx_free(&file);
+}
+
+static void repairs_the_rate_of_a_kernels_fxt_buffer(void **state)
+{
+    (void)state;
+    struct fxt_file file = {0};
+    FX_RAW(&file, 0x0016547846040010);
+    fx_rate(&file, 2000000); // for each millisecond
+    fx_name_thread(&file, (struct fx_thread){0, 0x71000000}, "cpu-0");
+    fx_name_process(&file, 100, "p");
+    fx_name_thread(&file, FX_A, "a");
+    fx_event(&file, FX_COMPLETE, 1000, FX_A, "kernel:syscall/read", 3000);
+    expect(&file, "json", "\"count\": 1, \"total_ns\": 1000,");
+    expect(&file, "json to=400ns", "\"count\": 1, \"total_ns\": 400,");
+    fx_free(&file);
+}
+
+static void keeps_hostile_names_harmless(void **state)
+{
+    (void)state;
+    struct fxt_file file = two_threads();
+    fx_name_thread(&file, FX_A, "\x1b[2J\"\xff");
+    expect(&file, NULL, "101:\\u001b[2J\"\xef\xbf\xbd (p)         ####");
+    expect(&file, "json", "\"name\": \"\\\\u001b[2J\\\"\xef\xbf\xbd\"");
+    fx_free(&file);
+}
+
+static void points_to_check_when_the_trace_is_inconsistent(void **state)
+{
+    (void)state;
+    struct fxt_file file = two_threads();
+    const size_t lost = fx_event(&file, FX_BEGIN, 1800, FX_A, "kernel:syscall/exit", 0);
+    struct inspection *stats = inspect_file(INSPECT_STATS, &file, "json");
+    assert_printed(stats,
+                   "\"name\": \"exit\", \"count\": 1, \"total_ns\": 200, \"on_cpu_ns\": 100,");
+    assert_int_equal(inspection_warning(stats, "inconsistent-trace")->first_offset, lost);
+    assert_false(inspection_warning(stats, "inconsistent-trace")->is_damage);
+    assert_null(inspector_warning(stats->inspector, 1));
+    inspection_free(stats);
+    fx_free(&file);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sums_a_small_story),
+        cmocka_unit_test(draws_bars_to_scale),
+        cmocka_unit_test(cuts_slices_and_runs_at_the_window),
+        cmocka_unit_test(keeps_only_the_chosen_groups_and_processes),
+        cmocka_unit_test(says_what_the_trace_has_when_a_filter_misses),
+        cmocka_unit_test(ranks_percentiles_and_counts_partial_calls),
+        cmocka_unit_test(says_not_recorded_rather_than_zero),
+        cmocka_unit_test(tells_of_lost_data_whatever_the_filters),
+        cmocka_unit_test(reads_the_forms_that_fuchsia_writes),
+        cmocka_unit_test(repairs_the_rate_of_a_kernels_fxt_buffer),
+        cmocka_unit_test(keeps_hostile_names_harmless),
+        cmocka_unit_test(points_to_check_when_the_trace_is_inconsistent),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
