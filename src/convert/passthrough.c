@@ -24,8 +24,6 @@ static bool gives_rate_per_millisecond(struct heap *heap, const struct head *hea
         if (size == 0 || size > head->size - at)
             break;
         const struct fxt_record *record = fxt_decode(decoder, head->bytes + at, (size_t)size);
-        if (record->kind == FXT_KIND_PROVIDER_INFO)
-            break;
         if (record->kind == FXT_KIND_KERNEL_OBJECT && record->id == FIRST_CPU_KOID &&
             fxt_text_is(record->name, "cpu-0"))
             return record->ticks_per_second < SLOWEST_CLOCK;
@@ -167,7 +165,8 @@ enum ktrace2fxt_status passthrough_open(struct passthrough *copy, struct heap *h
     report->generation = is_kernel_buffer ? "fxt-kernel" : "fxt";
     report->ticks_per_second = NS_PER_SECOND;
     fxt_write_magic(output);
-    if (is_kernel_buffer && options->has_provider_id)
+    // With a provider record the output counts as finished, and not as a capture to protect.
+    if (is_kernel_buffer)
         fxt_write_provider(output, options->provider_id);
     if (!is_kernel_buffer)
         add_warning(&report->warnings, WARN_ALREADY_FXT, 0,

@@ -61,10 +61,27 @@ static void note_old_switch(struct evidence *evidence, const struct ktrace_event
     }
 }
 
+static bool has_died(const struct evidence *evidence, uint32_t tid)
+{
+    for (size_t i = 0; i < min_size(evidence->deaths, RECENT_DEATHS); i++) {
+        if (evidence->dead_tids[i] == tid)
+            return true;
+    }
+    return false;
+}
+
+static void note_death(struct evidence *evidence, uint32_t tid)
+{
+    evidence->dead_tids[evidence->deaths++ % RECENT_DEATHS] = tid;
+}
+
 static void note_switch(struct evidence *evidence, const struct ktrace_event *event)
 {
     const uint8_t cpu = (uint8_t)event->b;
     const uint8_t state = (uint8_t)(event->b >> 8);
+    // Its writer has filled in only the first half.
+    if (event->a == 0 && event->b == 0 && event->d == 0)
+        return;
     note_koid(evidence, event->a);
     if (event->a == 0 || event->id == 0)
         evidence->has_addresses = true;
@@ -77,6 +94,9 @@ static void note_switch(struct evidence *evidence, const struct ktrace_event *ev
         evidence->states_seen |= state < KTRACE_STATES ? 1U << state : 0;
         const bool is_asleep = evidence->is_in_nanosleep[cpu];
         evidence->sleeps_in_state_4 |= is_asleep && state == 4;
+        evidence->runs_after_state_6 |= has_died(evidence, event->a);
+        if (state == 6 && event->id != 0)
+            note_death(evidence, event->id);
         if (state == KTRACE_STATE_DEATH || (is_asleep && state == KTRACE_STATE_SLEEPING))
             not_before(evidence, KTRACE_ERA_2019);
     }
@@ -208,10 +228,9 @@ static void note_wrapped_switch(struct evidence *evidence, const uint8_t *record
         return;
     const uint32_t incoming = load_le32(record + in_tid_at);
     note_koid(evidence, incoming);
-    for (size_t i = 0; i < min_size(evidence->deaths, RECENT_DEATHS); i++)
-        evidence->has_raw_wrapped_states |= evidence->dead_tids[i] == incoming;
+    evidence->has_raw_wrapped_states |= has_died(evidence, incoming);
     if (state == FXT_THREAD_DEAD)
-        evidence->dead_tids[evidence->deaths++ % RECENT_DEATHS] = load_le32(record + out_tid_at);
+        note_death(evidence, load_le32(record + out_tid_at));
 }
 
 static void note_wrapped(struct evidence *evidence, const uint8_t *record, size_t size)
@@ -228,16 +247,39 @@ static void note_wrapped(struct evidence *evidence, const uint8_t *record, size_
         note_koid(evidence, load_le32(record + 3 * FXT_WORD));
 }
 
+// A record that is followed by no other may have lost its end, or be no record at all.
+static bool is_followed(const struct ktrace_framer *framer, const struct head *head, size_t end)
+{
+    return head->size - end < KTRACE_ALIGNMENT ||
+           ktrace_frame_at(framer, head->bytes + end, head->size - end).fit != KTRACE_FIT_NONE;
+}
+
+static bool is_doubtful(const struct ktrace_framer *framer, const struct head *head, size_t at,
+                        const struct ktrace_frame *frame)
+{
+    if (!ktrace_is_telling(frame))
+        return !is_followed(framer, head, at + frame->size);
+    // The last two words of a switch or a fault tell generations apart.
+    const bool ends_in_zeros = load_le64(head->bytes + at + frame->size - KTRACE_ALIGNMENT) == 0;
+    return frame->time_at != 0 && ends_in_zeros && !is_followed(framer, head, at + frame->size);
+}
+
 void gather_evidence(struct evidence *evidence, const struct ktrace_framer *framer,
                      const struct head *head)
 {
     struct ktrace_frame frame;
-    for (size_t at = 0; ktrace_next_exact(framer, head->bytes, head->size, &at, &frame);
-         at += frame.size) {
+    bool has_events = false;
+    for (size_t at = 0, end = 0; ktrace_next_exact(framer, head->bytes, head->size, &at, &frame);
+         at = end) {
         const uint8_t *record = head->bytes + at;
         // What follows a second header is another capture, perhaps of another kernel.
         if (frame.kind == KTRACE_TICKS_PER_MS && at > KTRACE_QUAD_SIZE)
             break;
+        evidence->names_are_damaged |= at != end && !has_events;
+        has_events |= frame.time_at != 0;
+        end = at + frame.size;
+        if (is_doubtful(framer, head, at, &frame))
+            continue;
         if (frame.kind == KTRACE_WRAPPED_EVENT) {
             note_wrapped(evidence, record + FXT_WORD, frame.size - FXT_WORD);
             continue;

@@ -29,6 +29,7 @@ struct evidence {
     uint32_t lowest_koid; // 0 if none was seen
 
     uint32_t syscall_names;
+    bool names_are_damaged; // so the lack of one shows nothing
     bool has_port_cancel;
     bool has_job_set_policy;
     bool has_vcpu_records;
@@ -39,6 +40,7 @@ struct evidence {
     uint32_t new_switches;
     uint32_t states_seen; // a bit for each raw state
     bool sleeps_in_state_4;
+    bool runs_after_state_6;
     bool has_addresses;
     bool has_deadlines;
 
@@ -61,7 +63,7 @@ struct evidence {
     bool is_in_nanosleep[KTRACE_MAX_CPUS];
     bool awaits_ipt_record;
     uint32_t dead_tids[RECENT_DEATHS];
-    size_t deaths;
+    size_t deaths; // wrapped switches in state 5, or legacy ones in state 6
 };
 
 void gather_evidence(struct evidence *evidence, const struct ktrace_framer *framer,

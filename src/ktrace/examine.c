@@ -1,10 +1,20 @@
+// Decides what the bytes at one place are, from their tag, their time and what follows them.
 #include "ktrace/recovery.h"
 
-static struct lookahead after(const struct ktrace_reader *reader, const struct place *place,
-                              size_t size)
+enum {
+    // An unwritten slot holds fewer old records than this; an earlier run's leftovers hold more.
+    MANY_STALE_RECORDS = 4,
+    RECENT_EVENTS = 32,
+};
+
+static bool is_among_leftovers(const struct ktrace_reader *reader)
 {
-    return (struct lookahead){&reader->framer, place->bytes + size, place->size - size,
-                              place->ends_input};
+    return reader->hole.is_open && reader->hole.stale_records >= MANY_STALE_RECORDS;
+}
+
+static bool is_in_step(const struct ktrace_reader *reader, const struct place *place)
+{
+    return (place->offset - reader->hole.start) % KTRACE_ALIGNMENT == 0;
 }
 
 static bool is_fresh_record_at(const struct ktrace_reader *reader, const struct place *place,
@@ -15,93 +25,153 @@ static bool is_fresh_record_at(const struct ktrace_reader *reader, const struct 
     const struct ktrace_frame frame =
         ktrace_frame_at(&reader->framer, place->bytes + at, place->size - at);
     return frame.fit == KTRACE_FIT_EXACT && frame.time_at != 0 && frame.size <= place->size - at &&
-           load_le64(place->bytes + at + frame.time_at) - reader->timing.low < reader->timing.span;
+           (ktrace_is_telling(&frame) || !is_among_leftovers(reader)) &&
+           ktrace_time_is_near(&reader->timing, load_le64(place->bytes + at + frame.time_at));
 }
 
-enum sequel {
-    SEQUEL_FRESH, // an event of this run, or the end of the input
-    SEQUEL_STALE,
-    SEQUEL_NAMES_ONLY, // more records, but none with a time
-    SEQUEL_NOTHING,
+// What the records that follow without a break lead to.
+struct sequel {
+    enum {
+        SEQUEL_NOTHING,
+        SEQUEL_NAMES_ONLY, // more records, but none with a time
+        SEQUEL_END,        // of the input
+        SEQUEL_FRESH,
+        SEQUEL_STALE,
+    } kind;
+    size_t at;
+    uint64_t ticks; // if fresh or stale
 };
 
-// What the records that follow without a break lead to.
-static enum sequel find_sequel(const struct ktrace_reader *reader, const struct place *place,
-                               size_t at)
+static struct sequel find_sequel(const struct ktrace_reader *reader, const struct place *place,
+                                 size_t at)
 {
-    const size_t most_records = 8;
-    enum sequel sequel = SEQUEL_NOTHING;
-    for (size_t count = 0; count < most_records; count++) {
-        if (at == place->size && place->ends_input)
-            return SEQUEL_FRESH;
-        if (place->size - at < KTRACE_ALIGNMENT)
+    struct sequel sequel = {.kind = SEQUEL_NOTHING, .at = at};
+    while (place->size - sequel.at >= KTRACE_ALIGNMENT) {
+        const uint8_t *record = place->bytes + sequel.at;
+        const size_t left = place->size - sequel.at;
+        const struct ktrace_frame frame = ktrace_frame_at(&reader->framer, record, left);
+        if (frame.fit == KTRACE_FIT_NONE || frame.size > left)
             break;
-        const struct ktrace_frame frame =
-            ktrace_frame_at(&reader->framer, place->bytes + at, place->size - at);
-        if (frame.fit == KTRACE_FIT_NONE || frame.size > place->size - at)
-            break;
-        if (frame.time_at != 0 && frame.fit == KTRACE_FIT_EXACT)
-            return ktrace_time_is_stale(&reader->timing,
-                                        load_le64(place->bytes + at + frame.time_at))
-                       ? SEQUEL_STALE
-                       : SEQUEL_FRESH;
+        if (frame.time_at != 0 && frame.fit == KTRACE_FIT_EXACT) {
+            sequel.ticks = load_le64(record + frame.time_at);
+            sequel.kind =
+                ktrace_time_is_stale(&reader->timing, sequel.ticks) ? SEQUEL_STALE : SEQUEL_FRESH;
+            return sequel;
+        }
         if (frame.fit == KTRACE_FIT_EXACT)
-            sequel = SEQUEL_NAMES_ONLY;
-        at += frame.size;
+            sequel.kind = SEQUEL_NAMES_ONLY;
+        sequel.at += frame.size;
     }
+    if (sequel.at == place->size && place->ends_input)
+        sequel.kind = SEQUEL_END;
     return sequel;
 }
 
 static bool names_what_was_just_made(const struct ktrace_reader *reader, const struct place *place)
 {
     const struct ktrace_window *window = &reader->window;
-    const struct ktrace_event *last = ktrace_window_at(window, window->added - 1);
-    return (last->kind == KTRACE_THREAD_CREATE || last->kind == KTRACE_PROC_CREATE) &&
-           last->a == load_le32(place->bytes + 4);
+    for (uint64_t back = 1; back <= min_u64(RECENT_EVENTS, window->added - window->taken); back++) {
+        const struct ktrace_event *event = ktrace_window_at(window, window->added - back);
+        if ((event->kind == KTRACE_THREAD_CREATE || event->kind == KTRACE_PROC_CREATE) &&
+            event->a == load_le32(place->bytes + 4))
+            return true;
+    }
+    return false;
 }
 
 // Whether an event of this run comes soon, whatever lies between.
 static bool leads_to_fresh_event(const struct ktrace_reader *reader, const struct place *place,
-                                 size_t at)
+                                 size_t from)
 {
     const size_t soon = 512;
-    for (; at < min_size(soon, place->size); at += KTRACE_ALIGNMENT) {
+    for (size_t at = from; at < min_size(from + soon, place->size); at += KTRACE_ALIGNMENT) {
         if (is_fresh_record_at(reader, place, at))
             return true;
     }
     return false;
 }
 
+// An unwritten slot can hold the start of an old name that was longer than the slot.
+static bool covers_fresh_record(const struct ktrace_reader *reader, const struct place *place,
+                                const struct ktrace_frame *frame)
+{
+    for (size_t at = KTRACE_ALIGNMENT; at < frame->size; at += KTRACE_ALIGNMENT) {
+        if (is_fresh_record_at(reader, place, at))
+            return true;
+    }
+    return false;
+}
+
+static enum standing examine_timeless_in_hole(const struct ktrace_reader *reader,
+                                              const struct place *place,
+                                              const struct ktrace_frame *frame)
+{
+    const struct sequel sequel = find_sequel(reader, place, frame->size);
+    if (frame->kind == KTRACE_TICKS_PER_MS || frame->kind == KTRACE_VERSION)
+        return sequel.kind != SEQUEL_NOTHING || place->offset == KTRACE_QUAD_SIZE
+                   ? STANDING_RECORD
+                   : STANDING_NOTHING;
+    if (sequel.kind == SEQUEL_NOTHING && !is_in_step(reader, place))
+        return STANDING_NOTHING;
+    if (sequel.kind == SEQUEL_FRESH && !is_among_leftovers(reader))
+        return STANDING_RECORD;
+    const bool is_doubtful = sequel.kind == SEQUEL_STALE || reader->hole.stale_records > 0;
+    return is_doubtful && !leads_to_fresh_event(reader, place, sequel.at) ? STANDING_STALE
+                                                                          : STANDING_RECORD;
+}
+
 // A record with no time is judged by its neighbours.
-static enum standing examine_timeless(const struct ktrace_reader *reader, const struct place *place,
+static enum standing examine_timeless(struct ktrace_reader *reader, const struct place *place,
                                       const struct ktrace_frame *frame)
 {
-    // An unwritten slot can hold the start of an old name that was longer than the slot.
-    for (size_t at = KTRACE_TINY_SIZE; at < frame->size && ktrace_is_name(frame->kind);
-         at += KTRACE_ALIGNMENT) {
-        if (is_fresh_record_at(reader, place, at))
-            return STANDING_STALE;
-    }
-    const enum sequel sequel = find_sequel(reader, place, frame->size);
-    if (reader->hole.is_open) {
-        const bool is_aligned = (place->offset - reader->hole.start) % KTRACE_ALIGNMENT == 0;
-        if (frame->kind == KTRACE_TICKS_PER_MS || frame->kind == KTRACE_VERSION)
-            return sequel != SEQUEL_NOTHING || place->offset == KTRACE_QUAD_SIZE ? STANDING_RECORD
-                                                                                 : STANDING_NOTHING;
-        if (sequel == SEQUEL_NOTHING && !is_aligned)
-            return STANDING_NOTHING;
-        const bool is_among_stale = sequel == SEQUEL_STALE || reader->hole.stale_records > 0;
-        return is_among_stale && !leads_to_fresh_event(reader, place, frame->size)
-                   ? STANDING_STALE
-                   : STANDING_RECORD;
-    }
-    if (frame->fit == KTRACE_FIT_LOOSE && sequel == SEQUEL_NOTHING)
-        return STANDING_NOTHING;
-    if (sequel == SEQUEL_STALE && ktrace_is_name(frame->kind) &&
-        !names_what_was_just_made(reader, place) &&
-        !leads_to_fresh_event(reader, place, frame->size))
+    const bool is_name = ktrace_is_name(frame->kind);
+    if (is_name && covers_fresh_record(reader, place, frame))
         return STANDING_STALE;
+    if (reader->hole.is_open)
+        return examine_timeless_in_hole(reader, place, frame);
+    if (frame->fit == KTRACE_FIT_EXACT && place->offset < reader->names_are_fresh_to)
+        return STANDING_RECORD;
+
+    const struct sequel sequel = find_sequel(reader, place, frame->size);
+    if (frame->fit == KTRACE_FIT_LOOSE && sequel.kind == SEQUEL_NOTHING)
+        return STANDING_NOTHING;
+    if (sequel.kind == SEQUEL_STALE && is_name && !leads_to_fresh_event(reader, place, sequel.at))
+        return names_what_was_just_made(reader, place) ? STANDING_RECORD : STANDING_STALE;
+    reader->names_are_fresh_to = place->offset + sequel.at;
     return STANDING_RECORD;
+}
+
+// Whether the records behind could have been logged next.
+static bool is_borne_out(const struct ktrace_reader *reader, const struct place *place,
+                         const struct ktrace_frame *frame, uint64_t ticks)
+{
+    const struct sequel sequel = find_sequel(reader, place, frame->size);
+    if (sequel.kind == SEQUEL_FRESH)
+        return ktrace_time_may_follow(&reader->timing, ticks, sequel.ticks);
+    return sequel.kind == SEQUEL_NAMES_ONLY || sequel.kind == SEQUEL_END;
+}
+
+// Any bytes in a hole may look like a tag, and in old records the same false tag recurs. The less
+// the tag says, the more the time and the records behind must.
+static bool may_end_hole(const struct ktrace_reader *reader, const struct place *place,
+                         const struct ktrace_frame *frame, uint64_t ticks)
+{
+    const bool is_near = ktrace_time_is_near(&reader->timing, ticks);
+    if (ktrace_is_telling(frame))
+        return is_near || is_borne_out(reader, place, frame, ticks);
+    if (is_in_step(reader, place) && !is_among_leftovers(reader))
+        return is_near || is_borne_out(reader, place, frame, ticks);
+    return is_near && is_fresh_record_at(reader, place, frame->size);
+}
+
+static bool is_credible(const struct ktrace_reader *reader, const struct place *place,
+                        const struct ktrace_frame *frame, uint64_t ticks)
+{
+    if (reader->hole.is_open)
+        return may_end_hole(reader, place, frame, ticks);
+    if (frame->fit == KTRACE_FIT_EXACT || ktrace_time_is_near(&reader->timing, ticks))
+        return true;
+    return is_borne_out(reader, place, frame, ticks);
 }
 
 static enum standing examine_timed(struct ktrace_reader *reader, const struct place *place,
@@ -111,31 +181,38 @@ static enum standing examine_timed(struct ktrace_reader *reader, const struct pl
         .ticks = load_le64(place->bytes + frame->time_at),
         .position = reader->window.added,
         .is_tiny = ktrace_describe(frame->kind)->shape == KTRACE_SHAPE_TINY,
-        .follows_hole = reader->hole.is_open,
     };
-    // A tag among noise needs a time that is like the last, or else a record right behind it.
-    const struct ktrace_timing *timing = &reader->timing;
-    const bool is_near = timing->has_started && record.ticks <= timing->now + timing->second;
-    const bool is_shifted =
-        record.follows_hole && (place->offset - reader->hole.start) % KTRACE_ALIGNMENT != 0;
-    if ((record.follows_hole || frame->fit == KTRACE_FIT_LOOSE) && (!is_near || is_shifted)) {
-        const enum sequel sequel = find_sequel(reader, place, frame->size);
-        if (sequel == SEQUEL_NOTHING || sequel == SEQUEL_STALE)
+    const bool is_in_hole = reader->hole.is_open;
+    enum time_verdict verdict = TIME_STALE;
+    if (!is_in_hole || !ktrace_time_is_stale(&reader->timing, record.ticks)) {
+        if (!is_credible(reader, place, frame, record.ticks))
             return STANDING_NOTHING;
+        const struct lookahead after = {&reader->framer, place->bytes + frame->size,
+                                        place->size - frame->size, place->ends_input};
+        verdict = ktrace_judge_time(&reader->timing, &record, &after);
     }
-
-    const struct lookahead next = after(reader, place, frame->size);
-    const enum time_verdict verdict = ktrace_judge_time(&reader->timing, &record, &next);
     if (verdict == TIME_FRESH)
         return STANDING_RECORD;
     if (frame->fit != KTRACE_FIT_EXACT || record.ticks == 0)
         return STANDING_NOTHING;
-    if (verdict == TIME_STALE)
-        return STANDING_STALE;
+
     // Unless a record follows, more than the time may be wrong.
-    return !record.follows_hole && find_sequel(reader, place, frame->size) != SEQUEL_NOTHING
-               ? STANDING_WILD_TIME
-               : STANDING_NOTHING;
+    const struct sequel sequel = find_sequel(reader, place, frame->size);
+    if (verdict == TIME_STALE)
+        return ktrace_is_telling(frame) || sequel.kind == SEQUEL_STALE ? STANDING_STALE
+                                                                       : STANDING_NOTHING;
+    const bool is_followed =
+        sequel.kind == SEQUEL_STALE ? ktrace_is_telling(frame) : sequel.kind != SEQUEL_NOTHING;
+    return !is_in_hole && is_followed ? STANDING_WILD_TIME : STANDING_NOTHING;
+}
+
+static bool is_padding(const struct ktrace_reader *reader, const struct place *place,
+                       const struct ktrace_frame *frame)
+{
+    if (!reader->kernel.may_have_padding)
+        return false;
+    const struct sequel sequel = find_sequel(reader, place, frame->size);
+    return sequel.kind != SEQUEL_NOTHING && sequel.kind != SEQUEL_STALE;
 }
 
 enum standing examine(struct ktrace_reader *reader, const struct place *place,
@@ -150,16 +227,20 @@ enum standing examine(struct ktrace_reader *reader, const struct place *place,
     if (frame->size > place->size)
         return is_in_hole ? STANDING_NOTHING : STANDING_CUT;
 
-    if (frame->fit == KTRACE_FIT_PADDING) {
-        const enum sequel sequel = find_sequel(reader, place, frame->size);
-        return reader->kernel.may_have_padding &&
-                       (sequel == SEQUEL_FRESH || sequel == SEQUEL_NAMES_ONLY)
-                   ? STANDING_PADDING
-                   : STANDING_NOTHING;
-    }
+    if (frame->fit == KTRACE_FIT_PADDING)
+        return is_padding(reader, place, frame) ? STANDING_PADDING : STANDING_NOTHING;
     if (frame->kind == KTRACE_WRAPPED_EVENT && frame->fit == KTRACE_FIT_LOOSE &&
         reader->kernel.era != KTRACE_ERA_2022)
         return STANDING_NOTHING;
     return frame->time_at != 0 ? examine_timed(reader, place, frame)
                                : examine_timeless(reader, place, frame);
+}
+
+size_t measure_leftover(const struct ktrace_reader *reader, const struct place *place,
+                        const struct ktrace_frame *frame)
+{
+    if (!is_among_leftovers(reader))
+        return 1;
+    const struct sequel sequel = find_sequel(reader, place, frame->size);
+    return sequel.kind == SEQUEL_STALE || sequel.kind == SEQUEL_NAMES_ONLY ? frame->size : 1;
 }

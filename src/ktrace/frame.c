@@ -102,7 +102,9 @@ static struct ktrace_frame frame_wrapper(const uint8_t *bytes, size_t available)
 {
     struct ktrace_frame frame = {KTRACE_FIT_LOOSE, KTRACE_WRAPPED_EVENT,
                                  ktrace_tag_size(load_le32(bytes)), 0};
-    if (frame.size == 0 || (available >= FXT_WORD && load_le32(bytes + 4) != 0))
+    const uint32_t legacy_group = ktrace_tag_group(load_le32(bytes)) & ~(uint32_t)KTRACE_GROUP_FXT;
+    if (frame.size == 0 || (available >= FXT_WORD && load_le32(bytes + 4) != 0) ||
+        (legacy_group != 0 && !is_one_group(legacy_group)))
         return (struct ktrace_frame){0};
     if (frame.size < KTRACE_TINY_SIZE || available < KTRACE_TINY_SIZE)
         return frame;
@@ -165,12 +167,29 @@ struct ktrace_frame ktrace_frame_at(const struct ktrace_framer *framer, const ui
     return is_named ? frame_named(tag) : frame_fixed(framer, tag, size);
 }
 
+bool ktrace_starts_capture(const uint8_t *bytes, size_t size)
+{
+    const size_t version_at = 16;
+    const uint32_t rate_number = 1 << 8;
+    if (size < KTRACE_HEADER_SIZE)
+        return false;
+    const uint32_t tag = load_le32(bytes);
+    return (tag == KTRACE_VERSION_1_TAG || tag == KTRACE_VERSION_2_TAG) &&
+           load_le32(bytes + version_at) ==
+               (tag == KTRACE_VERSION_1_TAG ? KTRACE_VERSION_1 : KTRACE_VERSION_2) &&
+           load_le32(bytes + KTRACE_QUAD_SIZE) == (tag | rate_number);
+}
+
 bool ktrace_next_exact(const struct ktrace_framer *framer, const uint8_t *bytes, size_t size,
                        size_t *at, struct ktrace_frame *frame)
 {
-    for (; *at + KTRACE_TINY_SIZE <= size; *at += KTRACE_ALIGNMENT) {
+    // A transfer can drop or add single bytes, so every offset is tried.
+    for (const size_t start = *at; *at + KTRACE_TINY_SIZE <= size; ++*at) {
+        if (ktrace_tag_group(load_le32(bytes + *at)) == 0)
+            continue;
         *frame = ktrace_frame_at(framer, bytes + *at, size - *at);
-        if (frame->fit == KTRACE_FIT_EXACT && frame->size <= size - *at)
+        if (frame->fit == KTRACE_FIT_EXACT && frame->size <= size - *at &&
+            (*at == start || ktrace_is_telling(frame)))
             return true;
     }
     return false;

@@ -10,6 +10,9 @@ enum {
     KTRACE_TINY_SIZE = 16,
     KTRACE_QUAD_SIZE = 32,
     KTRACE_MAX_RECORD = 120,
+    KTRACE_HEADER_SIZE = 64, // the version and the tick rate
+    KTRACE_VERSION_1_TAG = 0x00100000,
+    KTRACE_VERSION_2_TAG = 0x00100004,
     KTRACE_VERSION_1 = 0x00010000,
     KTRACE_VERSION_2 = 0x00020000,
 };
@@ -40,13 +43,23 @@ void ktrace_framer_init(struct ktrace_framer *framer, enum ktrace_era era);
 struct ktrace_frame ktrace_frame_at(const struct ktrace_framer *framer, const uint8_t *bytes,
                                     size_t available);
 
-// Finds the next whole record with an exact tag at or after `*at`, in steps of 8 bytes.
+// Whether the bytes are the first two records of a capture, of either version.
+bool ktrace_starts_capture(const uint8_t *bytes, size_t size);
+
+// Finds a whole record with an exact tag at `*at`, or else the next one whose tag is telling.
 bool ktrace_next_exact(const struct ktrace_framer *framer, const uint8_t *bytes, size_t size,
                        size_t *at, struct ktrace_frame *frame);
 
 static inline bool ktrace_is_name(enum ktrace_kind kind)
 {
     return ktrace_describe(kind)->shape == KTRACE_SHAPE_NAME;
+}
+
+// Whether chance is unlikely to have made the tag. One word in ten thousand is a named event's.
+static inline bool ktrace_is_telling(const struct ktrace_frame *frame)
+{
+    return frame->fit == KTRACE_FIT_EXACT &&
+           ktrace_describe(frame->kind)->shape != KTRACE_SHAPE_NAMED;
 }
 
 #endif

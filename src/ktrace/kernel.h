@@ -42,6 +42,7 @@ struct ktrace_kernel {
     uint32_t cpu_count;          // as far as the first records show
     uint32_t ipt_process_number; // the event number that IPT_PROCESS_CREATE has
     bool faults_have_exits;
+    bool switches_have_deadlines;
     bool wrapped_states_are_raw;
     bool may_have_padding;
     bool has_small_koids;

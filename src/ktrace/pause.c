@@ -8,6 +8,7 @@
 
 enum {
     MAX_WATCHED_THREADS = 256,
+    LONG_LIST = 8,
     // Events flow before the list is written, but only for an instant.
     EVENTS_BEFORE_LIST = 32,
     MAX_SEARCH = KTRACE_WINDOW_SIZE / 2,
@@ -30,7 +31,10 @@ void ktrace_pauses_see_name(struct ktrace_pauses *pauses, const struct ktrace_ev
         return;
 
     const char *last_list = map_get(&pauses->list_of_thread, event->id);
-    if (last_list == &pauses->lists[pauses->current_list]) {
+    // In a list as long as a real kernel's, one repeat may be old data in an unwritten slot.
+    if (last_list == &pauses->lists[pauses->current_list] &&
+        (++pauses->repeats > 1 || pauses->list_of_thread.count < LONG_LIST)) {
+        pauses->repeats = 0;
         pauses->current_list ^= 1;
         pauses->is_due = true;
     }

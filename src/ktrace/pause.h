@@ -11,6 +11,7 @@ struct ktrace_pauses {
     struct map list_of_thread; // for each kernel thread, the `lists` entry that last named it
     char lists[2];             // only their addresses matter
     size_t current_list;
+    size_t repeats; // of names in the current list
     uint32_t control_syscall_plus_1;
     uint64_t searched_to; // position after the last pause
     bool is_due;          // a list has repeated, and no event has followed yet

@@ -16,49 +16,56 @@ static size_t known_tag_index(uint32_t tag)
     return tag >> 4 & (KNOWN_TAGS - 1);
 }
 
+// An event starts as a quad does, so on most hosts its words need no conversion.
+static inline void copy_words(struct ktrace_event *event, const uint8_t *record)
+{
+    _Static_assert(offsetof(struct ktrace_event, offset) == KTRACE_QUAD_SIZE, "no padding");
+    if (host_is_little_endian())
+        memcpy(event, record, KTRACE_QUAD_SIZE);
+    else
+        *event = (struct ktrace_event){
+            .tag = load_le32(record),
+            .id = load_le32(record + 4),
+            .ticks = load_le64(record + 8),
+            .a = load_le32(record + 16),
+            .b = load_le32(record + 20),
+            .c = load_le32(record + 24),
+            .d = load_le32(record + 28),
+        };
+}
+
 // The path of nearly all records: a tag seen before, at a time near the last. Each is copied as
 // 32 bytes, whatever its size. Returns how many bytes were read.
-static size_t read_ordinary(struct ktrace_reader *reader, const uint8_t *bytes, size_t size,
-                            uint64_t offset)
+static NEVER_INLINE size_t read_ordinary(struct ktrace_reader *reader, const uint8_t *bytes,
+                                         size_t size, uint64_t offset)
 {
-    if (size < KTRACE_QUAD_SIZE)
-        return 0;
     const struct ktrace_known_tag *known_tags = reader->known_tags;
     const uint64_t low = reader->timing.low;
     const uint64_t span = reader->timing.span;
     size_t at = 0;
-    for (;;) {
+    while (size - at >= KTRACE_QUAD_SIZE) {
         size_t room = 0;
         struct ktrace_event *const first = ktrace_window_room(&reader->window, &room);
         // So many fit even if all are of the largest size.
         struct ktrace_event *const end = first + min_size(room, (size - at) / KTRACE_QUAD_SIZE);
         struct ktrace_event *event = first;
-        for (; event != end; event++) {
-            const uint8_t *record = bytes + at;
-            const uint32_t tag = load_le32(record);
-            const struct ktrace_known_tag *known = &known_tags[known_tag_index(tag)];
-            const uint64_t ticks = load_le64(record + 8);
-            if (known->tag != tag || ticks - low >= span)
+        do {
+            const uint32_t tag = load_le32(bytes + at);
+            const struct ktrace_known_tag known = known_tags[known_tag_index(tag)];
+            if (known.tag != tag || load_le64(bytes + at + 8) - low >= span)
                 break;
-            *event = (struct ktrace_event){
-                tag,
-                load_le32(record + 4),
-                ticks,
-                load_le32(record + 16),
-                load_le32(record + 20),
-                load_le32(record + 24),
-                load_le32(record + 28),
-                offset + at,
-                known->kind,
-                known->traits,
-                0,
-            };
+            copy_words(event, bytes + at);
+            event->offset = offset + at;
+            event->kind = known.kind;
+            event->traits = known.traits;
+            event->extra = 0;
             at += ktrace_tag_size(tag);
-        }
+        } while (++event != end);
         reader->window.added += (uint64_t)(event - first);
-        if (event != end || size - at < KTRACE_QUAD_SIZE)
-            return at;
+        if (event != end)
+            break;
     }
+    return at;
 }
 
 static void unpack_legacy(struct ktrace_reader *reader, struct ktrace_event *event,
@@ -138,10 +145,14 @@ static void add_wild_record(struct ktrace_reader *reader, const struct place *pl
 // Returns how many bytes it dealt with.
 static size_t read_carefully(struct ktrace_reader *reader, const struct place *place)
 {
+    if (reader->window.added > 0 && ktrace_starts_capture(place->bytes, place->size)) {
+        meet_second_capture(reader, place->offset);
+        return KTRACE_QUAD_SIZE;
+    }
     struct ktrace_frame frame = {0};
     const enum standing standing = examine(reader, place, &frame);
     if (standing > STANDING_WILD_TIME)
-        return extend_hole(reader, place, standing);
+        return extend_hole(reader, place, standing, &frame);
 
     const uint64_t header_at = frame.kind == KTRACE_TICKS_PER_MS
                                    ? subtract_saturating(place->offset, KTRACE_QUAD_SIZE)
@@ -184,16 +195,23 @@ static size_t parse(void *context, const struct stretch *stretch)
     return stretch->size;
 }
 
+static const char *describe_missing_rate(const struct head *head)
+{
+    const uint32_t tag = load_le32(head->bytes);
+    if (tag != KTRACE_VERSION_1_TAG && tag != KTRACE_VERSION_2_TAG)
+        return "the capture's first two records, at byte 0, are missing";
+    return head->size < KTRACE_HEADER_SIZE
+               ? "the capture is cut before the end of its tick rate, at byte 32"
+               : "the tick rate at byte 32 is 0 or damaged";
+}
+
 static enum ktrace2fxt_status check_header(struct ktrace_reader *reader, const struct head *head,
                                            const struct options *options, char error[MAX_MESSAGE])
 {
     const size_t version_at = 16;
-    size_t at = 0;
-    struct ktrace_frame frame;
     const bool has_version =
-        ktrace_next_exact(&reader->framer, head->bytes, min_size(head->size, KTRACE_QUAD_SIZE), &at,
-                          &frame) &&
-        frame.kind == KTRACE_VERSION;
+        head->size >= KTRACE_QUAD_SIZE && (load_le32(head->bytes) == KTRACE_VERSION_1_TAG ||
+                                           load_le32(head->bytes) == KTRACE_VERSION_2_TAG);
     const uint32_t version = has_version ? load_le32(head->bytes + version_at) : KTRACE_VERSION_2;
     if (version != KTRACE_VERSION_1 && version != KTRACE_VERSION_2 && options->generation == NULL) {
         snprintf(error, MAX_MESSAGE,
@@ -206,13 +224,10 @@ static enum ktrace2fxt_status check_header(struct ktrace_reader *reader, const s
         reader->kernel.ticks_per_second = options->ticks_per_second;
     if (reader->kernel.ticks_per_second == 0) {
         snprintf(error, MAX_MESSAGE, "%s; give the clock's rate with --ticks-per-second",
-                 !has_version ? "the capture's first two records, at byte 0, are missing"
-                 : head->size < 2 * KTRACE_QUAD_SIZE
-                     ? "the capture is cut inside its tick rate, at byte 32"
-                     : "the tick rate at byte 32 is 0 or damaged");
+                 describe_missing_rate(head));
         return KTRACE2FXT_BAD_INPUT;
     }
-    if (!has_version)
+    if (!has_version && head->size >= KTRACE_QUAD_SIZE)
         add_warning(reader->warnings, WARN_NO_HEADER, 0,
                     "the capture's header, at byte 0, is missing");
     return KTRACE2FXT_OK;

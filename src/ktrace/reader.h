@@ -25,8 +25,8 @@ struct ktrace_sink {
 struct ktrace_hole {
     bool is_open;
     bool follows_events;
-    bool starts_with_text;
-    bool has_cut_start; // it starts with the tag of a record whose rest is missing
+    bool may_be_remainder; // of a record whose start was overwritten
+    bool has_cut_start;    // it starts with the tag of a record whose rest is missing
     bool is_one_byte_repeated;
     uint8_t first_byte;
     uint64_t start;
@@ -60,6 +60,7 @@ struct ktrace_reader {
     struct ktrace_known_tag *known_tags;
     uint64_t gaps;                 // events in the window that are no records
     uint64_t vcpu_exit_names_seen; // a bit for each code
+    uint64_t names_are_fresh_to;   // spares a list of names a search for each
     uint64_t second_capture_at;    // 0 if there is none
 };
 

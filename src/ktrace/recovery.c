@@ -7,6 +7,7 @@ enum {
     UNUSED_BUFFER_END = 256, // the kernel starts no record in a buffer's last bytes
     LONGEST_LEGACY_RECORD = 48,
     SMALLEST_BLOCK = 512,
+    LARGEST_BLOCK = 65536,
     RECENT_EVENTS = 64,
 };
 
@@ -46,7 +47,7 @@ static bool has_lost_its_end(const struct ktrace_event *event)
     if (description->shape != KTRACE_SHAPE_QUAD || !ends_in_zeros)
         return false;
     if (event->kind == KTRACE_CONTEXT_SWITCH)
-        return event->a == 0 && (event->traits & KTRACE_HAS_PIDS) == 0;
+        return (event->a == 0 || event->id == 0) && (event->traits & KTRACE_HAS_PIDS) == 0;
     if (event->kind == KTRACE_PAGE_FAULT || event->kind == KTRACE_PAGE_FAULT_EXIT)
         return true;
     const bool may_be_all_zeros =
@@ -66,12 +67,17 @@ static uint64_t retract_past(struct ktrace_reader *reader, uint64_t offset)
     return last->offset;
 }
 
-static bool is_text(const struct place *place)
+// Whether the bytes could be a record without its first word or words: they start with a time,
+// or go on with text.
+static bool may_be_remainder(const struct place *place)
 {
-    size_t length = 0;
-    while (length < place->size && place->bytes[length] >= ' ' && place->bytes[length] <= '~')
-        length++;
-    return length >= 2 && length < place->size && place->bytes[length] == 0;
+    if (place->size < KTRACE_TINY_SIZE)
+        return false;
+    const uint64_t first_word = load_le64(place->bytes);
+    bool is_text = true;
+    for (size_t at = 4; at < KTRACE_TINY_SIZE; at++)
+        is_text &= place->bytes[at] >= ' ' && place->bytes[at] <= '~';
+    return is_text || (first_word != 0 && first_word >> 56 == 0);
 }
 
 static void open_hole(struct ktrace_reader *reader, const struct place *place,
@@ -90,14 +96,15 @@ static void open_hole(struct ktrace_reader *reader, const struct place *place,
         .is_open = true,
         .start = start,
         .follows_events = reader->timing.has_started,
-        .starts_with_text = is_text(place),
+        .may_be_remainder = standing == STANDING_NOTHING && may_be_remainder(place),
         .has_cut_start = standing == STANDING_CUT || zeroes_last || has_zero_time,
         .is_one_byte_repeated = true,
         .first_byte = place->bytes[0],
     };
 }
 
-size_t extend_hole(struct ktrace_reader *reader, const struct place *place, enum standing standing)
+size_t extend_hole(struct ktrace_reader *reader, const struct place *place, enum standing standing,
+                   const struct ktrace_frame *frame)
 {
     struct ktrace_hole *hole = &reader->hole;
     if (!hole->is_open)
@@ -105,7 +112,7 @@ size_t extend_hole(struct ktrace_reader *reader, const struct place *place, enum
     hole->stale_records += standing == STANDING_STALE;
 
     // A transfer can drop or add single bytes, so every offset is tried; but no tag is all zeros.
-    size_t size = 1;
+    size_t size = standing == STANDING_STALE ? measure_leftover(reader, place, frame) : 1;
     if (place->size >= 8 && load_le64(place->bytes) == 0) {
         for (size = 4; size + 8 <= place->size && load_le64(place->bytes + size) == 0;)
             size += 4;
@@ -134,16 +141,21 @@ void see_vcpu_exit_name(struct ktrace_reader *reader, const struct ktrace_event 
     reader->vcpu_exit_names_seen |= bit;
 }
 
-// A rewind writes its names over the old ones, and they can end inside an old record. Its
-// remainder is less than a record, and is one word, or text.
+// A rewind writes its names over the old ones, and they can end inside an old record.
 static bool is_seam_of_rewind(const struct ktrace_reader *reader, uint64_t size)
 {
+    const struct ktrace_hole *hole = &reader->hole;
     const struct ktrace_event *last = last_event(reader);
+    if (last == NULL || hole->follows_events || size % KTRACE_ALIGNMENT != 0 ||
+        size >= LONGEST_LEGACY_RECORD)
+        return false;
     const bool ends_list =
-        last != NULL && (last->kind == KTRACE_VCPU_EXIT_META || last->kind == KTRACE_VCPU_META);
-    return ends_list && !reader->hole.follows_events && size % KTRACE_ALIGNMENT == 0 &&
-           (size == KTRACE_ALIGNMENT ||
-            (size < LONGEST_LEGACY_RECORD && reader->hole.starts_with_text));
+        reader->kernel.era >= KTRACE_ERA_2018_03
+            ? last->kind == KTRACE_VCPU_EXIT_META || last->kind == KTRACE_VCPU_META
+            : last->kind == KTRACE_SYSCALL_NAME || last->kind == KTRACE_PROBE_NAME;
+    // No record is one word long, and the last two words of one can be anything.
+    return ends_list && (size == KTRACE_ALIGNMENT || hole->may_be_remainder ||
+                         (size == KTRACE_TINY_SIZE && !hole->is_one_byte_repeated));
 }
 
 static void report_hole(struct ktrace_reader *reader, uint64_t size)
@@ -187,13 +199,16 @@ void meet_second_capture(struct ktrace_reader *reader, uint64_t offset)
 // `end` is where the last whole record ends, and `size` where the capture does.
 static bool is_full_buffer(const struct ktrace_hole *hole, uint64_t end, uint64_t size)
 {
-    const uint64_t limit = size / MIB * MIB + MIB - UNUSED_BUFFER_END;
-    if (size == limit)
-        return size - end < LONGEST_LEGACY_RECORD && (end == size || hole->has_cut_start);
-    // A dump, or a padded copy, whose last record starts below the limit and reaches it.
-    return size % MIB == 0 &&
-           size - end <= UNUSED_BUFFER_END + (hole->has_cut_start ? LONGEST_LEGACY_RECORD : 0) &&
-           size - end > UNUSED_BUFFER_END - LONGEST_LEGACY_RECORD;
+    const uint64_t buffer_size = (end + MIB / 2) / MIB * MIB;
+    const uint64_t limit = buffer_size - UNUSED_BUFFER_END;
+    // The last record starts below the limit, and reaches it.
+    const bool reaches_limit = end < limit ? hole->has_cut_start && limit - end < KTRACE_MAX_RECORD
+                                           : end - limit < KTRACE_MAX_RECORD;
+    if (buffer_size == 0 || !reaches_limit || size < limit)
+        return false;
+    const bool is_padded = size % SMALLEST_BLOCK == 0 && size < buffer_size + LARGEST_BLOCK &&
+                           hole->nonzero_end <= max_u64(limit, end);
+    return size == limit || size == buffer_size || is_padded;
 }
 
 // Returns whether the tail is damage.

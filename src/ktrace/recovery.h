@@ -31,8 +31,13 @@ enum standing {
 enum standing examine(struct ktrace_reader *reader, const struct place *place,
                       struct ktrace_frame *frame);
 
+// How many bytes of a stale record are sure to hide no record of this run.
+size_t measure_leftover(const struct ktrace_reader *reader, const struct place *place,
+                        const struct ktrace_frame *frame);
+
 // Adds at least one byte to the hole, which it opens if need be. Returns how many.
-size_t extend_hole(struct ktrace_reader *reader, const struct place *place, enum standing standing);
+size_t extend_hole(struct ktrace_reader *reader, const struct place *place, enum standing standing,
+                   const struct ktrace_frame *frame);
 
 // For the record at `offset`, before it is added.
 void close_hole(struct ktrace_reader *reader, uint64_t offset);

@@ -7,8 +7,6 @@
 #include <string.h>
 
 enum {
-    VERSION_1_TAG = 0x00100000,
-    VERSION_2_TAG = 0x00100004,
     FXT_RATE_HEADER = 0x21,
 };
 
@@ -77,7 +75,6 @@ static size_t count_chain(const struct ktrace_framer *framer, const uint8_t *byt
 static bool holds_records(const uint8_t *bytes, size_t size)
 {
     const size_t convincing = 8;
-    const size_t header_size = (size_t)2 * KTRACE_QUAD_SIZE;
     const enum ktrace_era eras[] = {KTRACE_ERA_2019, KTRACE_ERA_MAGENTA_V2, KTRACE_ERA_MAGENTA_V1};
     for (size_t i = 0; i < COUNT_OF(eras); i++) {
         struct ktrace_framer framer;
@@ -85,7 +82,7 @@ static bool holds_records(const uint8_t *bytes, size_t size)
         for (size_t start = 0; start < size; start += KTRACE_ALIGNMENT) {
             size_t end = start;
             const size_t count = count_chain(&framer, bytes, size, &end, convincing);
-            if (count == convincing || (count > 0 && start <= header_size && end == size))
+            if (count == convincing || (count > 0 && start <= KTRACE_HEADER_SIZE && end == size))
                 return true;
         }
     }
@@ -97,9 +94,9 @@ static bool has_header(const uint8_t *bytes, size_t size)
     const size_t version_at = 16;
     if (size < sizeof(uint32_t))
         return false;
-    if (load_le32(bytes) == VERSION_2_TAG)
+    if (load_le32(bytes) == KTRACE_VERSION_2_TAG)
         return true;
-    return load_le32(bytes) == VERSION_1_TAG && size >= KTRACE_QUAD_SIZE &&
+    return load_le32(bytes) == KTRACE_VERSION_1_TAG && size >= KTRACE_QUAD_SIZE &&
            load_le32(bytes + version_at) == KTRACE_VERSION_1;
 }
 
@@ -108,8 +105,8 @@ static const char *describe_mangling(const uint8_t *bytes, size_t size)
 {
     const size_t telling = 3;
     struct ktrace_framer framer;
-    ktrace_framer_init(&framer,
-                       load_le32(bytes) == VERSION_1_TAG ? KTRACE_ERA_MAGENTA_V1 : KTRACE_ERA_2019);
+    ktrace_framer_init(&framer, load_le32(bytes) == KTRACE_VERSION_1_TAG ? KTRACE_ERA_MAGENTA_V1
+                                                                         : KTRACE_ERA_2019);
     size_t chain_end = 0;
     count_chain(&framer, bytes, size, &chain_end, SIZE_MAX);
     if (size - chain_end < KTRACE_QUAD_SIZE)
@@ -136,6 +133,22 @@ static const char *describe_mangling(const uint8_t *bytes, size_t size)
     return NULL;
 }
 
+// A kernel writes none, and Fuchsia's tools always do.
+static bool has_provider_record(const uint8_t *bytes, size_t size)
+{
+    for (size_t at = 0; size - at >= FXT_WORD;) {
+        const uint64_t header = load_le64(bytes + at);
+        const uint64_t type = fxt_get(header, FXT_METADATA_TYPE);
+        if (fxt_record_words(header) == 0 || fxt_record_words(header) > (size - at) / FXT_WORD)
+            break;
+        if (fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
+            (type == FXT_METADATA_PROVIDER_INFO || type == FXT_METADATA_PROVIDER_SECTION))
+            return true;
+        at += (size_t)fxt_record_words(header) * FXT_WORD;
+    }
+    return false;
+}
+
 static enum input_kind classify_fxt(const uint8_t *bytes, size_t size)
 {
     if (size < FXT_WORD)
@@ -146,7 +159,7 @@ static enum input_kind classify_fxt(const uint8_t *bytes, size_t size)
         return INPUT_FINISHED_FXT;
     const uint64_t header = load_le64(bytes + next);
     if (header == FXT_RATE_HEADER)
-        return INPUT_KERNEL_FXT;
+        return has_provider_record(bytes, size) ? INPUT_FINISHED_FXT : INPUT_KERNEL_FXT;
     const bool is_provider_info =
         fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
         fxt_get(header, FXT_METADATA_TYPE) == FXT_METADATA_PROVIDER_INFO &&

@@ -4,7 +4,8 @@
 
 // A real kernel names over a hundred syscalls. A name missing from a shorter list shows little.
 enum {
-    FULL_SYSCALL_LIST = 50
+    FULL_SYSCALL_LIST = 50,
+    TELLING_DEATHS = 4,
 };
 
 enum {
@@ -12,13 +13,13 @@ enum {
     HW_FAULT = 0x20
 };
 
-static size_t count_exact(const struct head *head, enum ktrace_era era)
+static size_t count_exact(const struct head *head, size_t size, enum ktrace_era era)
 {
     struct ktrace_framer framer;
     ktrace_framer_init(&framer, era);
     struct ktrace_frame frame;
     size_t count = 0;
-    for (size_t at = 0; ktrace_next_exact(&framer, head->bytes, head->size, &at, &frame);
+    for (size_t at = 0; ktrace_next_exact(&framer, head->bytes, size, &at, &frame);
          at += frame.size)
         count++;
     return count;
@@ -27,9 +28,15 @@ static size_t count_exact(const struct head *head, enum ktrace_era era)
 // The numbering that explains the most records.
 static enum ktrace_era find_numbering(const struct head *head)
 {
-    const size_t today = count_exact(head, KTRACE_ERA_2019);
-    const size_t early = count_exact(head, KTRACE_ERA_MAGENTA_V2);
-    if (count_exact(head, KTRACE_ERA_MAGENTA_V1) > (today > early ? today : early))
+    const size_t enough_after_header = 16384;
+    const bool has_header = ktrace_starts_capture(head->bytes, head->size);
+    if (has_header && load_le32(head->bytes) == KTRACE_VERSION_1_TAG)
+        return KTRACE_ERA_MAGENTA_V1;
+    const size_t size = has_header ? min_size(head->size, enough_after_header) : head->size;
+    const size_t today = count_exact(head, size, KTRACE_ERA_2019);
+    const size_t early = count_exact(head, size, KTRACE_ERA_MAGENTA_V2);
+    if (!has_header &&
+        count_exact(head, size, KTRACE_ERA_MAGENTA_V1) > (today > early ? today : early))
         return KTRACE_ERA_MAGENTA_V1;
     return early > today ? KTRACE_ERA_MAGENTA_V2 : KTRACE_ERA_2019;
 }
@@ -75,9 +82,15 @@ static enum ktrace_era date_kernel(const struct evidence *evidence, bool *is_ass
     if (evidence->earliest >= KTRACE_ERA_2019)
         return evidence->earliest;
 
-    const bool has_full_list = evidence->syscall_names >= FULL_SYSCALL_LIST;
-    if (!has_full_list && !evidence->has_port_cancel && !evidence->has_job_set_policy &&
-        !evidence->sleeps_in_state_4 && !evidence->waits_and_exits_share_names) {
+    const bool has_full_list =
+        evidence->syscall_names >= FULL_SYSCALL_LIST && !evidence->names_are_damaged;
+    const bool lacks_later_names =
+        has_full_list || (!evidence->names_are_damaged &&
+                          (evidence->has_port_cancel || evidence->has_job_set_policy));
+    const bool dies_in_state_6 =
+        evidence->deaths >= TELLING_DEATHS && !evidence->runs_after_state_6;
+    if (!lacks_later_names && !dies_in_state_6 && !evidence->sleeps_in_state_4 &&
+        !evidence->waits_and_exits_share_names) {
         *is_assumed = true;
         return KTRACE_ERA_2019;
     }
@@ -148,6 +161,8 @@ void ktrace_survey(struct ktrace_kernel *kernel, const struct head *head,
         .cpu_count = evidence->cpu_count,
         .ipt_process_number = era < KTRACE_ERA_2017_10 ? ipt_number : 0,
         .faults_have_exits = era >= KTRACE_ERA_2017_11 || evidence->has_fault_exits,
+        .switches_have_deadlines =
+            era >= KTRACE_ERA_2021 && (choice->has_era || !evidence->has_addresses),
         .wrapped_states_are_raw = evidence->has_raw_wrapped_states,
         .may_have_padding = era >= KTRACE_ERA_2021 || evidence->syscall_names < FULL_SYSCALL_LIST,
         .has_small_koids = evidence->lowest_koid != 0 && evidence->lowest_koid < KTRACE_FIRST_KOID,

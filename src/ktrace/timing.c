@@ -13,6 +13,8 @@ enum {
 struct neighbours {
     uint64_t ticks[NEIGHBOURS];
     size_t count;
+    size_t unbroken;       // how many come before the first bytes that are no record
+    bool end_before_zeros; // as the records in a dump do
 };
 
 void ktrace_timing_init(struct ktrace_timing *timing, uint64_t ticks_per_second)
@@ -24,19 +26,34 @@ void ktrace_timing_init(struct ktrace_timing *timing, uint64_t ticks_per_second)
     };
 }
 
+bool ktrace_time_may_follow(const struct ktrace_timing *timing, uint64_t ticks, uint64_t next)
+{
+    return next >= subtract_saturating(ticks, timing->second) &&
+           next <= add_saturating(ticks, timing->second * SECONDS_PER_HOUR);
+}
+
 static struct neighbours peek(const struct ktrace_timing *timing, const struct lookahead *after)
 {
     struct neighbours next = {0};
     struct ktrace_frame frame;
+    size_t end = 0;
+    bool is_broken = false;
     for (size_t at = 0; next.count < NEIGHBOURS &&
                         ktrace_next_exact(after->framer, after->bytes, after->size, &at, &frame);
-         at += frame.size) {
+         at = end) {
         if (frame.kind == KTRACE_TICKS_PER_MS)
             break;
+        is_broken |=
+            at != end &&
+            ktrace_frame_at(after->framer, after->bytes + end, after->size - end).size != at - end;
+        end = at + frame.size;
         const uint64_t ticks = load_le64(after->bytes + at + frame.time_at);
         if (frame.time_at != 0 && ticks <= timing->highest)
             next.ticks[next.count++] = ticks;
+        next.unbroken = is_broken ? next.unbroken : next.count;
     }
+    next.end_before_zeros =
+        after->size - end >= KTRACE_MAX_RECORD && load_le64(after->bytes + end) == 0;
     return next;
 }
 
@@ -66,11 +83,13 @@ static bool is_wild_start(const struct ktrace_timing *timing, uint64_t ticks,
 static uint64_t find_origin(const struct ktrace_timing *timing, uint64_t first,
                             const struct neighbours *next)
 {
-    size_t count = next->count;
+    size_t count = next->unbroken;
     while (count > 0 && next->ticks[count - 1] < first)
         count--;
-    if (count + 1 < SETTLED || next->count < NEIGHBOURS)
-        count = next->count;
+    const bool step_back_lasts =
+        next->unbroken == NEIGHBOURS || (next->end_before_zeros && next->unbroken > count + 1);
+    if (count + 1 < SETTLED || !step_back_lasts)
+        count = next->unbroken;
     uint64_t origin = first;
     for (size_t i = 0; i < count; i++) {
         if (next->ticks[i] >= subtract_saturating(first, timing->second) && next->ticks[i] != 0)
@@ -114,8 +133,6 @@ static enum time_verdict judge_leap(const struct ktrace_timing *timing,
 static enum time_verdict judge_lag(const struct ktrace_timing *timing,
                                    const struct timed_record *record, const struct lookahead *after)
 {
-    if (record->follows_hole)
-        return TIME_STALE;
     if (record->ticks < timing->origin) {
         // A tiny record reads the clock after it has its place, so it cannot be much older than
         // those before it. No record can be older than the start of tracing.

@@ -36,7 +36,6 @@ struct timed_record {
     uint64_t ticks;
     uint64_t position; // how many records came before
     bool is_tiny;
-    bool follows_hole;
 };
 
 void ktrace_timing_init(struct ktrace_timing *timing, uint64_t ticks_per_second);
@@ -50,5 +49,15 @@ static inline bool ktrace_time_is_stale(const struct ktrace_timing *timing, uint
     return timing->has_started &&
            (ticks < timing->origin || ticks < subtract_saturating(timing->now, timing->second));
 }
+
+// Whether the time is within a second of the latest, and not before the run began.
+static inline bool ktrace_time_is_near(const struct ktrace_timing *timing, uint64_t ticks)
+{
+    return timing->has_started && !ktrace_time_is_stale(timing, ticks) &&
+           ticks <= timing->now + timing->second;
+}
+
+// Whether a record at `next` is likely to be logged straight after one at `ticks`.
+bool ktrace_time_may_follow(const struct ktrace_timing *timing, uint64_t ticks, uint64_t next);
 
 #endif

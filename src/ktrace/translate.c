@@ -186,7 +186,7 @@ bool ktrace_translate(struct ktrace_translator *translator, struct ktrace_event 
         translate_old(kernel, event);
         return false;
     }
-    if (event->kind == KTRACE_CONTEXT_SWITCH && kernel->era >= KTRACE_ERA_2021)
+    if (event->kind == KTRACE_CONTEXT_SWITCH && kernel->switches_have_deadlines)
         event->traits = KTRACE_HAS_DEADLINES;
     return shape == KTRACE_SHAPE_QUAD || shape == KTRACE_SHAPE_TINY || shape == KTRACE_SHAPE_NAMED;
 }
