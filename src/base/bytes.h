@@ -3,6 +3,7 @@
 #ifndef BASE_BYTES_H
 #define BASE_BYTES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,6 +25,13 @@ static inline uint64_t join_words(uint32_t high, uint32_t low)
 static inline uint64_t load_le64(const uint8_t *bytes)
 {
     return join_words(load_le32(bytes + 4), load_le32(bytes));
+}
+
+// Compilers know the answer, and keep only one side of a branch on it.
+static inline bool host_is_little_endian(void)
+{
+    const uint32_t one = 1;
+    return load_le32((const uint8_t *)&one) == one;
 }
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)

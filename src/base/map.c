@@ -28,7 +28,7 @@ static void grow(struct map *map)
 
 void map_put(struct map *map, uint64_t key, void *value)
 {
-    if (map->count * 2 > map->mask)
+    if (map->count * 4 > map->mask)
         grow(map);
     struct map_slot *slot = map_find(map, key);
     if (slot->value == NULL)

@@ -19,8 +19,7 @@ void fxt_output_init(struct fxt_output *output, struct heap *heap, ktrace2fxt_wr
 
 static void make_little_endian(uint64_t *words, size_t count)
 {
-    const uint64_t one = 1;
-    if (load_le64((const uint8_t *)&one) == one)
+    if (host_is_little_endian())
         return;
     for (size_t i = 0; i < count; i++)
         words[i] = load_le64((const uint8_t *)&words[i]);

@@ -159,20 +159,13 @@ void fxt_write_thread(struct fxt_writer *writer, const struct fxt_thread *thread
     write_object(writer->output, FXT_OBJECT_THREAD, thread->tid, name, &owner);
 }
 
-void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change)
+void fxt_prepare_switch(struct fxt_writer *writer, struct fxt_thread *out, struct fxt_thread *in)
 {
-    thread_ref(writer, &change->out);
-    const uint8_t in = thread_ref(writer, &change->in);
+    thread_ref(writer, out);
+    thread_ref(writer, in);
     // Again, as defining the incoming thread may have taken this one's index.
-    const uint8_t out = thread_ref(writer, &change->out);
-    fxt_output_room(writer->output)[1] = change->ticks;
-    finish_record(writer->output, FXT_RECORD_SCHEDULING,
-                  fxt_put(FXT_LEGACY_CPU, change->cpu) |
-                      fxt_put(FXT_LEGACY_STATE, change->out_state) |
-                      fxt_put(FXT_LEGACY_OUT_THREAD, out) | fxt_put(FXT_LEGACY_IN_THREAD, in) |
-                      fxt_put(FXT_LEGACY_OUT_PRIORITY, change->out_priority) |
-                      fxt_put(FXT_LEGACY_IN_PRIORITY, change->in_priority),
-                  2);
+    thread_ref(writer, out);
+    fxt_output_room(writer->output);
 }
 
 void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid)

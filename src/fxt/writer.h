@@ -71,7 +71,7 @@ void fxt_write_process(struct fxt_output *output, uint32_t pid, const char *name
 void fxt_write_thread(struct fxt_writer *writer, const struct fxt_thread *thread, const char *name);
 
 void fxt_write_buffer_full(struct fxt_output *output, uint32_t provider_id);
-void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change);
+
 void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid);
 
 void fxt_write_event(struct fxt_writer *writer, const struct fxt_event *event);
@@ -115,6 +115,34 @@ static ALWAYS_INLINE void fxt_put_event(struct fxt_writer *writer, const struct 
     record[1] = event->ticks;
     output->next = record + words;
     output->records++;
+}
+
+void fxt_prepare_switch(struct fxt_writer *writer, struct fxt_thread *out, struct fxt_thread *in);
+
+// Takes the threads apart from the rest, so that the caller's own refs can be kept up to date.
+static ALWAYS_INLINE void fxt_write_switch_of(struct fxt_writer *writer, struct fxt_thread *out,
+                                              struct fxt_thread *in,
+                                              const struct fxt_switch *change)
+{
+    struct fxt_output *output = writer->output;
+    if (writer->tid_at[out->ref] != out->tid || writer->tid_at[in->ref] != in->tid ||
+        output->next >= output->limit)
+        fxt_prepare_switch(writer, out, in);
+    uint64_t *record = output->next;
+    record[0] = fxt_put(FXT_RECORD_TYPE, FXT_RECORD_SCHEDULING) | fxt_put(FXT_RECORD_WORDS, 2) |
+                fxt_put(FXT_LEGACY_CPU, change->cpu) |
+                fxt_put(FXT_LEGACY_STATE, change->out_state) |
+                fxt_put(FXT_LEGACY_OUT_THREAD, out->ref) | fxt_put(FXT_LEGACY_IN_THREAD, in->ref) |
+                fxt_put(FXT_LEGACY_OUT_PRIORITY, change->out_priority) |
+                fxt_put(FXT_LEGACY_IN_PRIORITY, change->in_priority);
+    record[1] = change->ticks;
+    output->next = record + 2;
+    output->records++;
+}
+
+static inline void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change)
+{
+    fxt_write_switch_of(writer, &change->out, &change->in, change);
 }
 
 #endif

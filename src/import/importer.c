@@ -5,6 +5,7 @@
 #include "import/filter.h"
 #include "import/handlers.h"
 #include "import/schedule_log.h"
+#include "import/shortcuts.h"
 #include "import/wakeups.h"
 
 static handler *const HANDLERS[KTRACE_KINDS] = {
@@ -57,31 +58,48 @@ static void note_origin(struct importer *importer)
     filter_place_window(importer);
 }
 
-static void import_filtered(struct importer *importer, const struct ktrace_event *event)
+static void import_filtered(struct importer *importer, const struct ktrace_event *event,
+                            const struct ktrace_event *end)
 {
-    importer->filter.record_is_shown = false;
-    HANDLERS[event->kind](importer, event);
-    importer->ledger->filtered[event->kind] += !importer->filter.record_is_shown;
+    for (; event != end; event++) {
+        importer->ledger->read[event->kind]++;
+        importer->filter.record_is_shown = false;
+        HANDLERS[event->kind](importer, event);
+        importer->ledger->filtered[event->kind] += !importer->filter.record_is_shown;
+    }
+}
+
+static void import_all(struct importer *importer, const struct ktrace_event *event,
+                       const struct ktrace_event *end)
+{
+    uint64_t *read = importer->ledger->read;
+    while (event != end) {
+        const enum ktrace_kind kind = event->kind;
+        size_t count = 0;
+        if (kind == KTRACE_SYSCALL_ENTER)
+            count = shortcut_syscall_enter(importer, event, end);
+        else if (kind == KTRACE_SYSCALL_EXIT)
+            count = shortcut_syscall_exit(importer, event);
+        else if (kind == KTRACE_IRQ_ENTER)
+            count = shortcut_irq_enter(importer, event, end);
+        if (count == 0)
+            HANDLERS[kind](importer, event);
+        read[kind]++;
+        event++;
+        if (count == 2)
+            read[event++->kind]++;
+    }
 }
 
 static void take(void *context, const struct ktrace_event *events, size_t count)
 {
     struct importer *importer = context;
-    uint64_t *read = importer->ledger->read;
-    const struct ktrace_event *end = events + count;
     note_origin(importer);
-    if (importer->filter.is_active) {
-        for (const struct ktrace_event *event = events; event != end; event++) {
-            read[event->kind]++;
-            import_filtered(importer, event);
-        }
-    } else {
-        for (const struct ktrace_event *event = events; event != end; event++) {
-            read[event->kind]++;
-            HANDLERS[event->kind](importer, event);
-        }
-    }
-    limit_threads(importer, end - 1);
+    if (importer->filter.is_active)
+        import_filtered(importer, events, events + count);
+    else
+        import_all(importer, events, events + count);
+    limit_threads(importer, &events[count - 1]);
 }
 
 // Events can come before the names that they need, so a name counts as soon as it is in the window.

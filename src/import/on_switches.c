@@ -8,8 +8,8 @@
 
 // A slice on the CPU's track that spans a switch belongs to the thread: it goes on where and when
 // that runs next.
-static void carry_slices(struct importer *importer, struct cpu *cpu, struct thread *thread,
-                         uint64_t ticks, bool is_last_run)
+static NEVER_INLINE void carry_slices(struct importer *importer, struct cpu *cpu,
+                                      struct thread *thread, uint64_t ticks, bool is_last_run)
 {
     struct track *track = &cpu->track;
     if (thread->carried_capacity < track->depth) {
@@ -27,8 +27,8 @@ static void carry_slices(struct importer *importer, struct cpu *cpu, struct thre
     close_slices(importer, track, 0, ticks, thread->carried_count < track->depth);
 }
 
-static void resume_slices(struct importer *importer, const struct ktrace_event *event,
-                          struct cpu *cpu, struct thread *thread)
+static NEVER_INLINE void resume_slices(struct importer *importer, const struct ktrace_event *event,
+                                       struct cpu *cpu, struct thread *thread)
 {
     struct track *track = cpu_track(importer, cpu);
     const struct fxt_arg args[] = {fxt_bool_arg(NAME_CONTINUED, true)};
@@ -104,9 +104,20 @@ void on_context_switch(struct importer *importer, const struct ktrace_event *eve
         max_u64(max_u64(event->ticks, importer->schedule.latest), out->track.floor);
     const uint8_t in_priority = shown_priority(in, incoming(event).priority, event->traits);
     cpu->priority = shown_priority(out, outgoing(event).priority, event->traits);
-    struct fxt_switch change = describe_switch(importer, cpu, ticks, out, in, in_priority);
-    change.out_state = state;
-    log_switch(importer, &change);
+    if (importer->schedule.is_direct) {
+        // There is no filter, so both threads are shown.
+        const struct fxt_switch change = {.ticks = ticks,
+                                          .cpu = cpu->number,
+                                          .out_state = state,
+                                          .out_priority = cpu->priority,
+                                          .in_priority = in_priority};
+        fxt_write_switch_of(&importer->writer, &out->track.id, &in->track.id, &change);
+        importer->schedule.latest = ticks;
+    } else {
+        struct fxt_switch change = describe_switch(importer, cpu, ticks, out, in, in_priority);
+        change.out_state = state;
+        log_switch(importer, &change);
+    }
 
     if (cpu->track.depth > 0)
         carry_slices(importer, cpu, out, ticks, state == FXT_THREAD_DEAD);

@@ -23,8 +23,7 @@ static void leave_kernel(struct importer *importer, struct track *track, uint64_
     close_slices(importer, track, depth, ticks, true);
 }
 
-static NEVER_INLINE void enter_with_checks(struct importer *importer,
-                                           const struct ktrace_event *event)
+void on_syscall_enter(struct importer *importer, const struct ktrace_event *event)
 {
     struct cpu *cpu = &importer->cpus[(uint8_t)event->id];
     struct fxt_label *label = syscall_label(importer, event);
@@ -38,8 +37,7 @@ static NEVER_INLINE void enter_with_checks(struct importer *importer,
     slice_begin(importer, event, track, label, SLICE_SYSCALL, NO_ARGS);
 }
 
-static NEVER_INLINE void exit_with_checks(struct importer *importer,
-                                          const struct ktrace_event *event)
+void on_syscall_exit(struct importer *importer, const struct ktrace_event *event)
 {
     struct cpu *cpu = &importer->cpus[(uint8_t)event->id];
     struct fxt_label *label = syscall_label(importer, event);
@@ -55,30 +53,4 @@ static NEVER_INLINE void exit_with_checks(struct importer *importer,
         }
     }
     slice_end(importer, event, track, label, SLICE_SYSCALL, NO_ARGS);
-}
-
-// The label of a syscall that has been seen before and needs no counting; else NULL.
-static inline struct fxt_label *usual_label(struct importer *importer,
-                                            const struct ktrace_event *event)
-{
-    struct label *label = known_label(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
-    return label != NULL && &label->fxt != importer->call_label ? &label->fxt : NULL;
-}
-
-// Most of a trace is syscalls, so these two take the usual case by themselves.
-void on_syscall_enter(struct importer *importer, const struct ktrace_event *event)
-{
-    struct track *track = importer->cpus[(uint8_t)event->id].user_track;
-    struct fxt_label *label = usual_label(importer, event);
-    if (track == NULL || label == NULL || track->depth > 0 ||
-        !try_begin(importer, event, track, label, SLICE_SYSCALL, NO_ARGS))
-        enter_with_checks(importer, event);
-}
-
-void on_syscall_exit(struct importer *importer, const struct ktrace_event *event)
-{
-    struct track *track = importer->cpus[(uint8_t)event->id].user_track;
-    struct fxt_label *label = usual_label(importer, event);
-    if (track == NULL || label == NULL || !try_end(importer, event, track, label, NO_ARGS))
-        exit_with_checks(importer, event);
 }

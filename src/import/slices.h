@@ -1,8 +1,8 @@
 // Writes slices and instants, and keeps them well formed: times rise on each track, slices nest,
 // every begin gets an end, and an end with no begin closes nothing else.
 //
-// A slice is written as a begin and an end, not as one complete event. Perfetto keeps ties in
-// file order, so that is the only form that nests however coarse the clock is.
+// A slice with anything inside is written as a begin and an end, not as one complete event:
+// Perfetto keeps ties in file order, so only that form nests however coarse the clock is.
 #ifndef IMPORT_SLICES_H
 #define IMPORT_SLICES_H
 
@@ -152,6 +152,21 @@ static ALWAYS_INLINE bool try_end(struct importer *importer, const struct ktrace
         !append_event(importer, track, FXT_END, event->ticks, label, args))
         return false;
     track->depth--;
+    return true;
+}
+
+// A begin and its end with nothing between them, as one record. Does nothing, and returns false,
+// unless they need no care.
+static ALWAYS_INLINE bool try_whole_slice(struct importer *importer, struct track *track,
+                                          uint64_t start, uint64_t end, struct fxt_label *label)
+{
+    if (track->depth > 0 || track->plain_depth == 0 || start <= track->floor || end < start ||
+        !fxt_is_ready(&importer->writer, &track->id, label))
+        return false;
+    track->floor = end;
+    fxt_put_event(&importer->writer,
+                  &(struct fxt_event){FXT_COMPLETE, &track->id, label, start, NULL, 0, end},
+                  label->refs);
     return true;
 }
 

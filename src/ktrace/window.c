@@ -9,13 +9,12 @@ void ktrace_window_init(struct ktrace_window *window, struct heap *heap, ktrace_
     window->events = heap_alloc(heap, KTRACE_WINDOW_SIZE, sizeof(struct ktrace_event));
     window->extras = heap_alloc(heap, KTRACE_WINDOW_SIZE + 1, sizeof(union ktrace_extra *));
     window->spare_extras = heap_alloc(heap, KTRACE_WINDOW_SIZE, sizeof(uint16_t));
-    window->extras_in_batch =
-        heap_alloc(heap, KTRACE_WINDOW_SIZE / KTRACE_BATCH_SIZE, sizeof(bool));
+    window->loans = heap_alloc(heap, KTRACE_WINDOW_SIZE, sizeof(struct ktrace_loan));
 }
 
-static bool *batch_has_extras(const struct ktrace_window *window, const struct ktrace_event *event)
+static struct ktrace_loan *loan_at(const struct ktrace_window *window, uint64_t number)
 {
-    return &window->extras_in_batch[(event - window->events) / KTRACE_BATCH_SIZE];
+    return &window->loans[number % KTRACE_WINDOW_SIZE];
 }
 
 static void take_batch(struct ktrace_window *window)
@@ -25,12 +24,9 @@ static void take_batch(struct ktrace_window *window)
     window->take(window->context, batch, count);
     window->taken += count;
 
-    bool *has_extras = batch_has_extras(window, batch);
-    for (size_t i = 0; i < count && *has_extras; i++) {
-        if (batch[i].extra != 0)
-            window->spare_extras[window->spare_count++] = batch[i].extra;
-    }
-    *has_extras = false;
+    while (window->lent_from < window->lent_to &&
+           loan_at(window, window->lent_from)->position < window->taken)
+        window->spare_extras[window->spare_count++] = loan_at(window, window->lent_from++)->extra;
 }
 
 struct ktrace_event *ktrace_window_room(struct ktrace_window *window, size_t *count)
@@ -48,10 +44,11 @@ struct ktrace_event *ktrace_window_insert(struct ktrace_window *window, uint64_t
     for (uint64_t from = window->added++; from > position; from--) {
         struct ktrace_event *earlier = ktrace_window_at(window, from - 1);
         *place = *earlier;
-        if (place->extra != 0)
-            *batch_has_extras(window, place) = true;
         place = earlier;
     }
+    for (uint64_t number = window->lent_to;
+         number > window->lent_from && loan_at(window, number - 1)->position >= position; number--)
+        loan_at(window, number - 1)->position++;
     *place = (struct ktrace_event){0};
     return place;
 }
@@ -64,7 +61,8 @@ union ktrace_extra *ktrace_window_attach(struct ktrace_window *window, struct kt
         event->extra = ++window->extra_count;
         window->extras[event->extra] = heap_alloc(window->heap, 1, sizeof(union ktrace_extra));
     }
-    *batch_has_extras(window, event) = true;
+    *loan_at(window, window->lent_to++) =
+        (struct ktrace_loan){ktrace_window_position(window, event), event->extra};
     return window->extras[event->extra];
 }
 

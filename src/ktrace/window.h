@@ -15,6 +15,12 @@ enum {
 // Gets the oldest events, in file order.
 typedef void ktrace_take_fn(void *context, const struct ktrace_event *events, size_t count);
 
+// An extra that is in use until the event at `position` has been taken.
+struct ktrace_loan {
+    uint64_t position;
+    uint16_t extra;
+};
+
 // Events are numbered from 0 in file order: that is an event's position.
 struct ktrace_window {
     struct ktrace_event *events;
@@ -26,7 +32,9 @@ struct ktrace_window {
     union ktrace_extra **extras; // by an event's `extra`
     uint16_t *spare_extras;
     size_t spare_count;
-    bool *extras_in_batch; // spares most batches the search for extras to reuse
+    struct ktrace_loan *loans; // in the order of their events
+    uint64_t lent_from;
+    uint64_t lent_to;
     uint16_t extra_count;
 };
 
@@ -41,6 +49,7 @@ struct ktrace_event *ktrace_window_room(struct ktrace_window *window, size_t *co
 // `position` must be among the newer half of the window.
 struct ktrace_event *ktrace_window_insert(struct ktrace_window *window, uint64_t position);
 
+// For the newest event.
 union ktrace_extra *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event);
 
 // Has every event taken.
