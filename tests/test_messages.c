@@ -21,8 +21,8 @@ enum deed {
 
 struct act {
     enum deed deed;
-    uint64_t since;
-    uint64_t ticks;
+    uint32_t since;
+    uint32_t ticks;
     uint32_t thread;
     uint32_t end;
     uint32_t size;

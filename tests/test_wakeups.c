@@ -187,6 +187,20 @@ TEST(a_thread_that_blocked_before_the_trace_has_its_waker)
     story_free(story);
 }
 
+// d was woken before the trace, and only now gets a CPU. The wake is b's.
+TEST(a_thread_whose_block_was_not_seen_has_no_sure_waker)
+{
+    struct capture in = start();
+    block(&in, 100, 1, THREAD_B, QUEUE);
+    wake(&in, 200, THREAD_A, QUEUE);
+    resume(&in, 300, 3, THREAD_D, 0);
+    resume(&in, 400, 1, THREAD_B, 0);
+    struct story *story = story_of(&in, NULL);
+    assert_int_equal(story_count(story, ARROWS, "d woken\n"), 0);
+    assert_int_equal(story_count(story, ARROWS, "200 a wake -> 400 b woken"), 1);
+    story_free(story);
+}
+
 TEST(a_mutex_is_handed_down_its_waiters)
 {
     struct capture in = start();
@@ -321,6 +335,7 @@ int main(void)
         cmocka_unit_test(a_slow_thread_of_a_wake_of_all_does_not_take_the_next_wake),
         cmocka_unit_test(a_waiter_older_than_the_trace_makes_no_sure_arrow_false),
         cmocka_unit_test(a_thread_that_blocked_before_the_trace_has_its_waker),
+        cmocka_unit_test(a_thread_whose_block_was_not_seen_has_no_sure_waker),
         cmocka_unit_test(a_mutex_is_handed_down_its_waiters),
         cmocka_unit_test(a_wake_in_an_interrupt_is_not_the_interrupted_threads),
         cmocka_unit_test(a_wake_in_an_idle_cpus_interrupt_is_that_cpus),

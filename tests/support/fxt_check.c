@@ -67,6 +67,15 @@ bool seen_text_is(struct seen_text text, const char *expected)
            memcmp(text.bytes, expected, (size_t)text.length) == 0;
 }
 
+bool seen_has_arg(const struct seen_trace *trace, const struct seen_event *event, const char *name)
+{
+    for (size_t i = 0; i < event->arg_count; i++) {
+        if (seen_text_is(trace->args.at[event->first_arg + i].name, name))
+            return true;
+    }
+    return false;
+}
+
 // ---- Threads and processes ----
 
 static size_t *slot_of(const struct seen_trace *trace, uint64_t koid, bool is_process)

@@ -113,5 +113,6 @@ void seen_free(struct seen_trace *trace);
 struct seen_task *seen_task(const struct seen_trace *trace, uint64_t koid, bool is_process);
 
 bool seen_text_is(struct seen_text text, const char *expected);
+bool seen_has_arg(const struct seen_trace *trace, const struct seen_event *event, const char *name);
 
 #endif

@@ -106,11 +106,8 @@ static void tell_arrow(struct draft *draft, const struct seen_arrow *arrow)
     say(draft, "%" PRIu64 " %.*s %.*s -> %" PRIu64 " %.*s %.*s", from->ticks,
         TEXT(thread_name(draft, from->tid)), TEXT(from->name), to->ticks,
         TEXT(thread_name(draft, to->tid)), TEXT(to->name));
-    for (size_t i = 0; i < to->arg_count; i++) {
-        const struct seen_arg *arg = &draft->trace->args.at[to->first_arg + i];
-        if (seen_text_is(arg->name, "inferred") && arg->value != 0)
-            say(draft, " inferred");
-    }
+    if (seen_has_arg(draft->trace, to, "inferred"))
+        say(draft, " inferred");
 }
 
 static void tell_thread(struct draft *draft, const struct seen_task *task)
