@@ -157,8 +157,9 @@ static bool may_end_hole(const struct ktrace_reader *reader, const struct place 
                          const struct ktrace_frame *frame, uint64_t ticks)
 {
     const bool is_near = ktrace_time_is_near(&reader->timing, ticks);
+    const bool may_be_first = !reader->timing.has_started && is_in_step(reader, place);
     if (ktrace_is_telling(frame))
-        return is_near || is_borne_out(reader, place, frame, ticks);
+        return is_near || may_be_first || is_borne_out(reader, place, frame, ticks);
     if (is_in_step(reader, place) && !is_among_leftovers(reader))
         return is_near || is_borne_out(reader, place, frame, ticks);
     return is_near && is_fresh_record_at(reader, place, frame->size);
@@ -167,6 +168,13 @@ static bool may_end_hole(const struct ktrace_reader *reader, const struct place 
 static bool is_credible(const struct ktrace_reader *reader, const struct place *place,
                         const struct ktrace_frame *frame, uint64_t ticks)
 {
+    // A false first event would make all the true ones look old, and a list of names can hide them.
+    const uint32_t group = ktrace_tag_group(load_le32(place->bytes));
+    const bool is_usual = frame->fit == KTRACE_FIT_EXACT && !reader->hole.is_open &&
+                          (group == KTRACE_GROUP_PROBE || group == KTRACE_GROUP_SCHED);
+    if (!reader->timing.has_started && !ktrace_is_telling(frame) && !is_usual &&
+        find_sequel(reader, place, frame->size).kind == SEQUEL_NAMES_ONLY)
+        return false;
     if (reader->hole.is_open)
         return may_end_hole(reader, place, frame, ticks);
     if (frame->fit == KTRACE_FIT_EXACT || ktrace_time_is_near(&reader->timing, ticks))

@@ -100,10 +100,11 @@ static bool has_header(const uint8_t *bytes, size_t size)
            load_le32(bytes + version_at) == KTRACE_VERSION_1;
 }
 
-// A header survives these two treatments, but the records behind it do not.
+// A header survives these treatments, but the records behind it do not.
 static const char *describe_mangling(const uint8_t *bytes, size_t size)
 {
     const size_t telling = 3;
+    const size_t many = 16384;
     struct ktrace_framer framer;
     ktrace_framer_init(&framer, load_le32(bytes) == KTRACE_VERSION_1_TAG ? KTRACE_ERA_MAGENTA_V1
                                                                          : KTRACE_ERA_2019);
@@ -116,6 +117,7 @@ static const char *describe_mangling(const uint8_t *bytes, size_t size)
     size_t line_ends = 0;
     size_t wide_characters = 0;
     size_t not_utf8 = 0;
+    size_t not_zero = 0;
     for (size_t at = 1; at + sizeof(uint32_t) < size;) {
         uint32_t code_point = 0;
         const size_t length = utf8_decode(bytes + at, size - at, &code_point);
@@ -123,6 +125,7 @@ static const char *describe_mangling(const uint8_t *bytes, size_t size)
         line_ends += bytes[at] == '\n' && bytes[at - 1] == '\r';
         wide_characters += length > 1;
         not_utf8 += length == 0;
+        not_zero += bytes[at] != 0;
         at += length > 0 ? length : 1;
     }
     if (line_ends >= telling && line_ends == line_feeds)
@@ -130,6 +133,8 @@ static const char *describe_mangling(const uint8_t *bytes, size_t size)
                "LF" COPY_AGAIN;
     if (wide_characters >= telling && not_utf8 == 0)
         return "a capture turned into text: its bytes were encoded as UTF-8" COPY_AGAIN;
+    if (not_zero >= many && wide_characters == 0 && not_utf8 == 0)
+        return "a capture turned into text: a 7-bit line cleared each byte's top bit" COPY_AGAIN;
     return NULL;
 }
 

@@ -83,13 +83,13 @@ static bool is_wild_start(const struct ktrace_timing *timing, uint64_t ticks,
 static uint64_t find_origin(const struct ktrace_timing *timing, uint64_t first,
                             const struct neighbours *next)
 {
-    size_t count = next->unbroken;
+    size_t count = next->count;
     while (count > 0 && next->ticks[count - 1] < first)
         count--;
-    const bool step_back_lasts =
-        next->unbroken == NEIGHBOURS || (next->end_before_zeros && next->unbroken > count + 1);
+    const bool step_back_lasts = next->count == NEIGHBOURS || next->unbroken <= count ||
+                                 (next->end_before_zeros && next->count > count + 1);
     if (count + 1 < SETTLED || !step_back_lasts)
-        count = next->unbroken;
+        count = next->count;
     uint64_t origin = first;
     for (size_t i = 0; i < count; i++) {
         if (next->ticks[i] >= subtract_saturating(first, timing->second) && next->ticks[i] != 0)
