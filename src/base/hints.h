@@ -9,10 +9,13 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 // For a rare path, so that the common one saves no registers for it.
 #define NEVER_INLINE __attribute__((noinline))
+// Asks for memory that is about to be written.
+#define PREFETCH(address) __builtin_prefetch(address, 1)
 #else
 #define PRINTF_LIKE(format_at)
 #define ALWAYS_INLINE inline
 #define NEVER_INLINE
+#define PREFETCH(address) ((void)(address))
 #endif
 
 #endif

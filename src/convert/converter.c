@@ -173,7 +173,7 @@ static void end_input(struct ktrace2fxt *converter)
     } else {
         passthrough_finish(&converter->passthrough);
     }
-    fxt_output_flush(&converter->output);
+    fxt_output_finish(&converter->output);
     converter->phase = PHASE_FINISHED;
 }
 

@@ -3,6 +3,8 @@
 #include "base/bytes.h"
 #include "fxt/layout.h"
 
+#include <string.h>
+
 enum {
     PIECE_WORDS = 32768
 };
@@ -28,17 +30,29 @@ static void make_little_endian(uint64_t *words, size_t count)
 void fxt_output_flush(struct fxt_output *output)
 {
     uint64_t *piece = output->filling;
-    const size_t words = (size_t)(output->next - piece);
+    const size_t filled = (size_t)(output->next - piece);
+    // Files take whole, aligned pieces fastest, so what lies past the limit starts the next.
+    const size_t words = min_size(filled, PIECE_WORDS);
     if (words > 0 && !output->failed) {
         make_little_endian(piece, words);
         output->failed = !output->write(output->context, piece, words * FXT_WORD);
         output->bytes += words * FXT_WORD;
-        // After a failure too the piece must rest: the callback may have passed it on.
+    }
+    output->next = piece;
+    // After a failed write the piece before it may still be in use.
+    if (words > 0 && !output->failed) {
         output->filling = output->resting;
         output->resting = piece;
+        memcpy(output->filling, piece + words, (filled - words) * FXT_WORD);
+        output->next = output->filling + (filled - words);
     }
-    output->next = output->filling;
     output->limit = output->filling + PIECE_WORDS;
+}
+
+void fxt_output_finish(struct fxt_output *output)
+{
+    while (output->next != output->filling)
+        fxt_output_flush(output);
 }
 
 void fxt_output_copy(struct fxt_output *output, const uint8_t *bytes, size_t size)

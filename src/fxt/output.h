@@ -26,7 +26,10 @@ struct fxt_output {
 
 void fxt_output_init(struct fxt_output *output, struct heap *heap, ktrace2fxt_write_fn *write,
                      void *context);
+
+// Hands over one piece; fxt_output_finish() hands over all that is left.
 void fxt_output_flush(struct fxt_output *output);
+void fxt_output_finish(struct fxt_output *output);
 
 // Appends bytes that are FXT already; `size` is a whole number of words.
 void fxt_output_copy(struct fxt_output *output, const uint8_t *bytes, size_t size);

@@ -15,7 +15,7 @@ enum {
 struct fxt_string {
     struct fxt_string *same_hash;
     uint32_t number; // from 1, in order of arrival
-    uint16_t ref; // its index in the output, or 0 while it has none
+    uint16_t ref;    // its index in the output, or 0 while it has none
     uint16_t length;
     char text[]; // valid UTF-8, with a NUL
 };

@@ -113,6 +113,8 @@ static ALWAYS_INLINE void fxt_put_event(struct fxt_writer *writer, const struct 
         record[words++] = event->extra;
     record[0] = header | fxt_put(FXT_RECORD_WORDS, words);
     record[1] = event->ticks;
+    // Another core has just read this buffer.
+    PREFETCH(record + FXT_ROOM_WORDS);
     output->next = record + words;
     output->records++;
 }

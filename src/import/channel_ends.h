@@ -19,10 +19,11 @@ struct message {
     bool is_past;     // a write that has left the window
     bool is_released; // a write that was paired before it left
     bool is_shown;
-    bool knows_syscall;  // `earliest` is the start of the syscall, not just the thread's last doing
-    bool during_call;    // some thread was in zx_channel_call
-    bool may_be_reply;   // to a call, which would bypass the queue
-    bool may_be_swapped; // with another thread's, logged at the same time
+    bool knows_syscall; // `earliest` is the start of the syscall, not just the thread's last doing
+    bool during_call;   // some thread was in zx_channel_call
+    bool may_be_reply;  // to a call, which would bypass the queue
+    bool may_answer_call; // by its own end's log alone: it follows a read, perhaps during a call
+    bool may_be_swapped;  // with another thread's, logged at the same time
 };
 
 struct message_list {
@@ -39,6 +40,7 @@ struct channel_end {
     uint64_t gaps;              // the importer's, when this end was last used
     uint32_t koid;
     uint32_t steps_in_window;
+    uint32_t unanswered_reads; // in the log so far, that no write has followed
     uint32_t past_writes;
     uint32_t lost_writes;  // forgotten at a limit; as many reads get no arrow
     uint32_t owed_replies; // reads that had no write, and no write has followed

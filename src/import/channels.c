@@ -385,6 +385,12 @@ void on_channel_message(struct importer *importer, const struct ktrace_event *ev
         pool_give(&channels->message_pool, message);
         return;
     }
+    if (!is_write) {
+        end->unanswered_reads += end->unanswered_reads < UINT32_MAX;
+    } else if (end->unanswered_reads > 0) {
+        end->unanswered_reads--;
+        message->may_answer_call = message->during_call || !message->knows_syscall;
+    }
     append(is_write ? &end->writes : &end->reads, message);
     add_step(channels, (struct step){end, message, event->offset, is_write});
 }

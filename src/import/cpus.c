@@ -72,6 +72,16 @@ static void adopt(struct importer *importer, struct cpu *cpu, const struct ktrac
     importer->cpu_count = (uint32_t)max_u64(importer->cpu_count, cpu->number + 1U);
 }
 
+void warn_of_missing_switch(struct importer *importer, const struct cpu *cpu,
+                            const struct ktrace_event *event)
+{
+    if (importer->gaps == 0)
+        add_warning(importer->warnings, WARN_MISSING_SWITCH, event->offset,
+                    "a context switch on CPU %u is missing near byte %" PRIu64
+                    ", as after a pause in a capture without names; one was added",
+                    (unsigned)cpu->number, event->offset);
+}
+
 void believe_switch(struct importer *importer, struct cpu *cpu, const struct ktrace_event *change,
                     const struct ktrace_event *cause)
 {
@@ -81,11 +91,8 @@ void believe_switch(struct importer *importer, struct cpu *cpu, const struct ktr
         return;
     const bool is_idle_for_idle =
         believed != NULL && believed->idleness == IS_IDLE && party.priority == 0;
-    if (believed != NULL && importer->gaps == 0 && !is_idle_for_idle)
-        add_warning(importer->warnings, WARN_MISSING_SWITCH, cause->offset,
-                    "a context switch on CPU %u is missing near byte %" PRIu64
-                    ", as after a pause in a capture without names; one was added",
-                    (unsigned)cpu->number, cause->offset);
+    if (believed != NULL && !is_idle_for_idle)
+        warn_of_missing_switch(importer, cpu, cause);
     adopt(importer, cpu, change, party,
           cause->kind == KTRACE_GAP ? min_u64(cause->ticks, change->ticks) : 0);
 }

@@ -45,6 +45,10 @@ struct thread *meet_party(struct importer *importer, const struct ktrace_event *
 void believe_switch(struct importer *importer, struct cpu *cpu, const struct ktrace_event *change,
                     const struct ktrace_event *cause);
 
+// Unless a gap has explained it already.
+void warn_of_missing_switch(struct importer *importer, const struct cpu *cpu,
+                            const struct ktrace_event *event);
+
 // Puts threads on the CPUs that have no switch in sight, where their events tell which they are.
 void adopt_steady_threads(struct importer *importer, const struct ktrace_event *event);
 

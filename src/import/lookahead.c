@@ -48,6 +48,22 @@ const struct ktrace_event *imminent_switch(const struct importer *importer,
     return NULL;
 }
 
+bool interrupt_ends_soon(struct importer *importer, const struct ktrace_event *event,
+                         const struct fxt_label *label)
+{
+    const struct ktrace_window *window = &importer->reader->window;
+    const uint64_t start = first_to_search(window, event);
+    for (uint64_t position = start; position < min_u64(window->added, start + IMMINENT);
+         position++) {
+        const struct ktrace_event *ahead = ktrace_window_at(window, position);
+        const bool is_irq = ahead->kind == KTRACE_IRQ_ENTER || ahead->kind == KTRACE_IRQ_EXIT;
+        if (is_irq && (uint8_t)ahead->id == (uint8_t)event->id &&
+            &numbered_label(&importer->labels, FAMILY_IRQ, ktrace_tiny_number(ahead))->fxt == label)
+            return ahead->kind == KTRACE_IRQ_EXIT;
+    }
+    return false;
+}
+
 // What the switches in the window involve. Koids that share a bit only cost an inference.
 struct movers {
     uint64_t end;

@@ -29,6 +29,10 @@ struct next_switch next_switch_on(struct importer *importer, struct cpu *cpu,
 const struct ktrace_event *imminent_switch(const struct importer *importer,
                                            const struct ktrace_event *event);
 
+// Whether an interrupt that is open on the CPU of `event` is soon seen to end.
+bool interrupt_ends_soon(struct importer *importer, const struct ktrace_event *event,
+                         const struct fxt_label *label);
+
 // For CPUs whose thread is unknown and that have no switch in the window: the thread that logs
 // during their syscalls, or 0. It searches the whole window, and so answers only now and then.
 // Returns whether it did.

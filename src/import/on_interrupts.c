@@ -2,6 +2,7 @@
 // can block, and end on another CPU.
 #include "import/handlers.h"
 
+#include "import/lookahead.h"
 #include "ktrace/words.h"
 
 static struct fxt_label *vector_label(struct importer *importer, uint32_t vector)
@@ -69,9 +70,15 @@ void on_irq_enter(struct importer *importer, const struct ktrace_event *event)
     }
     struct track *track = cpu_track(importer, cpu);
     struct fxt_label *label = vector_label(importer, vector);
-    // An interrupt cannot interrupt itself.
-    if (track->depth > 0)
-        close_slices(importer, track, depth_of(track, label), event->ticks, true);
+    // Handlers run with interrupts off, so one that is still open has nearly always lost its exit.
+    for (uint32_t depth = track->depth; depth-- > 0;) {
+        const struct open_slice *open = &track->slices[depth];
+        if (open->kind != SLICE_INTERRUPT)
+            continue;
+        if (!interrupt_ends_soon(importer, event, open->label))
+            close_slices(importer, track, depth, event->ticks, true);
+        break;
+    }
     slice_begin(importer, event, track, label, SLICE_INTERRUPT, NO_ARGS);
 }
 

@@ -81,8 +81,10 @@ static struct thread *find_incoming(struct importer *importer, const struct ktra
         return thread;
 
     thread = meet_party(importer, event, party, max_u64(event->ticks, importer->schedule.latest));
-    if (thread->cpu != NULL && thread->cpu != cpu && thread->idleness != IS_IDLE)
+    if (thread->cpu != NULL && thread->cpu != cpu && thread->idleness != IS_IDLE) {
+        warn_of_missing_switch(importer, thread->cpu, event);
         end_run(importer, thread->cpu, 0, FXT_THREAD_BLOCKED);
+    }
     return thread;
 }
 

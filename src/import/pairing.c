@@ -49,6 +49,7 @@ static struct search find_fit(struct message *writes, const struct message *read
 
 struct trial {
     size_t pairs;
+    size_t plain_pairs; // whose write cannot be a reply
     size_t unexplained_reads;
     size_t skipped_writes;
     bool empties_queue;
@@ -69,6 +70,7 @@ static struct trial play_through(struct message *writes, const struct message *r
         const bool is_weak = is_weakly_late(search.write, reads);
         trial.starts_weakly_late |= count == 0 && is_weak;
         trial.pairs += !is_weak;
+        trial.plain_pairs += !is_weak && !search.write->may_answer_call;
         trial.skipped_writes += search.skipped;
         writes = search.write->next;
         trial.empties_queue |= writes == NULL || writes->ticks > reads->ticks;
@@ -152,21 +154,31 @@ static struct channel_end *free_neighbour(const struct map *ends, const struct c
     return neighbour != NULL && neighbour->peer == NULL ? neighbour : NULL;
 }
 
-static enum agreement agreement_of(const struct channel_end *a, const struct channel_end *b,
-                                   uint64_t longest_lag)
+static enum agreement agreement_within(const struct channel_end *a, const struct channel_end *b,
+                                       uint64_t longest_lag)
 {
-    if (b == NULL)
-        return AGREE_NOT;
     const struct trial there = play_through(a->writes.first, b->reads.first, longest_lag);
     const struct trial back = play_through(b->writes.first, a->reads.first, longest_lag);
     const size_t pairs = there.pairs + back.pairs;
     const size_t misfits = there.unexplained_reads + there.skipped_writes + back.unexplained_reads +
                            back.skipped_writes;
+    // Two servers of calls can seem to answer one another.
+    if (there.plain_pairs + back.plain_pairs == 0)
+        return AGREE_NOT;
     if (misfits == 0)
-        return pairs > 0 ? AGREE_FULLY : AGREE_NOT;
-    return misfits == 1 || misfits * PAIRS_PER_MISFIT <= pairs
-               ? (pairs >= 2 ? AGREE_MOSTLY : AGREE_NOT)
-               : AGREE_NOT;
+        return AGREE_FULLY;
+    const bool has_few_misfits = misfits == 1 ? pairs >= 2 : misfits * PAIRS_PER_MISFIT <= pairs;
+    return has_few_misfits ? AGREE_MOSTLY : AGREE_NOT;
+}
+
+// One read too many makes all later writes seem late, so the ends also get a try without late ones.
+static enum agreement agreement_of(const struct channel_end *a, const struct channel_end *b,
+                                   uint64_t longest_lag)
+{
+    if (b == NULL)
+        return AGREE_NOT;
+    const enum agreement agreement = agreement_within(a, b, longest_lag);
+    return agreement != AGREE_NOT ? agreement : agreement_within(a, b, 0);
 }
 
 void infer_peer(const struct map *ends, struct channel_end *reader, uint64_t longest_lag)

@@ -50,6 +50,7 @@ struct thread {
     bool is_waiting;         // wakeups.c, with the rest
     uint64_t queue;
     uint64_t wakes_at_block;
+    uint64_t gaps_at_block;
     uint64_t wakes_at_switch_in;
 };
 

@@ -56,6 +56,7 @@ void start_waiting(struct importer *importer, struct thread *thread, uint64_t qu
     thread->is_waiting = true;
     thread->queue = queue;
     thread->wakes_at_block = importer->wake_count;
+    thread->gaps_at_block = importer->gaps;
     bucket_of(importer, queue)->waiters++;
 }
 
@@ -77,7 +78,8 @@ struct candidates {
     struct wake *latest;
     size_t count;
     size_t unclaimed;
-    bool may_be_more; // the search did not reach the thread's block
+    bool may_be_more;     // the search did not reach the thread's block
+    bool may_be_unlogged; // that lies before the trace, or a gap
 };
 
 static struct candidates find_candidates(const struct importer *importer,
@@ -87,8 +89,8 @@ static struct candidates find_candidates(const struct importer *importer,
     struct wakeups *wakeups = importer->wakeups;
     const bool knows_block = thread->is_waiting && thread->queue == queue;
     const uint64_t since = max_u64(knows_block ? thread->wakes_at_block : 0, wakeups->forgotten);
-    struct candidates found = {.may_be_more =
-                                   knows_block && thread->wakes_at_block < wakeups->forgotten};
+    struct candidates found = {.may_be_unlogged =
+                                   !knows_block || thread->gaps_at_block != importer->gaps};
     uint64_t number = bucket_of(importer, queue)->latest;
     for (size_t steps = 0; number > since; steps++) {
         if (steps == LONGEST_SEARCH || importer->wake_count - number >= REMEMBERED_WAKES) {
@@ -131,7 +133,7 @@ void link_to_waker(struct importer *importer, struct thread *thread, uint64_t qu
         woken.is_shown = admit_event(importer, &thread->track, switch_in, label);
     const struct fxt_arg args[] = {fxt_pointer_arg(NAME_QUEUE, queue),
                                    fxt_bool_arg(NAME_INFERRED, true)};
-    const bool is_inferred = found.may_be_more && !waited_alone;
+    const bool is_inferred = found.may_be_unlogged || (found.may_be_more && !waited_alone);
     if (woken.is_shown)
         write_on(importer, &woken.thread, FXT_INSTANT, switch_in, label,
                  (struct args){args, is_inferred ? 2 : 1}, 0);
