@@ -117,7 +117,7 @@ struct score {
 static void play(struct habits habits, uint64_t seed, struct score *score)
 {
     struct world world = {.habits = habits, .in = kt_start(), .random = seed};
-    for (uint8_t side = 0; side < SIDES; side++) {
+    for (uint8_t side = 0; side < (uint8_t)SIDES; side++) {
         if (habits.has_syscalls)
             kt_switch(&world.in, 10U + side, side, THREAD_IDLE, KT_READY, 3000U + side);
         if (!habits.are_channels_old && side % 2 == 0)
