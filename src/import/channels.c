@@ -165,6 +165,15 @@ static bool has_reading_neighbour(const struct channels *channels, const struct 
            (above != NULL && above->peer == NULL && above->reads.first != NULL);
 }
 
+// A deleted end with no known peer is kept only while a neighbour may yet read its messages.
+static void release_if_useless(struct importer *importer, uint32_t koid)
+{
+    struct channel_end *end = map_get(&importer->channels->ends, koid);
+    if (end != NULL && end->is_deleted && end->peer == NULL && end->steps_in_window == 0 &&
+        (end->past_writes == 0 || !has_reading_neighbour(importer->channels, end)))
+        release_end(importer, end);
+}
+
 // Messages outlive their writer's end, but not their reader's.
 static void take_deletion(struct importer *importer, struct channel_end *end)
 {
@@ -177,9 +186,11 @@ static void take_deletion(struct importer *importer, struct channel_end *end)
     if (peer != NULL && peer->is_deleted && peer->steps_in_window == 0) {
         release_end(importer, peer);
         release_end(importer, end);
-    } else if (peer == NULL &&
-               (end->past_writes == 0 || !has_reading_neighbour(importer->channels, end))) {
-        release_end(importer, end);
+    } else if (peer == NULL) {
+        const uint32_t koid = end->koid;
+        release_if_useless(importer, koid);
+        release_if_useless(importer, koid - 1);
+        release_if_useless(importer, koid + 1);
     }
 }
 

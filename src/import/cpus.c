@@ -43,8 +43,8 @@ static void adopt(struct importer *importer, struct cpu *cpu, const struct ktrac
 {
     struct schedule_log *log = &importer->schedule;
     const struct thread *known = find_thread(importer, thread_key(party.koid, party.word));
-    const bool is_first_run = !cpu->has_run && log->takes_first_runs && known->cpu == NULL &&
-                              known->off_since <= importer->segment_start;
+    const bool is_first_run =
+        !cpu->has_run && log->takes_first_runs && known->run_segment != importer->segment;
     if (known->cpu != NULL && known->idleness != IS_IDLE)
         end_run(importer, known->cpu, not_before, FXT_THREAD_BLOCKED);
     end_run(importer, cpu, not_before, FXT_THREAD_BLOCKED);

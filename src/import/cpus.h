@@ -104,6 +104,7 @@ static inline void enter_cpu(struct importer *importer, struct cpu *cpu, struct 
     track->run_start = ticks;
     track->floor = max_u64(track->floor, ticks);
     thread->cpu = cpu;
+    thread->run_segment = importer->segment;
     thread->ready_key = thread->key;
     importer->threads.recent[thread->key % RECENT_THREADS] = thread;
     cpu->current = thread;

@@ -90,6 +90,7 @@ void on_gap(struct importer *importer, const struct ktrace_event *event)
         cross_gap(importer, event, ticks);
         break;
     case KTRACE_GAP_HOLE:
+        importer->has_holes = true;
         mark(importer, event, LABEL_DAMAGED, ticks, &size);
         cross_gap(importer, event, ticks);
         break;

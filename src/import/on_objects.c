@@ -26,8 +26,8 @@ static void name_and_count(struct importer *importer, struct thread *thread, con
 
 void on_kernel_thread_name(struct importer *importer, const struct ktrace_event *event)
 {
-    name_and_count(importer, find_thread(importer, thread_key(0, event->id)),
-                   text_of(importer, event));
+    const char *name = text_of(importer, event);
+    name_and_count(importer, find_named_kernel_thread(importer, event->id, name), name);
 }
 
 void on_thread_name(struct importer *importer, const struct ktrace_event *event)

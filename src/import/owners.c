@@ -38,7 +38,7 @@ struct thread *find_logging_thread(struct importer *importer, const struct ktrac
     struct thread *thread = find_thread(importer, koid);
     if (thread->cpu == NULL && thread->has_left_a_cpu && thread->idleness != IS_IDLE) {
         find_its_cpu(importer, event, thread);
-        if (thread->cpu == NULL && importer->gaps > 0)
+        if (thread->cpu == NULL && importer->has_holes)
             return NULL;
     }
     join_segment(importer, thread, importer->has_switches ? event->ticks : importer->segment_start);

@@ -1,6 +1,7 @@
 #include "import/slices.h"
 
 #include "import/filter.h"
+#include "import/history.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -30,8 +31,8 @@ static struct args with_mark(struct arg_buffer *buffer, struct args args, enum a
 
 static void update_plain_depth(const struct importer *importer, struct track *track)
 {
-    const bool needs_care =
-        importer->filter.is_active || track->fresh_events > 0 || track->takes_only_instants;
+    const bool needs_care = importer->filter.is_active || track->fresh_events > 0 ||
+                            track->takes_only_instants || track->history != NULL;
     // The deepest slice is left to the careful path, which pairs the ends of dropped begins.
     track->plain_depth = needs_care ? 0 : track->capacity - (track->capacity == MAX_DEPTH);
 }
@@ -76,6 +77,11 @@ uint64_t place_late_time(struct track *track, uint64_t ticks)
     return is_late ? ticks : track->floor;
 }
 
+static bool is_at_edge(const struct importer *importer, uint64_t ticks)
+{
+    return importer->filter.from != 0 && ticks - importer->filter.from < importer->nanosecond;
+}
+
 // Writes the held begins once the track reaches the window, cut to its start.
 static void enter_window(struct importer *importer, struct track *track, uint64_t ticks)
 {
@@ -92,6 +98,7 @@ static void enter_window(struct importer *importer, struct track *track, uint64_
         if (slice->held->event_kind != KTRACE_GAP)
             importer->ledger->filtered[slice->held->event_kind]--;
         importer->filter.anything_is_shown = true;
+        track->has_slice_at_edge = true;
         heap_free(importer->heap, slice->held);
         slice->held = NULL;
         slice->is_hidden = false;
@@ -183,6 +190,7 @@ void begin_with_care(struct importer *importer, const struct ktrace_event *event
 
     struct open_slice slice = {label, ticks, kind, !admit_event(importer, track, ticks, label),
                                NULL};
+    track->has_slice_at_edge |= kind < SLICE_GUEST && is_at_edge(importer, ticks);
     if (kind >= SLICE_GUEST)
         keep_clear(importer, track, ticks);
     else if (!slice.is_hidden)
@@ -197,8 +205,15 @@ static void write_complete(struct importer *importer, struct track *track, uint6
                            uint64_t end, struct fxt_label *label, struct args args)
 {
     const struct filter *filter = &importer->filter;
-    const uint64_t from = max_u64(start, filter->from);
     const uint64_t to = min_u64(end, filter->to);
+    uint64_t from = max_u64(start, filter->from);
+    history_add(track->history, start, end);
+    enter_window(importer, track, end);
+    // Written after a slice that starts with it, it would become that one's child.
+    if (is_at_edge(importer, from) && track->has_slice_at_edge &&
+        start < filter->from + importer->nanosecond)
+        from = max_u64(from, to);
+    track->has_slice_at_edge |= is_at_edge(importer, from);
     if (!admit_event(importer, track, from <= to ? from : end, label))
         return;
     struct arg_buffer buffer;
@@ -218,7 +233,10 @@ static void pop_slice(struct importer *importer, struct track *track, uint64_t t
         return;
     if (slice->kind >= SLICE_GUEST) {
         write_complete(importer, track, slice->start, ticks, slice->label, args);
-    } else if (!filter->is_active || !slice->is_hidden) {
+        return;
+    }
+    history_add(track->history, slice->start, ticks);
+    if (!filter->is_active || !slice->is_hidden) {
         struct arg_buffer buffer;
         write_on(importer, &track->id, FXT_END, min_u64(ticks, filter->to), slice->label,
                  ticks > filter->to ? with_mark(&buffer, args, NAME_CLIPPED) : args, 0);
@@ -303,10 +321,22 @@ void end_with_care(struct importer *importer, const struct ktrace_event *event, 
 void slice_complete(struct importer *importer, struct track *track, uint64_t start, uint64_t end,
                     struct fxt_label *label, struct args args)
 {
-    const struct open_slice *parent = top_slice(track);
-    const uint64_t earliest = max_u64(parent != NULL ? parent->start : 0, importer->segment_start);
-    const uint64_t placed_end = place_time(track, max_u64(end, earliest));
+    if (track->takes_only_instants) {
+        instant_with_care(importer, track, end, label, args);
+        return;
+    }
+    if (track->history == NULL)
+        track->history = history_new(importer->heap, track->floor);
     track_end_freshness(importer, track);
-    write_complete(importer, track, min_u64(max_u64(start, earliest), placed_end), placed_end,
-                   label, args);
+    const struct open_slice *parent = top_slice(track);
+    const uint64_t parent_start =
+        parent != NULL ? parent->start + (parent->kind >= SLICE_GUEST ? importer->nanosecond : 0)
+                       : 0;
+    const uint64_t earliest =
+        max_u64(parent_start, importer->segment > 1 ? importer->segment_start : 0);
+    const uint64_t placed_end = track->floor = max_u64(max_u64(end, earliest), track->floor);
+    track->late_from = UINT64_MAX;
+    const uint64_t placed_start = history_fit_start(track->history, min_u64(start, placed_end),
+                                                    earliest, importer->nanosecond);
+    write_complete(importer, track, placed_start, placed_end, label, args);
 }

@@ -30,8 +30,10 @@ struct thread {
     struct cpu *cpu;    // where it runs, if that is known
     uint64_t segment;   // the last one in which it did anything
     struct track track;
+    uint64_t run_segment; // the last one in which it was on a CPU
     uint64_t off_since;
     const char *foreseen_name;
+    struct fxt_string *logged_name; // of a kernel thread known by its address
     enum idleness idleness;
     bool has_process;
     bool is_announced;
@@ -70,6 +72,7 @@ struct threads {
     struct thread *graveyard[GRAVEYARD_SIZE];
     uint64_t burials;
     uint32_t made_up_count;
+    uint64_t highest_forgotten; // koid, of the threads released at the limit
     struct thread nobody;
     struct track unknown_track;
     struct track marker_track;
@@ -160,6 +163,7 @@ struct importer {
     uint64_t segment;    // from 1
     uint64_t segment_start;
     uint64_t gaps; // of any size, so far
+    bool has_holes;
     bool cpus_are_resolved;
     bool has_switches;
     uint32_t cpu_count;

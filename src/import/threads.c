@@ -142,6 +142,7 @@ static void release(struct importer *importer, struct thread *thread, uint64_t t
     if (thread->track.slices != thread->track.first_slices)
         heap_free(importer->heap, thread->track.slices);
     heap_free(importer->heap, thread->carried);
+    heap_free(importer->heap, thread->track.history);
     if (importer->last_switched_in == thread)
         importer->last_switched_in = NULL;
     pool_give(&threads->thread_pool, thread);
@@ -192,13 +193,15 @@ void foresee_name(struct importer *importer, const struct ktrace_event *event, c
 static void give_identity(struct importer *importer, struct thread *thread)
 {
     const uint32_t koid = thread->key <= UINT32_MAX ? (uint32_t)thread->key : 0;
+    // A forgotten thread's koid stands for its old process already.
+    const bool keeps_koid =
+        koid > importer->threads.highest_forgotten && !may_be_made_up(importer, koid);
     const struct fxt_thread id = {
         .pid =
             thread->has_process ? thread->track.id.pid : made_up_id(importer, UNKNOWN_PROCESS_ID),
-        .tid =
-            koid != 0 && !may_be_made_up(importer, koid)
-                ? koid
-                : made_up_id(importer, FIRST_KERNEL_THREAD_ID + importer->threads.made_up_count++),
+        .tid = keeps_koid ? koid
+                          : made_up_id(importer,
+                                       FIRST_KERNEL_THREAD_ID + importer->threads.made_up_count++),
     };
     track_init(importer, &thread->track, id, announce_process(importer, id.pid));
     thread->is_announced = true;
@@ -220,6 +223,19 @@ void name_thread(struct importer *importer, struct thread *thread, const char *n
         give_identity(importer, thread);
     if (!thread->track.is_hidden)
         fxt_write_thread(&importer->writer, &thread->track.id, has_name ? name : made_up);
+}
+
+struct thread *find_named_kernel_thread(struct importer *importer, uint32_t address,
+                                        const char *name)
+{
+    struct fxt_string *logged = fxt_intern(importer->labels.strings, name);
+    struct thread *thread = find_thread(importer, thread_key(0, address));
+    if (thread->logged_name != NULL && thread->logged_name != logged && !is_in_use(thread)) {
+        release(importer, thread, importer->schedule.latest);
+        thread = find_thread(importer, thread_key(0, address));
+    }
+    thread->logged_name = logged;
+    return thread;
 }
 
 void join_segment(struct importer *importer, struct thread *thread, uint64_t ticks)
@@ -285,6 +301,8 @@ void limit_threads(struct importer *importer, const struct ktrace_event *event)
                 if (importer->cpus[cpu].current == thread)
                     importer->cpus[cpu].current = NULL;
             }
+            if (thread->key <= UINT32_MAX && thread->is_announced)
+                threads->highest_forgotten = max_u64(threads->highest_forgotten, thread->key);
             release(importer, thread, event->ticks);
         }
         thread = newer;

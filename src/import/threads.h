@@ -22,6 +22,10 @@ void threads_init(struct importer *importer);
 // Finds the thread, or starts to keep one that nothing has been written of.
 struct thread *find_thread(struct importer *importer, uint64_t key);
 
+// The same for a KTHREAD_NAME. Another name than before means that the address has changed hands.
+struct thread *find_named_kernel_thread(struct importer *importer, uint32_t address,
+                                        const char *name);
+
 // Has no effect once the thread is announced: Perfetto allows it only one process.
 void set_process(struct thread *thread, uint32_t pid);
 

@@ -19,6 +19,7 @@ enum slice_kind {
 };
 
 struct held_begin;
+struct history;
 
 struct open_slice {
     struct fxt_label *label;
@@ -50,6 +51,9 @@ struct track {
     uint64_t fresh_since;
     uint8_t fresh_events; // how many more events it stays so; 0 if it is not
     uint8_t fresh_levels; // how many more such slices can nest
+
+    struct history *history; // only once the track has had a slice that the kernel timed itself
+    bool has_slice_at_edge;  // one starts where the window to keep does
 
     bool is_hidden;
     bool takes_only_instants; // it stands in for several threads
