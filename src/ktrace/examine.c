@@ -129,7 +129,7 @@ static enum standing examine_timeless(struct ktrace_reader *reader, const struct
         return STANDING_STALE;
     if (reader->hole.is_open)
         return examine_timeless_in_hole(reader, place, frame);
-    if (frame->fit == KTRACE_FIT_EXACT && place->offset < reader->names_are_fresh_to)
+    if (frame->fit == KTRACE_FIT_EXACT && place->offset < reader->timeless_are_fresh_to)
         return STANDING_RECORD;
 
     const struct sequel sequel = find_sequel(reader, place, frame->size);
@@ -137,7 +137,8 @@ static enum standing examine_timeless(struct ktrace_reader *reader, const struct
         return STANDING_NOTHING;
     if (sequel.kind == SEQUEL_STALE && is_name && !leads_to_fresh_event(reader, place, sequel.at))
         return names_what_was_just_made(reader, place) ? STANDING_RECORD : STANDING_STALE;
-    reader->names_are_fresh_to = place->offset + sequel.at;
+    if (sequel.kind != SEQUEL_NOTHING)
+        reader->timeless_are_fresh_to = place->offset + sequel.at;
     return STANDING_RECORD;
 }
 
@@ -214,13 +215,18 @@ static enum standing examine_timed(struct ktrace_reader *reader, const struct pl
     return !is_in_hole && is_followed ? STANDING_WILD_TIME : STANDING_NOTHING;
 }
 
-static bool is_padding(const struct ktrace_reader *reader, const struct place *place,
+static bool is_padding(struct ktrace_reader *reader, const struct place *place,
                        const struct ktrace_frame *frame)
 {
     if (!reader->kernel.may_have_padding)
         return false;
+    if (place->offset < reader->timeless_are_fresh_to)
+        return true;
     const struct sequel sequel = find_sequel(reader, place, frame->size);
-    return sequel.kind != SEQUEL_NOTHING && sequel.kind != SEQUEL_STALE;
+    if (sequel.kind == SEQUEL_NOTHING || sequel.kind == SEQUEL_STALE)
+        return false;
+    reader->timeless_are_fresh_to = place->offset + sequel.at;
+    return true;
 }
 
 enum standing examine(struct ktrace_reader *reader, const struct place *place,
@@ -250,5 +256,8 @@ size_t measure_leftover(const struct ktrace_reader *reader, const struct place *
     if (!is_among_leftovers(reader))
         return 1;
     const struct sequel sequel = find_sequel(reader, place, frame->size);
-    return sequel.kind == SEQUEL_STALE || sequel.kind == SEQUEL_NAMES_ONLY ? frame->size : 1;
+    if (sequel.kind != SEQUEL_STALE && sequel.kind != SEQUEL_NAMES_ONLY)
+        return 1;
+    // A list of names stands or falls as one.
+    return ktrace_is_name(frame->kind) ? sequel.at : frame->size;
 }

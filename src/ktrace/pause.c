@@ -96,8 +96,10 @@ bool ktrace_mark_pause(struct ktrace_pauses *pauses, struct ktrace_window *windo
         latest = max_u64(latest, event->ticks);
         after_previous = position + 1;
     }
-    if (place == 0)
+    if (place == 0) {
+        pauses->searched_to = window->added - 1;
         return false;
+    }
 
     const uint64_t offset = ktrace_window_at(window, place)->offset;
     *ktrace_window_insert(window, place) = (struct ktrace_event){

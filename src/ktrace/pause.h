@@ -13,7 +13,7 @@ struct ktrace_pauses {
     size_t current_list;
     size_t repeats; // of names in the current list
     uint32_t control_syscall_plus_1;
-    uint64_t searched_to; // position after the last pause
+    uint64_t searched_to; // position at which the last search ended
     bool is_due;          // a list has repeated, and no event has followed yet
 };
 
