@@ -63,6 +63,23 @@ TEST(wrapped_events_keep_their_form_and_arguments)
     story_free(story);
 }
 
+// Each is logged at its end, so the first is written before the second is known.
+TEST(wrapped_complete_events_nest_however_they_overlap)
+{
+    const uint64_t second_starts[] = {600, 610, 615, 620, 700};
+    for (size_t i = 0; i < LENGTH_OF(second_starts); i++) {
+        struct capture capture = layout_story(LAYOUT_2022);
+        struct fxt_file records = {0};
+        fx_event(&records, FX_COMPLETE, 610, A, "kernel:vm/first", 620);
+        fx_event(&records, FX_COMPLETE, second_starts[i], A, "kernel:vm/second", 630);
+        kt_wrap(&capture, KT_PAGE_FAULT, &records);
+        struct story *story = story_of(&capture, NULL);
+        assert_int_equal(story_count(story, EVENTS, "610..620 a: first"), 1);
+        assert_int_equal(story_count(story, EVENTS, "a: second"), 1);
+        story_free(story);
+    }
+}
+
 TEST(a_wrapped_thread_that_runs_after_state_5_only_slept)
 {
     struct capture capture = kt_start();
@@ -210,6 +227,7 @@ int main(void)
         cmocka_unit_test(a_wrapped_string_leaves_a_legacy_probe_its_name),
         cmocka_unit_test(legacy_switches_keep_their_addresses_among_wrapped_records),
         cmocka_unit_test(wrapped_events_keep_their_form_and_arguments),
+        cmocka_unit_test(wrapped_complete_events_nest_however_they_overlap),
         cmocka_unit_test(a_wrapped_thread_that_runs_after_state_5_only_slept),
         cmocka_unit_test(a_wrapper_whose_sizes_differ_is_skipped_by_its_tag),
         cmocka_unit_test(an_empty_wrapper_is_no_damage),

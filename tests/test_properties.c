@@ -94,6 +94,15 @@ TEST(any_prefix_of_any_layout_is_sound)
     }
 }
 
+// A fault puts the thread on one CPU, and then a switch behind a hole takes it off another.
+TEST(damaged_switches_leave_no_thread_on_two_cpus)
+{
+    struct capture capture = kt_load("../tests/fuzz/seeds/found-thread-on-two-cpus.ktrace");
+    struct story *story = story_of(&capture, NULL);
+    assert_int_equal(story_figure(story, KTRACE2FXT_DAMAGED), 1);
+    story_free(story);
+}
+
 TEST(damage_gives_a_sound_trace_under_any_options)
 {
     static const char *const options[] = {NULL, "wakeups", "from=20ms to=90ms", "process=0",
@@ -116,6 +125,7 @@ int main(void)
         cmocka_unit_test(any_split_gives_the_same_output_and_report),
         cmocka_unit_test(any_prefix_of_a_real_capture_gives_its_whole_records),
         cmocka_unit_test(any_prefix_of_any_layout_is_sound),
+        cmocka_unit_test(damaged_switches_leave_no_thread_on_two_cpus),
         cmocka_unit_test(damage_gives_a_sound_trace_under_any_options),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
