@@ -80,7 +80,7 @@ TEST(a_lost_exit_does_not_swallow_later_syscalls)
                 "200..210 a: channel_write\n");
 }
 
-TEST(a_lone_end_is_marked_or_dropped_and_closes_nothing)
+TEST(a_lone_end_is_marked_and_closes_nothing)
 {
     struct capture in = start();
     kt_enter(&in, 20, 0, SYS_CHANNEL_READ);
@@ -93,9 +93,7 @@ TEST(a_lone_end_is_marked_or_dropped_and_closes_nothing)
     assert_story(story, SLICES | ARGS,
                  "20..30 a: channel_read\n"
                  "100..200 a: nanosleep\n");
-    assert_int_equal(story_reported(story, "end-without-begin") +
-                         story_count(story, EVENTS, "began_before_trace"),
-                     2);
+    assert_int_equal(story_count(story, EVENTS, "began_before_trace"), 2);
     story_free(story);
 }
 
@@ -280,7 +278,7 @@ int main(void)
         cmocka_unit_test(syscalls_that_never_return_end_at_death_or_with_the_trace),
         cmocka_unit_test(a_syscall_that_began_before_the_trace_is_marked),
         cmocka_unit_test(a_lost_exit_does_not_swallow_later_syscalls),
-        cmocka_unit_test(a_lone_end_is_marked_or_dropped_and_closes_nothing),
+        cmocka_unit_test(a_lone_end_is_marked_and_closes_nothing),
         cmocka_unit_test(without_switches_syscalls_are_on_their_cpu),
         cmocka_unit_test(a_page_fault_that_blocks_is_one_slice_on_its_thread),
         cmocka_unit_test(a_fault_in_no_address_space_ends_with_its_exception),

@@ -158,7 +158,7 @@ static inline uint64_t fxt_get(uint64_t word, enum fxt_field field)
 // The value must fit the field.
 static inline uint64_t fxt_put(enum fxt_field field, uint64_t value)
 {
-    return value << (field >> 8);
+    return value * (UINT64_C(1) << (field >> 8));
 }
 
 static inline size_t fxt_words_for(size_t bytes)

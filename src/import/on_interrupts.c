@@ -54,8 +54,11 @@ static void leave_page_fault(struct importer *importer, const struct ktrace_even
         write_instant(importer, cpu_track(importer, cpu), event->ticks, label, NO_ARGS);
     } else if (track == NULL) {
         admit_event(importer, cpu_track(importer, cpu), event->ticks, label);
+    } else if (track->has_shown_fault) {
+        track->has_shown_fault = false;
+        admit_event(importer, track, event->ticks, label);
     } else {
-        drop_record(importer, event, DROP_END_WITHOUT_BEGIN);
+        slice_end_alone(importer, track, event->ticks, label, SLICE_EXCEPTION, NO_ARGS);
     }
     cpu->is_in_fault_entry = false;
 }
@@ -114,10 +117,9 @@ void on_fault(struct importer *importer, const struct ktrace_event *event)
         in_group_of(&importer->labels, &importer->labels.of_kind[event->kind], event);
     if (track->depth > 0)
         close_slices(importer, track, depth_of(track, label), event->ticks, true);
-    struct open_slice *entry = top_slice(track);
-    const bool is_in_irq = entry != NULL && entry->kind == SLICE_FAULT_ENTRY;
+    const bool is_in_irq = track->depth > 0 && top_slice(track)->kind == SLICE_FAULT_ENTRY;
     if (is_in_irq)
-        entry->kind = SLICE_FAULT_SHELL;
+        top_slice(track)->kind = SLICE_FAULT_SHELL;
     importer->cpus[(uint8_t)event->d].is_in_fault_entry = false;
 
     struct fxt_arg args[3];
@@ -133,7 +135,10 @@ void on_fault_exit(struct importer *importer, const struct ktrace_event *event)
     struct track *track = track_of(importer, event);
     struct fxt_label *label =
         in_group_of(&importer->labels, &importer->labels.of_kind[event->kind - 1], event);
-    if (depth_of(track, label) != NOT_OPEN) {
+    const uint32_t depth = depth_of(track, label);
+    track->has_shown_fault =
+        depth == NOT_OPEN || depth == 0 || track->slices[depth - 1].kind != SLICE_FAULT_SHELL;
+    if (depth != NOT_OPEN) {
         slice_end(importer, event, track, label, SLICE_FAULT, NO_ARGS);
         return;
     }

@@ -55,6 +55,7 @@ struct track {
     struct history *history; // only once the track has had a slice that the kernel timed itself
     bool has_slice_at_edge;  // one starts where the window to keep does
 
+    bool has_shown_fault; // that lay in no IRQ 14, whose exit may still come
     bool is_hidden;
     bool takes_only_instants; // it stands in for several threads
     uint32_t too_deep;        // begins that were dropped, and whose ends will be

@@ -5,7 +5,6 @@
 #include "ktrace/events.h"
 
 enum drop_reason {
-    DROP_END_WITHOUT_BEGIN,
     DROP_TOO_DEEP,
     DROP_WILD_TIME,
     DROP_MALFORMED,

@@ -60,7 +60,6 @@ static void print_events(const struct report *report, struct printer *printer)
 static void print_drops(const struct ledger *ledger, struct printer *printer)
 {
     static const char *const reasons[DROP_REASONS] = {
-        [DROP_END_WITHOUT_BEGIN] = "end-without-begin",
         [DROP_TOO_DEEP] = "too-deep",
         [DROP_WILD_TIME] = "wild-timestamp",
         [DROP_MALFORMED] = "malformed",
