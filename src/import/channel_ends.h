@@ -1,10 +1,13 @@
-// The channels' ends and their logged messages, shared by channels.c, which keeps and writes
-// them, and pairing.c, which decides what belongs together.
+// The channels' ends, each with its messages that wait for a partner. An end's state is released
+// when it and its peer are deleted.
 #ifndef IMPORT_CHANNEL_ENDS_H
 #define IMPORT_CHANNEL_ENDS_H
 
-#include "base/map.h"
-#include "fxt/writer.h"
+#include "import/state.h"
+
+enum {
+    MAX_CHANNEL_ENDS = 131072
+};
 
 // One logged write or read. Its instant is written once its partner, or the lack of one, is known.
 struct message {
@@ -52,5 +55,35 @@ struct channel_end {
     bool is_guessing;    // a choice was made that holds for all reads until the queue is empty
     bool is_in_doubt;    // no choice could be made; the same
 };
+
+struct channel_ends {
+    struct map by_koid;
+    struct channel_end *first;
+    struct pool end_pool;
+    struct pool message_pool;
+    size_t past_writes;
+};
+
+void channel_ends_init(struct importer *importer);
+
+struct anchor write_message(struct importer *importer, enum fixed_label label, uint32_t koid,
+                            struct message *message, enum argument_name mark);
+
+// Takes a write off its end's list, and writes its instant.
+struct anchor release_write(struct importer *importer, struct channel_end *end,
+                            struct message *write, enum argument_name mark);
+
+// What was known of an end's queue does not hold after a gap.
+void refresh_end(struct importer *importer, struct channel_end *end);
+
+// Returns NULL past the limit.
+struct channel_end *find_end(struct importer *importer, const struct ktrace_event *event,
+                             uint32_t koid);
+
+// Messages outlive their writer's end, but not their reader's.
+void delete_end(struct importer *importer, struct channel_end *end);
+
+// Writes the messages that were never read.
+void release_all_writes(struct importer *importer);
 
 #endif

@@ -1,15 +1,14 @@
 // Writes channel messages as instants, with an arrow from each write to its own read.
 //
 // Writes, reads and deletions first wait in a window of their own, so that pairing.h can see what
-// follows each. An end's state is released when it and its peer are deleted.
+// follows each.
 #ifndef IMPORT_CHANNELS_H
 #define IMPORT_CHANNELS_H
 
-#include "import/state.h"
+#include "import/channel_ends.h"
 
 enum {
-    MAX_CHANNEL_ENDS = 131072,
-    MAX_UNREAD_MESSAGES = 32768,
+    MAX_UNREAD_MESSAGES = 32768
 };
 
 void channels_init(struct importer *importer);

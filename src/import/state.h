@@ -119,7 +119,8 @@ struct schedule_log {
 // ---- filter.c ----
 
 enum {
-    LISTED_NAMES = 24
+    LISTED_NAMES = 24,
+    WATCHED_PROCESSES = 64,
 };
 
 struct name_list {
@@ -138,12 +139,14 @@ struct filter {
     bool runs_are_opened;
     bool runs_are_closed;
     struct fxt_switch last_switch[KTRACE_MAX_CPUS]; // in.tid is 0 if there was none
+    bool process_is_found[WATCHED_PROCESSES];       // by its place among the --process options
     struct name_list processes_seen;
     struct name_list categories_seen;
 };
 
 // ---- importer.c ----
 
+struct channel_ends;
 struct channels;
 struct wakeups;
 
@@ -178,6 +181,7 @@ struct importer {
     struct map priority_chains;
     struct pool flow_pool;
 
+    struct channel_ends *channel_ends;
     struct channels *channels;
     struct wakeups *wakeups;
     struct threads threads;
