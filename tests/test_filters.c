@@ -185,6 +185,21 @@ TEST(a_filter_that_matches_nothing_says_what_there_is)
     }
 }
 
+TEST(a_misspelt_name_among_good_ones_is_named)
+{
+    const char *const filters[] = {"groups=syscall,sycall", "process=p process=sycall"};
+    for (size_t i = 0; i < LENGTH_OF(filters); i++) {
+        struct story *story = filtered(filters[i]);
+        const struct ktrace2fxt_warning *warning = story_warning(story, "filter-matched-nothing");
+        assert_non_null(warning);
+        assert_non_null(strstr(warning->message, "'sycall'"));
+        story_free(story);
+    }
+    struct story *story = filtered("groups=syscall,vm");
+    assert_null(story_warning(story, "filter-matched-nothing"));
+    story_free(story);
+}
+
 TEST(a_filtered_trace_still_says_that_data_is_missing)
 {
     struct capture in = scene();
@@ -226,6 +241,7 @@ int main(void)
         cmocka_unit_test(every_window_gives_a_whole_trace_within_it),
         cmocka_unit_test(the_report_counts_what_was_filtered),
         cmocka_unit_test(a_filter_that_matches_nothing_says_what_there_is),
+        cmocka_unit_test(a_misspelt_name_among_good_ones_is_named),
         cmocka_unit_test(a_filtered_trace_still_says_that_data_is_missing),
         cmocka_unit_test(real_captures_stay_whole_under_every_kind_of_filter),
     };

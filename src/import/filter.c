@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "import/threads.h"
+#include "ktrace/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -46,6 +47,11 @@ bool filter_hides_process(struct importer *importer, uint32_t pid, const char *n
     struct name_list *seen = &importer->filter.processes_seen;
     if (importer->filter.is_active && !seen->has_more)
         list_name(seen, fxt_intern(importer->labels.strings, name));
+    const struct word_list *wanted = &importer->options->processes;
+    for (size_t i = 0; i < min_size(wanted->count, WATCHED_PROCESSES); i++) {
+        const struct options one = {.processes = {&wanted->words[i], 1}};
+        importer->filter.process_is_found[i] |= options_keep_process(&one, pid, name, strlen(name));
+    }
     return !options_keep_process(importer->options, pid, name, strlen(name));
 }
 
@@ -55,8 +61,7 @@ bool filter_keeps(struct importer *importer, const struct track *track,
     // A filtered trace must still say that data was lost.
     if (track == &importer->threads.marker_track)
         return true;
-    if (!importer->filter.anything_is_shown)
-        list_name(&importer->filter.categories_seen, label->category);
+    list_name(&importer->filter.categories_seen, label->category);
     return !track->is_hidden &&
            options_keep_category(importer->options, label->category->text, label->category->length);
 }
@@ -149,11 +154,47 @@ static void join_names(char *text, size_t size, const struct name_list *list, co
         snprintf(text + used, size - used, " and more");
 }
 
+// A group that the kernel has is no mistake, even if this capture lacks it.
+static bool is_known_group(const struct filter *filter, char *word)
+{
+    static const char *const own_categories[] = {"channel", "vcpu", "unknown", MARKER_CATEGORY};
+    const struct options one = {.groups = {&word, 1}};
+    bool is_known = filter->categories_seen.has_more;
+    for (size_t i = 0; i < COUNT_OF(own_categories); i++)
+        is_known |= strcmp(word, own_categories[i]) == 0;
+    for (uint32_t group = 1; group < KTRACE_GROUP_FXT; group *= 2)
+        is_known |= options_keep_category(&one, ktrace_group_category(group),
+                                          strlen(ktrace_group_category(group)));
+    for (size_t i = 0; i < filter->categories_seen.count; i++)
+        is_known |= options_keep_category(&one, filter->categories_seen.names[i]->text,
+                                          filter->categories_seen.names[i]->length);
+    return is_known;
+}
+
+// A word of --groups or --process that is probably misspelt, or NULL.
+static const char *find_unmatched_word(const struct importer *importer)
+{
+    const struct options *options = importer->options;
+    for (size_t i = 0; i < options->groups.count; i++) {
+        if (!is_known_group(&importer->filter, options->groups.words[i]))
+            return options->groups.words[i];
+    }
+    for (size_t i = 0; i < min_size(options->processes.count, WATCHED_PROCESSES); i++) {
+        if (!importer->filter.process_is_found[i])
+            return options->processes.words[i];
+    }
+    return NULL;
+}
+
 void filter_finish(struct importer *importer)
 {
     const struct filter *filter = &importer->filter;
-    if (!filter->is_active || filter->anything_is_shown)
+    const char *word = filter->anything_is_shown ? find_unmatched_word(importer) : NULL;
+    if (!filter->is_active || (filter->anything_is_shown && word == NULL))
         return;
+    char subject[80] = "the filter";
+    if (word != NULL)
+        snprintf(subject, sizeof subject, "the filter's '%.60s'", word);
     char groups[MAX_MESSAGE / 4];
     char processes[MAX_MESSAGE / 2];
     join_names(groups, sizeof groups, &filter->categories_seen, "kernel:");
@@ -162,7 +203,7 @@ void filter_finish(struct importer *importer)
         ticks_to_ns(importer->end - importer->origin, importer->reader->kernel.ticks_per_second) /
         1000;
     add_warning(importer->warnings, WARN_NOTHING_MATCHED, 0,
-                "the filter matches nothing; the trace lasts %" PRIu64 ".%03" PRIu64
+                "%s matches nothing; the trace lasts %" PRIu64 ".%03" PRIu64
                 " ms; its groups: %s; its processes: %s",
-                microseconds / 1000, microseconds % 1000, groups, processes);
+                subject, microseconds / 1000, microseconds % 1000, groups, processes);
 }
