@@ -91,6 +91,7 @@ struct channel_end *find_end(struct importer *importer, const struct ktrace_even
         end->next->previous = end;
     ends->first = end;
     map_put(&ends->by_koid, koid, end);
+    note_kept(importer, koid);
     return end;
 }
 

@@ -13,9 +13,7 @@ enum {
 struct message {
     struct message *next; // on the same end and of the same kind
     uint64_t ticks;
-    uint64_t earliest;  // it took effect no earlier; a write is logged only after delivery
-    uint64_t run_start; // of its thread, with the next: a write may have to move to a time
-    uint64_t off_since; // at which the thread was on a CPU
+    uint64_t earliest; // it took effect no earlier; a write is logged only after delivery
     struct fxt_thread thread;
     uint32_t size;
     uint32_t handles;
@@ -27,6 +25,8 @@ struct message {
     bool may_be_reply;  // to a call, which would bypass the queue
     bool may_answer_call; // by its own end's log alone: it follows a read, perhaps during a call
     bool may_be_swapped;  // with another thread's, logged at the same time
+    uint64_t run_start;   // of its thread, with the next: a write may have to move to a time
+    uint64_t off_since;   // at which the thread was on a CPU
 };
 
 struct message_list {

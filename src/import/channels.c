@@ -8,6 +8,7 @@
 
 enum {
     WINDOW_STEPS = 4096,
+    PREFETCHED_STEPS = 4,
     // An end may keep so many unread writes even when others have used up the limit.
     GUARANTEED_WRITES = 4,
     KEPT_REPLIES = 64,
@@ -162,6 +163,12 @@ static void take_step(struct importer *importer)
 {
     struct channels *channels = importer->channels;
     const struct step *step = &channels->window[channels->steps_taken++ % WINDOW_STEPS];
+    // What entered the window so long ago has left the cache.
+    const struct step *soon =
+        &channels->window[(channels->steps_taken + PREFETCHED_STEPS) % WINDOW_STEPS];
+    PREFETCH(soon->message);
+    PREFETCH(soon->end);
+    PREFETCH(&channels->window[(channels->steps_taken + 2 * PREFETCHED_STEPS) % WINDOW_STEPS]);
     step->end->steps_in_window--;
     if (step->message == NULL)
         delete_end(importer, step->end);

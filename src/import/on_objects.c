@@ -104,6 +104,8 @@ void on_object_delete(struct importer *importer, const struct ktrace_event *even
     const struct fxt_arg args[] = {fxt_uint32_arg(NAME_OBJECT, event->a)};
     write_instant(importer, track_of(importer, event), event->ticks, own_label(importer, event),
                   ARGS(args));
+    if (!may_be_kept(importer, event->a))
+        return;
     forget_task(importer, event->a, event->ticks);
     note_object_delete(importer, event);
 }

@@ -57,7 +57,7 @@ struct thread {
 };
 
 enum {
-    RECENT_THREADS = 256,
+    RECENT_THREADS = 1024,
     GRAVEYARD_SIZE = 1024
 };
 
@@ -146,6 +146,10 @@ struct filter {
 
 // ---- importer.c ----
 
+enum {
+    KEPT_KOID_WORDS = 1024
+};
+
 struct channel_ends;
 struct channels;
 struct wakeups;
@@ -181,6 +185,7 @@ struct importer {
     struct map priority_chains;
     struct pool flow_pool;
 
+    uint64_t kept_koids[KEPT_KOID_WORDS]; // see may_be_kept()
     struct channel_ends *channel_ends;
     struct channels *channels;
     struct wakeups *wakeups;
@@ -190,6 +195,18 @@ struct importer {
     struct labels labels;
     struct cpu cpus[KTRACE_MAX_CPUS];
 };
+
+static inline void note_kept(struct importer *importer, uint32_t koid)
+{
+    importer->kept_koids[koid / 64 % KEPT_KOID_WORDS] |= UINT64_C(1) << koid % 64;
+}
+
+// False only if no thread, process or channel end has had this koid. Most deleted objects are of
+// other types, and this spares them three searches.
+static inline bool may_be_kept(const struct importer *importer, uint32_t koid)
+{
+    return (importer->kept_koids[koid / 64 % KEPT_KOID_WORDS] >> koid % 64 & 1) != 0;
+}
 
 static inline struct fxt_label *fixed_label(struct importer *importer, enum fixed_label label)
 {

@@ -64,6 +64,7 @@ static struct process *find_process(struct importer *importer, uint32_t pid)
     process = pool_take(&threads->process_pool);
     *process = (struct process){0};
     map_put(&threads->processes, pid, process);
+    note_kept(importer, pid);
     return process;
 }
 
@@ -163,6 +164,7 @@ struct thread *find_thread(struct importer *importer, uint64_t key)
     thread = pool_take(&threads->thread_pool);
     *thread = (struct thread){.key = key, .ready_key = NOT_READY, .has_process = key > UINT32_MAX};
     map_put(&threads->by_key, key, thread);
+    note_kept(importer, (uint32_t)key);
     list(threads, thread, false);
     return thread;
 }
