@@ -1,5 +1,7 @@
 #include "base/utf8.h"
 
+#include "base/bytes.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -28,8 +30,12 @@ size_t utf8_decode(const uint8_t *bytes, size_t size, uint32_t *code_point)
 
 size_t utf8_repair(char *out, size_t capacity, const uint8_t *bytes, size_t size)
 {
+    // Nearly every name is ASCII.
     size_t length = 0;
-    for (size_t at = 0; at < size && bytes[at] != 0;) {
+    for (const size_t most = min_size(size, capacity - 1);
+         length < most && bytes[length] - 1U < 0x7f; length++)
+        out[length] = (char)bytes[length];
+    for (size_t at = length; at < size && bytes[at] != 0;) {
         uint32_t code_point = 0;
         const size_t valid = utf8_decode(bytes + at, size - at, &code_point);
         const size_t added = valid != 0 ? valid : strlen(UTF8_REPLACEMENT);

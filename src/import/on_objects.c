@@ -57,8 +57,8 @@ void on_label_name(struct importer *importer, const struct ktrace_event *event)
     importer->filter.record_is_shown = true;
 }
 
-static struct fxt_arg field_arg(struct importer *importer, const struct ktrace_event *event,
-                                size_t index)
+static NEVER_INLINE struct fxt_arg field_arg(struct importer *importer,
+                                             const struct ktrace_event *event, size_t index)
 {
     const struct ktrace_field *field = &ktrace_describe(event->kind)->fields[index];
     const uint16_t name =
@@ -81,10 +81,18 @@ static struct fxt_label *own_label(struct importer *importer, const struct ktrac
 void on_fields(struct importer *importer, const struct ktrace_event *event)
 {
     struct track *track = track_of(importer, event);
+    const struct ktrace_field *fields = ktrace_describe(event->kind)->fields;
+    struct fxt_string **names = importer->labels.field_names[event->kind];
     struct fxt_arg args[KTRACE_MAX_FIELDS];
     size_t count = 0;
-    for (; ktrace_describe(event->kind)->fields[count].name != NULL; count++)
-        args[count] = field_arg(importer, event, count);
+    for (; fields[count].name != NULL; count++) {
+        const struct ktrace_field *field = &fields[count];
+        if (field->format == KTRACE_AS_NUMBER && field->bits == 32)
+            args[count] = fxt_uint32_arg(fxt_string_ref(&importer->writer, names[count]),
+                                         ktrace_word_at(event, field->low_word));
+        else
+            args[count] = field_arg(importer, event, count);
+    }
     write_instant(importer, track, event->ticks, own_label(importer, event),
                   (struct args){args, count});
 }

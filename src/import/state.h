@@ -58,7 +58,7 @@ struct thread {
 
 enum {
     RECENT_THREADS = 1024,
-    GRAVEYARD_SIZE = 1024
+    GRAVEYARD_SIZE = 256
 };
 
 struct threads {

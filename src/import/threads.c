@@ -270,6 +270,8 @@ void bury_thread(struct importer *importer, struct thread *thread, uint64_t tick
         release(importer, thread, ticks);
         return;
     }
+    if (thread->is_buried && thread->segment == 0)
+        return;
     end_activity(importer, thread, ticks);
     list(threads, thread, false);
     if (thread->is_buried)

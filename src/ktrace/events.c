@@ -2,8 +2,6 @@
 
 #include "base/bytes.h"
 
-#include <string.h>
-
 // clang-format off
 #define AT(word) offsetof(struct ktrace_event, word)
 #define BITS(name, format, word, shift, bits) {name, KTRACE_AS_##format, 0, AT(word), shift, bits}
@@ -32,9 +30,7 @@ static uint32_t word_at(const struct ktrace_event *event, size_t offset)
     if (DESCRIPTIONS[event->kind].shape == KTRACE_SHAPE_NAMED &&
         offset >= ktrace_tag_size(event->tag))
         return 0;
-    uint32_t word = 0;
-    memcpy(&word, (const char *)event + offset, sizeof word);
-    return word;
+    return ktrace_word_at(event, offset);
 }
 
 uint64_t ktrace_field_value(const struct ktrace_field *field, const struct ktrace_event *event)

@@ -7,6 +7,7 @@
 #include "fxt/strings.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 enum ktrace_kind {
 #define KTRACE_EVENT(name, ...) KTRACE_##name,
@@ -227,6 +228,14 @@ struct ktrace_description {
 };
 
 const struct ktrace_description *ktrace_describe(enum ktrace_kind kind);
+
+// `offset` is a field's `low_word` or `high_word`.
+static inline uint32_t ktrace_word_at(const struct ktrace_event *event, size_t offset)
+{
+    uint32_t word = 0;
+    memcpy(&word, (const char *)event + offset, sizeof word);
+    return word;
+}
 
 // A SIGNED field comes back extended to 64 bits.
 uint64_t ktrace_field_value(const struct ktrace_field *field, const struct ktrace_event *event);

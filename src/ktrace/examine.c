@@ -67,10 +67,11 @@ static struct sequel find_sequel(const struct ktrace_reader *reader, const struc
     return sequel;
 }
 
-static bool names_what_was_just_made(const struct ktrace_reader *reader, const struct place *place)
+static bool names_what_was_just_made(const struct ktrace_reader *reader, const struct place *place,
+                                     uint64_t events_back)
 {
     const struct ktrace_window *window = &reader->window;
-    for (uint64_t back = 1; back <= min_u64(RECENT_EVENTS, window->added - window->taken); back++) {
+    for (uint64_t back = 1; back <= min_u64(events_back, window->added - window->taken); back++) {
         const struct ktrace_event *event = ktrace_window_at(window, window->added - back);
         if ((event->kind == KTRACE_THREAD_CREATE || event->kind == KTRACE_PROC_CREATE) &&
             event->a == load_le32(place->bytes + 4))
@@ -125,6 +126,10 @@ static enum standing examine_timeless(struct ktrace_reader *reader, const struct
                                       const struct ktrace_frame *frame)
 {
     const bool is_name = ktrace_is_name(frame->kind);
+    // An old name cannot hold the koid of what the last record made.
+    if (is_name && frame->fit == KTRACE_FIT_EXACT && !reader->hole.is_open &&
+        names_what_was_just_made(reader, place, 1))
+        return STANDING_RECORD;
     if (is_name && covers_fresh_record(reader, place, frame))
         return STANDING_STALE;
     if (reader->hole.is_open)
@@ -136,7 +141,8 @@ static enum standing examine_timeless(struct ktrace_reader *reader, const struct
     if (frame->fit == KTRACE_FIT_LOOSE && sequel.kind == SEQUEL_NOTHING)
         return STANDING_NOTHING;
     if (sequel.kind == SEQUEL_STALE && is_name && !leads_to_fresh_event(reader, place, sequel.at))
-        return names_what_was_just_made(reader, place) ? STANDING_RECORD : STANDING_STALE;
+        return names_what_was_just_made(reader, place, RECENT_EVENTS) ? STANDING_RECORD
+                                                                      : STANDING_STALE;
     if (sequel.kind != SEQUEL_NOTHING)
         reader->timeless_are_fresh_to = place->offset + sequel.at;
     return STANDING_RECORD;
