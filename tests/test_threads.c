@@ -22,6 +22,43 @@ TEST(a_cpus_first_and_last_runs_are_counted)
                 "200..300 cpu 0 runs b, then ready\n");
 }
 
+TEST(switches_of_two_cpus_keep_their_times_when_logged_out_of_order)
+{
+    struct capture in = kt_start();
+    kt_switch(&in, 100, 0, THREAD_IDLE, KT_READY, THREAD_A);
+    kt_switch(&in, 300, 0, THREAD_A, KT_BLOCKED, THREAD_IDLE);
+    kt_switch(&in, 200, 1, THREAD_IDLE + 0x1000, KT_READY, THREAD_B);
+    kt_switch(&in, 250, 1, THREAD_B, KT_BLOCKED, THREAD_IDLE + 0x1000);
+    struct story *story = story_of(&in, NULL);
+    assert_int_equal(story_count(story, RUNS, "100..300 cpu 0 runs a"), 1);
+    assert_int_equal(story_count(story, RUNS, "200..250 cpu 1 runs b"), 1);
+    story_free(story);
+}
+
+TEST(a_thread_that_runs_before_its_start_is_logged_is_in_its_process)
+{
+    const uint32_t records[] = {KT_THREAD_CREATE, KT_PROC_START};
+    for (size_t i = 0; i < LENGTH_OF(records); i++) {
+        struct capture in = kt_start();
+        kt_switch(&in, 100, 0, THREAD_IDLE, KT_READY, NEW_THREAD);
+        kt_quad(&in, 150, records[i], THREAD_A, NEW_THREAD, PROCESS_Q, 0, 0);
+        struct story *story = story_of(&in, NULL);
+        assert_int_equal(story_count(story, THREADS, "thread 1301 in q"), 1);
+        story_free(story);
+    }
+}
+
+TEST(two_threads_without_priorities_are_not_both_idle)
+{
+    struct capture in = {0};
+    kt_header(&in, 1000000);
+    kt_quad(&in, 100, KT_CONTEXT_SWITCH, THREAD_A, THREAD_B, KT_BLOCKED << 8, 0, 0);
+    kt_quad(&in, 200, KT_CONTEXT_SWITCH, THREAD_B, THREAD_A, KT_BLOCKED << 8, 0, 0);
+    struct story *story = story_of(&in, NULL);
+    assert_int_equal(story_count(story, RUNS, "100..200 cpu 0 runs thread"), 1);
+    story_free(story);
+}
+
 TEST(states_become_the_nearest_that_fxt_has)
 {
     const unsigned states[] = {KT_READY,    KT_BLOCKED,   KT_READ_LOCKED,
@@ -287,6 +324,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cpus_first_and_last_runs_are_counted),
+        cmocka_unit_test(switches_of_two_cpus_keep_their_times_when_logged_out_of_order),
+        cmocka_unit_test(a_thread_that_runs_before_its_start_is_logged_is_in_its_process),
+        cmocka_unit_test(two_threads_without_priorities_are_not_both_idle),
         cmocka_unit_test(states_become_the_nearest_that_fxt_has),
         cmocka_unit_test(an_unknown_state_warns_and_harms_nothing),
         cmocka_unit_test(only_idle_is_a_gap_whatever_the_priorities),

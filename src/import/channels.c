@@ -74,20 +74,17 @@ static void take_write(struct importer *importer, const struct step *step)
     if ((end->peer != NULL && end->peer->is_deleted) ||
         (end->past_writes > KEPT_REPLIES && oldest->may_be_reply)) {
         release_write(importer, end, oldest, NAME_EMPTY);
-        return;
-    }
-    if (end->past_writes <= GUARANTEED_WRITES ||
-        (ends->past_writes <= MAX_UNREAD_MESSAGES && end->lost_writes == 0))
-        return;
-    // An end that is this far behind keeps only its last writes, until its reader catches up.
-    if (end->lost_writes == 0)
-        add_warning(importer->warnings, WARN_MESSAGE_LIMIT, step->offset,
-                    "more than %d messages are unread at byte %" PRIu64
-                    "; the oldest of a channel get no arrows",
-                    MAX_UNREAD_MESSAGES, step->offset);
-    while (end->past_writes > GUARANTEED_WRITES) {
+    } else if (ends->past_writes > MAX_UNREAD_MESSAGES && end->past_writes > GUARANTEED_WRITES) {
+        if (end->lost_writes == 0)
+            add_warning(importer->warnings, WARN_MESSAGE_LIMIT, step->offset,
+                        "more than %d messages are unread at byte %" PRIu64
+                        "; the oldest of a channel get no arrows",
+                        MAX_UNREAD_MESSAGES, step->offset);
         end->lost_writes += end->lost_writes < UINT32_MAX;
-        release_write(importer, end, end->writes.first, NAME_EMPTY);
+        release_write(importer, end, oldest, NAME_EMPTY);
+        // The next to go has long left the cache.
+        PREFETCH(end->writes.first);
+        PREFETCH(&end->writes.first->off_since);
     }
 }
 

@@ -12,8 +12,10 @@ struct thread *meet_party(struct importer *importer, const struct ktrace_event *
     struct thread *thread = find_thread(importer, thread_key(party.koid, party.word));
     if (!thread->has_process && (event->traits & KTRACE_HAS_PIDS) != 0)
         set_process(thread, party.word);
-    // Where kernel threads have koids and the capture has no names, only this tells an idle one.
-    if (!thread->has_process && (event->traits & KTRACE_HAS_DEADLINES) != 0 && party.priority == 0)
+    // Where kernel threads have koids and the capture has no names, only this tells an idle one:
+    // it alone in a switch has priority 0.
+    if (!thread->has_process && (event->traits & KTRACE_HAS_DEADLINES) != 0 &&
+        party.priority == 0 && event->b >> 16 != 0)
         set_process(thread, 0);
     join_segment(importer, thread, ticks);
     if (thread->idleness == IDLENESS_UNKNOWN)

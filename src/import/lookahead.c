@@ -48,6 +48,21 @@ const struct ktrace_event *imminent_switch(const struct importer *importer,
     return NULL;
 }
 
+bool find_process_of(const struct importer *importer, uint32_t koid, uint32_t *pid)
+{
+    const struct ktrace_window *window = &importer->reader->window;
+    const uint64_t end = min_u64(window->added, window->taken + 2 * KTRACE_BATCH_SIZE);
+    for (uint64_t position = window->taken; position < end; position++) {
+        const struct ktrace_event *ahead = ktrace_window_at(window, position);
+        if (ahead->a == koid &&
+            (ahead->kind == KTRACE_THREAD_CREATE || ahead->kind == KTRACE_PROC_START)) {
+            *pid = ahead->b;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool interrupt_ends_soon(struct importer *importer, const struct ktrace_event *event,
                          const struct fxt_label *label)
 {

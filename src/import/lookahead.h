@@ -29,6 +29,9 @@ struct next_switch next_switch_on(struct importer *importer, struct cpu *cpu,
 const struct ktrace_event *imminent_switch(const struct importer *importer,
                                            const struct ktrace_event *event);
 
+// A thread can run before the record of its creation or start. Returns false if none is close.
+bool find_process_of(const struct importer *importer, uint32_t koid, uint32_t *pid);
+
 // Whether an interrupt that is open on the CPU of `event` is soon seen to end.
 bool interrupt_ends_soon(struct importer *importer, const struct ktrace_event *event,
                          const struct fxt_label *label);

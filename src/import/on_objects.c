@@ -97,7 +97,7 @@ void on_fields(struct importer *importer, const struct ktrace_event *event)
                   (struct args){args, count});
 }
 
-void on_thread_create(struct importer *importer, const struct ktrace_event *event)
+void on_new_thread(struct importer *importer, const struct ktrace_event *event)
 {
     on_fields(importer, event);
     if (event->a == 0)

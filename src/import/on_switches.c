@@ -70,6 +70,14 @@ static uint8_t fxt_state(struct importer *importer, const struct ktrace_event *e
     return FXT_THREAD_BLOCKED;
 }
 
+// Switches are logged under one lock, so one is hardly ever out of order.
+static uint64_t time_in_order(const struct importer *importer, const struct ktrace_event *event)
+{
+    return event->ticks >= importer->schedule.latest
+               ? event->ticks
+               : max_u64(event->ticks, earliest_place(importer));
+}
+
 static struct thread *find_incoming(struct importer *importer, const struct ktrace_event *event,
                                     struct cpu *cpu)
 {
@@ -80,7 +88,8 @@ static struct thread *find_incoming(struct importer *importer, const struct ktra
         thread->idleness != IDLENESS_UNKNOWN)
         return thread;
 
-    thread = meet_party(importer, event, party, max_u64(event->ticks, importer->schedule.latest));
+    thread = meet_party(importer, event, party,
+                        max_u64(time_in_order(importer, event), cpu->current->track.floor));
     if (thread->cpu != NULL && thread->cpu != cpu && thread->idleness != IS_IDLE) {
         warn_of_missing_switch(importer, thread->cpu, event);
         end_run(importer, thread->cpu, 0, FXT_THREAD_BLOCKED);
@@ -103,7 +112,7 @@ void on_context_switch(struct importer *importer, const struct ktrace_event *eve
         note_deadline(importer, out, event->c, event->ticks);
 
     const uint64_t ticks =
-        max_u64(max_u64(event->ticks, importer->schedule.latest), out->track.floor);
+        max_u64(max_u64(time_in_order(importer, event), out->track.floor), in->off_since);
     const uint8_t in_priority = shown_priority(in, incoming(event).priority, event->traits);
     cpu->priority = shown_priority(out, outgoing(event).priority, event->traits);
     if (importer->schedule.is_direct) {

@@ -3,7 +3,8 @@
 #include "import/filter.h"
 
 enum {
-    HELD_SWITCHES = 8192
+    HELD_SWITCHES = 8192,
+    OVERTAKEN_SWITCHES = 64, // how many a switch that was logged late may go before
 };
 
 static struct logged_switch *held_at(const struct schedule_log *log, uint64_t position)
@@ -34,10 +35,31 @@ static void write_oldest(struct importer *importer, uint64_t count)
     }
 }
 
+// After all that are not later.
+static void insert(struct schedule_log *log, struct logged_switch logged)
+{
+    uint64_t position = log->held_to++;
+    for (; position > log->held_from &&
+           held_at(log, position - 1)->change.ticks > logged.change.ticks;
+         position--)
+        *held_at(log, position) = *held_at(log, position - 1);
+    *held_at(log, position) = logged;
+}
+
+uint64_t earliest_place(const struct importer *importer)
+{
+    const struct schedule_log *log = &importer->schedule;
+    if (log->is_direct)
+        return log->latest;
+    if (log->held_to - log->held_from >= OVERTAKEN_SWITCHES)
+        return held_at(log, log->held_to - OVERTAKEN_SWITCHES)->change.ticks;
+    return max_u64(log->written_ticks, importer->segment_start);
+}
+
 void hold_switch(struct importer *importer, const struct fxt_switch *change)
 {
     struct schedule_log *log = &importer->schedule;
-    *held_at(log, log->held_to++) = (struct logged_switch){*change, false};
+    insert(log, (struct logged_switch){*change, false});
     if (log->held_to - log->held_from < HELD_SWITCHES)
         return;
     log->is_direct = !importer->options->wakeups && !importer->filter.is_active;
@@ -54,12 +76,7 @@ void log_wakeup(struct importer *importer, uint64_t ticks, uint8_t cpu, struct f
     struct schedule_log *log = &importer->schedule;
     if (ticks < log->written_ticks || ticks < importer->segment_start)
         return;
-    uint64_t position = log->held_to++;
-    for (; position > log->held_from && held_at(log, position - 1)->change.ticks > ticks;
-         position--)
-        *held_at(log, position) = *held_at(log, position - 1);
-    *held_at(log, position) =
-        (struct logged_switch){{.ticks = ticks, .cpu = cpu, .in = thread}, true};
+    insert(log, (struct logged_switch){{.ticks = ticks, .cpu = cpu, .in = thread}, true});
     if (log->held_to - log->held_from == HELD_SWITCHES)
         write_oldest(importer, 1);
 }

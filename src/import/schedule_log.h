@@ -11,10 +11,13 @@ void schedule_log_init(struct importer *importer);
 
 void hold_switch(struct importer *importer, const struct fxt_switch *change);
 
-// Its time is not before `schedule.latest`.
+// The earliest time at which a switch can still be written in order.
+uint64_t earliest_place(const struct importer *importer);
+
+// Its time is not before earliest_place(), nor before the last switch of its CPU or its threads.
 static inline void log_switch(struct importer *importer, struct fxt_switch *change)
 {
-    importer->schedule.latest = change->ticks;
+    importer->schedule.latest = max_u64(importer->schedule.latest, change->ticks);
     if (importer->schedule.is_direct)
         fxt_write_switch(&importer->writer, change);
     else

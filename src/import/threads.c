@@ -1,6 +1,7 @@
 #include "import/threads.h"
 
 #include "import/filter.h"
+#include "import/lookahead.h"
 #include "import/slices.h"
 #include "import/wakeups.h"
 
@@ -195,6 +196,8 @@ void foresee_name(struct importer *importer, const struct ktrace_event *event, c
 static void give_identity(struct importer *importer, struct thread *thread)
 {
     const uint32_t koid = thread->key <= UINT32_MAX ? (uint32_t)thread->key : 0;
+    if (!thread->has_process)
+        thread->has_process = find_process_of(importer, koid, &thread->track.id.pid);
     // A forgotten thread's koid stands for its old process already.
     const bool keeps_koid =
         koid > importer->threads.highest_forgotten && !may_be_made_up(importer, koid);

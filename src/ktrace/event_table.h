@@ -47,11 +47,11 @@ KTRACE_EVENT(KERNEL_MUTEX_RELEASE, 0x048, QUAD, SCHED, mutex, CPU(d), WORD("mute
 KTRACE_EVENT(KERNEL_MUTEX_BLOCK, 0x049, QUAD, SCHED, mutex, CPU(d), WORD("mutex", HEX, a), WORD("owner", NUMBER, b), WORD("waiters", NUMBER, c))
 
 KTRACE_EVENT(OBJECT_DELETE,    0x100, QUAD, LIFECYCLE, object_delete, WORD("object", NUMBER, a))
-KTRACE_EVENT(THREAD_CREATE,    0x110, QUAD, TASKS, thread_create, WORD("thread", NUMBER, a), WORD("process", NUMBER, b))
+KTRACE_EVENT(THREAD_CREATE,    0x110, QUAD, TASKS, new_thread, WORD("thread", NUMBER, a), WORD("process", NUMBER, b))
 KTRACE_EVENT(THREAD_START,     0x111, QUAD, TASKS, fields, WORD("thread", NUMBER, a))
 KTRACE_EVENT(THREAD_EXIT,      0x112, QUAD, TASKS, fields, NO_FIELDS)
 KTRACE_EVENT(PROC_CREATE,      0x120, QUAD, TASKS, fields, WORD("process", NUMBER, a))
-KTRACE_EVENT(PROC_START,       0x121, QUAD, TASKS, fields, WORD("thread", NUMBER, a), WORD("process", NUMBER, b))
+KTRACE_EVENT(PROC_START,       0x121, QUAD, TASKS, new_thread, WORD("thread", NUMBER, a), WORD("process", NUMBER, b))
 KTRACE_EVENT(PROC_EXIT,        0x122, QUAD, TASKS, fields, WORD("process", NUMBER, a))
 
 KTRACE_EVENT(CHANNEL_CREATE,   0x130, QUAD, IPC, channel_create, WORD("channel0", NUMBER, a), WORD("channel1", NUMBER, b), WORD("options", NUMBER, c))
