@@ -80,6 +80,25 @@ TEST(wrapped_complete_events_nest_however_they_overlap)
     }
 }
 
+TEST(wrapped_complete_events_keep_their_times_in_either_order)
+{
+    for (size_t outer_at = 0; outer_at < 2; outer_at++) {
+        struct capture capture = layout_story(LAYOUT_2022);
+        struct fxt_file records = {0};
+        for (size_t i = 0; i < 2; i++) {
+            if (i == outer_at)
+                fx_event(&records, FX_COMPLETE, 610, A, "kernel:vm/outer", 690);
+            else
+                fx_event(&records, FX_COMPLETE, 620, A, "kernel:vm/inner", 630);
+        }
+        kt_wrap(&capture, KT_PAGE_FAULT, &records);
+        struct story *story = story_of(&capture, NULL);
+        assert_int_equal(story_count(story, EVENTS, "610..690 a: outer"), 1);
+        assert_int_equal(story_count(story, EVENTS, "620..630 a: inner"), 1);
+        story_free(story);
+    }
+}
+
 TEST(a_wrapped_thread_that_runs_after_state_5_only_slept)
 {
     struct capture capture = kt_start();
@@ -228,6 +247,7 @@ int main(void)
         cmocka_unit_test(legacy_switches_keep_their_addresses_among_wrapped_records),
         cmocka_unit_test(wrapped_events_keep_their_form_and_arguments),
         cmocka_unit_test(wrapped_complete_events_nest_however_they_overlap),
+        cmocka_unit_test(wrapped_complete_events_keep_their_times_in_either_order),
         cmocka_unit_test(a_wrapped_thread_that_runs_after_state_5_only_slept),
         cmocka_unit_test(a_wrapper_whose_sizes_differ_is_skipped_by_its_tag),
         cmocka_unit_test(an_empty_wrapper_is_no_damage),

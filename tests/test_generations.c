@@ -248,6 +248,20 @@ TEST(a_circular_buffer_starts_in_the_middle_of_things)
     story_free(story);
 }
 
+TEST(a_record_may_lag_behind_the_oldest_that_a_circular_buffer_kept)
+{
+    const uint64_t first = UINT64_C(20000000000);
+    struct capture capture = {0};
+    kt_header(&capture, 1000000);
+    kt_name(&capture, KT_THREAD_NAME, 1030, 0, "idle 0");
+    for (uint64_t i = 0; i < 40; i++)
+        kt_read(&capture, i == 30 ? first - 14000000 : first + i, 5000, 2001, 8);
+    struct story *story = story_of(&capture, NULL);
+    assert_null(ktrace2fxt_warning(story->converter, 0));
+    assert_int_equal(story_count(story, EVENTS, ": read"), 40);
+    story_free(story);
+}
+
 static struct capture with_vector_14(const char *exit_name)
 {
     struct capture capture = nameless_switch(KT_BLOCKED);
@@ -295,6 +309,7 @@ int main(void)
         cmocka_unit_test(a_deadline_is_neither_a_priority_nor_an_address),
         cmocka_unit_test(padding_of_any_size_is_skipped_whatever_it_holds),
         cmocka_unit_test(a_circular_buffer_starts_in_the_middle_of_things),
+        cmocka_unit_test(a_record_may_lag_behind_the_oldest_that_a_circular_buffer_kept),
         cmocka_unit_test(vector_14_is_an_ordinary_interrupt_on_arm64),
         cmocka_unit_test(an_unknown_version_needs_the_option),
     };

@@ -97,6 +97,27 @@ TEST(a_lone_end_is_marked_and_closes_nothing)
     story_free(story);
 }
 
+TEST(a_slice_whose_start_is_missing_starts_while_its_thread_runs)
+{
+    struct capture in = kt_start();
+    kt_switch(&in, 100, 0, THREAD_A, KT_BLOCKED, THREAD_B);
+    kt_switch(&in, 200, 0, THREAD_B, KT_BLOCKED, THREAD_A);
+    kt_quad(&in, 250, KT_KWAIT_UNBLOCK, THREAD_A, 0, 0x5000, 0, 0);
+    kt_exit(&in, 300, 0, SYS_NANOSLEEP);
+    assert_told(&in, NULL, SLICES, "200..300 a: nanosleep\n208..250 a: blocked\n");
+}
+
+TEST(an_instant_keeps_a_time_that_was_stamped_early)
+{
+    struct capture in = kt_start();
+    kt_probe(&in, 50, THREAD_A, 0);
+    kt_probe(&in, 200, THREAD_A, 0);
+    kt_probe(&in, 100, THREAD_A, 0);
+    struct story *story = story_of(&in, NULL);
+    assert_int_equal(story_count(story, EVENTS, "100 a: "), 1);
+    story_free(story);
+}
+
 TEST(without_switches_syscalls_are_on_their_cpu)
 {
     struct capture in = kt_start();
@@ -279,6 +300,8 @@ int main(void)
         cmocka_unit_test(a_syscall_that_began_before_the_trace_is_marked),
         cmocka_unit_test(a_lost_exit_does_not_swallow_later_syscalls),
         cmocka_unit_test(a_lone_end_is_marked_and_closes_nothing),
+        cmocka_unit_test(a_slice_whose_start_is_missing_starts_while_its_thread_runs),
+        cmocka_unit_test(an_instant_keeps_a_time_that_was_stamped_early),
         cmocka_unit_test(without_switches_syscalls_are_on_their_cpu),
         cmocka_unit_test(a_page_fault_that_blocks_is_one_slice_on_its_thread),
         cmocka_unit_test(a_fault_in_no_address_space_ends_with_its_exception),

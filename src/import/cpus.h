@@ -5,6 +5,7 @@
 #ifndef IMPORT_CPUS_H
 #define IMPORT_CPUS_H
 
+#include "import/slices.h"
 #include "import/threads.h"
 
 // Finds out, once a segment, who is on each CPU.
@@ -99,6 +100,8 @@ static inline void enter_cpu(struct importer *importer, struct cpu *cpu, struct 
                              uint8_t priority, uint64_t ticks)
 {
     struct track *track = &thread->track;
+    if (track->fresh_events > 0)
+        track_resume_freshness(importer, track, thread->off_since, ticks);
     track->late_from = track->floor;
     track->late_until = thread->off_since;
     track->run_start = ticks;

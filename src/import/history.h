@@ -5,6 +5,7 @@
 
 #include "base/heap.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct history;
@@ -13,7 +14,11 @@ struct history;
 struct history *history_new(struct heap *heap, uint64_t unknown_until);
 
 // For a slice that ends no earlier than all before it. Does nothing if `history` is NULL.
-void history_add(struct history *history, uint64_t start, uint64_t end);
+// If it `is_complete` and encloses nothing, slices that are logged after it may lie inside it.
+void history_add(struct history *history, uint64_t start, uint64_t end, bool is_complete);
+
+// Whether a slice nests inside those logged just before it; if so, it is noted.
+bool history_take_inner(struct history *history, uint64_t start, uint64_t end);
 
 // The nearest start at which a new slice nests. It must begin `margin` before those it encloses.
 uint64_t history_fit_start(const struct history *history, uint64_t start, uint64_t earliest,

@@ -8,6 +8,8 @@
 #include "import/schedule_log.h"
 #include "import/wakeups.h"
 
+#include <inttypes.h>
+
 // The time of the latest event so far. One that read the clock late can lie far back in the file.
 static uint64_t latest_ticks(const struct importer *importer, const struct ktrace_event *gap)
 {
@@ -117,4 +119,9 @@ void on_unusable(struct importer *importer, const struct ktrace_event *event)
         [KTRACE_FLAW_UNSUPPORTED] = DROP_UNSUPPORTED,
     };
     drop_record(importer, event, reasons[event->a]);
+    if (event->a == KTRACE_FLAW_UNSUPPORTED)
+        add_warning(importer->warnings, WARN_UNSUPPORTED, event->offset,
+                    "the wrapped FXT record at byte %" PRIu64
+                    " is of a type that no kernel is known to wrap, and was dropped",
+                    event->offset);
 }

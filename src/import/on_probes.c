@@ -107,6 +107,7 @@ void on_wrapped_event(struct importer *importer, const struct ktrace_event *even
             set_process(thread, event->a);
     }
     struct track *track = owner_of(importer, event);
+    track_keep_history(importer, track);
     struct fxt_label *label = label_of_texts(&importer->labels, wrapped->category, wrapped->name);
     struct fxt_arg list[FXT_MAX_ARGS];
     const struct args args = wrapped_args(importer, wrapped, list);

@@ -55,6 +55,14 @@ void track_make_fresh(struct importer *importer, struct track *track, uint64_t t
     update_plain_depth(importer, track);
 }
 
+// No slice may start while its thread is off the CPU, so the starts need a run with room for them.
+void track_resume_freshness(const struct importer *importer, struct track *track, uint64_t left,
+                            uint64_t ticks)
+{
+    if (left <= track->fresh_since + FRESH_LEVELS * importer->nanosecond)
+        track->fresh_since = max_u64(track->fresh_since, ticks);
+}
+
 void track_end_freshness(struct importer *importer, struct track *track)
 {
     track->fresh_events = 0;
@@ -118,11 +126,15 @@ struct anchor instant_with_care(struct importer *importer, struct track *track, 
                                 struct fxt_label *label, struct args args)
 {
     spend_freshness(importer, track);
-    // Events of different threads have no order to keep.
-    const uint64_t placed =
-        track->takes_only_instants && ticks + importer->nanosecond < track->floor
-            ? ticks
-            : place_time(track, ticks);
+    // An instant needs no order, as long as its thread was running and no anchor is in its way. On
+    // a stand-in's track, it need only avoid the last one.
+    const bool keeps_time =
+        track->takes_only_instants
+            ? ticks + importer->nanosecond < track->floor
+            : ticks < track->floor &&
+                  ticks >= max_u64(max_u64(track->run_start, track->clear_until),
+                                   importer->segment_start);
+    const uint64_t placed = keeps_time ? ticks : place_time(track, ticks);
     const bool is_shown = admit_event(importer, track, placed, label);
     if (is_shown)
         write_on(importer, &track->id, FXT_INSTANT, placed, label, args, 0);
@@ -201,13 +213,13 @@ void begin_with_care(struct importer *importer, const struct ktrace_event *event
 }
 
 // Writes what of a whole slice lies in the window.
-static void write_complete(struct importer *importer, struct track *track, uint64_t start,
-                           uint64_t end, struct fxt_label *label, struct args args)
+static void write_clipped(struct importer *importer, struct track *track, uint64_t start,
+                          uint64_t end, struct fxt_label *label, struct args args)
 {
     const struct filter *filter = &importer->filter;
     const uint64_t to = min_u64(end, filter->to);
     uint64_t from = max_u64(start, filter->from);
-    history_add(track->history, start, end);
+
     enter_window(importer, track, end);
     // Written after a slice that starts with it, it would become that one's child.
     if (is_at_edge(importer, from) && track->has_slice_at_edge &&
@@ -219,6 +231,13 @@ static void write_complete(struct importer *importer, struct track *track, uint6
     struct arg_buffer buffer;
     write_on(importer, &track->id, FXT_COMPLETE, from, label,
              from != start || to != end ? with_mark(&buffer, args, NAME_CLIPPED) : args, to);
+}
+
+static void write_complete(struct importer *importer, struct track *track, uint64_t start,
+                           uint64_t end, struct fxt_label *label, struct args args)
+{
+    history_add(track->history, start, end, false);
+    write_clipped(importer, track, start, end, label, args);
 }
 
 static void pop_slice(struct importer *importer, struct track *track, uint64_t ticks,
@@ -235,7 +254,7 @@ static void pop_slice(struct importer *importer, struct track *track, uint64_t t
         write_complete(importer, track, slice->start, ticks, slice->label, args);
         return;
     }
-    history_add(track->history, slice->start, ticks);
+    history_add(track->history, slice->start, ticks, false);
     if (!filter->is_active || !slice->is_hidden) {
         struct arg_buffer buffer;
         write_on(importer, &track->id, FXT_END, min_u64(ticks, filter->to), slice->label,
@@ -318,6 +337,15 @@ void end_with_care(struct importer *importer, const struct ktrace_event *event, 
     pop_slice(importer, track, place_time(track, event->ticks), args);
 }
 
+void track_keep_history(struct importer *importer, struct track *track)
+{
+    if (track->history != NULL)
+        return;
+    const bool is_first_of_run = track->floor == track->run_start && track->late_from != UINT64_MAX;
+    track->history = history_new(importer->heap, is_first_of_run ? track->late_from : track->floor);
+    update_plain_depth(importer, track);
+}
+
 void slice_complete(struct importer *importer, struct track *track, uint64_t start, uint64_t end,
                     struct fxt_label *label, struct args args)
 {
@@ -325,9 +353,12 @@ void slice_complete(struct importer *importer, struct track *track, uint64_t sta
         instant_with_care(importer, track, end, label, args);
         return;
     }
-    if (track->history == NULL)
-        track->history = history_new(importer->heap, track->floor);
+    track_keep_history(importer, track);
     track_end_freshness(importer, track);
+    if (end < track->floor && history_take_inner(track->history, start, end)) {
+        write_clipped(importer, track, start, end, label, args);
+        return;
+    }
     const struct open_slice *parent = top_slice(track);
     const uint64_t parent_start =
         parent != NULL ? parent->start + (parent->kind >= SLICE_GUEST ? importer->nanosecond : 0)
@@ -338,5 +369,6 @@ void slice_complete(struct importer *importer, struct track *track, uint64_t sta
     track->late_from = UINT64_MAX;
     const uint64_t placed_start = history_fit_start(track->history, min_u64(start, placed_end),
                                                     earliest, importer->nanosecond);
-    write_complete(importer, track, placed_start, placed_end, label, args);
+    history_add(track->history, placed_start, placed_end, true);
+    write_clipped(importer, track, placed_start, placed_end, label, args);
 }

@@ -13,6 +13,9 @@ void track_init(struct importer *importer, struct track *track, struct fxt_threa
 
 // From `ticks` on, the track may show the ends of slices whose start is missing.
 void track_make_fresh(struct importer *importer, struct track *track, uint64_t ticks);
+// For a fresh thread that left its CPU at `left` and is back at `ticks`.
+void track_resume_freshness(const struct importer *importer, struct track *track, uint64_t left,
+                            uint64_t ticks);
 void track_end_freshness(struct importer *importer, struct track *track);
 
 // Closes the slices at `depth` and above, marked as unfinished or not.
@@ -30,6 +33,9 @@ void slice_reveal(struct importer *importer, struct track *track, uint32_t depth
 // For an end whose begin is known to be missing.
 void slice_end_alone(struct importer *importer, struct track *track, uint64_t ticks,
                      struct fxt_label *label, enum slice_kind kind, struct args args);
+
+// For a track that may get such slices as the next: the sooner, the more they can enclose.
+void track_keep_history(struct importer *importer, struct track *track);
 
 // A whole slice that the kernel timed itself. It may enclose earlier ones.
 void slice_complete(struct importer *importer, struct track *track, uint64_t start, uint64_t end,
@@ -84,7 +90,8 @@ static inline struct open_slice *top_slice(const struct track *track)
 // even if the arrow is written much later, nothing else may start in the same nanosecond.
 static inline void keep_clear(const struct importer *importer, struct track *track, uint64_t ticks)
 {
-    track->floor = max_u64(track->floor, ticks + importer->nanosecond);
+    track->clear_until = max_u64(track->clear_until, ticks + importer->nanosecond);
+    track->floor = max_u64(track->floor, track->clear_until);
 }
 
 // Writes an event as it is, with no regard to the track's order.
@@ -202,7 +209,11 @@ static ALWAYS_INLINE struct anchor write_anchor(struct importer *importer, struc
                                                 uint64_t ticks, struct fxt_label *label,
                                                 struct args args)
 {
-    const struct anchor anchor = write_instant(importer, track, ticks, label, args);
+    // An earlier time could be that of a slice, which would then take the arrow.
+    const uint64_t in_order = ticks >= track->run_start && !track->takes_only_instants
+                                  ? max_u64(ticks, track->floor)
+                                  : ticks;
+    const struct anchor anchor = write_instant(importer, track, in_order, label, args);
     keep_clear(importer, track, anchor.ticks);
     return anchor;
 }

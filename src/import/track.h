@@ -42,6 +42,8 @@ struct track {
     struct open_slice *slices;
     uint64_t floor; // no event may go before this
 
+    uint64_t clear_until; // the end of the last stretch that keep_clear() reserved
+
     // The thread's previous run, where one event that was logged late may still go.
     uint64_t late_from;
     uint64_t late_until;

@@ -30,7 +30,12 @@ void ktrace_pauses_see_name(struct ktrace_pauses *pauses, const struct ktrace_ev
     if (event->kind != KTRACE_KTHREAD_NAME && !is_in_kernel)
         return;
 
-    const char *last_list = map_get(&pauses->list_of_thread, event->id);
+    // Under another name, the id is a new thread's.
+    uint32_t name_hash = 0;
+    for (const char *letter = text; *letter != '\0'; letter++)
+        name_hash = name_hash * 31 + (uint8_t)*letter;
+    const uint64_t key = join_words(name_hash, event->id);
+    const char *last_list = map_get(&pauses->list_of_thread, key);
     // In a list as long as a real kernel's, one repeat may be old data in an unwritten slot.
     if (last_list == &pauses->lists[pauses->current_list] &&
         (++pauses->repeats > 1 || pauses->list_of_thread.count < LONG_LIST)) {
@@ -39,7 +44,7 @@ void ktrace_pauses_see_name(struct ktrace_pauses *pauses, const struct ktrace_ev
         pauses->is_due = true;
     }
     if (last_list != NULL || pauses->list_of_thread.count < MAX_WATCHED_THREADS)
-        map_put(&pauses->list_of_thread, event->id, &pauses->lists[pauses->current_list]);
+        map_put(&pauses->list_of_thread, key, &pauses->lists[pauses->current_list]);
 }
 
 static bool is_stop_call(const struct ktrace_pauses *pauses, const struct ktrace_event *event)

@@ -251,7 +251,8 @@ enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const st
         return status;
 
     ktrace_window_init(&reader->window, heap, sink.take, sink.context);
-    ktrace_timing_init(&reader->timing, reader->kernel.ticks_per_second);
+    ktrace_timing_init(&reader->timing, reader->kernel.ticks_per_second,
+                       reader->kernel.era >= KTRACE_ERA_2021);
     ktrace_unwrapper_init(&reader->unwrapper, &reader->window, strings, &reader->kernel);
     ktrace_pauses_init(&reader->pauses, heap);
     stream_init(&reader->stream, heap, KTRACE_REACH, parse, reader);

@@ -17,11 +17,13 @@ struct neighbours {
     bool end_before_zeros; // as the records in a dump do
 };
 
-void ktrace_timing_init(struct ktrace_timing *timing, uint64_t ticks_per_second)
+void ktrace_timing_init(struct ktrace_timing *timing, uint64_t ticks_per_second,
+                        bool may_be_circular)
 {
     // Perfetto drops what lies 2^63 ns or more after boot. Half of that leaves room for sums.
     *timing = (struct ktrace_timing){
         .second = ticks_per_second,
+        .may_be_circular = may_be_circular,
         .highest = min_u64(ns_to_ticks(INT64_MAX / 2, ticks_per_second), INT64_MAX),
     };
 }
@@ -135,9 +137,12 @@ static enum time_verdict judge_lag(const struct ktrace_timing *timing,
 {
     if (record->ticks < timing->origin) {
         // A tiny record reads the clock after it has its place, so it cannot be much older than
-        // those before it. No record can be older than the start of tracing.
+        // those before it. No record can be older than the start of tracing, but in a circular
+        // buffer that lies long before the first record kept.
         const bool may_lag = !record->is_tiny || record->position < EARLY_RECORDS;
-        if (!may_lag || timing->origin - record->ticks > timing->second / 1000)
+        const bool lags_in_ring = timing->may_be_circular && !record->is_tiny &&
+                                  timing->now - record->ticks <= timing->second / 4;
+        if (!lags_in_ring && (!may_lag || timing->origin - record->ticks > timing->second / 1000))
             return TIME_STALE;
     }
     const struct neighbours next = peek(timing, after);

@@ -17,6 +17,7 @@ struct ktrace_timing {
     // A time in [low, low + span) is fresh, and needs no judging.
     uint64_t low;
     uint64_t span;
+    bool may_be_circular;
     bool has_started;
     uint64_t origin; // the time of the run's first event
     uint64_t now;    // the latest, to within `span`
@@ -38,7 +39,8 @@ struct timed_record {
     bool is_tiny;
 };
 
-void ktrace_timing_init(struct ktrace_timing *timing, uint64_t ticks_per_second);
+void ktrace_timing_init(struct ktrace_timing *timing, uint64_t ticks_per_second,
+                        bool may_be_circular);
 
 // A fresh record moves the timing on.
 enum time_verdict ktrace_judge_time(struct ktrace_timing *timing, const struct timed_record *record,

@@ -16,6 +16,7 @@ static const struct {
     [WARN_REWOUND] = {"rewound-not-restarted", false},
     [WARN_NO_HEADER] = {"no-header", false},
     [WARN_UNKNOWN_EVENT] = {"unknown-event", false},
+    [WARN_UNSUPPORTED] = {"unsupported-record", false},
     [WARN_UNKNOWN_STATE] = {"unknown-state", false},
     [WARN_ASSUMED_GENERATION] = {"generation-assumed", false},
     [WARN_ASSUMED_ARCHITECTURE] = {"architecture-assumed", false},
