@@ -85,9 +85,9 @@ static bool is_wild_start(const struct ktrace_timing *timing, uint64_t ticks,
 static uint64_t find_origin(const struct ktrace_timing *timing, uint64_t first,
                             const struct neighbours *next)
 {
-    size_t count = next->count;
-    while (count > 0 && next->ticks[count - 1] < first)
-        count--;
+    size_t count = 0;
+    for (size_t i = 0; i < next->count; i++)
+        count = next->ticks[i] >= first ? i + 1 : count;
     const bool step_back_lasts = next->count == NEIGHBOURS || next->unbroken <= count ||
                                  (next->end_before_zeros && next->count > count + 1);
     if (count + 1 < SETTLED || !step_back_lasts)
