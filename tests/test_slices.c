@@ -107,6 +107,19 @@ TEST(a_slice_whose_start_is_missing_starts_while_its_thread_runs)
     assert_told(&in, NULL, SLICES, "200..300 a: nanosleep\n208..250 a: blocked\n");
 }
 
+// Found by fuzzing: the thread is put on a CPU at a time before events that it has logged.
+TEST(slices_without_a_start_nest_when_their_thread_is_placed_late)
+{
+    struct capture in = kt_start();
+    kt_probe(&in, 100, THREAD_A, 0);
+    kt_quad(&in, 700, KT_WAIT_ONE_DONE, THREAD_A, 77, 1, 0, 0);
+    kt_switch(&in, 300, 0, THREAD_IDLE, KT_READY, THREAD_A);
+    kt_quad(&in, 800, KT_KWAIT_UNBLOCK, THREAD_A, 0, 0x5000, 0, 0);
+    struct story *story = story_of(&in, NULL);
+    assert_int_equal(story_count(story, EVENTS, "began_before_trace"), 2);
+    story_free(story);
+}
+
 TEST(an_instant_keeps_a_time_that_was_stamped_early)
 {
     struct capture in = kt_start();
@@ -301,6 +314,7 @@ int main(void)
         cmocka_unit_test(a_lost_exit_does_not_swallow_later_syscalls),
         cmocka_unit_test(a_lone_end_is_marked_and_closes_nothing),
         cmocka_unit_test(a_slice_whose_start_is_missing_starts_while_its_thread_runs),
+        cmocka_unit_test(slices_without_a_start_nest_when_their_thread_is_placed_late),
         cmocka_unit_test(an_instant_keeps_a_time_that_was_stamped_early),
         cmocka_unit_test(without_switches_syscalls_are_on_their_cpu),
         cmocka_unit_test(a_page_fault_that_blocks_is_one_slice_on_its_thread),

@@ -60,7 +60,7 @@ void track_resume_freshness(const struct importer *importer, struct track *track
                             uint64_t ticks)
 {
     if (left <= track->fresh_since + FRESH_LEVELS * importer->nanosecond)
-        track->fresh_since = max_u64(track->fresh_since, ticks);
+        track->fresh_since = max_u64(track->fresh_since, max_u64(ticks, track->floor));
 }
 
 void track_end_freshness(struct importer *importer, struct track *track)
