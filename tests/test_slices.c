@@ -120,6 +120,21 @@ TEST(slices_without_a_start_nest_when_their_thread_is_placed_late)
     story_free(story);
 }
 
+// Found by fuzzing: the thread is put on a CPU while it has a slice open.
+TEST(a_slice_without_a_start_does_not_start_inside_another)
+{
+    struct capture in = kt_start();
+    kt_probe(&in, 100, THREAD_A, 0);
+    kt_quad(&in, 200, KT_KWAIT_BLOCK, THREAD_A, 0, 0x5000, 0, 0);
+    kt_switch(&in, 300, 0, THREAD_IDLE, KT_READY, THREAD_A);
+    kt_quad(&in, 400, KT_KWAIT_UNBLOCK, THREAD_A, 0, 0x5000, 0, 0);
+    kt_exit(&in, 500, 0, SYS_NANOSLEEP);
+    struct story *story = story_of(&in, NULL);
+    assert_story(story, SLICES, "200..400 a: blocked\n");
+    assert_int_equal(story_count(story, EVENTS, "500 a: nanosleep"), 1);
+    story_free(story);
+}
+
 TEST(an_instant_keeps_a_time_that_was_stamped_early)
 {
     struct capture in = kt_start();
@@ -315,6 +330,7 @@ int main(void)
         cmocka_unit_test(a_lone_end_is_marked_and_closes_nothing),
         cmocka_unit_test(a_slice_whose_start_is_missing_starts_while_its_thread_runs),
         cmocka_unit_test(slices_without_a_start_nest_when_their_thread_is_placed_late),
+        cmocka_unit_test(a_slice_without_a_start_does_not_start_inside_another),
         cmocka_unit_test(an_instant_keeps_a_time_that_was_stamped_early),
         cmocka_unit_test(without_switches_syscalls_are_on_their_cpu),
         cmocka_unit_test(a_page_fault_that_blocks_is_one_slice_on_its_thread),

@@ -50,17 +50,21 @@ void track_init(struct importer *importer, struct track *track, struct fxt_threa
 void track_make_fresh(struct importer *importer, struct track *track, uint64_t ticks)
 {
     track->fresh_since = max_u64(ticks, track->floor);
-    track->fresh_events = FRESH_EVENTS;
+    track->fresh_events = track->depth == 0 ? FRESH_EVENTS : 0;
     track->fresh_levels = FRESH_LEVELS;
     update_plain_depth(importer, track);
 }
 
 // No slice may start while its thread is off the CPU, so the starts need a run with room for them.
-void track_resume_freshness(const struct importer *importer, struct track *track, uint64_t left,
+void track_resume_freshness(struct importer *importer, struct track *track, uint64_t left,
                             uint64_t ticks)
 {
-    if (left <= track->fresh_since + FRESH_LEVELS * importer->nanosecond)
-        track->fresh_since = max_u64(track->fresh_since, max_u64(ticks, track->floor));
+    if (left > track->fresh_since + FRESH_LEVELS * importer->nanosecond)
+        return;
+    track->fresh_since = max_u64(track->fresh_since, max_u64(ticks, track->floor));
+    // They would start inside the open slice, and outlast it.
+    if (track->depth > 0)
+        track_end_freshness(importer, track);
 }
 
 void track_end_freshness(struct importer *importer, struct track *track)

@@ -14,7 +14,7 @@ void track_init(struct importer *importer, struct track *track, struct fxt_threa
 // From `ticks` on, the track may show the ends of slices whose start is missing.
 void track_make_fresh(struct importer *importer, struct track *track, uint64_t ticks);
 // For a fresh thread that left its CPU at `left` and is back at `ticks`.
-void track_resume_freshness(const struct importer *importer, struct track *track, uint64_t left,
+void track_resume_freshness(struct importer *importer, struct track *track, uint64_t left,
                             uint64_t ticks);
 void track_end_freshness(struct importer *importer, struct track *track);
 
