@@ -72,7 +72,7 @@ static bool may_overwrite(const char *path, enum output_kind kind)
     uint8_t head[HEAD_SIZE];
     const size_t size = fread(head, 1, sizeof head, file);
     fclose(file);
-    if (ktrace_is_capture(head, size)) {
+    if (sniff_irreplaceable(head, size) != NULL) {
         message("%s: will not overwrite a ktrace capture; %s", path,
                 kind == OUTPUT_TRACE ? "the input comes first, then the output"
                                      : "give the report another name");

@@ -80,7 +80,7 @@ void warn_of_missing_switch(struct importer *importer, const struct cpu *cpu,
     if (importer->gaps == 0)
         add_warning(importer->warnings, WARN_MISSING_SWITCH, event->offset,
                     "a context switch on CPU %u is missing near byte %" PRIu64
-                    ", as after a pause in a capture without names; one was added",
+                    ", so tracing was paused or records are lost; one was added",
                     (unsigned)cpu->number, event->offset);
 }
 
@@ -95,8 +95,7 @@ void believe_switch(struct importer *importer, struct cpu *cpu, const struct ktr
         believed != NULL && believed->idleness == IS_IDLE && party.priority == 0;
     if (believed != NULL && !is_idle_for_idle)
         warn_of_missing_switch(importer, cpu, cause);
-    adopt(importer, cpu, change, party,
-          cause->kind == KTRACE_GAP ? min_u64(cause->ticks, change->ticks) : 0);
+    adopt(importer, cpu, change, party, 0);
 }
 
 void adopt_steady_threads(struct importer *importer, const struct ktrace_event *event)
@@ -142,20 +141,31 @@ struct thread *check_cpu(struct importer *importer, struct cpu *cpu,
     return cpu->current;
 }
 
-void check_all_cpus(struct importer *importer, const struct ktrace_event *gap)
+void check_all_cpus(struct importer *importer, const struct ktrace_event *gap, uint64_t resumed)
 {
     for (size_t i = 0; i < importer->cpu_count && importer->cpus_are_resolved; i++) {
         struct cpu *cpu = &importer->cpus[i];
         // An end may be lost, and a slice left open on a CPU would swallow all after it.
         close_slices(importer, &cpu->track, 0, gap->ticks, true);
         const struct next_switch next = next_switch_on(importer, cpu, gap);
-        if (next.event != NULL && !next.is_behind_hole)
-            believe_switch(importer, cpu, next.event, gap);
+        if (next.event == NULL || next.is_behind_hole)
+            continue;
+        const struct party party = outgoing(next.event);
+        if (cpu->current != NULL && cpu->current->key == thread_key(party.koid, party.word))
+            continue;
+        end_run(importer, cpu, min_u64(gap->ticks, next.event->ticks), FXT_THREAD_BLOCKED);
+        adopt(importer, cpu, next.event, party, min_u64(resumed, next.event->ticks));
     }
 }
 
 void end_segment_of_cpus(struct importer *importer, uint64_t ticks, enum fxt_thread_state state)
 {
+    // Switches are written in time order, so a run that is known to last longer must end last.
+    for (size_t i = 0; i < importer->cpu_count; i++) {
+        struct cpu *cpu = &importer->cpus[i];
+        if (cpu->current != NULL && cpu->current->track.floor <= ticks)
+            end_run(importer, cpu, ticks, state);
+    }
     for (size_t i = 0; i < importer->cpu_count; i++) {
         struct cpu *cpu = &importer->cpus[i];
         close_slices(importer, &cpu->track, 0, ticks, true);

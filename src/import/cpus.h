@@ -15,8 +15,8 @@ void resolve_cpus(struct importer *importer, const struct ktrace_event *event);
 struct thread *check_cpu(struct importer *importer, struct cpu *cpu,
                          const struct ktrace_event *event);
 
-// After a small hole.
-void check_all_cpus(struct importer *importer, const struct ktrace_event *gap);
+// After one lost record. If that was a switch, nobody gets the time up to `resumed`.
+void check_all_cpus(struct importer *importer, const struct ktrace_event *gap, uint64_t resumed);
 
 // Ends every run, and forgets who was where.
 void end_segment_of_cpus(struct importer *importer, uint64_t ticks, enum fxt_thread_state state);

@@ -5,15 +5,9 @@
 
 #include "import/state.h"
 
-// A hole of this size can hide whole calls and runs.
-enum {
-    SEGMENT_ENDING_HOLE = 256
-};
-
 static inline bool ends_segment(const struct ktrace_event *event)
 {
-    return event->kind == KTRACE_GAP &&
-           (event->a != KTRACE_GAP_HOLE || join_words(event->d, event->c) >= SEGMENT_ENDING_HOLE);
+    return event->kind == KTRACE_GAP && event->a != KTRACE_GAP_SLOT;
 }
 
 struct next_switch {

@@ -33,23 +33,29 @@ static void mark(struct importer *importer, const struct ktrace_event *gap, enum
                   (struct args){args, detail != NULL ? 2 : 1});
 }
 
-// The time of the earliest event that closely follows the gap.
+// The time of the earliest event that closely follows the gap. Behind a hole, one that is not
+// punctual may be older than the lost records, and counts only if there is no other.
 static uint64_t resumed_ticks(const struct importer *importer, const struct ktrace_event *gap)
 {
     const uint64_t closely = 64;
     const struct ktrace_window *window = &importer->reader->window;
     uint64_t earliest = UINT64_MAX;
+    uint64_t earliest_punctual = UINT64_MAX;
     uint64_t count = 0;
     for (uint64_t position = ktrace_window_position(window, gap) + 1;
          position < window->added && count < closely; position++) {
         const struct ktrace_event *ahead = ktrace_window_at(window, position);
         if (ahead->kind == KTRACE_GAP)
             break;
+        if (gap->a != KTRACE_GAP_PAUSE && ktrace_is_punctual(ahead))
+            earliest_punctual = min_u64(earliest_punctual, max_u64(ahead->ticks, gap->ticks));
         if (ktrace_has_time(ahead) && ahead->ticks > gap->ticks) {
             earliest = min_u64(earliest, ahead->ticks);
             count++;
         }
     }
+    if (earliest_punctual != UINT64_MAX)
+        return earliest_punctual;
     return count > 0 ? earliest : gap->ticks;
 }
 
@@ -68,11 +74,13 @@ static void cross_gap(struct importer *importer, const struct ktrace_event *gap,
     forget_wakes(importer);
     importer->gaps++;
     if (!ends_segment(gap)) {
-        check_all_cpus(importer, gap);
+        check_all_cpus(importer, gap, resumed_ticks(importer, gap));
         return;
     }
     // What the running threads did next is unknown; as "runnable" they would seem starved of a CPU.
-    end_segment(importer, ticks, FXT_THREAD_BLOCKED);
+    end_segment(importer,
+                gap->a == KTRACE_GAP_HOLE ? max_u64(gap->ticks, importer->segment_start) : ticks,
+                FXT_THREAD_BLOCKED);
     importer->segment_start =
         max_u64(max_u64(resumed_ticks(importer, gap), ticks), importer->schedule.latest);
     importer->schedule.latest = importer->segment_start;
@@ -91,9 +99,10 @@ void on_gap(struct importer *importer, const struct ktrace_event *event)
         mark(importer, event, LABEL_PAUSED, ticks, &duration);
         cross_gap(importer, event, ticks);
         break;
+    case KTRACE_GAP_SLOT:
     case KTRACE_GAP_HOLE:
         importer->has_holes = true;
-        mark(importer, event, LABEL_DAMAGED, ticks, &size);
+        mark(importer, event, LABEL_DAMAGED, ticks, value != 0 ? &size : NULL);
         cross_gap(importer, event, ticks);
         break;
     case KTRACE_GAP_CUT:
@@ -117,6 +126,7 @@ void on_unusable(struct importer *importer, const struct ktrace_event *event)
         [KTRACE_FLAW_WILD_TIME] = DROP_WILD_TIME,
         [KTRACE_FLAW_MALFORMED] = DROP_MALFORMED,
         [KTRACE_FLAW_UNSUPPORTED] = DROP_UNSUPPORTED,
+        [KTRACE_FLAW_REPEATED] = DROP_REPEATED,
     };
     drop_record(importer, event, reasons[event->a]);
     if (event->a == KTRACE_FLAW_UNSUPPORTED)

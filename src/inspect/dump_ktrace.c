@@ -259,6 +259,7 @@ static void put_record(struct ktrace_dump *ktrace, const struct ktrace_event *ev
         [KTRACE_FLAW_WILD_TIME] = "has an impossible time",
         [KTRACE_FLAW_MALFORMED] = "is malformed",
         [KTRACE_FLAW_UNSUPPORTED] = "is of a kind that is not converted",
+        [KTRACE_FLAW_REPEATED] = "repeats an earlier one",
     };
     struct dump *dump = ktrace->dump;
     if (event->kind == KTRACE_WRAPPED_EVENT) {

@@ -75,9 +75,10 @@ enum ktrace_state {
 };
 
 // A gap's time is that of the last event before it. For a pause, c and d (low word first) are
-// the time at which tracing went on; for a hole, its size.
+// the time at which tracing went on; for a slot or a hole, its size, or 0 if that is not known.
 enum ktrace_gap {
     KTRACE_GAP_PAUSE,
+    KTRACE_GAP_SLOT, // one record is lost, so no whole call or run is
     KTRACE_GAP_HOLE,
     KTRACE_GAP_CUT,  // damage ends the trace
     KTRACE_GAP_FULL, // a full buffer ends it
@@ -88,6 +89,7 @@ enum ktrace_flaw {
     KTRACE_FLAW_WILD_TIME,
     KTRACE_FLAW_MALFORMED,
     KTRACE_FLAW_UNSUPPORTED,
+    KTRACE_FLAW_REPEATED,
 };
 
 // A wrapper holds at most 14 words, which leaves room for 12 arguments.
@@ -242,6 +244,14 @@ uint64_t ktrace_field_value(const struct ktrace_field *field, const struct ktrac
 
 // Returns false if the event does not say which CPU logged it.
 bool ktrace_event_cpu(const struct ktrace_event *event, uint8_t *cpu);
+
+// Whether it is a switch or a tiny record. These are logged with interrupts off, so that those of
+// one CPU are in time order, and none is stamped much before it is logged.
+static inline bool ktrace_is_punctual(const struct ktrace_event *event)
+{
+    return event->kind == KTRACE_CONTEXT_SWITCH ||
+           ktrace_describe(event->kind)->shape == KTRACE_SHAPE_TINY;
+}
 
 // Whether `ticks` is the time of a record.
 bool ktrace_has_time(const struct ktrace_event *event);

@@ -79,7 +79,7 @@ static uint64_t find_search_start(const struct ktrace_pauses *pauses,
     return position;
 }
 
-bool ktrace_mark_pause(struct ktrace_pauses *pauses, struct ktrace_window *window,
+void ktrace_mark_pause(struct ktrace_pauses *pauses, struct ktrace_window *window,
                        uint64_t ticks_per_second, struct warnings *warnings)
 {
     pauses->is_due = false;
@@ -103,23 +103,14 @@ bool ktrace_mark_pause(struct ktrace_pauses *pauses, struct ktrace_window *windo
     }
     if (place == 0) {
         pauses->searched_to = window->added - 1;
-        return false;
+        return;
     }
-
     const uint64_t offset = ktrace_window_at(window, place)->offset;
-    *ktrace_window_insert(window, place) = (struct ktrace_event){
-        .kind = KTRACE_GAP,
-        .offset = offset,
-        .ticks = stopped,
-        .a = KTRACE_GAP_PAUSE,
-        .c = (uint32_t)resumed,
-        .d = (uint32_t)(resumed >> 32),
-    };
+    ktrace_window_insert_gap(window, place, KTRACE_GAP_PAUSE, offset, resumed)->ticks = stopped;
     pauses->searched_to = window->added - 1;
     const uint64_t microseconds = ticks_to_ns(resumed - stopped, ticks_per_second) / 1000;
     add_warning(warnings, WARN_PAUSED, offset,
                 "tracing was paused for %" PRIu64 ".%03" PRIu64 " ms at byte %" PRIu64
                 "; nothing is known of that time",
                 microseconds / 1000, microseconds % 1000, offset);
-    return true;
 }

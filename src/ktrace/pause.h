@@ -21,8 +21,8 @@ void ktrace_pauses_init(struct ktrace_pauses *pauses, struct heap *heap);
 void ktrace_pauses_see_name(struct ktrace_pauses *pauses, const struct ktrace_event *event,
                             const char *text);
 
-// For when a pause is due and the window's last event has a time. Returns whether it added a gap.
-bool ktrace_mark_pause(struct ktrace_pauses *pauses, struct ktrace_window *window,
+// For when a pause is due and the window's last event has a time.
+void ktrace_mark_pause(struct ktrace_pauses *pauses, struct ktrace_window *window,
                        uint64_t ticks_per_second, struct warnings *warnings);
 
 #endif

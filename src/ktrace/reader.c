@@ -119,12 +119,12 @@ static void add_record(struct ktrace_reader *reader, const struct place *place,
         add_warning(reader->warnings, WARN_BAD_RECORD, place->offset,
                     "the wrapped FXT record at byte %" PRIu64 " is malformed, and was dropped",
                     place->offset);
-        add_gap(reader, KTRACE_GAP_HOLE, place->offset, frame->size);
+        add_gap(reader, KTRACE_GAP_SLOT, place->offset, frame->size);
     } else if (ktrace_is_name(event->kind)) {
         see_name(reader, event);
     } else if (reader->pauses.is_due && ktrace_has_time(event)) {
-        reader->gaps += ktrace_mark_pause(&reader->pauses, &reader->window,
-                                          reader->kernel.ticks_per_second, reader->warnings);
+        ktrace_mark_pause(&reader->pauses, &reader->window, reader->kernel.ticks_per_second,
+                          reader->warnings);
     }
 }
 
@@ -139,7 +139,7 @@ static void add_wild_record(struct ktrace_reader *reader, const struct place *pl
     event->tag = load_le32(place->bytes) | (uint32_t)(frame->size / KTRACE_ALIGNMENT);
     event->kind = KTRACE_UNUSABLE;
     event->a = KTRACE_FLAW_WILD_TIME;
-    add_gap(reader, KTRACE_GAP_HOLE, place->offset, frame->size);
+    add_gap(reader, KTRACE_GAP_SLOT, place->offset, frame->size);
 }
 
 // Returns how many bytes it dealt with.

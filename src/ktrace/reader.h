@@ -58,7 +58,7 @@ struct ktrace_reader {
     struct ktrace_pauses pauses;
     struct ktrace_hole hole;
     struct ktrace_known_tag *known_tags;
-    uint64_t gaps;                  // events in the window that are no records
+
     uint64_t vcpu_exit_names_seen;  // a bit for each code
     uint64_t timeless_are_fresh_to; // spares a list of names a search for each
     uint64_t second_capture_at;     // 0 if there is none

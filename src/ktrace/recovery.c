@@ -8,7 +8,6 @@ enum {
     LONGEST_LEGACY_RECORD = 48,
     SMALLEST_BLOCK = 512,
     LARGEST_BLOCK = 65536,
-    RECENT_EVENTS = 64,
 };
 
 static struct ktrace_event *last_event(const struct ktrace_reader *reader)
@@ -19,24 +18,12 @@ static struct ktrace_event *last_event(const struct ktrace_reader *reader)
 
 static uint64_t records_read(const struct ktrace_reader *reader)
 {
-    return reader->window.added - reader->gaps;
+    return reader->window.added - reader->window.gaps;
 }
 
 void add_gap(struct ktrace_reader *reader, enum ktrace_gap gap, uint64_t offset, uint64_t size)
 {
-    struct ktrace_window *window = &reader->window;
-    uint64_t ticks = reader->timing.now;
-    for (uint64_t back = 1; back <= min_u64(RECENT_EVENTS, window->added - window->taken); back++)
-        ticks = max_u64(ticks, ktrace_window_at(window, window->added - back)->ticks);
-    *ktrace_window_insert(window, window->added) = (struct ktrace_event){
-        .kind = KTRACE_GAP,
-        .offset = offset,
-        .ticks = ticks,
-        .a = gap,
-        .c = (uint32_t)size,
-        .d = (uint32_t)(size >> 32),
-    };
-    reader->gaps++;
+    ktrace_window_insert_gap(&reader->window, reader->window.added, gap, offset, size);
 }
 
 // Whether zeros must have replaced the end of the record, as no kernel logs such values.
@@ -182,7 +169,8 @@ void close_hole(struct ktrace_reader *reader, uint64_t offset)
         return;
     }
     report_hole(reader, size);
-    add_gap(reader, KTRACE_GAP_HOLE, reader->hole.start, size);
+    add_gap(reader, size <= LONGEST_LEGACY_RECORD ? KTRACE_GAP_SLOT : KTRACE_GAP_HOLE,
+            reader->hole.start, size);
 }
 
 void meet_second_capture(struct ktrace_reader *reader, uint64_t offset)

@@ -11,6 +11,7 @@ enum {
 };
 
 #define COPY_AGAIN "; copy the capture again as binary"
+#define TAKE_OUT "; take the capture out of it first"
 #define NOT_ZIRCON ", not a Zircon capture"
 
 struct signature {
@@ -26,7 +27,7 @@ struct signature {
 #define MACOS                                                                                      \
     "a macOS ktrace (kdebug) file" NOT_ZIRCON "; open it with Instruments or `ktrace dump`"
 
-static const struct signature SIGNATURES[] = {
+static const struct signature PACKED[] = {
     SIGNATURE(0, "\x1f\x8b", "a gzip file; unpack it first: gzip -dc FILE | ktrace2fxt - out.fxt"),
     SIGNATURE(0, "\x28\xb5\x2f\xfd",
               "a zstd file; unpack it first: zstd -dc FILE | ktrace2fxt - out.fxt"),
@@ -35,8 +36,22 @@ static const struct signature SIGNATURES[] = {
               "7zXZ",
               "an xz file; unpack it first: xz -dc FILE | ktrace2fxt - out.fxt"),
     SIGNATURE(0, "BZh", "a bzip2 file; unpack it first: bzip2 -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "PK\x03\x04", "a zip archive; take the capture out of it first"),
-    SIGNATURE(257, "ustar", "a tar archive; take the capture out of it first"),
+    SIGNATURE(0, "PK\x03\x04", "a zip archive" TAKE_OUT),
+    SIGNATURE(0, "\x04\x22\x4d\x18",
+              "an lz4 file; unpack it first: lz4 -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "\x5d\0\0", "an lzma file; unpack it first: xz -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "LZIP\x01", "an lzip file; unpack it first: lzip -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "\x89LZO", "an lzop file; unpack it first: lzop -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "\x1f\x9d",
+              "a compress (.Z) file; unpack it first: gzip -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(257, "ustar", "a tar archive" TAKE_OUT),
+    SIGNATURE(0, "7z\xbc\xaf\x27\x1c", "a 7z archive" TAKE_OUT),
+    SIGNATURE(0, "Rar!\x1a\x07", "a RAR archive" TAKE_OUT),
+    SIGNATURE(0, "!<arch>\n", "an ar archive" TAKE_OUT),
+    SIGNATURE(0, "07070", "a cpio archive" TAKE_OUT),
+};
+
+static const struct signature FOREIGN[] = {
     SIGNATURE(0,
               "\x7f"
               "ELF",
@@ -174,10 +189,11 @@ static enum input_kind classify_fxt(const uint8_t *bytes, size_t size)
     return has_magic || is_provider_info ? INPUT_FINISHED_FXT : INPUT_OTHER;
 }
 
-static const char *describe_signature(const uint8_t *bytes, size_t size)
+static const char *find_signature(const struct signature *signatures, size_t count,
+                                  const uint8_t *bytes, size_t size)
 {
-    for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++) {
-        const struct signature *signature = &SIGNATURES[i];
+    for (size_t i = 0; i < count; i++) {
+        const struct signature *signature = &signatures[i];
         if (size >= signature->at + signature->size &&
             memcmp(bytes + signature->at, signature->bytes, signature->size) == 0)
             return signature->message;
@@ -273,7 +289,9 @@ enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, si
             return INPUT_KTRACE;
     }
     if (description == NULL)
-        description = describe_signature(bytes, size);
+        description = find_signature(PACKED, COUNT_OF(PACKED), bytes, size);
+    if (description == NULL)
+        description = find_signature(FOREIGN, COUNT_OF(FOREIGN), bytes, size);
     if (description == NULL && holds_records(bytes, size))
         return INPUT_KTRACE;
     if (description == NULL)
@@ -285,10 +303,16 @@ enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, si
     return INPUT_OTHER;
 }
 
-bool ktrace_is_capture(const uint8_t *bytes, size_t size)
+const char *sniff_irreplaceable(const uint8_t *bytes, size_t size)
 {
-    const enum input_kind fxt = classify_fxt(bytes, size);
-    if (fxt != INPUT_OTHER)
-        return fxt == INPUT_KERNEL_FXT;
-    return has_header(bytes, size) || holds_records(bytes, size);
+    char message[1];
+    const enum input_kind kind = sniff_input(bytes, size, message, sizeof message);
+    if (kind == INPUT_KTRACE || kind == INPUT_KERNEL_FXT)
+        return "a ktrace capture";
+    if (kind == INPUT_FINISHED_FXT)
+        return NULL;
+    if (find_signature(PACKED, COUNT_OF(PACKED), bytes, size) != NULL)
+        return "a compressed file or an archive";
+    // One that was turned into text or packed unchanged can still be recovered.
+    return has_header(bytes, size) || holds_records(bytes, size) ? "a ktrace capture" : NULL;
 }

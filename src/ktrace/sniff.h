@@ -16,7 +16,8 @@ enum input_kind {
 // For INPUT_OTHER, `message` says what the file is and gives the next step.
 enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, size_t message_size);
 
-// Whether the bytes start a kernel's buffer of any generation, which cannot be made again.
-bool ktrace_is_capture(const uint8_t *bytes, size_t size);
+// What the file is, such as "a ktrace capture", if it is or may hold a kernel's buffer, which
+// cannot be made again; else NULL. Like sniff_input() it needs the file's whole head.
+const char *sniff_irreplaceable(const uint8_t *bytes, size_t size);
 
 #endif

@@ -53,6 +53,32 @@ struct ktrace_event *ktrace_window_insert(struct ktrace_window *window, uint64_t
     return place;
 }
 
+// Lost records can be as early as the last one before them, even if others are stamped later.
+static uint64_t time_of_gap(const struct ktrace_window *window, uint64_t position,
+                            enum ktrace_gap gap)
+{
+    uint64_t ticks = 0;
+    while (position > window->taken && (ticks == 0 || gap >= KTRACE_GAP_CUT))
+        ticks = max_u64(ticks, ktrace_window_at(window, --position)->ticks);
+    return ticks;
+}
+
+struct ktrace_event *ktrace_window_insert_gap(struct ktrace_window *window, uint64_t position,
+                                              enum ktrace_gap gap, uint64_t offset, uint64_t value)
+{
+    struct ktrace_event *event = ktrace_window_insert(window, position);
+    *event = (struct ktrace_event){
+        .kind = KTRACE_GAP,
+        .offset = offset,
+        .ticks = time_of_gap(window, position, gap),
+        .a = gap,
+        .c = (uint32_t)value,
+        .d = (uint32_t)(value >> 32),
+    };
+    window->gaps++;
+    return event;
+}
+
 union ktrace_extra *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event)
 {
     if (window->spare_count > 0) {

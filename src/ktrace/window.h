@@ -26,6 +26,7 @@ struct ktrace_window {
     struct ktrace_event *events;
     uint64_t taken;
     uint64_t added;
+    uint64_t gaps; // events that are no records
     ktrace_take_fn *take;
     void *context;
     struct heap *heap;
@@ -48,6 +49,10 @@ struct ktrace_event *ktrace_window_room(struct ktrace_window *window, size_t *co
 // Adds an event that is all zeros, before the one at `position` or, with `added`, at the end.
 // `position` must be among the newer half of the window.
 struct ktrace_event *ktrace_window_insert(struct ktrace_window *window, uint64_t position);
+
+// Adds a gap in the same way, with its time. `value` is what events.h says of c and d.
+struct ktrace_event *ktrace_window_insert_gap(struct ktrace_window *window, uint64_t position,
+                                              enum ktrace_gap gap, uint64_t offset, uint64_t value);
 
 // For the newest event.
 union ktrace_extra *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event);

@@ -9,6 +9,7 @@ enum drop_reason {
     DROP_WILD_TIME,
     DROP_MALFORMED,
     DROP_UNSUPPORTED,
+    DROP_REPEATED,
     DROP_REASONS,
 };
 

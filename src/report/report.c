@@ -60,10 +60,9 @@ static void print_events(const struct report *report, struct printer *printer)
 static void print_drops(const struct ledger *ledger, struct printer *printer)
 {
     static const char *const reasons[DROP_REASONS] = {
-        [DROP_TOO_DEEP] = "too-deep",
-        [DROP_WILD_TIME] = "wild-timestamp",
-        [DROP_MALFORMED] = "malformed",
-        [DROP_UNSUPPORTED] = "unsupported",
+        [DROP_TOO_DEEP] = "too-deep",   [DROP_WILD_TIME] = "wild-timestamp",
+        [DROP_MALFORMED] = "malformed", [DROP_UNSUPPORTED] = "unsupported",
+        [DROP_REPEATED] = "repeated",
     };
     const char *separator = "";
     print(printer, "  \"dropped\": {");
