@@ -129,6 +129,48 @@ TEST(a_full_buffer_is_known_however_it_was_cut_and_padded)
     }
 }
 
+TEST(a_kernel_with_no_spare_bytes_fills_its_whole_buffer)
+{
+    for (size_t room = 0; room <= 256; room += 16) {
+        struct capture capture = later_run("good-2021-boot.ktrace");
+        if (capture.size % 16 != 0)
+            kt_name(&capture, KT_PROBE_NAME, 99, 0, "24 bytes");
+        for (uint64_t ticks = (UINT64_C(1) << 40) + 520000000; capture.size < MIB - room; ticks++)
+            kt_named(&capture, ticks, (struct kt_named){.group = KT_PROBE, .flags = KT_ON_CPU});
+        struct capture dump = start_of(&capture, capture.size);
+        pad_to(&dump, MIB);
+        // The longest record has 120 bytes; the spare bytes of earlier kernels are still known.
+        const bool is_full = room < 120 || room == 256;
+        if (is_full)
+            assert_outcome(&dump, "buffer-full", MIB - room, false, capture.records + 12980);
+        else
+            kt_free(&dump);
+        assert_outcome(&capture, is_full ? "buffer-full" : NULL, MIB - room, false, capture.records + 12980);
+    }
+}
+
+TEST(a_banner_before_a_capture_changes_only_offsets)
+{
+    static const char *const names[] = {"good-tiny.ktrace", "good-full-1mb.ktrace", "good-rawdump-stale-tail.ktrace"};
+    static const char *const warnings[] = {NULL, "buffer-full", "stale-tail"};
+    static const char banner[] = "$ cat /dev/misc/ktrace\r\n\0\xff$ ";
+    for (size_t i = 0; i < LENGTH_OF(names); i++) {
+        const size_t size = 24 + 2 * i - 1;
+        struct capture plain = kt_load(names[i]);
+        struct capture led = {0};
+        kt_raw(&led, banner, size);
+        kt_raw(&led, plain.bytes, plain.size);
+        struct story *expected = story_of(&plain, NULL);
+        struct story *story = story_of(&led, NULL);
+        assert_int_equal(story_warning(story, "leading-bytes")->first_offset, size);
+        assert_true(warnings[i] == NULL || story_warning(story, warnings[i]) != NULL);
+        assert_int_equal(story_figure(story, KTRACE2FXT_DAMAGED), 0);
+        assert_story(story, RUNS | SLICES | ARROWS, story_text(expected, RUNS | SLICES | ARROWS));
+        story_free(expected);
+        story_free(story);
+    }
+}
+
 TEST(a_cut_just_short_of_a_full_buffer_is_damage)
 {
     struct capture capture = overfull_buffer(24);
@@ -192,7 +234,9 @@ int main(void)
         cmocka_unit_test(nothing_in_long_leftovers_passes_for_an_event),
         cmocka_unit_test(a_rewind_can_end_anywhere_in_an_old_record),
         cmocka_unit_test(a_full_buffer_is_known_however_it_was_cut_and_padded),
-        cmocka_unit_test(a_cut_just_short_of_a_full_buffer_is_damage),
+        cmocka_unit_test(a_kernel_with_no_spare_bytes_fills_its_whole_buffer),
+cmocka_unit_test(a_banner_before_a_capture_changes_only_offsets),
+cmocka_unit_test(a_cut_just_short_of_a_full_buffer_is_damage),
         cmocka_unit_test(a_zeroed_page_costs_only_its_own_records),
         cmocka_unit_test(overwritten_records_cost_no_others),
     };

@@ -76,6 +76,10 @@ enum ktrace2fxt_status ktrace2fxt_set(struct ktrace2fxt *converter, const char *
         return converter->failure;
     if (converter->phase != PHASE_OPTIONS)
         return fail(converter, KTRACE2FXT_MISUSE, "options must be set before the first feed");
+    if (name == NULL) {
+        snprintf(converter->error, sizeof converter->error, "the option has no name");
+        return KTRACE2FXT_BAD_OPTION;
+    }
     if (setjmp(converter->heap.out_of_memory) != 0)
         return fail(converter, KTRACE2FXT_NO_MEMORY, "out of memory");
     struct ktrace_choice choice;

@@ -160,16 +160,22 @@ void check_all_cpus(struct importer *importer, const struct ktrace_event *gap, u
 
 void end_segment_of_cpus(struct importer *importer, uint64_t ticks, enum fxt_thread_state state)
 {
-    // Switches are written in time order, so a run that is known to last longer must end last.
-    for (size_t i = 0; i < importer->cpu_count; i++) {
-        struct cpu *cpu = &importer->cpus[i];
-        if (cpu->current != NULL && cpu->current->track.floor <= ticks)
-            end_run(importer, cpu, ticks, state);
+    // Switches are written in time order, so a run that is known to last longer must end later.
+    for (;;) {
+        struct cpu *first = NULL;
+        for (struct cpu *cpu = importer->cpus; cpu < importer->cpus + importer->cpu_count; cpu++) {
+            if (cpu->current != NULL &&
+                (first == NULL ||
+                 max_u64(cpu->current->track.floor, ticks) < first->current->track.floor))
+                first = cpu;
+        }
+        if (first == NULL)
+            break;
+        end_run(importer, first, ticks, state);
     }
     for (size_t i = 0; i < importer->cpu_count; i++) {
         struct cpu *cpu = &importer->cpus[i];
         close_slices(importer, &cpu->track, 0, ticks, true);
-        end_run(importer, cpu, ticks, state);
         cpu->has_run = false;
         cpu->is_in_fault_entry = false;
         if (cpu->has_track)

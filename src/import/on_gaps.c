@@ -45,7 +45,7 @@ static uint64_t resumed_ticks(const struct importer *importer, const struct ktra
     for (uint64_t position = ktrace_window_position(window, gap) + 1;
          position < window->added && count < closely; position++) {
         const struct ktrace_event *ahead = ktrace_window_at(window, position);
-        if (ahead->kind == KTRACE_GAP)
+        if (ahead->kind == KTRACE_GAP && count > 0)
             break;
         if (gap->a != KTRACE_GAP_PAUSE && ktrace_is_punctual(ahead))
             earliest_punctual = min_u64(earliest_punctual, max_u64(ahead->ticks, gap->ticks));

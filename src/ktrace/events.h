@@ -246,7 +246,7 @@ uint64_t ktrace_field_value(const struct ktrace_field *field, const struct ktrac
 bool ktrace_event_cpu(const struct ktrace_event *event, uint8_t *cpu);
 
 // Whether it is a switch or a tiny record. These are logged with interrupts off, so that those of
-// one CPU are in time order, and none is stamped much before it is logged.
+// one CPU are in time order.
 static inline bool ktrace_is_punctual(const struct ktrace_event *event)
 {
     return event->kind == KTRACE_CONTEXT_SWITCH ||

@@ -15,10 +15,12 @@ static void note_koid(struct evidence *evidence, uint32_t koid)
         evidence->lowest_koid = koid;
 }
 
+// One damaged record can name any CPU.
 static void note_cpu(struct evidence *evidence, uint8_t cpu)
 {
-    if (cpu >= evidence->cpu_count)
+    if (cpu >= evidence->cpu_count && evidence->has_named_cpu[cpu])
         evidence->cpu_count = cpu + 1U;
+    evidence->has_named_cpu[cpu] = true;
 }
 
 static struct surveyed_thread *find_thread(struct evidence *evidence, uint32_t address)
@@ -181,6 +183,7 @@ static void note_event(struct evidence *evidence, const struct ktrace_event *eve
     uint8_t cpu = 0;
     if (ktrace_event_cpu(event, &cpu))
         note_cpu(evidence, cpu);
+    ktrace_clocks_see(&evidence->handovers, event);
     if (ktrace_describe(kind)->shape == KTRACE_SHAPE_QUAD &&
         ktrace_tag_size(event->tag) != KTRACE_TINY_SIZE)
         note_koid(evidence, event->id);
@@ -254,16 +257,6 @@ static bool is_followed(const struct ktrace_framer *framer, const struct head *h
            ktrace_frame_at(framer, head->bytes + end, head->size - end).fit != KTRACE_FIT_NONE;
 }
 
-static bool is_doubtful(const struct ktrace_framer *framer, const struct head *head, size_t at,
-                        const struct ktrace_frame *frame)
-{
-    if (!ktrace_is_telling(frame))
-        return !is_followed(framer, head, at + frame->size);
-    // The last two words of a switch or a fault tell generations apart.
-    const bool ends_in_zeros = load_le64(head->bytes + at + frame->size - KTRACE_ALIGNMENT) == 0;
-    return frame->time_at != 0 && ends_in_zeros && !is_followed(framer, head, at + frame->size);
-}
-
 void gather_evidence(struct evidence *evidence, const struct ktrace_framer *framer,
                      const struct head *head)
 {
@@ -278,7 +271,7 @@ void gather_evidence(struct evidence *evidence, const struct ktrace_framer *fram
         evidence->names_are_damaged |= at != end && !has_events;
         has_events |= frame.time_at != 0;
         end = at + frame.size;
-        if (is_doubtful(framer, head, at, &frame))
+        if ((frame.time_at != 0 || !ktrace_is_telling(&frame)) && !is_followed(framer, head, end))
             continue;
         if (frame.kind == KTRACE_WRAPPED_EVENT) {
             note_wrapped(evidence, record + FXT_WORD, frame.size - FXT_WORD);

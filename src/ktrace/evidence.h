@@ -2,6 +2,7 @@
 #ifndef KTRACE_EVIDENCE_H
 #define KTRACE_EVIDENCE_H
 
+#include "ktrace/clocks.h"
 #include "ktrace/frame.h"
 #include "ktrace/head.h"
 
@@ -57,9 +58,11 @@ struct evidence {
 
     struct surveyed_thread threads[MAX_SURVEYED_THREADS];
     size_t thread_count;
+    struct ktrace_handovers handovers;
 
     // For tests that span records.
     uint32_t nanosleep_plus_1;
+    bool has_named_cpu[KTRACE_MAX_CPUS];
     bool is_in_nanosleep[KTRACE_MAX_CPUS];
     bool awaits_ipt_record;
     uint32_t dead_tids[RECENT_DEATHS];

@@ -109,7 +109,7 @@ static enum standing examine_timeless_in_hole(const struct ktrace_reader *reader
 {
     const struct sequel sequel = find_sequel(reader, place, frame->size);
     if (frame->kind == KTRACE_TICKS_PER_MS || frame->kind == KTRACE_VERSION)
-        return sequel.kind != SEQUEL_NOTHING || place->offset == KTRACE_QUAD_SIZE
+        return sequel.kind != SEQUEL_NOTHING || place->offset == reader->start + KTRACE_QUAD_SIZE
                    ? STANDING_RECORD
                    : STANDING_NOTHING;
     if (sequel.kind == SEQUEL_NOTHING && !is_in_step(reader, place))

@@ -46,9 +46,17 @@ struct ktrace_kernel {
     bool wrapped_states_are_raw;
     bool may_have_padding;
     bool has_small_koids;
-    uint32_t idle_count; // for switches with no priorities
+    uint64_t clock_spread;                  // how far apart the CPUs' clocks are; nearly always 0
+    int64_t clock_offsets[KTRACE_MAX_CPUS]; // how far each is ahead of most
+    uint32_t idle_count;                    // for switches with no priorities
     uint32_t idle_addresses[KTRACE_MAX_CPUS];
 };
+
+// Times that disagree by up to 100 us are not held against each other, nor clocks.
+static inline uint64_t ktrace_clock_slack(uint64_t ticks_per_second)
+{
+    return ticks_per_second / 10000 + 1;
+}
 
 const char *ktrace_era_name(enum ktrace_era era);
 const char *ktrace_architecture_name(enum ktrace_architecture architecture);

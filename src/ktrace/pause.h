@@ -21,6 +21,12 @@ void ktrace_pauses_init(struct ktrace_pauses *pauses, struct heap *heap);
 void ktrace_pauses_see_name(struct ktrace_pauses *pauses, const struct ktrace_event *event,
                             const char *text);
 
+// Whether every pause so far has its gap. Without lists of names none can be found.
+static inline bool ktrace_pauses_are_marked(const struct ktrace_pauses *pauses)
+{
+    return pauses->list_of_thread.count > 0 && !pauses->is_due;
+}
+
 // For when a pause is due and the window's last event has a time.
 void ktrace_mark_pause(struct ktrace_pauses *pauses, struct ktrace_window *window,
                        uint64_t ticks_per_second, struct warnings *warnings);

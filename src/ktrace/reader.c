@@ -1,10 +1,13 @@
 #include "ktrace/reader.h"
 
+#include "ktrace/clocks.h"
 #include "ktrace/recovery.h"
+#include "ktrace/sniff.h"
 #include "ktrace/survey.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 // A tag's flags and event number find its place among the known tags.
 enum {
@@ -34,6 +37,30 @@ static inline void copy_words(struct ktrace_event *event, const uint8_t *record)
         };
 }
 
+// The first time may have been dropped, or moved with its clock.
+static void settle_origin(struct ktrace_reader *reader)
+{
+    const struct ktrace_window *window = &reader->window;
+    const size_t first_events = 16;
+    uint64_t origin = UINT64_MAX;
+    size_t count = 0;
+    for (uint64_t at = window->taken; at < window->audited && count < first_events; at++) {
+        const struct ktrace_event *event = ktrace_window_at(window, at);
+        origin = ktrace_has_time(event) ? min_u64(origin, event->ticks) : origin;
+        count += ktrace_has_time(event);
+    }
+    reader->has_settled_origin = count == first_events;
+    if (count > 0 && (reader->audit.has_dropped || reader->kernel.clock_spread != 0))
+        reader->timing.origin = origin;
+}
+
+static void audit(struct ktrace_reader *reader, bool has_ended)
+{
+    ktrace_audit_run(&reader->audit, ktrace_pauses_are_marked(&reader->pauses), has_ended);
+    if (!reader->has_settled_origin)
+        settle_origin(reader);
+}
+
 // The path of nearly all records: a tag seen before, at a time near the last. Each is copied as
 // 32 bytes, whatever its size. Returns how many bytes were read.
 static NEVER_INLINE size_t read_ordinary(struct ktrace_reader *reader, const uint8_t *bytes,
@@ -44,6 +71,8 @@ static NEVER_INLINE size_t read_ordinary(struct ktrace_reader *reader, const uin
     const uint64_t span = reader->timing.span;
     size_t at = 0;
     while (size - at >= KTRACE_QUAD_SIZE) {
+        if (reader->window.added >= reader->audit.due)
+            audit(reader, false);
         size_t room = 0;
         struct ktrace_event *const first = ktrace_window_room(&reader->window, &room);
         // So many fit even if all are of the largest size.
@@ -80,7 +109,8 @@ static void unpack_legacy(struct ktrace_reader *reader, struct ktrace_event *eve
         extra->more[(at - KTRACE_QUAD_SIZE) / KTRACE_ALIGNMENT] = load_le64(record + at);
 
     const uint32_t tag = load_le32(record);
-    if (ktrace_translate(&reader->translator, event) && event->tag == tag)
+    if (ktrace_translate(&reader->translator, event) && event->tag == tag &&
+        reader->kernel.clock_spread == 0)
         reader->known_tags[known_tag_index(tag)] =
             (struct ktrace_known_tag){tag, event->kind, event->traits};
     if (event->kind == KTRACE_UNKNOWN)
@@ -115,6 +145,12 @@ static void add_record(struct ktrace_reader *reader, const struct place *place,
     else
         unpack_legacy(reader, event, frame, place->bytes);
 
+    const struct lookahead after = {&reader->framer, place->bytes + frame->size,
+                                    place->size - frame->size, place->ends_input};
+    if (reader->kernel.clock_spread != 0 && ktrace_has_time(event))
+        event->ticks = reader->last_aligned =
+            ktrace_clocks_align(&reader->kernel, event, reader->last_aligned, &after);
+
     if (event->kind == KTRACE_UNUSABLE && event->a == KTRACE_FLAW_MALFORMED) {
         add_warning(reader->warnings, WARN_BAD_RECORD, place->offset,
                     "the wrapped FXT record at byte %" PRIu64 " is malformed, and was dropped",
@@ -145,6 +181,8 @@ static void add_wild_record(struct ktrace_reader *reader, const struct place *pl
 // Returns how many bytes it dealt with.
 static size_t read_carefully(struct ktrace_reader *reader, const struct place *place)
 {
+    if (reader->window.added >= reader->audit.due)
+        audit(reader, false);
     if (reader->window.added > 0 && ktrace_starts_capture(place->bytes, place->size)) {
         meet_second_capture(reader, place->offset);
         return KTRACE_QUAD_SIZE;
@@ -158,7 +196,7 @@ static size_t read_carefully(struct ktrace_reader *reader, const struct place *p
                                    ? subtract_saturating(place->offset, KTRACE_QUAD_SIZE)
                                    : place->offset;
     if (standing == STANDING_RECORD && ktrace_describe(frame.kind)->shape == KTRACE_SHAPE_HEADER &&
-        header_at > KTRACE_QUAD_SIZE && reader->window.added > 0) {
+        header_at > reader->start + KTRACE_QUAD_SIZE && reader->window.added > 0) {
         meet_second_capture(reader, header_at);
         return frame.size;
     }
@@ -176,7 +214,7 @@ static size_t read_carefully(struct ktrace_reader *reader, const struct place *p
 static size_t parse(void *context, const struct stretch *stretch)
 {
     struct ktrace_reader *reader = context;
-    size_t at = 0;
+    size_t at = (size_t)min_u64(subtract_saturating(reader->start, stretch->offset), stretch->size);
     while (reader->second_capture_at == 0) {
         if (!reader->hole.is_open && !reader->pauses.is_due)
             at += read_ordinary(reader, stretch->bytes + at, stretch->size - at,
@@ -220,8 +258,7 @@ static enum ktrace2fxt_status check_header(struct ktrace_reader *reader, const s
                  version, version_at);
         return KTRACE2FXT_BAD_INPUT;
     }
-    if (options->ticks_per_second != 0)
-        reader->kernel.ticks_per_second = options->ticks_per_second;
+
     if (reader->kernel.ticks_per_second == 0) {
         snprintf(error, MAX_MESSAGE, "%s; give the clock's rate with --ticks-per-second",
                  describe_missing_rate(head));
@@ -231,6 +268,37 @@ static enum ktrace2fxt_status check_header(struct ktrace_reader *reader, const s
         add_warning(reader->warnings, WARN_NO_HEADER, 0,
                     "the capture's header, at byte 0, is missing");
     return KTRACE2FXT_OK;
+}
+
+// The head from the capture's header on.
+static const struct head *skip_leading_bytes(struct ktrace_reader *reader, const struct head *head,
+                                             struct heap *heap)
+{
+    const size_t start = sniff_leading_bytes(head->bytes, head->size);
+    if (start == 0)
+        return head;
+    reader->start = reader->bytes_skipped = start;
+    add_warning(reader->warnings, WARN_LEADING_BYTES, start,
+                "the capture starts at byte %zu; the bytes before it, such as a shell's banner, "
+                "were left out",
+                start);
+    struct head *rest = heap_alloc(heap, 1, sizeof *rest);
+    head_fill(rest, head->bytes + start, head->size - start);
+    return rest;
+}
+
+static void warn_of_clocks(struct ktrace_reader *reader)
+{
+    const struct ktrace_kernel *kernel = &reader->kernel;
+    for (uint32_t cpu = 0; cpu < kernel->cpu_count; cpu++) {
+        const int64_t offset = kernel->clock_offsets[cpu];
+        if (offset != 0)
+            add_warning(reader->warnings, WARN_CLOCKS_DIFFER, 0,
+                        "the CPUs' clocks differ: that of CPU %" PRIu32 " is about %.3f ms %s, as "
+                        "inferred from the order of the records, and its times were moved by that",
+                        cpu, (double)llabs(offset) * 1000 / (double)kernel->ticks_per_second,
+                        offset > 0 ? "ahead" : "behind");
+    }
 }
 
 enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const struct head *head,
@@ -244,15 +312,20 @@ enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const st
         return KTRACE2FXT_BAD_OPTION;
     *reader = (struct ktrace_reader){
         .sink = sink, .warnings = warnings, .translator.kernel = &reader->kernel};
-    ktrace_survey(&reader->kernel, head, &choice, heap, warnings);
+    head = skip_leading_bytes(reader, head, heap);
+    ktrace_survey(&reader->kernel, head, &choice, options->ticks_per_second, heap, warnings);
     ktrace_framer_init(&reader->framer, reader->kernel.era);
     const enum ktrace2fxt_status status = check_header(reader, head, options, error);
     if (status != KTRACE2FXT_OK)
         return status;
 
     ktrace_window_init(&reader->window, heap, sink.take, sink.context);
-    ktrace_timing_init(&reader->timing, reader->kernel.ticks_per_second,
-                       reader->kernel.era >= KTRACE_ERA_2021);
+    ktrace_timing_init(&reader->timing, &reader->kernel);
+    reader->audit = (struct ktrace_audit){.window = &reader->window,
+                                          .warnings = warnings,
+                                          .kernel = &reader->kernel,
+                                          .clocks_differ = reader->kernel.clock_spread != 0};
+    warn_of_clocks(reader);
     ktrace_unwrapper_init(&reader->unwrapper, &reader->window, strings, &reader->kernel);
     ktrace_pauses_init(&reader->pauses, heap);
     stream_init(&reader->stream, heap, KTRACE_REACH, parse, reader);
@@ -271,6 +344,8 @@ void ktrace_reader_feed(struct ktrace_reader *reader, const uint8_t *bytes, size
 void ktrace_reader_finish(struct ktrace_reader *reader)
 {
     stream_finish(&reader->stream);
+    audit(reader, true);
     conclude(reader);
+    audit(reader, true);
     ktrace_window_drain(&reader->window);
 }

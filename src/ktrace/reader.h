@@ -7,6 +7,7 @@
 
 #include "base/options.h"
 #include "base/stream.h"
+#include "ktrace/audit.h"
 #include "ktrace/head.h"
 #include "ktrace/pause.h"
 #include "ktrace/timing.h"
@@ -57,6 +58,10 @@ struct ktrace_reader {
     struct ktrace_unwrapper unwrapper;
     struct ktrace_pauses pauses;
     struct ktrace_hole hole;
+    struct ktrace_audit audit;
+    uint64_t start;        // of the capture, behind any bytes that lead it
+    uint64_t last_aligned; // the latest time, where the clocks differ
+    bool has_settled_origin;
     struct ktrace_known_tag *known_tags;
 
     uint64_t vcpu_exit_names_seen;  // a bit for each code

@@ -26,13 +26,15 @@ void add_gap(struct ktrace_reader *reader, enum ktrace_gap gap, uint64_t offset,
     ktrace_window_insert_gap(&reader->window, reader->window.added, gap, offset, size);
 }
 
-// Whether zeros must have replaced the end of the record, as no kernel logs such values.
-static bool has_lost_its_end(const struct ktrace_event *event)
+// Whether the filler that follows the record must have replaced its end too, as no kernel logs such
+// values.
+static bool has_lost_its_end(const struct ktrace_event *event, uint32_t filler)
 {
     const struct ktrace_description *description = ktrace_describe(event->kind);
-    const bool ends_in_zeros = event->c == 0 && event->d == 0;
-    if (description->shape != KTRACE_SHAPE_QUAD || !ends_in_zeros)
+    if (description->shape != KTRACE_SHAPE_QUAD || event->c != filler || event->d != filler)
         return false;
+    if (filler != 0)
+        return true;
     if (event->kind == KTRACE_CONTEXT_SWITCH)
         return (event->a == 0 || event->id == 0) && (event->traits & KTRACE_HAS_PIDS) == 0;
     if (event->kind == KTRACE_PAGE_FAULT || event->kind == KTRACE_PAGE_FAULT_EXIT)
@@ -72,19 +74,20 @@ static void open_hole(struct ktrace_reader *reader, const struct place *place,
 {
     const struct ktrace_event *last = last_event(reader);
     const bool has_word = place->size >= KTRACE_TINY_SIZE;
-    const bool zeroes_last =
-        has_word && load_le64(place->bytes) == 0 && last != NULL && has_lost_its_end(last);
+    const uint64_t filler = has_word ? place->bytes[0] * UINT64_C(0x0101010101010101) : 1;
+    const bool covers_last = has_word && load_le64(place->bytes) == filler && last != NULL &&
+                             has_lost_its_end(last, (uint32_t)filler);
     const bool has_zero_time =
         has_word && load_le64(place->bytes + 8) == 0 &&
         ktrace_frame_at(&reader->framer, place->bytes, place->size).fit == KTRACE_FIT_EXACT;
-    const uint64_t start = zeroes_last ? last->offset : place->offset;
-    reader->window.added -= zeroes_last;
+    const uint64_t start = covers_last ? last->offset : place->offset;
+    reader->window.added -= covers_last;
     reader->hole = (struct ktrace_hole){
         .is_open = true,
         .start = start,
         .follows_events = reader->timing.has_started,
         .may_be_remainder = standing == STANDING_NOTHING && may_be_remainder(place),
-        .has_cut_start = standing == STANDING_CUT || zeroes_last || has_zero_time,
+        .has_cut_start = standing == STANDING_CUT || covers_last || has_zero_time,
         .is_one_byte_repeated = true,
         .first_byte = place->bytes[0],
     };
@@ -185,9 +188,14 @@ void meet_second_capture(struct ktrace_reader *reader, uint64_t offset)
 }
 
 // `end` is where the last whole record ends, and `size` where the capture does.
-static bool is_full_buffer(const struct ktrace_hole *hole, uint64_t end, uint64_t size)
+static bool is_full_buffer(const struct ktrace_reader *reader, uint64_t end, uint64_t size)
 {
+    const struct ktrace_hole *hole = &reader->hole;
     const uint64_t buffer_size = (end + MIB / 2) / MIB * MIB;
+    // From 2021 on there are no spare bytes, and a record that does not fit is not started.
+    if (reader->kernel.era >= KTRACE_ERA_2021 && buffer_size - end < KTRACE_MAX_RECORD &&
+        buffer_size != 0 && (end == size || (size >= buffer_size && !hole->has_cut_start)))
+        return size < buffer_size + LARGEST_BLOCK;
     const uint64_t limit = buffer_size - UNUSED_BUFFER_END;
     // The last record starts below the limit, and reaches it.
     const bool reaches_limit = end < limit ? hole->has_cut_start && limit - end < KTRACE_MAX_RECORD
@@ -195,7 +203,7 @@ static bool is_full_buffer(const struct ktrace_hole *hole, uint64_t end, uint64_
     if (buffer_size == 0 || !reaches_limit || size < limit)
         return false;
     const bool is_padded = size % SMALLEST_BLOCK == 0 && size < buffer_size + LARGEST_BLOCK &&
-                           hole->nonzero_end <= max_u64(limit, end);
+                           hole->nonzero_end <= reader->start + max_u64(limit, end);
     return size == limit || size == buffer_size || is_padded;
 }
 
@@ -207,7 +215,7 @@ static bool report_tail(struct ktrace_reader *reader, uint64_t capture_size)
     const uint64_t content = subtract_saturating(hole->nonzero_end, hole->start);
     const bool may_be_slot = size <= LONGEST_LEGACY_RECORD && size % KTRACE_ALIGNMENT == 0 &&
                              capture_size % SMALLEST_BLOCK != 0;
-    const bool is_dump = capture_size % MIB == 0;
+    const bool is_dump = (capture_size - reader->start) % MIB == 0;
 
     if (hole->has_cut_start && content <= KTRACE_MAX_RECORD) {
         add_warning(reader->warnings, WARN_CUT, hole->start,
@@ -242,7 +250,8 @@ void conclude(struct ktrace_reader *reader)
         reader->second_capture_at != 0 ? reader->second_capture_at : reader->input_size;
     const uint64_t end = reader->hole.is_open ? reader->hole.start : size;
     reader->bytes_skipped += reader->input_size - end;
-    reader->buffer_was_full = is_full_buffer(&reader->hole, end, size);
+    reader->buffer_was_full =
+        is_full_buffer(reader, subtract_saturating(end, reader->start), size - reader->start);
     if (reader->buffer_was_full) {
         add_warning(reader->warnings, WARN_BUFFER_FULL, end,
                     "the trace buffer filled up at byte %" PRIu64 ", and later events were lost; "

@@ -115,6 +115,18 @@ static bool has_header(const uint8_t *bytes, size_t size)
            load_le32(bytes + version_at) == KTRACE_VERSION_1;
 }
 
+size_t sniff_leading_bytes(const uint8_t *bytes, size_t size)
+{
+    if (has_header(bytes, size))
+        return 0;
+    for (size_t at = 1; at < size; at++) {
+        // Behind records, a header is that of a second capture.
+        if (ktrace_starts_capture(bytes + at, size - at))
+            return holds_records(bytes, at) ? 0 : at;
+    }
+    return 0;
+}
+
 // A header survives these treatments, but the records behind it do not.
 static const char *describe_mangling(const uint8_t *bytes, size_t size)
 {
@@ -292,7 +304,10 @@ enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, si
         description = find_signature(PACKED, COUNT_OF(PACKED), bytes, size);
     if (description == NULL)
         description = find_signature(FOREIGN, COUNT_OF(FOREIGN), bytes, size);
-    if (description == NULL && holds_records(bytes, size))
+    const size_t start = description == NULL ? sniff_leading_bytes(bytes, size) : 0;
+    if (start != 0)
+        description = describe_mangling(bytes + start, size - start);
+    if (description == NULL && (start != 0 || holds_records(bytes, size)))
         return INPUT_KTRACE;
     if (description == NULL)
         description = describe_by_look(bytes, size);
@@ -314,5 +329,8 @@ const char *sniff_irreplaceable(const uint8_t *bytes, size_t size)
     if (find_signature(PACKED, COUNT_OF(PACKED), bytes, size) != NULL)
         return "a compressed file or an archive";
     // One that was turned into text or packed unchanged can still be recovered.
-    return has_header(bytes, size) || holds_records(bytes, size) ? "a ktrace capture" : NULL;
+    return has_header(bytes, size) || holds_records(bytes, size) ||
+                   sniff_leading_bytes(bytes, size) != 0
+               ? "a ktrace capture"
+               : NULL;
 }

@@ -16,6 +16,9 @@ enum input_kind {
 // For INPUT_OTHER, `message` says what the file is and gives the next step.
 enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, size_t message_size);
 
+// How many bytes of something else, such as a shell's banner, lie before a capture's header.
+size_t sniff_leading_bytes(const uint8_t *bytes, size_t size);
+
 // What the file is, such as "a ktrace capture", if it is or may hold a kernel's buffer, which
 // cannot be made again; else NULL. Like sniff_input() it needs the file's whole head.
 const char *sniff_irreplaceable(const uint8_t *bytes, size_t size);

@@ -143,7 +143,8 @@ static void choose_architecture(struct ktrace_kernel *kernel, const struct evide
 }
 
 void ktrace_survey(struct ktrace_kernel *kernel, const struct head *head,
-                   const struct ktrace_choice *choice, struct heap *heap, struct warnings *warnings)
+                   const struct ktrace_choice *choice, uint64_t given_rate, struct heap *heap,
+                   struct warnings *warnings)
 {
     struct ktrace_framer framer;
     ktrace_framer_init(&framer, choice->has_era ? choice->era : find_numbering(head));
@@ -168,6 +169,9 @@ void ktrace_survey(struct ktrace_kernel *kernel, const struct head *head,
         .has_small_koids = evidence->lowest_koid != 0 && evidence->lowest_koid < KTRACE_FIRST_KOID,
     };
 
+    if (given_rate != 0)
+        kernel->ticks_per_second = given_rate;
+    ktrace_clocks_estimate(kernel, &evidence->handovers, heap);
     // The numberings agree on the states below these.
     if (is_assumed && (saw_state(evidence, 5) || saw_state(evidence, 6)))
         add_warning(warnings, WARN_ASSUMED_GENERATION, 0,

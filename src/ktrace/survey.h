@@ -9,7 +9,7 @@
 #include "report/warnings.h"
 
 void ktrace_survey(struct ktrace_kernel *kernel, const struct head *head,
-                   const struct ktrace_choice *choice, struct heap *heap,
+                   const struct ktrace_choice *choice, uint64_t given_rate, struct heap *heap,
                    struct warnings *warnings);
 
 #endif

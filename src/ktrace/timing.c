@@ -17,14 +17,14 @@ struct neighbours {
     bool end_before_zeros; // as the records in a dump do
 };
 
-void ktrace_timing_init(struct ktrace_timing *timing, uint64_t ticks_per_second,
-                        bool may_be_circular)
+void ktrace_timing_init(struct ktrace_timing *timing, const struct ktrace_kernel *kernel)
 {
     // Perfetto drops what lies 2^63 ns or more after boot. Half of that leaves room for sums.
     *timing = (struct ktrace_timing){
-        .second = ticks_per_second,
-        .may_be_circular = may_be_circular,
-        .highest = min_u64(ns_to_ticks(INT64_MAX / 2, ticks_per_second), INT64_MAX),
+        .second = kernel->ticks_per_second + min_u64(kernel->clock_spread, UINT64_C(1) << 48),
+        .clock_spread = kernel->clock_spread,
+        .may_be_circular = kernel->era >= KTRACE_ERA_2021,
+        .highest = min_u64(ns_to_ticks(INT64_MAX / 2, kernel->ticks_per_second), INT64_MAX),
     };
 }
 
@@ -135,16 +135,14 @@ static enum time_verdict judge_leap(const struct ktrace_timing *timing,
 static enum time_verdict judge_lag(const struct ktrace_timing *timing,
                                    const struct timed_record *record, const struct lookahead *after)
 {
-    if (record->ticks < timing->origin) {
-        // A tiny record reads the clock after it has its place, so it cannot be much older than
-        // those before it. No record can be older than the start of tracing, but in a circular
-        // buffer that lies long before the first record kept.
-        const bool may_lag = !record->is_tiny || record->position < EARLY_RECORDS;
-        const bool lags_in_ring = timing->may_be_circular && !record->is_tiny &&
-                                  timing->now - record->ticks <= timing->second / 4;
-        if (!lags_in_ring && (!may_lag || timing->origin - record->ticks > timing->second / 1000))
-            return TIME_STALE;
-    }
+    // A tiny record reads the clock after it has its place, so it cannot be much older than
+    // those before it. No record can be older than the start of tracing, but in a circular
+    // buffer that lies long before the first record kept.
+    const bool may_lag = !record->is_tiny || record->position < EARLY_RECORDS;
+    const bool lags_in_ring = timing->may_be_circular && !record->is_tiny &&
+                              timing->now - record->ticks <= timing->second / 4;
+    if (!lags_in_ring && (!may_lag || timing->origin - record->ticks > timing->second / 1000))
+        return TIME_STALE;
     const struct neighbours next = peek(timing, after);
     for (size_t i = 0; i < next.count; i++) {
         if (!ktrace_time_is_stale(timing, next.ticks[i]))
@@ -170,8 +168,10 @@ enum time_verdict ktrace_judge_time(struct ktrace_timing *timing, const struct t
         return verdict;
 
     const uint64_t margin = timing->second / 4;
-    timing->now = max_u64(timing->now, ticks);
-    timing->low = max_u64(timing->origin, subtract_saturating(timing->now, margin));
+    // If time has come back from a leap, the audit finds out which side of that is wrong.
+    timing->now = ticks + timing->second < timing->now ? ticks : max_u64(timing->now, ticks);
+    timing->low =
+        max_u64(min_u64(timing->origin, timing->now), subtract_saturating(timing->now, margin));
     timing->span = min_u64(timing->now + margin, timing->highest) - timing->low + 1;
     return TIME_FRESH;
 }

@@ -2,6 +2,7 @@
 //
 // File order is nearly time order. A writer can be held up between reading the clock and taking
 // its space, so single records lie early or late by up to a few hundred milliseconds.
+// Only what lies within 4 KiB is looked at here; audit.h looks further.
 #ifndef KTRACE_TIMING_H
 #define KTRACE_TIMING_H
 
@@ -21,7 +22,8 @@ struct ktrace_timing {
     bool has_started;
     uint64_t origin; // the time of the run's first event
     uint64_t now;    // the latest, to within `span`
-    uint64_t second; // in ticks
+    uint64_t second; // in ticks, with the spread of the clocks
+    uint64_t clock_spread;
     uint64_t highest;
 };
 
@@ -39,24 +41,23 @@ struct timed_record {
     bool is_tiny;
 };
 
-void ktrace_timing_init(struct ktrace_timing *timing, uint64_t ticks_per_second,
-                        bool may_be_circular);
+void ktrace_timing_init(struct ktrace_timing *timing, const struct ktrace_kernel *kernel);
 
 // A fresh record moves the timing on.
 enum time_verdict ktrace_judge_time(struct ktrace_timing *timing, const struct timed_record *record,
                                     const struct lookahead *after);
 
+// An earlier run ended before this one began.
 static inline bool ktrace_time_is_stale(const struct ktrace_timing *timing, uint64_t ticks)
 {
-    return timing->has_started &&
-           (ticks < timing->origin || ticks < subtract_saturating(timing->now, timing->second));
+    return timing->has_started && add_saturating(ticks, timing->clock_spread) < timing->origin;
 }
 
 // Whether the time is within a second of the latest, and not before the run began.
 static inline bool ktrace_time_is_near(const struct ktrace_timing *timing, uint64_t ticks)
 {
     return timing->has_started && !ktrace_time_is_stale(timing, ticks) &&
-           ticks <= timing->now + timing->second;
+           ticks <= timing->now + timing->second && ticks + timing->second >= timing->now;
 }
 
 // Whether a record at `next` is likely to be logged straight after one at `ticks`.

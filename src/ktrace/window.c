@@ -49,6 +49,7 @@ struct ktrace_event *ktrace_window_insert(struct ktrace_window *window, uint64_t
     for (uint64_t number = window->lent_to;
          number > window->lent_from && loan_at(window, number - 1)->position >= position; number--)
         loan_at(window, number - 1)->position++;
+    window->audited += position < window->audited;
     *place = (struct ktrace_event){0};
     return place;
 }
@@ -63,20 +64,39 @@ static uint64_t time_of_gap(const struct ktrace_window *window, uint64_t positio
     return ticks;
 }
 
+static bool follows_gap(const struct ktrace_window *window, uint64_t position)
+{
+    while (position > window->taken &&
+           ktrace_window_at(window, position - 1)->kind == KTRACE_UNUSABLE)
+        position--;
+    return position > window->taken && ktrace_window_at(window, position - 1)->kind == KTRACE_GAP;
+}
+
 struct ktrace_event *ktrace_window_insert_gap(struct ktrace_window *window, uint64_t position,
                                               enum ktrace_gap gap, uint64_t offset, uint64_t value)
 {
+    // Making room can take the oldest batch.
+    size_t room = 0;
+    ktrace_window_room(window, &room);
+    position = max_u64(position, window->taken);
     struct ktrace_event *event = ktrace_window_insert(window, position);
     *event = (struct ktrace_event){
         .kind = KTRACE_GAP,
         .offset = offset,
         .ticks = time_of_gap(window, position, gap),
-        .a = gap,
+        .a = gap == KTRACE_GAP_SLOT && follows_gap(window, position) ? KTRACE_GAP_HOLE : gap,
         .c = (uint32_t)value,
         .d = (uint32_t)(value >> 32),
     };
     window->gaps++;
     return event;
+}
+
+void ktrace_window_discard(struct ktrace_window *window, uint64_t position, enum ktrace_flaw flaw)
+{
+    struct ktrace_event *event = ktrace_window_at(window, position);
+    *event = (struct ktrace_event){
+        .kind = KTRACE_UNUSABLE, .tag = event->tag, .offset = event->offset, .a = flaw};
 }
 
 union ktrace_extra *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event)

@@ -25,6 +25,7 @@ struct ktrace_loan {
 struct ktrace_window {
     struct ktrace_event *events;
     uint64_t taken;
+    uint64_t audited;
     uint64_t added;
     uint64_t gaps; // events that are no records
     ktrace_take_fn *take;
@@ -47,12 +48,15 @@ void ktrace_window_init(struct ktrace_window *window, struct heap *heap, ktrace_
 struct ktrace_event *ktrace_window_room(struct ktrace_window *window, size_t *count);
 
 // Adds an event that is all zeros, before the one at `position` or, with `added`, at the end.
-// `position` must be among the newer half of the window.
+// `position` must not be in the oldest batch of a full window.
 struct ktrace_event *ktrace_window_insert(struct ktrace_window *window, uint64_t position);
 
 // Adds a gap in the same way, with its time. `value` is what events.h says of c and d.
 struct ktrace_event *ktrace_window_insert_gap(struct ktrace_window *window, uint64_t position,
                                               enum ktrace_gap gap, uint64_t offset, uint64_t value);
+
+// Turns a record into one that cannot be used.
+void ktrace_window_discard(struct ktrace_window *window, uint64_t position, enum ktrace_flaw flaw);
 
 // For the newest event.
 union ktrace_extra *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event);
