@@ -16,27 +16,32 @@ endif()
 option(KTRACE2FXT_TESTS "Build the tests, which need cmocka and Python" ${can_test})
 option(KTRACE2FXT_LTO "Optimise at link time, where the compiler can" ON)
 option(KTRACE2FXT_WERROR "Treat warnings as errors" OFF)
+option(KTRACE2FXT_ASSERTS "Keep the asserts in any kind of build" OFF)
 option(KTRACE2FXT_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 option(KTRACE2FXT_FUZZ "Build the libFuzzer targets, which need clang" OFF)
 
-include(cmake/compiler.cmake)
+include(tools/cmake/compiler.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
-set(internal_sources ${sources})
-list(FILTER internal_sources EXCLUDE REGEX "/src/cli/[^/]*$")
-set(library_sources ${internal_sources})
-list(FILTER library_sources EXCLUDE REGEX "/src/inspect/[^/]*$")
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+list(REMOVE_ITEM core_sources ${command_sources})
 
-# The program is built from the sources, so that it needs no library at run time.
-add_executable(ktrace2fxt ${sources})
-target_include_directories(ktrace2fxt PRIVATE include src)
-target_link_libraries(ktrace2fxt PRIVATE Threads::Threads)
+# Compiled once, for the program, the library and the tests.
+add_library(core OBJECT ${core_sources})
+target_include_directories(core PUBLIC include src)
+set_target_properties(core PROPERTIES
+    POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION ${use_lto})
+# Else code that may go into a shared library could not inline its own functions.
+target_compile_options(core PRIVATE $<$<C_COMPILER_ID:GNU,Clang>:-fno-semantic-interposition>)
+
+# The program holds the objects itself, so that it needs no library at run time.
+add_executable(ktrace2fxt ${command_sources})
+target_link_libraries(ktrace2fxt PRIVATE core Threads::Threads)
 set_target_properties(ktrace2fxt PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${use_lto})
 
-add_library(libktrace2fxt SHARED ${library_sources})
-target_include_directories(libktrace2fxt PRIVATE include src)
+add_library(libktrace2fxt SHARED $<TARGET_OBJECTS:core>)
 target_link_options(libktrace2fxt PRIVATE
-    LINKER:--version-script=${PROJECT_SOURCE_DIR}/packaging/exports.map)
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/tools/packaging/exports.map)
 set_target_properties(libktrace2fxt PROPERTIES
     OUTPUT_NAME ktrace2fxt EXPORT_NAME ktrace2fxt INTERPROCEDURAL_OPTIMIZATION ${use_lto}
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
@@ -45,15 +50,22 @@ file(GLOB generator_sources CONFIGURE_DEPENDS tools/generator/*.c)
 add_executable(generate-ktrace EXCLUDE_FROM_ALL ${generator_sources})
 set_target_properties(generate-ktrace PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${use_lto})
 
-# Tests link this. Optimising each of them at link time would take far longer than running it.
-add_library(internals STATIC EXCLUDE_FROM_ALL ${internal_sources})
-target_include_directories(internals PUBLIC include src)
+# Tests and fuzzers link this. Optimising each at link time would take far longer than running it,
+# so gcc's objects hold machine code too. Other compilers' hold only one kind.
+add_library(internals STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:core>)
+target_include_directories(internals INTERFACE include src)
+if(use_lto AND KTRACE2FXT_TESTS AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(core PRIVATE -ffat-lto-objects)
+    target_link_options(internals INTERFACE -fno-lto)
+elseif(use_lto)
+    target_link_options(internals INTERFACE ${CMAKE_C_COMPILE_OPTIONS_IPO})
+endif()
 
-include(cmake/install.cmake)
+include(tools/cmake/install.cmake)
 if(KTRACE2FXT_TESTS)
     enable_testing()
-    include(cmake/tests.cmake)
+    include(tools/cmake/tests.cmake)
 endif()
 if(KTRACE2FXT_FUZZ)
-    include(cmake/fuzzers.cmake)
+    include(tools/cmake/fuzzers.cmake)
 endif()

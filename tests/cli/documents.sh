@@ -3,7 +3,7 @@
 # shellcheck source=common.bash
 source "$(dirname "$0")/common.bash"
 
-completions=$root/packaging/completions
+completions=$root/tools/packaging/completions
 
 long_options() {
     grep -oE -- '--[a-z][a-z-]+' | sort -u
@@ -14,7 +14,8 @@ lists_the_options() {
 }
 
 test_man_page() {
-    grep -A1 '^\.TP' "$root/packaging/ktrace2fxt.1.in" | sed 's/\\-/-/g' | lists_the_options
+    grep -A1 '^\.TP' "$root/tools/packaging/ktrace2fxt.1.in" | sed 's/\\-/-/g' |
+        lists_the_options
 }
 
 test_manual() {

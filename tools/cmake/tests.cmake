@@ -13,7 +13,7 @@ target_compile_definitions(test_support PUBLIC
     _POSIX_C_SOURCE=200809L TESTDATA_DIR="${PROJECT_SOURCE_DIR}/testdata")
 target_link_libraries(test_support PUBLIC internals ${CMOCKA_LIBRARIES})
 
-file(GLOB unit_tests CONFIGURE_DEPENDS tests/test_*.c)
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS tests/test_*.c)
 foreach(path IN LISTS unit_tests)
     get_filename_component(name ${path} NAME_WE)
     add_executable(${name} ${path})

@@ -20,6 +20,9 @@ if(KTRACE2FXT_WERROR)
     add_compile_options(-Werror)
 endif()
 
+if(KTRACE2FXT_ASSERTS OR KTRACE2FXT_SANITIZE OR KTRACE2FXT_FUZZ)
+    add_compile_options(-UNDEBUG)
+endif()
 if(KTRACE2FXT_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
         -fno-omit-frame-pointer -g)

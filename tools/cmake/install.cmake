@@ -16,19 +16,19 @@ install(FILES ${PROJECT_BINARY_DIR}/ktrace2fxt-config-version.cmake DESTINATION 
 # The paths are relative, so that the .tar.gz works wherever it is unpacked.
 file(RELATIVE_PATH libdir_to_includedir
     ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(packaging/ktrace2fxt.pc.in ktrace2fxt.pc @ONLY)
+configure_file(tools/packaging/ktrace2fxt.pc.in ktrace2fxt.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/ktrace2fxt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-configure_file(packaging/ktrace2fxt.1.in ktrace2fxt.1 @ONLY)
+configure_file(tools/packaging/ktrace2fxt.1.in ktrace2fxt.1 @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/ktrace2fxt.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
 
-install(FILES packaging/completions/ktrace2fxt.bash RENAME ktrace2fxt
+install(FILES tools/packaging/completions/ktrace2fxt.bash RENAME ktrace2fxt
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES packaging/completions/_ktrace2fxt
+install(FILES tools/packaging/completions/_ktrace2fxt
     DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
-install(FILES packaging/completions/ktrace2fxt.fish
+install(FILES tools/packaging/completions/ktrace2fxt.fish
     DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 
 set(CPACK_GENERATOR DEB TGZ)
@@ -40,7 +40,7 @@ set(CPACK_PACKAGE_DESCRIPTION
     "Turns a ktrace buffer from any Zircon kernel into a trace that Perfetto opens.\n\
 It also dumps, checks and summarises ktrace and FXT files.")
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/debian-layout.cmake)
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/tools/packaging/debian-layout.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
