@@ -16,49 +16,32 @@ static bool wants_no_job(const struct args *args)
 
 static bool set_mode(struct args *args, enum mode mode)
 {
-    if (args->mode != MODE_CONVERT && args->mode != mode) {
-        message("give only one of --dump, --check and --stats");
-        return false;
-    }
+    const enum mode earlier = args->mode;
     args->mode = mode;
-    return true;
+    if (earlier == MODE_CONVERT || earlier == mode || wants_no_job(args))
+        return true;
+    message("give only one of --dump, --check and --stats");
+    return false;
 }
 
 static bool apply_option(struct args *args, const struct option *option, const char *value)
 {
-    switch (option->action) {
-    case OPTION_DUMP:
-        return set_mode(args, MODE_DUMP);
-    case OPTION_CHECK:
-        return set_mode(args, MODE_CHECK);
-    case OPTION_STATS:
-        return set_mode(args, MODE_STATS);
-    case OPTION_HELP:
-        args->mode = MODE_HELP;
-        break;
-    case OPTION_VERSION:
-        args->mode = MODE_VERSION;
-        break;
-    case OPTION_JSON:
-        args->as_json = true;
-        break;
-    case OPTION_REPORT:
+    static const enum mode modes[OPTION_ACTION_COUNT] = {
+        [OPTION_DUMP] = MODE_DUMP, [OPTION_CHECK] = MODE_CHECK,     [OPTION_STATS] = MODE_STATS,
+        [OPTION_HELP] = MODE_HELP, [OPTION_VERSION] = MODE_VERSION,
+    };
+    const enum option_action action = option->action;
+    args->as_json |= action == OPTION_JSON;
+    args->has_filter |= action == OPTION_FILTER;
+    args->is_forced |= action == OPTION_FORCE;
+    args->is_strict |= action == OPTION_STRICT;
+    args->is_quiet |= action == OPTION_QUIET;
+    args->shows_progress |= action == OPTION_PROGRESS;
+    if (action == OPTION_REPORT)
         args->report_path = value;
-        break;
-    case OPTION_STRICT:
-        args->is_strict = true;
-        break;
-    case OPTION_PROGRESS:
-        args->shows_progress = true;
-        break;
-    case OPTION_QUIET:
-        args->is_quiet = true;
-        break;
-    case OPTION_SETTING:
+    if (action == OPTION_FILTER || action == OPTION_SETTING)
         args->settings[args->setting_count++] = (struct setting){option->name, value};
-        break;
-    }
-    return true;
+    return modes[action] == MODE_CONVERT || set_mode(args, modes[action]);
 }
 
 static bool reject_option(const char *word)
@@ -159,6 +142,8 @@ static bool check_combination(const struct args *args)
 {
     if (args->as_json && args->mode == MODE_CONVERT)
         message("--json goes with --dump, --check or --stats; a conversion has --report FILE");
+    else if (args->report_path != NULL && args->mode == MODE_DUMP)
+        message("--report describes a conversion, and --dump makes none");
     else if (args->operand_count == 2 && args->mode != MODE_CONVERT)
         message("--dump, --check and --stats read one file, and print to standard output");
     else if (names_an_input_alone(args) && path_is_special(args->input_path))

@@ -31,6 +31,8 @@ struct args {
     size_t setting_count;
     size_t operand_count;
     bool as_json;
+    bool has_filter;
+    bool is_forced;
     bool is_strict;
     bool is_quiet;
     bool shows_progress;

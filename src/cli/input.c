@@ -1,9 +1,9 @@
 #include "cli/input.h"
 
+#include "cli/file.h"
 #include "cli/message.h"
 #include "cli/path.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 enum {
@@ -26,6 +26,7 @@ static void read_ahead(void *context)
 bool input_open(struct input *input, const char *path)
 {
     const bool is_standard = path_is_standard_stream(path);
+    input->path = path;
     input->name = is_standard ? "standard input" : path;
     input->file = is_standard ? stdin : fopen(path, "rb");
     if (input->file == NULL) {
@@ -39,42 +40,39 @@ bool input_open(struct input *input, const char *path)
         message_out_of_memory();
         return false;
     }
-    worker_start(&input->reader, read_ahead, input);
+    input->reader = (struct worker){.task = read_ahead, .context = input};
+    worker_start(&input->reader);
     return true;
 }
 
 uint64_t input_size(struct input *input)
 {
     const long start = ftell(input->file);
-    if (start < 0 || fseek(input->file, 0, SEEK_END) != 0)
-        return 0;
-    const long end = ftell(input->file);
+    const long end = start < 0 ? start : file_size(input->file);
     fseek(input->file, start, SEEK_SET);
     return end > start ? (uint64_t)(end - start) : 0;
 }
 
 const struct chunk *input_read(struct input *input)
 {
-    if (input->is_reading_ahead)
-        worker_wait(&input->reader);
-    else
-        read_ahead(input);
+    if (!input->is_reading_ahead)
+        worker_run(&input->reader);
+    worker_wait(&input->reader);
     const struct chunk used = input->current;
     input->current = input->ahead;
     input->ahead = used;
-    input->is_reading_ahead = !input->current.is_last && worker_run(&input->reader);
+    input->is_reading_ahead = !input->current.is_last;
+    if (input->is_reading_ahead)
+        worker_run(&input->reader);
     return &input->current;
 }
 
 void input_explain_failure(const struct input *input)
 {
-#ifdef EISDIR
-    if (input->current.error == EISDIR) {
+    if (input->current.error == EISDIR)
         message("%s: this is a directory; name one capture in it", input->name);
-        return;
-    }
-#endif
-    message_cannot(input->name, "read", input->current.error);
+    else
+        message_cannot(input->name, "read", input->current.error);
 }
 
 bool input_close(struct input *input)

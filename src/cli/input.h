@@ -17,6 +17,7 @@ struct chunk {
 
 // Starts as all zeros.
 struct input {
+    const char *path;
     const char *name; // for messages
     FILE *file;
     struct worker reader;

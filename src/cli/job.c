@@ -1,7 +1,9 @@
 #include "cli/job.h"
 
 #include "cli/engine.h"
+#include "cli/file.h"
 #include "cli/input.h"
+#include "cli/interrupt.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "cli/path.h"
@@ -18,35 +20,24 @@ struct job {
     struct output report;
 };
 
-static bool is_same_file(const char *path, const char *other_path)
+static void undo_outputs(void *context)
 {
-    return other_path != NULL && strcmp(path, other_path) == 0 && !path_is_special(path);
-}
-
-// Other spellings of one name are caught by the outputs themselves.
-static bool names_differ(const struct args *args)
-{
-    if (is_same_file(args->input_path, args->output_path))
-        message("%s: will not overwrite the input; give the output another name", args->input_path);
-    else if (is_same_file(args->input_path, args->report_path))
-        message("%s: will not overwrite the input; give the report another name", args->input_path);
-    else if (is_same_file(args->output_path, args->report_path))
-        message("%s: the trace goes to this file too; give the report another name",
-                args->output_path);
-    else
-        return true;
-    return false;
+    struct job *job = context;
+    output_undo(&job->output);
+    output_undo(&job->report);
 }
 
 static bool open_files(struct job *job)
 {
     const struct args *args = job->args;
-    const enum output_kind kind = args->mode == MODE_CONVERT ? OUTPUT_TRACE : OUTPUT_TEXT;
-    const uint64_t salt = output_new_salt();
-    return input_open(&job->input, args->input_path) && names_differ(args) &&
-           output_open(&job->output, args->output_path, kind, salt) &&
-           (args->report_path == NULL ||
-            output_open(&job->report, args->report_path, OUTPUT_TEXT, salt));
+    const bool is_trace = args->mode == MODE_CONVERT;
+    const bool has_report = args->report_path != NULL;
+    if (!input_open(&job->input, args->input_path))
+        return false;
+    if (!path_is_special(args->output_path) || (has_report && !path_is_special(args->report_path)))
+        interrupt_catch(undo_outputs, job);
+    return output_open(&job->output, args->output_path, is_trace, args, &job->input) &&
+           (!has_report || output_open(&job->report, args->report_path, false, args, &job->input));
 }
 
 static enum exit_code explain_status(const struct job *job, enum ktrace2fxt_status status)
@@ -83,10 +74,13 @@ static bool write_report(struct job *job)
         message("%s: --report describes a conversion, and this run needed none", job->input.name);
         return false;
     }
+    // After "--report - IN OUT >OUT" it must land behind the trace, to be noticed.
+    if (job->output.was_empty)
+        fseek(job->report.file, 0, SEEK_END);
     const enum ktrace2fxt_status status =
         ktrace2fxt_write_report(conversion, output_write, &job->report);
     if (output_close(&job->report) && status == KTRACE2FXT_OK)
-        return true;
+        return output_is_apart(&job->report, &job->output);
     message_cannot(job->report.name, "write", job->report.error);
     return false;
 }
@@ -102,16 +96,20 @@ static enum exit_code conclude(const struct job *job)
         if (warning->is_damage || args->is_strict)
             code = CODE_DAMAGED;
     }
-    if (!args->is_quiet && args->mode == MODE_CONVERT)
-        message_summary(job->input.name, job->output.name, job->engine.converter);
+    if (args->is_quiet || args->mode != MODE_CONVERT)
+        return code;
+    const char *suffix = strrchr(args->output_path, '.');
+    if (suffix != NULL && strcmp(suffix, ".gz") == 0)
+        message("%s: note: this is not compressed; for that, give - as OUT and pipe it to gzip",
+                args->output_path);
+    message_summary(job->input.name, job->output.name, job->engine.converter);
     return code;
 }
 
 // In "--dump | head" the user has all that was asked for, unless that includes a verdict.
 static bool was_read_far_enough(const struct job *job)
 {
-    return job->args->mode == MODE_DUMP && job->args->report_path == NULL &&
-           !job->args->is_strict && output_lost_reader(&job->output);
+    return job->args->mode == MODE_DUMP && !job->args->is_strict && job->output.error == EPIPE;
 }
 
 static enum exit_code run(struct job *job)
@@ -156,10 +154,13 @@ enum exit_code job_run(const struct args *args)
 {
     struct job job = {.args = args};
     const enum exit_code code = run(&job);
-    output_release(&job.output);
-    output_release(&job.report);
+    output_close(&job.output);
+    output_close(&job.report);
+    undo_outputs(&job);
     engine_free(&job.engine);
-    if (!input_close(&job.input))
+    const bool is_closed = input_close(&job.input);
+    interrupt_check();
+    if (!is_closed)
         _Exit((int)code);
     return code;
 }

@@ -18,6 +18,14 @@ static void ignore_write_signals(void)
 #endif
 }
 
+// A file that took the place of a closed standard stream would get its text. These take the places
+// first, for good, and being read-only they still fail each write.
+static void fill_closed_streams(void)
+{
+    for (int stream = 0; stream < 3; stream++)
+        fopen("/dev/null", "rb");
+}
+
 static enum exit_code describe_program(enum mode mode)
 {
     if (mode == MODE_HELP)
@@ -37,6 +45,7 @@ int main(int argc, char **argv)
     if (code == CODE_DONE && (args.mode == MODE_HELP || args.mode == MODE_VERSION)) {
         code = describe_program(args.mode);
     } else if (code == CODE_DONE) {
+        fill_closed_streams();
         ignore_write_signals();
         code = job_run(&args);
     }

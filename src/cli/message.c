@@ -1,6 +1,7 @@
 #include "cli/message.h"
 
 #include "base/bytes.h"
+#include "cli/interrupt.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -61,6 +62,7 @@ void message(const char *format, ...)
 
 void message_cannot(const char *name, const char *action, int error)
 {
+    interrupt_check(); // a call that a signal cut short is no news
     message("%s: cannot %s: %s", name, action, error != 0 ? strerror(error) : "no reason given");
 }
 

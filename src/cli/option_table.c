@@ -20,10 +20,10 @@ static const struct option options[] = {
     {NULL, "json", NULL, "print any of these as JSON", OPTION_JSON, 0},
 
     {"Keep a part of the trace", "groups", "LIST", "these categories, such as sched,syscall",
-     OPTION_SETTING, 0},
-    {NULL, "from", "TIME", "from this long after the first event, such as 1.5s", OPTION_SETTING, 0},
-    {NULL, "to", "TIME", "up to this time, such as 200ms or 40us", OPTION_SETTING, 0},
-    {NULL, "process", "NAME_OR_PID", "this process's events; may be repeated", OPTION_SETTING, 0},
+     OPTION_FILTER, 0},
+    {NULL, "from", "TIME", "from this long after the first event, such as 1.5s", OPTION_FILTER, 0},
+    {NULL, "to", "TIME", "up to this time, such as 200ms or 40us", OPTION_FILTER, 0},
+    {NULL, "process", "NAME_OR_PID", "this process's events; may be repeated", OPTION_FILTER, 0},
 
     {"Input and output", "ticks-per-second", "N", "the clock rate, if it is missing or wrong",
      OPTION_SETTING, 0},
@@ -31,6 +31,7 @@ static const struct option options[] = {
     {NULL, "wakeups", NULL, "add records that show the wait for a CPU", OPTION_SETTING, 0},
     {NULL, "provider-id", "N", "so that cat can join the output to another trace", OPTION_SETTING,
      0},
+    {NULL, "force", NULL, "overwrite a capture or an archive, but never IN", OPTION_FORCE, 0},
 
     {"Messages", "report", "FILE", "account for every record, in JSON", OPTION_REPORT, 0},
     {NULL, "strict", NULL, "exit with 3 after any warning", OPTION_STRICT, 0},

@@ -10,12 +10,15 @@ enum option_action {
     OPTION_STATS,
     OPTION_JSON,
     OPTION_REPORT,
+    OPTION_FORCE,
     OPTION_STRICT,
     OPTION_PROGRESS,
     OPTION_QUIET,
     OPTION_HELP,
     OPTION_VERSION,
     OPTION_SETTING, // passed on to the library
+    OPTION_FILTER,  // a setting that makes the output less than the input
+    OPTION_ACTION_COUNT,
 };
 
 struct option {

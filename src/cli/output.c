@@ -1,127 +1,94 @@
 #include "cli/output.h"
 
-#include "base/bytes.h"
+#include "cli/file.h"
 #include "cli/message.h"
 #include "cli/path.h"
+#include "ktrace/head.h"
 #include "ktrace/sniff.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-enum {
-    HEAD_SIZE = 4096
-};
+#define SAME_FILE "it, as the trace goes to this file too"
 
-uint64_t output_new_salt(void)
+static bool refuse(const struct output *output, const char *what)
 {
-    struct timespec now = {0};
-    timespec_get(&now, TIME_UTC);
-    return ((uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec) ^ (uintptr_t)&now;
+    message("%s: will not overwrite %s; give the %s another name", output->name, what,
+            output->is_trace ? "output" : "report");
+    return false;
 }
 
-// FNV-1a. A name made from a hash fits in the folder however long the real name is.
-static uint64_t hash_name(const char *name, uint64_t salt)
+static bool cannot(const struct output *output, const char *action)
 {
-    for (; *name != '\0'; name++)
-        salt = (salt ^ (uint8_t)*name) * UINT64_C(0x100000001b3);
-    return salt;
+    message_cannot(output->name, action, errno);
+    return false;
 }
 
-static bool is_readable(const char *path)
+static bool holds_nothing_precious(const struct output *output)
 {
-    FILE *file = fopen(path, "rb");
+    static uint8_t head[HEAD_CAPACITY];
+    FILE *file = fopen(output->path, "rb");
+    const size_t size = file != NULL ? fread(head, 1, sizeof head, file) : 0;
+    const bool is_read = file != NULL && ferror(file) == 0;
     if (file != NULL)
         fclose(file);
-    return file != NULL;
+    if (!is_read)
+        return cannot(output, "check that it holds no capture");
+    const char *what = sniff_irreplaceable(head, size);
+    if (what == NULL && !output->is_trace && memchr(head, '\0', size) != NULL)
+        what = "a trace or other binary data";
+    if (what != NULL)
+        message("%s: will not overwrite %s without --force; %s", output->name, what,
+                output->is_trace ? "the input comes first, then the output"
+                                 : "give the report another name");
+    return what == NULL;
 }
 
-static bool open_temporary(struct output *output, uint64_t salt)
+static bool open_temporary(struct output *output)
 {
-    char name[64];
-    snprintf(name, sizeof name, PROGRAM_NAME "-%016" PRIx64 ".tmp",
-             hash_name(path_base_name(output->path), salt));
-    char *path = path_beside(output->path, name);
-    if (path == NULL) {
-        message_out_of_memory();
-        return false;
-    }
-    output->file = fopen(path, "wbx");
+    char *path = path_temporary(output->path, "tmp");
+    output->file = path != NULL ? fopen(path, "wbx") : NULL;
     if (output->file != NULL) {
         output->temporary_path = path;
         return true;
     }
-    const int error = errno;
-    if (is_readable(path))
-        message("%s: the trace goes to this file too; give the report another name", output->name);
+    if (errno == EEXIST)
+        refuse(output, SAME_FILE);
     else
-        message_cannot(output->name, "create a temporary file in its folder", error);
+        cannot(output, errno == ENOENT ? "write" : "create a temporary file in its folder");
     free(path);
     return false;
 }
 
-static bool may_overwrite(const char *path, enum output_kind kind)
+static bool open_path(struct output *output, const struct args *args, const struct input *input)
 {
-    FILE *file = fopen(path, "rb");
-    if (file == NULL) {
-        message_cannot(path, "check that it holds no capture", errno);
-        return false;
-    }
-    uint8_t head[HEAD_SIZE];
-    const size_t size = fread(head, 1, sizeof head, file);
-    fclose(file);
-    if (sniff_irreplaceable(head, size) != NULL) {
-        message("%s: will not overwrite a ktrace capture; %s", path,
-                kind == OUTPUT_TRACE ? "the input comes first, then the output"
-                                     : "give the report another name");
-        return false;
-    }
-    if (kind == OUTPUT_TEXT && memchr(head, '\0', size) != NULL) {
-        message("%s: will not overwrite a trace or other binary data; give the report another name",
-                path);
-        return false;
-    }
-    return true;
-}
-
-// Trying to read the file would be the obvious test, but that hangs on a FIFO.
-static bool is_new_file(const char *path)
-{
-    FILE *probe = fopen(path, "wbx");
-    if (probe == NULL)
-        return false;
-    fclose(probe);
-    remove(path);
-    return true;
-}
-
-static bool open_path(struct output *output, enum output_kind kind, uint64_t salt)
-{
-    if (is_new_file(output->path))
-        return open_temporary(output, salt);
+    const bool is_special = path_is_special(output->path);
+    if (!is_special && strcmp(output->path, input->path) == 0)
+        return refuse(output, "the input");
+    if (!is_special && file_is_missing(output->path))
+        return open_temporary(output);
 
     // Appending is the one way to open a file for writing that does it no harm.
     output->file = fopen(output->path, "ab");
-    if (output->file == NULL) {
-        message_cannot(output->name, "write", errno);
-        return false;
-    }
+    if (output->file == NULL)
+        return cannot(output, "write");
     setvbuf(output->file, NULL, _IONBF, 0);
     if (fseek(output->file, 0, SEEK_END) != 0)
         return true;
     if (ftell(output->file) == 0) {
-        output->was_empty = !path_is_special(output->path);
+        output->was_empty = !is_special;
         return true;
     }
-    if (!may_overwrite(output->path, kind))
+    if (!args->is_forced && !holds_nothing_precious(output))
         return false;
-    if (path_is_special(output->path))
+    // Otherwise the input can only be finished FXT, which a copy of itself does not harm.
+    if ((args->is_forced || args->has_filter) &&
+        file_is_same(input->file, input->path, output->path))
+        return refuse(output, "the input");
+    if (is_special)
         return true;
     fclose(output->file);
-    output->file = NULL;
-    return open_temporary(output, salt);
+    return open_temporary(output);
 }
 
 static void note_failure(struct output *output)
@@ -139,19 +106,23 @@ static void store_piece(void *context)
         note_failure(output);
 }
 
-bool output_open(struct output *output, const char *path, enum output_kind kind, uint64_t salt)
+bool output_open(struct output *output, const char *path, bool is_trace, const struct args *args,
+                 const struct input *input)
 {
     const bool is_standard = path_is_standard_output(path);
-    output->path = path;
-    output->name = is_standard ? "standard output" : path;
-    if (is_standard)
-        output->file = stdout;
-    else if (!open_path(output, kind, salt))
+    *output = (struct output){
+        .path = path,
+        .name = is_standard ? "standard output" : path,
+        .file = is_standard ? stdout : NULL,
+        .is_trace = is_trace,
+        .writer = {.task = store_piece, .context = output},
+    };
+    if (!is_standard && !open_path(output, args, input))
         return false;
     if (is_standard || output->temporary_path != NULL)
         setvbuf(output->file, NULL, _IONBF, 0);
-    if (kind == OUTPUT_TRACE)
-        worker_start(&output->writer, store_piece, output);
+    if (is_trace)
+        worker_start(&output->writer);
     return true;
 }
 
@@ -163,10 +134,11 @@ bool output_write(void *context, const void *bytes, size_t size)
         return false;
     output->piece = bytes;
     output->piece_size = size;
-    if (worker_run(&output->writer))
-        return true;
-    store_piece(output);
-    return !output->failed;
+    output->size += size;
+    worker_run(&output->writer);
+    if (!output->is_trace)
+        worker_wait(&output->writer);
+    return true;
 }
 
 bool output_close(struct output *output)
@@ -178,35 +150,44 @@ bool output_close(struct output *output)
     return !output->failed;
 }
 
-bool output_lost_reader(const struct output *output)
+// Two writers in place show in the size. A new name shows when its temporary file is made.
+static bool is_shared(const struct output *output, const struct output *other)
 {
-#ifdef EPIPE
-    return output->failed && output->error == EPIPE;
-#else
-    (void)output;
-    return false;
-#endif
+    const bool are_replaced = output->temporary_path != NULL && other->temporary_path != NULL;
+    FILE *file = output->was_empty || are_replaced ? fopen(output->path, "rb") : NULL;
+    if (file == NULL)
+        return false;
+    const bool shared = are_replaced ? file_is_same(file, output->path, other->path)
+                                     : file_size(file) > (int64_t)output->size;
+    fclose(file);
+    return shared;
+}
+
+bool output_is_apart(const struct output *report, const struct output *trace)
+{
+    return !(is_shared(report, trace) || is_shared(trace, report)) || refuse(report, SAME_FILE);
 }
 
 bool output_commit(struct output *output)
 {
-    if (output->temporary_path != NULL && rename(output->temporary_path, output->path) != 0) {
-        message_cannot(output->name, "put the result in place", errno);
-        return false;
-    }
+    if (output->temporary_path != NULL && rename(output->temporary_path, output->path) != 0)
+        return cannot(output, "put the result in place");
     free(output->temporary_path);
     output->temporary_path = NULL;
     output->was_empty = false;
     return true;
 }
 
-void output_release(struct output *output)
+void output_undo(struct output *output)
 {
-    output_close(output);
     if (output->temporary_path != NULL)
         remove(output->temporary_path);
     free(output->temporary_path);
-    FILE *emptied = output->was_empty ? fopen(output->path, "wb") : NULL;
-    if (emptied != NULL)
-        fclose(emptied);
+    output->temporary_path = NULL;
+    if (output->was_empty) {
+        worker_wait(&output->writer);
+        FILE *emptied = fopen(output->path, "wb");
+        if (emptied != NULL)
+            fclose(emptied);
+    }
 }

@@ -1,18 +1,14 @@
 // A file that the command writes, under these rules: an existing file is replaced only by a
-// complete result, a failure leaves no new file, a capture is never overwritten, and devices and
-// pipes are written in place.
+// complete result, a failure leaves no new file, a capture is overwritten only by force and the
+// input never, and devices, pipes and empty files are written in place.
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
-#include "cli/worker.h"
+#include "cli/args.h"
+#include "cli/input.h"
 
 #include <stdint.h>
 #include <stdio.h>
-
-enum output_kind {
-    OUTPUT_TRACE,
-    OUTPUT_TEXT, // never replaces binary data, so neither a trace nor the input
-};
 
 // Starts as all zeros.
 struct output {
@@ -20,20 +16,19 @@ struct output {
     const char *name; // for messages
     FILE *file;
     char *temporary_path; // NULL when writing in place
+    bool is_trace;        // else text, which does not replace binary data
     bool was_empty;
     bool failed;
     int error; // errno, if it failed
     struct worker writer;
     const void *piece;
     size_t piece_size;
+    uint64_t size;
 };
 
-// A number that differs from run to run. Outputs that are opened with the same one notice when
-// their paths are two spellings of one file.
-uint64_t output_new_salt(void);
-
-// Returns false after saying why.
-bool output_open(struct output *output, const char *path, enum output_kind kind, uint64_t salt);
+// Call it before the input is read. Returns false after saying why.
+bool output_open(struct output *output, const char *path, bool is_trace, const struct args *args,
+                 const struct input *input);
 
 // A ktrace2fxt_write_fn, whose context is the output. The bytes of a trace are stored in the
 // background, so they must stay valid until the next call returns or the output is closed.
@@ -42,13 +37,13 @@ bool output_write(void *context, const void *bytes, size_t size);
 // Ends the writing, and returns false if any of it failed.
 bool output_close(struct output *output);
 
-// True if the output failed because nobody reads its pipe any more.
-bool output_lost_reader(const struct output *output);
+// Returns false, after saying so, if these closed outputs have turned out to be one file.
+bool output_is_apart(const struct output *report, const struct output *trace);
 
 // Puts a closed output in its place. Returns false after saying why.
 bool output_commit(struct output *output);
 
-// Releases the output, and undoes it unless it was committed.
-void output_release(struct output *output);
+// Leaves the file as it was found, unless the output was committed.
+void output_undo(struct output *output);
 
 #endif

@@ -1,8 +1,13 @@
 #include "cli/path.h"
 
+#include "cli/message.h"
+
 #include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -27,13 +32,13 @@ bool path_is_special(const char *path)
            (starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/"));
 }
 
-const char *path_base_name(const char *path)
+static const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash != NULL ? slash + 1 : path;
 }
 
-static char *replace_tail(const char *path, const char *old_tail, const char *new_tail)
+char *path_with_tail(const char *path, const char *old_tail, const char *new_tail)
 {
     const size_t kept = (size_t)(old_tail - path);
     const size_t added = strlen(new_tail) + 1;
@@ -48,13 +53,22 @@ static char *replace_tail(const char *path, const char *old_tail, const char *ne
 char *path_with_suffix(const char *path, const char *suffix)
 {
     // A number is no suffix: run.1 and run.2 must not end up with one name.
-    const char *base = path_base_name(path);
+    const char *base = base_name(path);
     const char *dot = strrchr(base, '.');
     const bool has_suffix = dot != NULL && dot != base && isalpha((unsigned char)dot[1]);
-    return replace_tail(path, has_suffix ? dot : base + strlen(base), suffix);
+    return path_with_tail(path, has_suffix ? dot : base + strlen(base), suffix);
 }
 
-char *path_beside(const char *path, const char *base_name)
+char *path_temporary(const char *path, const char *suffix)
 {
-    return replace_tail(path, path_base_name(path), base_name);
+    static struct timespec first_call;
+    if (first_call.tv_sec == 0)
+        timespec_get(&first_call, TIME_UTC);
+    // FNV-1a. A hash fits in the folder however long the real name is.
+    uint64_t hash = (uint64_t)first_call.tv_sec << 32 ^ (uint64_t)first_call.tv_nsec;
+    for (const char *letter = base_name(path); *letter != '\0'; letter++)
+        hash = (hash ^ (uint8_t)*letter) * UINT64_C(0x100000001b3);
+    char name[64];
+    snprintf(name, sizeof name, PROGRAM_NAME "-%016" PRIx64 ".%s", hash, suffix);
+    return path_with_tail(path, base_name(path), name);
 }

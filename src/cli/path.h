@@ -1,4 +1,4 @@
-// What can be told about a file from its name alone, which is nearly all that ISO C offers.
+// What can be told about a file from its name alone.
 #ifndef CLI_PATH_H
 #define CLI_PATH_H
 
@@ -14,11 +14,12 @@ bool path_is_standard_output(const char *path);
 // True for "-", a device or an open descriptor: things to write into, never to replace.
 bool path_is_special(const char *path);
 
-// The part after the last slash.
-const char *path_base_name(const char *path);
-
 // These return a new string for the caller to free, or NULL if there is no memory.
+char *path_with_tail(const char *path, const char *old_tail, const char *new_tail);
 char *path_with_suffix(const char *path, const char *suffix);
-char *path_beside(const char *path, const char *base_name);
+
+// A name in the folder of `path` that differs from run to run. Within a run it depends only on the
+// last part of `path`, so two spellings of one name collide.
+char *path_temporary(const char *path, const char *suffix);
 
 #endif

@@ -1,27 +1,38 @@
 #include "cli/worker.h"
 
-#ifdef __STDC_NO_THREADS__
+#include "base/bytes.h"
+#include "cli/interrupt.h"
 
-void worker_start(struct worker *worker, worker_task_fn *task, void *context)
+static void run_here(struct worker *worker)
 {
-    (void)worker;
-    (void)task;
-    (void)context;
+    interrupt_check();
+    if (!worker->has_thread && worker->is_busy) {
+        worker->is_busy = false;
+        worker->task(worker->context);
+    }
 }
 
-bool worker_run(struct worker *worker)
+#ifdef __STDC_NO_THREADS__
+
+void worker_start(struct worker *worker)
 {
-    return worker->has_thread;
+    (void)worker;
+}
+
+void worker_run(struct worker *worker)
+{
+    worker->is_busy = true;
 }
 
 void worker_wait(struct worker *worker)
 {
-    (void)worker;
+    run_here(worker);
+    interrupt_check();
 }
 
 void worker_stop(struct worker *worker)
 {
-    (void)worker;
+    worker_wait(worker);
 }
 
 #else
@@ -55,9 +66,8 @@ static int work(void *context)
     return 0;
 }
 
-void worker_start(struct worker *worker, worker_task_fn *task, void *context)
+void worker_start(struct worker *worker)
 {
-    *worker = (struct worker){.task = task, .context = context};
     if (mtx_init(&worker->lock, mtx_plain) != thrd_success)
         return;
     if (cnd_init(&worker->changed) == thrd_success) {
@@ -69,25 +79,42 @@ void worker_start(struct worker *worker, worker_task_fn *task, void *context)
     mtx_destroy(&worker->lock);
 }
 
-bool worker_run(struct worker *worker)
+void worker_run(struct worker *worker)
 {
     if (worker->has_thread)
         set_flag(worker, &worker->is_busy, true);
-    return worker->has_thread;
+    else
+        worker->is_busy = true;
+}
+
+// The task may wait on a pipe for ever, and a signal handler cannot wake us.
+static bool is_busy_after_a_moment(struct worker *worker)
+{
+    struct timespec limit = {0};
+    timespec_get(&limit, TIME_UTC);
+    const uint64_t ns = (uint64_t)limit.tv_nsec + NS_PER_SECOND / 20;
+    limit.tv_sec += (time_t)(ns / NS_PER_SECOND);
+    limit.tv_nsec = (long)(ns % NS_PER_SECOND);
+    mtx_lock(&worker->lock);
+    while (worker->is_busy &&
+           cnd_timedwait(&worker->changed, &worker->lock, &limit) == thrd_success)
+        continue;
+    const bool is_busy = worker->is_busy;
+    mtx_unlock(&worker->lock);
+    return is_busy;
 }
 
 void worker_wait(struct worker *worker)
 {
-    if (!worker->has_thread)
-        return;
-    mtx_lock(&worker->lock);
-    while (worker->is_busy)
-        cnd_wait(&worker->changed, &worker->lock);
-    mtx_unlock(&worker->lock);
+    run_here(worker);
+    while (worker->has_thread && is_busy_after_a_moment(worker))
+        interrupt_check();
+    interrupt_check();
 }
 
 void worker_stop(struct worker *worker)
 {
+    worker_wait(worker);
     if (!worker->has_thread)
         return;
     set_flag(worker, &worker->is_stopping, true);

@@ -1,4 +1,6 @@
-// Runs one task again and again on a second thread, so that I/O overlaps with conversion.
+// Runs one task again and again on a second thread, so that I/O overlaps with conversion. A worker
+// that has no thread runs the task itself, when it is waited for: any sooner, a read from a
+// stalled pipe would hold up the work on what came before.
 #ifndef CLI_WORKER_H
 #define CLI_WORKER_H
 
@@ -8,29 +10,25 @@
 #include <threads.h>
 #endif
 
-typedef void worker_task_fn(void *context);
-
-// Starts as all zeros.
+// Starts with a task and its context, and the rest all zeros.
 struct worker {
-    bool has_thread;
-#ifndef __STDC_NO_THREADS__
-    bool is_busy;
-    bool is_stopping;
-    worker_task_fn *task;
+    void (*task)(void *context);
     void *context;
+    bool has_thread;
+    bool is_busy;
+#ifndef __STDC_NO_THREADS__
+    bool is_stopping;
     thrd_t thread;
     mtx_t lock;
     cnd_t changed;
 #endif
 };
 
-// Leaves `has_thread` false where there are no threads, or one cannot be started. The other calls
-// then do nothing.
-void worker_start(struct worker *worker, worker_task_fn *task, void *context);
+// Gives the worker a thread, if there is one to be had.
+void worker_start(struct worker *worker);
 
-// Begins one run of the task, whose data is its own until worker_wait() returns. Returns false if
-// there is no thread, so that the caller must do the work itself.
-bool worker_run(struct worker *worker);
+// Begins one run of the task, whose data is its own until worker_wait() returns.
+void worker_run(struct worker *worker);
 void worker_wait(struct worker *worker);
 
 // Waits for the task and ends the thread.

@@ -52,6 +52,112 @@ test_no_capture_is_overwritten() {
     files_are in.ktrace trace.fxt
 }
 
+# refused NAME WHAT: as OUT and as the report, the file is kept unless --force is given.
+refused() {
+    cp "$1" before
+    expect 1 in.ktrace "$1"
+    said "^ktrace2fxt: $1: will not overwrite $2 without --force"
+    expect 1 --report "$1" in.ktrace /dev/null
+    said "^ktrace2fxt: $1: will not overwrite $2 without --force"
+    cmp "$1" before
+    expect 0 --force in.ktrace "$1"
+    "$program" -q in.ktrace - | cmp - "$1"
+    cp before "$1"
+    expect 0 --force --report "$1" in.ktrace /dev/null
+    equal "$(json "$1" 'it["records"]["read"]')" 2223
+}
+
+test_what_cannot_be_made_again_needs_force() {
+    capture good-tiny
+    gzip -k in.ktrace
+    refused in.ktrace.gz 'a compressed file or an archive'
+    tar -cf all.tar in.ktrace
+    refused all.tar 'a compressed file or an archive'
+    cp "$root/tests/fuzz/seeds/kernel-buffer.fxt" buffer.fxt
+    refused buffer.fxt 'a ktrace capture'
+    cp in.ktrace copy
+    refused copy 'a ktrace capture'
+    files_are all.tar before buffer.fxt copy in.ktrace in.ktrace.gz
+}
+
+test_capture_is_known_as_far_in_as_the_converter_looks() {
+    local pages
+    capture good-tiny
+    for pages in 1 60; do
+        capture good-full-1mb zeroed
+        dd status=none if=/dev/zero of=zeroed bs=4K count="$pages" conv=notrunc
+        expect 1 zeroed ./zeroed
+        refused zeroed 'a ktrace capture'
+    done
+}
+
+test_force_keeps_the_old_file_after_a_failure() {
+    capture good-tiny
+    expect 1 --force "$root/LICENSE" in.ktrace
+    cmp in.ktrace "$root/testdata/good-tiny.ktrace"
+    files_are in.ktrace
+}
+
+# keeps_input OPTION...: the file x is refused as its own output, however either is spelt.
+keeps_input() {
+    local pair
+    cp x before
+    mkdir -p folder
+    ln -sf x soft
+    for pair in x:x x:./x x:folder/../x "x:$PWD/x" x:soft soft:x soft:./soft -:x -:soft \
+        /dev/stdin:x x:/dev/stdin x:/dev/fd/3; do
+        # shellcheck disable=SC2094 # that is the mistake under test
+        expect 1 "$@" "${pair%:*}" "${pair#*:}" <x 3>>x
+        said 'will not overwrite the input'
+        cmp x before
+        [[ -L soft ]]
+    done
+    files_are before folder soft x
+}
+
+test_force_never_replaces_the_input() {
+    capture good-tiny x
+    keeps_input --force
+    expect 1 --force --report ./x x /dev/null
+    said 'will not overwrite the input; give the report'
+    ln x hard
+    expect 0 --force x hard
+    cmp x before
+}
+
+test_cut_never_replaces_its_input() {
+    local filter
+    expect 0 "$root/testdata/good-restarted.ktrace" x
+    for filter in --groups=sched --from=1ms --to=1ms --process=1; do
+        keeps_input "$filter"
+    done
+}
+
+test_cut_replaces_another_file_however_alike() {
+    local name
+    expect 0 "$root/testdata/good-restarted.ktrace" x
+    cp x copy
+    head -c -8 x >shorter
+    { head -c -8 x && printf 12345678; } >other-end
+    for name in copy shorter other-end; do
+        "$program" --to 1ms x "$name" 2>>"$stderr" || true
+    done
+    { head -c -8 x && printf 12345678; } >other-end
+    "$program" --to 1ms - other-end <x 2>>"$stderr" || true
+    [[ $(<"$stderr") != *'will not overwrite'* ]]
+    files_are copy other-end shorter x
+}
+
+test_comparing_with_the_output_consumes_no_input() {
+    capture good-tiny
+    expect 0 in.ktrace plain.fxt
+    { head -c -8 in.ktrace && printf 12345678; } >alike
+    expect 0 --force - alike <in.ktrace
+    cmp alike plain.fxt
+    dd status=none if=in.ktrace | expect 0 --force - alike
+    cmp alike plain.fxt
+}
+
 test_input_is_not_overwritten_under_any_name() {
     local name
     capture good-tiny
@@ -94,6 +200,62 @@ test_report_and_trace_are_not_one_file() {
     files_are in.ktrace
     expect 0 --report - in.ktrace
     equal "$(json "$stdout" 'it["output"]["bytes"]')" "$(wc -c <in.fxt)"
+}
+
+test_report_and_trace_are_not_one_existing_file() {
+    local content pair
+    capture good-tiny
+    ln -s out soft
+    for content in '' old; do
+        printf %s "$content" >out
+        for pair in out:out out:./out out:soft soft:out; do
+            expect 1 --force --report "${pair%:*}" in.ktrace "${pair#*:}"
+            said 'the trace goes to this file too'
+            equal "$(<out)" "$content"
+        done
+        printf %s "$content" >twin
+        expect 0 --report twin in.ktrace out
+        rm twin
+    done
+    files_are in.ktrace out soft
+}
+
+test_report_and_trace_are_not_one_file_through_standard_output() {
+    capture good-tiny
+    expect 1 --report "$stdout" in.ktrace -
+    said 'the trace goes to this file too'
+    expect 1 --report - in.ktrace "$stdout"
+    said 'the trace goes to this file too'
+    [[ ! -s $stdout ]]
+}
+
+test_dump_with_report_fails_before_it_prints() {
+    capture good-tiny
+    expect 2 --dump --report report.json in.ktrace
+    said '--dump makes none'
+    [[ ! -s $stdout ]]
+    files_are in.ktrace
+}
+
+test_nothing_is_made_behind_a_dangling_link() {
+    capture good-tiny
+    ln -s nothing.fxt out.fxt
+    ln -s nothing.json report.json
+    expect 1 --report report.json "$root/LICENSE" out.fxt
+    files_are in.ktrace out.fxt report.json
+    [[ -L out.fxt && -L report.json ]]
+    expect 0 in.ktrace out.fxt
+    "$program" -q in.ktrace - | cmp - out.fxt
+}
+
+test_gz_name_gets_a_note() {
+    capture good-tiny
+    expect 0 --strict in.ktrace out.fxt.gz
+    said 'out.fxt.gz: note: this is not compressed'
+    expect 0 -q in.ktrace out.fxt.gz
+    said_nothing
+    expect 0 in.ktrace out.gz.fxt
+    equal "$(wc -l <"$stderr")" 1
 }
 
 test_failed_report_leaves_no_trace() {

@@ -16,8 +16,8 @@ _ktrace2fxt() {
         prefix=${word%"${word##*,}"}
     elif [[ $word == -* ]]; then
         words='--dump --check --stats --json --groups --from --to --process --ticks-per-second
-            --generation --wakeups --provider-id --report --strict --progress --quiet --help
-            --version'
+            --generation --wakeups --provider-id --force --report --strict --progress --quiet
+            --help --version'
     fi
     # shellcheck disable=SC2207 # the words are plain, and bash 3 has no mapfile
     COMPREPLY=($(compgen -P "$prefix" -W "$words" -- "${word#"$prefix"}"))
