@@ -225,6 +225,34 @@ TEST(every_event_is_in_the_manual)
     kt_free(&page);
 }
 
+// testdata/README.md says what the guest did.
+TEST(a_real_guests_exits_and_waits)
+{
+    static const struct {
+        const char *words;
+        size_t count;
+    } slices[] = {
+        {"[kernel:vcpu] exit:", 311},
+        {"vcpu-0: [kernel:vcpu] exit:smc_instruction", 20},
+        {"vcpu-1: [kernel:vcpu] exit:smc_instruction", 30},
+        {"exit:system_instruction", 50},
+        {"exit:data_abort", 3 * 50 + 2},
+        {"exit:wfi_instruction exit_address=0x1070", 50},
+        {"exit:instruction_abort", 1},
+        {"exit:physical_interrupt", 8},
+        {"[kernel:vcpu] wait:port\n", 50},
+        {"[kernel:vcpu] wait:interrupt\n", 50},
+        {"[kernel:vcpu]", 311 + 2 * 50},
+    };
+    struct capture in = kt_load("good-vcpu-arm64.ktrace");
+    struct story *story = story_of(&in, NULL);
+    for (size_t i = 0; i < LENGTH_OF(slices); i++)
+        assert_int_equal(story_count(story, SLICES | CATEGORIES | ARGS, slices[i].words),
+                         slices[i].count);
+    assert_null(ktrace2fxt_warning(story->converter, 0));
+    story_free(story);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -235,6 +263,7 @@ int main(void)
         cmocka_unit_test(wrapped_records),
         cmocka_unit_test(every_event_has_been_seen_to_give_output),
         cmocka_unit_test(every_event_is_in_the_manual),
+        cmocka_unit_test(a_real_guests_exits_and_waits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,7 +46,7 @@ TEST(legacy_switches_keep_their_addresses_among_wrapped_records)
 
 TEST(wrapped_events_keep_their_form_and_arguments)
 {
-    struct capture capture = layout_story(LAYOUT_2022);
+    struct capture capture = layout_story_goes_on(LAYOUT_2022);
     struct fxt_file records = {0};
     fx_event(&records, FX_BEGIN, 600, A, "kernel:syscall/port_wait", 0);
     fx_arg(&records, FX_INT32, "n", (uint32_t)-1);
@@ -68,7 +68,7 @@ TEST(wrapped_complete_events_nest_however_they_overlap)
 {
     const uint64_t second_starts[] = {600, 610, 615, 620, 700};
     for (size_t i = 0; i < LENGTH_OF(second_starts); i++) {
-        struct capture capture = layout_story(LAYOUT_2022);
+        struct capture capture = layout_story_goes_on(LAYOUT_2022);
         struct fxt_file records = {0};
         fx_event(&records, FX_COMPLETE, 610, A, "kernel:vm/first", 620);
         fx_event(&records, FX_COMPLETE, second_starts[i], A, "kernel:vm/second", 630);
@@ -83,7 +83,7 @@ TEST(wrapped_complete_events_nest_however_they_overlap)
 TEST(wrapped_complete_events_keep_their_times_in_either_order)
 {
     for (size_t outer_at = 0; outer_at < 2; outer_at++) {
-        struct capture capture = layout_story(LAYOUT_2022);
+        struct capture capture = layout_story_goes_on(LAYOUT_2022);
         struct fxt_file records = {0};
         for (size_t i = 0; i < 2; i++) {
             if (i == outer_at)
@@ -240,6 +240,20 @@ TEST(a_finished_file_is_unchanged)
     assert_unchanged(&file);
 }
 
+TEST(a_wrapped_complete_event_starts_while_its_thread_runs)
+{
+    struct capture capture = layout_story_goes_on(LAYOUT_2022);
+    struct fxt_file records = {0};
+    fx_event(&records, FX_COMPLETE, 520, A, "kernel:vm/early", 620);
+    fx_event(&records, FX_COUNTER, 640, A, "kernel:sched/mood", 1);
+    fx_string_arg(&records, "is", "good");
+    kt_wrap(&capture, KT_PAGE_FAULT, &records);
+    struct story *story = story_of(&capture, NULL);
+    assert_int_equal(story_count(story, EVENTS, "550..620 a: early"), 1);
+    assert_int_equal(story_count(story, EVENTS, "640 a: mood is=good"), 1);
+    story_free(story);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -256,6 +270,7 @@ int main(void)
         cmocka_unit_test(a_kernel_buffer_with_no_magic_and_no_rate_gets_both),
         cmocka_unit_test(a_zero_header_ends_a_kernel_buffer),
         cmocka_unit_test(a_finished_file_is_unchanged),
+        cmocka_unit_test(a_wrapped_complete_event_starts_while_its_thread_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

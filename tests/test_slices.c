@@ -320,6 +320,25 @@ TEST(nesting_stops_at_what_perfetto_can_show)
     story_free(story);
 }
 
+TEST(an_end_has_the_category_and_name_of_its_begin)
+{
+    struct capture in = kt_start();
+    kt_name(&in, KT_PROBE_NAME, 5, 0, "old");
+    kt_named(&in, 100, (struct kt_named){KT_SCHED, KT_BEGIN, 5, THREAD_A, 0, {0}});
+    kt_probe(&in, 200, THREAD_A, 5);
+    kt_name(&in, KT_PROBE_NAME, 5, 0, "new");
+    kt_probe(&in, 300, THREAD_A, 5);
+    kt_named(&in, 400, (struct kt_named){KT_IPC, KT_END, 5, THREAD_A, 0, {0}});
+    struct story *story = story_of(&in, NULL);
+    assert_story(story, EVENTS | CATEGORIES,
+                 "100..400 a: [kernel:sched] old\n"
+                 "200 a: [kernel:probe] old\n"
+                 "300 a: [kernel:probe] new\n");
+    const struct seen_event *end = story->trace.events.at[0].partner;
+    assert_true(seen_text_is(end->category, "kernel:sched") && seen_text_is(end->name, "old"));
+    story_free(story);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -345,6 +364,7 @@ int main(void)
         cmocka_unit_test(falling_times_give_no_negative_duration),
         cmocka_unit_test(a_record_that_lags_in_the_file_keeps_its_time),
         cmocka_unit_test(nesting_stops_at_what_perfetto_can_show),
+        cmocka_unit_test(an_end_has_the_category_and_name_of_its_begin),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

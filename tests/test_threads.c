@@ -320,6 +320,57 @@ TEST(every_cpu_number_has_its_own_track)
     story_free(story);
 }
 
+TEST(an_event_after_its_threads_switch_out_is_on_no_thread)
+{
+    struct capture in = kt_start();
+    kt_switch(&in, 100, 0, THREAD_A, KT_BLOCKED, THREAD_B);
+    const size_t offset = kt_write(&in, 200, THREAD_A, 2000, 8);
+    kt_switch(&in, 300, 0, THREAD_B, KT_BLOCKED, THREAD_A);
+    kt_probe(&in, 400, THREAD_A, 0);
+    struct story *story = story_of(&in, NULL);
+    assert_story(story, INSTANTS,
+                 "200 unknown thread: write\n"
+                 "400 a: ktrace_ready\n");
+    assert_int_equal(story_warning(story, "missing-switch")->first_offset, offset);
+    story_free(story);
+}
+
+TEST(a_long_dead_threads_koid_does_not_bring_it_back)
+{
+    struct capture in = kt_start();
+    kt_switch(&in, 100, 0, THREAD_A, KT_DEAD, NEW_THREAD);
+    for (uint32_t i = 0; i < 1000; i++)
+        kt_switch(&in, 200 + i, 0, NEW_THREAD + i, KT_DEAD, NEW_THREAD + i + 1);
+    kt_probe(&in, 2000, THREAD_A, 0);
+    assert_told(&in, NULL, INSTANTS, "2000 thread 1101: ktrace_ready\n");
+}
+
+TEST(a_switch_that_is_logged_late_keeps_its_time_anywhere_in_any_mode)
+{
+    const char *const options[] = {NULL, "wakeups"};
+    const uint64_t earlier_runs[] = {0, 4094, 4095, 4096, 4200, 10000};
+    for (size_t i = 0; i < 2 * LENGTH_OF(earlier_runs); i++) {
+        struct capture in = kt_start();
+        kt_switch(&in, 50, 1, THREAD_B, KT_BLOCKED, THREAD_IDLE);
+        for (uint64_t run = 0; run < earlier_runs[i / 2]; run++) {
+            kt_switch(&in, 100 + 20 * run, 0, THREAD_IDLE, KT_READY, THREAD_A);
+            kt_switch(&in, 110 + 20 * run, 0, THREAD_A, KT_BLOCKED, THREAD_IDLE);
+        }
+        kt_switch(&in, 900500, 0, THREAD_IDLE, KT_READY, THREAD_A);
+        kt_switch(&in, 900100, 1, THREAD_IDLE, KT_READY, THREAD_B);
+        kt_switch(&in, 901000, 1, THREAD_B, KT_BLOCKED, THREAD_IDLE);
+        struct story *story = story_of(&in, options[i % 2]);
+        assert_int_equal(story_count(story, RUNS, "900100..901000 cpu 1 runs b"), 1);
+        story_free(story);
+    }
+}
+
+TEST(a_capture_with_no_events_gives_a_sound_empty_trace)
+{
+    struct capture in = kt_start();
+    assert_told(&in, NULL, EVERYTHING, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -346,6 +397,10 @@ int main(void)
         cmocka_unit_test(a_cpu_with_no_switch_in_sight_is_known_by_its_threads_records),
         cmocka_unit_test(a_cpu_with_no_switch_in_sight_gives_its_syscalls_to_no_other_thread),
         cmocka_unit_test(every_cpu_number_has_its_own_track),
+        cmocka_unit_test(an_event_after_its_threads_switch_out_is_on_no_thread),
+        cmocka_unit_test(a_long_dead_threads_koid_does_not_bring_it_back),
+        cmocka_unit_test(a_switch_that_is_logged_late_keeps_its_time_anywhere_in_any_mode),
+        cmocka_unit_test(a_capture_with_no_events_gives_a_sound_empty_trace),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -91,8 +91,8 @@ static enum ktrace2fxt_status open_ktrace(struct ktrace2fxt *converter)
 {
     struct report *report = &converter->report;
     fxt_strings_init(&converter->strings, &converter->heap);
-    converter->importer =
-        importer_new(&converter->heap, &converter->options, &report->ledger, &report->warnings);
+    converter->importer = importer_new(&converter->heap, &converter->options, &report->counts,
+                                       &report->warnings, false);
     const enum ktrace2fxt_status status = ktrace_reader_open(
         &converter->reader, converter->head, &converter->options, &converter->strings,
         &report->warnings, importer_sink(converter->importer), converter->error);

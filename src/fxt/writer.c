@@ -61,6 +61,15 @@ void fxt_write_buffer_full(struct fxt_output *output, uint32_t provider_id)
                   1);
 }
 
+void fxt_write_source_note(struct fxt_output *output, uint8_t kind, bool is_stand_in)
+{
+    fxt_output_room(output);
+    finish_record(output, FXT_RECORD_METADATA,
+                  fxt_put(FXT_METADATA_TYPE, FXT_METADATA_SOURCE) | fxt_put(FXT_SOURCE_KIND, kind) |
+                      fxt_put(FXT_SOURCE_IS_STAND_IN, is_stand_in),
+                  1);
+}
+
 void fxt_writer_start(struct fxt_writer *writer, struct fxt_output *output,
                       struct fxt_strings *strings, const char *const *fixed, size_t fixed_count)
 {

@@ -72,6 +72,8 @@ void fxt_write_thread(struct fxt_writer *writer, const struct fxt_thread *thread
 
 void fxt_write_buffer_full(struct fxt_output *output, uint32_t provider_id);
 
+void fxt_write_source_note(struct fxt_output *output, uint8_t kind, bool is_stand_in);
+
 void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid);
 
 void fxt_write_event(struct fxt_writer *writer, const struct fxt_event *event);
@@ -121,11 +123,10 @@ static ALWAYS_INLINE void fxt_put_event(struct fxt_writer *writer, const struct 
 
 void fxt_prepare_switch(struct fxt_writer *writer, struct fxt_thread *out, struct fxt_thread *in);
 
-// Takes the threads apart from the rest, so that the caller's own refs can be kept up to date.
-static ALWAYS_INLINE void fxt_write_switch_of(struct fxt_writer *writer, struct fxt_thread *out,
-                                              struct fxt_thread *in,
-                                              const struct fxt_switch *change)
+static inline void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change)
 {
+    struct fxt_thread *out = &change->out;
+    struct fxt_thread *in = &change->in;
     struct fxt_output *output = writer->output;
     if (writer->tid_at[out->ref] != out->tid || writer->tid_at[in->ref] != in->tid ||
         output->next >= output->limit)
@@ -140,11 +141,6 @@ static ALWAYS_INLINE void fxt_write_switch_of(struct fxt_writer *writer, struct 
     record[1] = change->ticks;
     output->next = record + 2;
     output->records++;
-}
-
-static inline void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change)
-{
-    fxt_write_switch_of(writer, &change->out, &change->in, change);
 }
 
 #endif

@@ -15,7 +15,7 @@ void arrows_init(struct importer *importer)
 }
 
 void extend_flow(struct importer *importer, const struct ktrace_event *event, struct map *flows,
-                 uint64_t id, enum flow_part part, struct anchor anchor, struct fxt_label *label)
+                 uint64_t id, enum flow_part part, struct anchor anchor, struct label *label)
 {
     struct open_flow *flow = map_get(flows, id);
     if (flow != NULL && part != FLOW_STARTS && flow->gaps == importer->gaps)

@@ -1,4 +1,4 @@
-// Draws arrows between instants. An arrow is written only when both its ends are known and kept,
+// Draws arrows between instants. An arrow is written only when both its ends are known,
 // so none dangles, and each has an id of its own.
 #ifndef IMPORT_ARROWS_H
 #define IMPORT_ARROWS_H
@@ -19,9 +19,9 @@ void arrows_init(struct importer *importer);
 
 // `to` must be the instant that was written last on its thread.
 static inline void draw_arrow(struct importer *importer, struct anchor *from, struct anchor *to,
-                              struct fxt_label *label)
+                              struct label *label)
 {
-    if (!from->is_shown || !to->is_shown || from->ticks > to->ticks)
+    if (from->ticks > to->ticks)
         return;
     const uint64_t id = join_words(importer->options->provider_id, 0) + ++importer->flow_count;
     write_on(importer, &from->thread, FXT_FLOW_BEGIN, from->ticks, label, NO_ARGS, id);
@@ -30,6 +30,6 @@ static inline void draw_arrow(struct importer *importer, struct anchor *from, st
 
 // Adds an anchor that was just written to the flow with this id, among `flows`.
 void extend_flow(struct importer *importer, const struct ktrace_event *event, struct map *flows,
-                 uint64_t id, enum flow_part part, struct anchor anchor, struct fxt_label *label);
+                 uint64_t id, enum flow_part part, struct anchor anchor, struct label *label);
 
 #endif

@@ -22,10 +22,10 @@ struct anchor write_message(struct importer *importer, enum fixed_label label, u
         fxt_uint32_arg(NAME_NUM_HANDLES, message->handles),
         fxt_bool_arg((uint16_t)mark, true),
     };
-    if (message->is_shown)
-        write_on(importer, &message->thread, FXT_INSTANT, message->ticks,
-                 fixed_label(importer, label), (struct args){args, mark != NAME_EMPTY ? 4 : 3}, 0);
-    return (struct anchor){message->thread, message->is_shown, message->ticks};
+    note_source(importer, label == LABEL_WRITE ? KTRACE_CHANNEL_WRITE : KTRACE_CHANNEL_READ);
+    write_on(importer, &message->thread, FXT_INSTANT, message->ticks, fixed_label(importer, label),
+             (struct args){args, mark != NAME_EMPTY ? 4 : 3}, 0);
+    return (struct anchor){message->thread, message->ticks};
 }
 
 struct anchor release_write(struct importer *importer, struct channel_end *end,

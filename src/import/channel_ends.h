@@ -17,9 +17,8 @@ struct message {
     struct fxt_thread thread;
     uint32_t size;
     uint32_t handles;
-    bool is_past;     // a write that has left the window
-    bool is_released; // a write that was paired before it left
-    bool is_shown;
+    bool is_past;       // a write that has left the window
+    bool is_released;   // a write that was paired before it left
     bool knows_syscall; // `earliest` is the start of the syscall, not just the thread's last doing
     bool during_call;   // some thread was in zx_channel_call
     bool may_be_reply;  // to a call, which would bypass the queue

@@ -46,8 +46,7 @@ static bool move_before(const struct importer *importer, struct message *write,
     if (ticks < write->run_start)
         ticks =
             write->off_since != 0 && write->off_since <= ticks ? write->off_since : write->earliest;
-    if (ticks == 0 || ticks > read->ticks || ticks < importer->filter.from ||
-        ticks < importer->segment_start)
+    if (ticks == 0 || ticks > read->ticks || ticks < importer->segment_start)
         return false;
     write->ticks = ticks;
     return true;
@@ -119,8 +118,8 @@ static void join(struct importer *importer, struct channel_end *reader, struct m
     // Earlier writes were replies, or discarded; unless another thread's is just logged late.
     while (!is_doubtful && writer->writes.first != write && writer->writes.first->is_past)
         release_write(importer, writer, writer->writes.first, NAME_EMPTY);
-    const bool has_arrow = !is_doubtful && !writer->is_in_doubt && write->is_shown &&
-                           read->is_shown && (!is_late || move_before(importer, write, read));
+    const bool has_arrow =
+        !is_doubtful && !writer->is_in_doubt && (!is_late || move_before(importer, write, read));
     struct anchor from =
         release_write(importer, writer, write, has_arrow && is_late ? NAME_MOVED : NAME_EMPTY);
     struct anchor to = write_message(importer, LABEL_READ, reader->koid, read,
@@ -209,8 +208,7 @@ void note_channel_create(struct importer *importer, const struct ktrace_event *e
     first->rests_on_guess = second->rests_on_guess = false;
 }
 
-static struct message describe_message(struct importer *importer, const struct ktrace_event *event,
-                                       enum fixed_label label)
+static struct message describe_message(struct importer *importer, const struct ktrace_event *event)
 {
     struct thread *thread = logging_thread(importer, event);
     struct track *track =
@@ -228,8 +226,6 @@ static struct message describe_message(struct importer *importer, const struct k
         .thread = track->id,
         .size = event->b,
         .handles = event->c,
-        .is_shown = !importer->filter.is_active ||
-                    admit_event(importer, track, ticks, fixed_label(importer, label)),
         .knows_syscall = knows_syscall,
         .during_call = importer->calls_in_progress > 0,
     };
@@ -256,7 +252,7 @@ void on_channel_message(struct importer *importer, const struct ktrace_event *ev
     make_room(importer);
     struct channel_end *end = find_end(importer, event, event->a);
     struct message *message = pool_take(&ends->message_pool);
-    *message = describe_message(importer, event, label);
+    *message = describe_message(importer, event);
     if (end == NULL) {
         write_message(importer, label, event->a, message, NAME_EMPTY);
         pool_give(&ends->message_pool, message);

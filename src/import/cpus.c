@@ -34,7 +34,7 @@ void end_run(struct importer *importer, struct cpu *cpu, uint64_t ticks,
         ticks = max_u64(ticks, thread->track.floor);
         struct fxt_switch change = describe_switch(importer, cpu, ticks, thread, NULL, 0);
         change.out_state = (uint8_t)state;
-        log_switch(importer, &change);
+        log_switch(importer, &change, false);
     }
     leave_cpu(cpu, ticks);
 }
@@ -63,7 +63,7 @@ static void adopt(struct importer *importer, struct cpu *cpu, const struct ktrac
         if (is_first_run)
             log_first_run(importer, &change);
         else
-            log_switch(importer, &change);
+            log_switch(importer, &change, false);
     }
     if (cpu->has_track && !cpu->has_run && cpu->track.depth == 0 && cpu->track.floor <= ticks)
         track_make_fresh(importer, &cpu->track, ticks);

@@ -5,6 +5,7 @@
 #ifndef IMPORT_CPUS_H
 #define IMPORT_CPUS_H
 
+#include "import/history.h"
 #include "import/slices.h"
 #include "import/threads.h"
 
@@ -65,13 +66,13 @@ static inline uint8_t shown_priority(const struct thread *thread, uint8_t priori
     return thread->idleness == IS_IDLE ? 0 : priority > 0 ? priority : 1;
 }
 
-// NULL stands for idle, and so does a thread that a filter hides.
+// NULL stands for idle.
 static inline struct fxt_switch describe_switch(struct importer *importer, const struct cpu *cpu,
                                                 uint64_t ticks, const struct thread *out,
                                                 const struct thread *in, uint8_t in_priority)
 {
-    const bool shows_out = out != NULL && !out->track.is_hidden;
-    const bool shows_in = in != NULL && !in->track.is_hidden;
+    const bool shows_out = out != NULL;
+    const bool shows_in = in != NULL;
     return (struct fxt_switch){
         .ticks = ticks,
         .out = shows_out ? out->track.id : idle_thread_of(importer, cpu),
@@ -102,6 +103,8 @@ static inline void enter_cpu(struct importer *importer, struct cpu *cpu, struct 
     struct track *track = &thread->track;
     if (track->fresh_events > 0)
         track_resume_freshness(importer, track, thread->off_since, ticks);
+    if (thread->has_left_a_cpu)
+        history_add(track->history, thread->off_since, ticks, false);
     track->late_from = track->floor;
     track->late_until = thread->off_since;
     track->run_start = ticks;
@@ -115,7 +118,7 @@ static inline void enter_cpu(struct importer *importer, struct cpu *cpu, struct 
     cpu->has_run = true;
     if (thread->idleness != IS_IDLE)
         cpu->user_track = thread->key <= UINT32_MAX ? track : NULL;
-    else if (!track->is_hidden)
+    else
         cpu->idle = track->id;
 }
 

@@ -1,5 +1,5 @@
 // The handlers that the event table names. A handler only says what happened: threads.h knows who
-// is who, slices.h keeps tracks well formed, and filters apply beneath both.
+// is who, and slices.h keeps tracks well formed.
 #ifndef IMPORT_HANDLERS_H
 #define IMPORT_HANDLERS_H
 

@@ -2,7 +2,6 @@
 
 #include "import/arrows.h"
 #include "import/channels.h"
-#include "import/filter.h"
 #include "import/handlers.h"
 #include "import/schedule_log.h"
 #include "import/shortcuts.h"
@@ -15,13 +14,15 @@ static handler *const HANDLERS[KTRACE_KINDS] = {
 };
 
 struct importer *importer_new(struct heap *heap, const struct options *options,
-                              struct ledger *ledger, struct warnings *warnings)
+                              struct record_counts *counts, struct warnings *warnings,
+                              bool notes_sources)
 {
     struct importer *importer = heap_alloc(heap, 1, sizeof(struct importer));
     importer->heap = heap;
     importer->options = options;
-    importer->ledger = ledger;
+    importer->counts = counts;
     importer->warnings = warnings;
+    importer->notes_sources = notes_sources;
     importer->segment = 1;
     return importer;
 }
@@ -40,7 +41,6 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
     fxt_write_provider(output, importer->options->provider_id);
     fxt_write_rate(output, rate);
     labels_start(&importer->labels, strings, &reader->kernel, &importer->writer, output);
-    filter_start(importer);
     threads_init(importer);
     schedule_log_init(importer);
     arrows_init(importer);
@@ -55,24 +55,12 @@ static void note_origin(struct importer *importer)
     importer->has_origin = true;
     importer->origin = importer->segment_start = importer->schedule.latest =
         importer->reader->timing.origin;
-    filter_place_window(importer);
-}
-
-static void import_filtered(struct importer *importer, const struct ktrace_event *event,
-                            const struct ktrace_event *end)
-{
-    for (; event != end; event++) {
-        importer->ledger->read[event->kind]++;
-        importer->filter.record_is_shown = false;
-        HANDLERS[event->kind](importer, event);
-        importer->ledger->filtered[event->kind] += !importer->filter.record_is_shown;
-    }
 }
 
 static void import_all(struct importer *importer, const struct ktrace_event *event,
                        const struct ktrace_event *end)
 {
-    uint64_t *read = importer->ledger->read;
+    uint64_t *read = importer->counts->read;
     while (event != end) {
         const enum ktrace_kind kind = event->kind;
         size_t count = 0;
@@ -95,10 +83,7 @@ static void take(void *context, const struct ktrace_event *events, size_t count)
 {
     struct importer *importer = context;
     note_origin(importer);
-    if (importer->filter.is_active)
-        import_filtered(importer, events, events + count);
-    else
-        import_all(importer, events, events + count);
+    import_all(importer, events, events + count);
     limit_threads(importer, &events[count - 1]);
 }
 
@@ -119,7 +104,6 @@ struct ktrace_sink importer_sink(struct importer *importer)
 
 struct import_summary importer_finish(struct importer *importer)
 {
-    filter_finish(importer);
     if (importer->labels.has_overflowed || importer->labels.strings->overflow != NULL)
         add_warning(importer->warnings, WARN_NAME_LIMIT, 0,
                     "the capture has more than %d different names; the rest are shown as \"(too "

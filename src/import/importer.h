@@ -4,12 +4,19 @@
 
 #include "fxt/output.h"
 #include "ktrace/reader.h"
-#include "report/ledger.h"
+#include "ktrace/record_counts.h"
 
 struct importer;
 
+// With `notes_sources`, the output is for a filter, which must count the ktrace records that it
+// removes. Each that it could remove is announced by a source note (FXT_METADATA_SOURCE) with its
+// kind, before the output record that stands for it; only string and thread definitions come
+// between the two. A record with no output of its own has FXT_SOURCE_IS_STAND_IN, and an instant
+// that is there only to be judged. The filter strips notes and stand-ins, and what is left shows
+// the same as a plain conversion.
 struct importer *importer_new(struct heap *heap, const struct options *options,
-                              struct ledger *ledger, struct warnings *warnings);
+                              struct record_counts *counts, struct warnings *warnings,
+                              bool notes_sources);
 
 // What to open the reader with.
 struct ktrace_sink importer_sink(struct importer *importer);

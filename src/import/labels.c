@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 // The event's name in lower case, whatever the locale.
 static struct fxt_string *intern_lower_case(struct fxt_strings *strings, const char *name)
@@ -15,12 +16,27 @@ static struct fxt_string *intern_lower_case(struct fxt_strings *strings, const c
     return fxt_intern(strings, text);
 }
 
+static struct label *new_label(struct labels *labels, struct fxt_string *category,
+                               struct fxt_string *name, uint32_t id)
+{
+    struct label *label = heap_alloc(labels->strings->heap, 1, sizeof(struct label));
+    *label = (struct label){.fxt = {.category = category, .name = name}, .id = id};
+    return label;
+}
+
+static struct label *spell_label(struct labels *labels, const char *category, const char *name)
+{
+    return new_label(labels, fxt_intern(labels->strings, category),
+                     fxt_intern(labels->strings, name), ++labels->last_id);
+}
+
 static void init_kind_labels(struct labels *labels)
 {
     for (size_t kind = 0; kind < KTRACE_KINDS; kind++) {
         const struct ktrace_description *description = ktrace_describe((enum ktrace_kind)kind);
-        labels->of_kind[kind].fxt.name = intern_lower_case(labels->strings, description->name);
-        regroup_label(labels, &labels->of_kind[kind], description->group);
+        labels->of_kind[kind] =
+            spell_label(labels, ktrace_group_category(description->group),
+                        intern_lower_case(labels->strings, description->name)->text);
         for (size_t i = 0; description->fields[i].name != NULL; i++)
             labels->field_names[kind][i] = fxt_intern(labels->strings, description->fields[i].name);
     }
@@ -31,9 +47,9 @@ void labels_start(struct labels *labels, struct fxt_strings *strings,
                   struct fxt_output *output)
 {
 #define AS_TEXT(id, text) text,
-#define AS_TEXTS(id, category, name) {category, name},
-    static const char *const argument_names[] = {ARGUMENT_NAMES(AS_TEXT)};
-    static const char *const fixed_texts[][2] = {FIXED_LABELS(AS_TEXTS)};
+#define AS_TEXTS(id, category, name) {FXT_CATEGORY_##category, name},
+    static const char *const argument_names[] = {FXT_KEYS(AS_TEXT)};
+    static const char *const fixed_texts[][2] = {FXT_EVENT_NAMES(AS_TEXTS)};
 #undef AS_TEXT
 #undef AS_TEXTS
     fxt_writer_start(writer, output, strings, argument_names, COUNT_OF(argument_names));
@@ -42,48 +58,31 @@ void labels_start(struct labels *labels, struct fxt_strings *strings,
     labels->kernel = kernel;
     map_init(&labels->far, strings->heap);
     map_init(&labels->by_text, strings->heap);
-    for (size_t i = 0; i < FIXED_LABEL_COUNT; i++) {
-        labels->fixed[i].category = fxt_intern(strings, fixed_texts[i][0]);
-        labels->fixed[i].name = fxt_intern(strings, fixed_texts[i][1]);
-    }
+    for (size_t i = 0; i < FIXED_LABEL_COUNT; i++)
+        labels->fixed[i] = spell_label(labels, fixed_texts[i][0], fixed_texts[i][1]);
     init_kind_labels(labels);
-    labels->overflow.fxt.category = fxt_intern(strings, "kernel:unknown");
-    labels->overflow.fxt.name = fxt_intern(strings, "(too many names)");
+    labels->overflow = spell_label(labels, FXT_CATEGORY_UNKNOWN, "(too many names)");
 }
 
-void regroup_label(struct labels *labels, struct label *label, uint32_t group)
-{
-    // One name can serve a probe and a duration in turn, so this is not always rare.
-    struct spelling *slot = &labels->categories[group % CATEGORY_SLOTS];
-    if (slot->text == NULL || slot->key != group)
-        *slot = (struct spelling){group, fxt_intern(labels->strings, ktrace_group_category(group))};
-    label->group = group;
-    label->fxt.category = slot->text;
-    label->fxt.refs = 0;
-}
-
-static struct label *new_label(struct labels *labels, enum label_family family, uint32_t number)
+static struct label *make_up_label(struct labels *labels, enum label_family family, uint32_t number)
 {
     static const struct {
         const char *category;
         const char *noun;
     } families[LABEL_FAMILIES] = {
-        [FAMILY_SYSCALL] = {"kernel:syscall", "syscall"},
-        [FAMILY_IRQ] = {"kernel:irq", "irq"},
-        [FAMILY_PROBE] = {"kernel:probe", "probe"},
-        [FAMILY_VCPU_WAIT] = {"kernel:vcpu", "meta"},
-        [FAMILY_VCPU_EXIT] = {"kernel:vcpu", "exit"},
-        [FAMILY_UNKNOWN_EVENT] = {"kernel:unknown", "event"},
+        [FAMILY_SYSCALL] = {FXT_CATEGORY_SYSCALL, "syscall"},
+        [FAMILY_IRQ] = {FXT_CATEGORY_IRQ, "irq"},
+        [FAMILY_PROBE] = {FXT_CATEGORY_PROBE, "probe"},
+        [FAMILY_VCPU_WAIT] = {FXT_CATEGORY_VCPU, "meta"},
+        [FAMILY_VCPU_EXIT] = {FXT_CATEGORY_VCPU, "exit"},
+        [FAMILY_UNKNOWN_EVENT] = {FXT_CATEGORY_UNKNOWN, "event"},
     };
     char text[KTRACE_MAX_WORDS];
     if (family == FAMILY_IRQ)
         ktrace_spell_vector(text, labels->kernel, number);
     else
         snprintf(text, sizeof text, "%s %#" PRIx32, families[family].noun, number);
-    struct label *label = heap_alloc(labels->strings->heap, 1, sizeof(struct label));
-    label->fxt.category = fxt_intern(labels->strings, families[family].category);
-    label->fxt.name = fxt_intern(labels->strings, text);
-    return label;
+    return spell_label(labels, families[family].category, text);
 }
 
 static bool is_at_limit(struct labels *labels)
@@ -96,7 +95,7 @@ struct label *find_label(struct labels *labels, enum label_family family, uint32
 {
     if (number < NEAR_LABELS) {
         if (labels->near[family][number] == NULL)
-            labels->near[family][number] = new_label(labels, family, number);
+            labels->near[family][number] = make_up_label(labels, family, number);
         return labels->near[family][number];
     }
     const uint64_t key = join_words(family, number);
@@ -104,10 +103,37 @@ struct label *find_label(struct labels *labels, enum label_family family, uint32
     if (label != NULL)
         return label;
     if (is_at_limit(labels))
-        return &labels->overflow;
-    label = new_label(labels, family, number);
+        return labels->overflow;
+    label = make_up_label(labels, family, number);
     map_put(&labels->far, key, label);
     return label;
+}
+
+// The label with these texts, and the id of `like` if that is given.
+static struct label *intern_label(struct labels *labels, const struct label *like,
+                                  struct fxt_string *category, struct fxt_string *name)
+{
+    const uint64_t id = like != NULL ? like->id : 0;
+    const uint64_t key = id << 40 | (uint64_t)category->number << 20 | name->number;
+    struct label *label = map_get(&labels->by_text, key);
+    if (label != NULL || is_at_limit(labels))
+        return label;
+    label = new_label(labels, category, name, like != NULL ? like->id : ++labels->last_id);
+    map_put(&labels->by_text, key, label);
+    return label;
+}
+
+struct label *regroup_label(struct labels *labels, struct label *label, uint32_t group)
+{
+    struct fxt_string *category = fxt_intern(labels->strings, ktrace_group_category(group));
+    struct label *variant = category == label->fxt.category
+                                ? label
+                                : intern_label(labels, label, category, label->fxt.name);
+    if (variant == NULL)
+        return label;
+    variant->group = (uint16_t)group;
+    variant->is_logged = label->is_logged;
+    return variant;
 }
 
 void name_label(struct labels *labels, const struct ktrace_event *event, const char *text,
@@ -115,28 +141,27 @@ void name_label(struct labels *labels, const struct ktrace_event *event, const c
 {
     const enum label_family family = (enum label_family)(event->kind - KTRACE_SYSCALL_NAME);
     struct label *label = find_label(labels, family, event->id);
-    if (text[0] == '\0' || label == &labels->overflow || (only_if_nameless && label->is_logged))
+    if (text[0] == '\0' || label == labels->overflow || (only_if_nameless && label->is_logged))
         return;
-    label->fxt.name = fxt_intern(labels->strings, text);
-    label->fxt.refs = 0;
+    label = intern_label(labels, label, label->fxt.category, fxt_intern(labels->strings, text));
+    if (label == NULL)
+        return;
     label->is_logged = true;
+    label->is_call = family == FAMILY_SYSCALL && (strcmp(text, "channel_call_noretry") == 0 ||
+                                                  strcmp(text, "channel_call") == 0);
+    if (event->id < NEAR_LABELS)
+        labels->near[family][event->id] = label;
+    else
+        map_put(&labels->far, join_words(family, event->id), label);
 }
 
-struct fxt_label *label_of_texts(struct labels *labels, struct fxt_string *category,
-                                 struct fxt_string *name)
+struct label *label_of_texts(struct labels *labels, struct fxt_string *category,
+                             struct fxt_string *name)
 {
-    const uint64_t key = join_words(category->number, name->number);
-    struct fxt_label *label = map_get(&labels->by_text, key);
-    if (label != NULL)
-        return label;
-    if (is_at_limit(labels))
-        return &labels->overflow.fxt;
-    label = heap_alloc(labels->strings->heap, 1, sizeof(struct fxt_label));
-    label->category = category;
     // Perfetto has no use for a slice with no name.
-    label->name = name->length > 0 ? name : fxt_intern(labels->strings, "(no name)");
-    map_put(&labels->by_text, key, label);
-    return label;
+    struct label *label = intern_label(
+        labels, NULL, category, name->length > 0 ? name : fxt_intern(labels->strings, "(no name)"));
+    return label != NULL ? label : labels->overflow;
 }
 
 struct fxt_string *spell_anew(struct labels *labels, struct spelling *slot, uint64_t key)

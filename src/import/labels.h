@@ -1,11 +1,25 @@
-// The category and name of every event, found by number. Each is looked up and spelled once; a
-// label stays at one address, so it also tells which slice an end belongs to.
+// The category and name of every event, found by number. A label's texts never change: a number
+// that gets another name or category gets another label, with the same id.
 #ifndef IMPORT_LABELS_H
 #define IMPORT_LABELS_H
 
+#include "fxt/names.h"
 #include "fxt/writer.h"
-#include "import/names.h"
 #include "ktrace/kernel.h"
+
+enum argument_name {
+    NAME_EMPTY,
+#define AS_ENUMERATOR(id, text) NAME_##id,
+    FXT_KEYS(AS_ENUMERATOR)
+#undef AS_ENUMERATOR
+};
+
+enum fixed_label {
+#define AS_ENUMERATOR(id, category, name) LABEL_##id,
+    FXT_EVENT_NAMES(AS_ENUMERATOR)
+#undef AS_ENUMERATOR
+    FIXED_LABEL_COUNT,
+};
 
 // The numberings that name records give names to, in the order of their kinds.
 enum label_family {
@@ -21,13 +35,14 @@ enum label_family {
 enum {
     NEAR_LABELS = KTRACE_NAME_IDS,
     SPELLING_SLOTS = 256,
-    CATEGORY_SLOTS = 13, // no two single bits below 2^12 leave the same remainder
 };
 
 struct label {
     struct fxt_label fxt;
-    uint32_t group; // which the category is of, for those that follow their record's
+    uint32_t id;    // the same for all the names and categories that one number has had
+    uint16_t group; // which the category is of, for those that follow their record's
     bool is_logged; // the name is from the trace
+    bool is_call;   // zx_channel_call
 };
 
 struct spelling {
@@ -38,16 +53,16 @@ struct spelling {
 struct labels {
     struct fxt_strings *strings;
     const struct ktrace_kernel *kernel;
-    struct fxt_label fixed[FIXED_LABEL_COUNT];
-    struct label of_kind[KTRACE_KINDS];
+    struct label *fixed[FIXED_LABEL_COUNT];
+    struct label *of_kind[KTRACE_KINDS];
     struct fxt_string *field_names[KTRACE_KINDS][KTRACE_MAX_FIELDS];
     struct label *near[LABEL_FAMILIES][NEAR_LABELS];
     struct map far;
     struct map by_text;
-    struct label overflow; // for every label past the limit
+    uint32_t last_id;
+    struct label *overflow; // for every label past the limit
     bool has_overflowed;
     struct spelling spellings[SPELLING_SLOTS];
-    struct spelling categories[CATEGORY_SLOTS];
 };
 
 // Also starts the writer, with the argument names at their refs.
@@ -61,10 +76,10 @@ struct label *find_label(struct labels *labels, enum label_family family, uint32
 void name_label(struct labels *labels, const struct ktrace_event *event, const char *text,
                 bool only_if_nameless);
 
-struct fxt_label *label_of_texts(struct labels *labels, struct fxt_string *category,
-                                 struct fxt_string *name);
+struct label *label_of_texts(struct labels *labels, struct fxt_string *category,
+                             struct fxt_string *name);
 
-void regroup_label(struct labels *labels, struct label *label, uint32_t group);
+struct label *regroup_label(struct labels *labels, struct label *label, uint32_t group);
 struct fxt_string *spell_anew(struct labels *labels, struct spelling *slot, uint64_t key);
 
 // NULL if it takes find_label() to get it.
@@ -81,13 +96,13 @@ static inline struct label *numbered_label(struct labels *labels, enum label_fam
     return label != NULL ? label : find_label(labels, family, number);
 }
 
-// The label, with the category of the event's group.
-static inline struct fxt_label *in_group_of(struct labels *labels, struct label *label,
-                                            const struct ktrace_event *event)
+// Gives the label in `slot` the category of the event's group.
+static inline struct label *in_group_of(struct labels *labels, struct label **slot,
+                                        const struct ktrace_event *event)
 {
-    if (label->group != ktrace_tag_group(event->tag))
-        regroup_label(labels, label, ktrace_tag_group(event->tag));
-    return &label->fxt;
+    if ((*slot)->group != ktrace_tag_group(event->tag))
+        *slot = regroup_label(labels, *slot, ktrace_tag_group(event->tag));
+    return *slot;
 }
 
 // A status, signals or fault flags in words.

@@ -64,7 +64,7 @@ bool find_process_of(const struct importer *importer, uint32_t koid, uint32_t *p
 }
 
 bool interrupt_ends_soon(struct importer *importer, const struct ktrace_event *event,
-                         const struct fxt_label *label)
+                         const struct label *label)
 {
     const struct ktrace_window *window = &importer->reader->window;
     const uint64_t start = first_to_search(window, event);
@@ -73,7 +73,8 @@ bool interrupt_ends_soon(struct importer *importer, const struct ktrace_event *e
         const struct ktrace_event *ahead = ktrace_window_at(window, position);
         const bool is_irq = ahead->kind == KTRACE_IRQ_ENTER || ahead->kind == KTRACE_IRQ_EXIT;
         if (is_irq && (uint8_t)ahead->id == (uint8_t)event->id &&
-            &numbered_label(&importer->labels, FAMILY_IRQ, ktrace_tiny_number(ahead))->fxt == label)
+            numbered_label(&importer->labels, FAMILY_IRQ, ktrace_tiny_number(ahead))->id ==
+                label->id)
             return ahead->kind == KTRACE_IRQ_EXIT;
     }
     return false;

@@ -28,7 +28,7 @@ bool find_process_of(const struct importer *importer, uint32_t koid, uint32_t *p
 
 // Whether an interrupt that is open on the CPU of `event` is soon seen to end.
 bool interrupt_ends_soon(struct importer *importer, const struct ktrace_event *event,
-                         const struct fxt_label *label);
+                         const struct label *label);
 
 // For CPUs whose thread is unknown and that have no switch in the window: the thread that logs
 // during their syscalls, or 0. It searches the whole window, and so answers only now and then.

@@ -29,8 +29,8 @@ static void mark(struct importer *importer, const struct ktrace_event *gap, enum
     struct fxt_arg args[2] = {fxt_uint64_arg(NAME_OFFSET, gap->offset)};
     if (detail != NULL)
         args[1] = *detail;
-    write_instant(importer, marker_track(importer), ticks, fixed_label(importer, label),
-                  (struct args){args, detail != NULL ? 2 : 1});
+    instant_with_care(importer, NULL, marker_track(importer), ticks, fixed_label(importer, label),
+                      (struct args){args, detail != NULL ? 2 : 1});
 }
 
 // The time of the earliest event that closely follows the gap. Behind a hole, one that is not
@@ -64,7 +64,6 @@ static void end_segment(struct importer *importer, uint64_t ticks, enum fxt_thre
     end_segment_of_cpus(importer, ticks, state);
     end_segment_of_threads(importer, ticks);
     end_segment_of_log(importer);
-    importer->calls_in_progress = 0;
     importer->segment++;
 }
 
@@ -101,7 +100,6 @@ void on_gap(struct importer *importer, const struct ktrace_event *event)
         break;
     case KTRACE_GAP_SLOT:
     case KTRACE_GAP_HOLE:
-        importer->has_holes = true;
         mark(importer, event, LABEL_DAMAGED, ticks, value != 0 ? &size : NULL);
         cross_gap(importer, event, ticks);
         break;

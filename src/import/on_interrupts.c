@@ -5,9 +5,9 @@
 #include "import/lookahead.h"
 #include "ktrace/words.h"
 
-static struct fxt_label *vector_label(struct importer *importer, uint32_t vector)
+static struct label *vector_label(struct importer *importer, uint32_t vector)
 {
-    return &numbered_label(&importer->labels, FAMILY_IRQ, vector)->fxt;
+    return numbered_label(&importer->labels, FAMILY_IRQ, vector);
 }
 
 // NULL if nothing says who runs on the CPU.
@@ -22,7 +22,7 @@ static void enter_exception(struct importer *importer, const struct ktrace_event
                             struct cpu *cpu, uint32_t vector)
 {
     struct track *track = running_track(importer, cpu, event);
-    struct fxt_label *label = vector_label(importer, vector);
+    struct label *label = vector_label(importer, vector);
     if (vector != KTRACE_VECTOR_PAGE_FAULT) {
         slice_begin(importer, event, track != NULL ? track : cpu_track(importer, cpu), label,
                     SLICE_EXCEPTION, NO_ARGS);
@@ -32,7 +32,7 @@ static void enter_exception(struct importer *importer, const struct ktrace_event
         slice_begin(importer, event, track, label, SLICE_FAULT_ENTRY, NO_ARGS);
     } else {
         cpu->is_in_fault_entry = true;
-        admit_event(importer, cpu_track(importer, cpu), event->ticks, label);
+        write_stand_in(importer, event, cpu_track(importer, cpu), event->ticks, label);
     }
 }
 
@@ -41,24 +41,24 @@ static void leave_page_fault(struct importer *importer, const struct ktrace_even
                              struct cpu *cpu)
 {
     struct track *track = running_track(importer, cpu, event);
-    struct fxt_label *label = vector_label(importer, KTRACE_VECTOR_PAGE_FAULT);
+    struct label *label = vector_label(importer, KTRACE_VECTOR_PAGE_FAULT);
     const uint32_t depth = track != NULL ? depth_of(track, label) : NOT_OPEN;
     if (depth != NOT_OPEN && track->slices[depth].kind == SLICE_FAULT_ENTRY) {
-        slice_reveal(importer, track, depth, event->ticks, label, NO_ARGS);
+        slice_reveal(importer, track, depth, event, label, NO_ARGS);
     } else if (depth != NOT_OPEN) {
         // A fault at an address in no address space logs no exit of its own.
         close_slices(importer, track, depth + 2, event->ticks, true);
         close_slices(importer, track, depth, event->ticks, false);
-        admit_event(importer, track, event->ticks, label);
+        write_stand_in(importer, event, track, event->ticks, label);
     } else if (cpu->is_in_fault_entry) {
-        write_instant(importer, cpu_track(importer, cpu), event->ticks, label, NO_ARGS);
+        write_instant(importer, cpu_track(importer, cpu), event, label, NO_ARGS);
     } else if (track == NULL) {
-        admit_event(importer, cpu_track(importer, cpu), event->ticks, label);
+        write_stand_in(importer, event, cpu_track(importer, cpu), event->ticks, label);
     } else if (track->has_shown_fault) {
         track->has_shown_fault = false;
-        admit_event(importer, track, event->ticks, label);
+        write_stand_in(importer, event, track, event->ticks, label);
     } else {
-        slice_end_alone(importer, track, event->ticks, label, SLICE_EXCEPTION, NO_ARGS);
+        slice_end_alone(importer, track, event, label, SLICE_EXCEPTION, NO_ARGS);
     }
     cpu->is_in_fault_entry = false;
 }
@@ -72,7 +72,7 @@ void on_irq_enter(struct importer *importer, const struct ktrace_event *event)
         return;
     }
     struct track *track = cpu_track(importer, cpu);
-    struct fxt_label *label = vector_label(importer, vector);
+    struct label *label = vector_label(importer, vector);
     // Handlers run with interrupts off, so one that is still open has nearly always lost its exit.
     for (uint32_t depth = track->depth; depth-- > 0;) {
         const struct open_slice *open = &track->slices[depth];
@@ -113,8 +113,11 @@ static void describe_fault(struct importer *importer, const struct ktrace_event 
 void on_fault(struct importer *importer, const struct ktrace_event *event)
 {
     struct track *track = track_of(importer, event);
-    struct fxt_label *label =
-        in_group_of(&importer->labels, &importer->labels.of_kind[event->kind], event);
+    struct label *label = in_group_of(
+        &importer->labels,
+        &importer->labels
+             .fixed[event->kind == KTRACE_PAGE_FAULT ? LABEL_PAGE_FAULT : LABEL_ACCESS_FAULT],
+        event);
     if (track->depth > 0)
         close_slices(importer, track, depth_of(track, label), event->ticks, true);
     const bool is_in_irq = track->depth > 0 && top_slice(track)->kind == SLICE_FAULT_ENTRY;
@@ -125,7 +128,7 @@ void on_fault(struct importer *importer, const struct ktrace_event *event)
     struct fxt_arg args[3];
     describe_fault(importer, event, args);
     if ((event->traits & KTRACE_NO_EXIT) != 0 && !is_in_irq)
-        write_instant(importer, track, event->ticks, label, ARGS(args));
+        write_instant(importer, track, event, label, ARGS(args));
     else
         slice_begin(importer, event, track, label, SLICE_FAULT, ARGS(args));
 }
@@ -133,8 +136,11 @@ void on_fault(struct importer *importer, const struct ktrace_event *event)
 void on_fault_exit(struct importer *importer, const struct ktrace_event *event)
 {
     struct track *track = track_of(importer, event);
-    struct fxt_label *label =
-        in_group_of(&importer->labels, &importer->labels.of_kind[event->kind - 1], event);
+    struct label *label = in_group_of(
+        &importer->labels,
+        &importer->labels
+             .fixed[event->kind == KTRACE_PAGE_FAULT_EXIT ? LABEL_PAGE_FAULT : LABEL_ACCESS_FAULT],
+        event);
     const uint32_t depth = depth_of(track, label);
     track->has_shown_fault =
         depth == NOT_OPEN || depth == 0 || track->slices[depth - 1].kind != SLICE_FAULT_SHELL;
@@ -144,5 +150,5 @@ void on_fault_exit(struct importer *importer, const struct ktrace_event *event)
     }
     struct fxt_arg args[3];
     describe_fault(importer, event, args);
-    slice_end_alone(importer, track, event->ticks, label, SLICE_FAULT, ARGS(args));
+    slice_end_alone(importer, track, event, label, SLICE_FAULT, ARGS(args));
 }

@@ -20,7 +20,7 @@ void on_futex_wait(struct importer *importer, const struct ktrace_event *event)
         fxt_uint32_arg(NAME_NEW_OWNER_TID, event->c),
     };
     struct track *track = track_of(importer, event);
-    struct fxt_label *label = kind_label(importer, KTRACE_FUTEX_WAIT);
+    struct label *label = fixed_label(importer, LABEL_FUTEX_WAIT);
     close_slices(importer, track, depth_of(track, label), event->ticks, true);
     slice_begin(importer, event, track, label, SLICE_WAIT, ARGS(args));
 }
@@ -29,7 +29,7 @@ void on_futex_wait(struct importer *importer, const struct ktrace_event *event)
 void on_futex_woke(struct importer *importer, const struct ktrace_event *event)
 {
     struct track *track = track_of(importer, event);
-    struct fxt_label *wait = kind_label(importer, KTRACE_FUTEX_WAIT);
+    struct label *wait = fixed_label(importer, LABEL_FUTEX_WAIT);
     const struct fxt_arg args[] = {
         fxt_int32_arg(NAME_WAIT_RESULT, (int32_t)event->c),
         spelled_arg(importer, NAME_STATUS, KTRACE_AS_STATUS, event->c),
@@ -37,8 +37,8 @@ void on_futex_woke(struct importer *importer, const struct ktrace_event *event)
     };
     slice_end(importer, event, track, wait, SLICE_WAIT,
               (struct args){args, depth_of(track, wait) != NOT_OPEN ? 2 : 3});
-    write_instant(importer, track, event->ticks, fixed_label(importer, LABEL_FUTEX_WOKE),
-                  ARGS(args));
+    instant_with_care(importer, NULL, track, event->ticks, fixed_label(importer, LABEL_FUTEX_WOKE),
+                      ARGS(args));
 }
 
 void on_futex_wake(struct importer *importer, const struct ktrace_event *event)
@@ -51,8 +51,7 @@ void on_futex_wake(struct importer *importer, const struct ktrace_event *event)
         fxt_bool_arg(NAME_FUTEX_WAS_ACTIVE, has_bit(event->d, 31)),
         fxt_bool_arg(NAME_WAS_REQUEUE, has_bit(event->d, 30)),
     };
-    write_instant(importer, track_of(importer, event), event->ticks,
-                  kind_label(importer, event->kind),
+    write_instant(importer, track_of(importer, event), event, kind_label(importer, event->kind),
                   (struct args){args, event->kind == KTRACE_FUTEX_WAKE ? 5 : 4});
 }
 
@@ -67,7 +66,9 @@ static struct fxt_arg thread_type_arg(uint32_t thread, bool is_koid)
 void on_mutex(struct importer *importer, const struct ktrace_event *event)
 {
     struct track *track = track_of(importer, event);
-    struct fxt_label *label = kind_label(importer, event->kind);
+    struct label *label = event->kind == KTRACE_KERNEL_MUTEX_BLOCK
+                              ? fixed_label(importer, LABEL_MUTEX_BLOCK)
+                              : kind_label(importer, event->kind);
     const struct fxt_arg args[] = {
         fxt_uint32_arg(NAME_MUTEX_ID, event->a),
         fxt_uint32_arg(NAME_TID, event->b),
@@ -78,16 +79,16 @@ void on_mutex(struct importer *importer, const struct ktrace_event *event)
         close_slices(importer, track, depth_of(track, label), event->ticks, true);
         slice_begin(importer, event, track, label, SLICE_MUTEX_WAIT, ARGS(args));
     } else {
-        write_instant(importer, track, event->ticks, label, ARGS(args));
+        write_instant(importer, track, event, label, ARGS(args));
     }
 }
 
 void on_inherit_start(struct importer *importer, const struct ktrace_event *event)
 {
     const struct fxt_arg args[] = {fxt_uint32_arg(NAME_CHAIN, event->a)};
-    struct fxt_label *label = fixed_label(importer, LABEL_INHERIT);
+    struct label *label = fixed_label(importer, LABEL_INHERIT);
     const struct anchor anchor =
-        write_anchor(importer, track_of(importer, event), event->ticks, label, ARGS(args));
+        write_anchor(importer, track_of(importer, event), event, label, ARGS(args));
     extend_flow(importer, event, &importer->priority_chains, event->a, FLOW_STARTS, anchor, label);
 }
 
@@ -103,9 +104,9 @@ void on_inherit(struct importer *importer, const struct ktrace_event *event)
         fxt_int32_arg(NAME_OLD_INHERITED_PRIO, (int8_t)(event->c >> 16)),
         fxt_int32_arg(NAME_NEW_INHERITED_PRIO, (int8_t)(event->c >> 24)),
     };
-    struct fxt_label *label = fixed_label(importer, LABEL_INHERIT);
+    struct label *label = fixed_label(importer, LABEL_INHERIT);
     const struct anchor anchor =
-        write_anchor(importer, track_of(importer, event), event->ticks, label, ARGS(args));
+        write_anchor(importer, track_of(importer, event), event, label, ARGS(args));
     extend_flow(importer, event, &importer->priority_chains, event->a,
                 has_bit(event->d, 9) ? FLOW_ENDS : FLOW_GOES_ON, anchor, label);
 }

@@ -4,7 +4,6 @@
 #include "import/channels.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static const char *text_of(const struct importer *importer, const struct ktrace_event *event)
 {
@@ -14,20 +13,20 @@ static const char *text_of(const struct importer *importer, const struct ktrace_
 // For records that the reader has used up.
 void on_nothing(struct importer *importer, const struct ktrace_event *event)
 {
-    (void)event;
-    importer->filter.record_is_shown = true;
+    importer->counts->converted[event->kind]++;
 }
 
-static void name_and_count(struct importer *importer, struct thread *thread, const char *name)
+static void name_and_count(struct importer *importer, const struct ktrace_event *event,
+                           struct thread *thread, const char *name)
 {
-    name_thread(importer, thread, name);
-    importer->filter.record_is_shown = !thread->track.is_hidden;
+    if (!name_thread(importer, event, thread, name))
+        on_nothing(importer, event);
 }
 
 void on_kernel_thread_name(struct importer *importer, const struct ktrace_event *event)
 {
     const char *name = text_of(importer, event);
-    name_and_count(importer, find_named_kernel_thread(importer, event->id, name), name);
+    name_and_count(importer, event, find_named_kernel_thread(importer, event->id, name), name);
 }
 
 void on_thread_name(struct importer *importer, const struct ktrace_event *event)
@@ -39,22 +38,20 @@ void on_thread_name(struct importer *importer, const struct ktrace_event *event)
     struct thread *thread = find_thread(importer, event->id);
     if ((event->traits & KTRACE_NO_PROCESS) == 0)
         set_process(thread, event->a);
-    name_and_count(importer, thread, text_of(importer, event));
+    name_and_count(importer, event, thread, text_of(importer, event));
 }
 
 void on_process_name(struct importer *importer, const struct ktrace_event *event)
 {
-    name_process(importer, event->id, text_of(importer, event));
+    if (!name_process(importer, event, event->id, text_of(importer, event)))
+        on_nothing(importer, event);
 }
 
 void on_label_name(struct importer *importer, const struct ktrace_event *event)
 {
     const char *text = text_of(importer, event);
     name_label(&importer->labels, event, text, false);
-    if (event->kind == KTRACE_SYSCALL_NAME &&
-        (strcmp(text, "channel_call_noretry") == 0 || strcmp(text, "channel_call") == 0))
-        importer->call_label = &find_label(&importer->labels, FAMILY_SYSCALL, event->id)->fxt;
-    importer->filter.record_is_shown = true;
+    on_nothing(importer, event);
 }
 
 static NEVER_INLINE struct fxt_arg field_arg(struct importer *importer,
@@ -73,7 +70,7 @@ static NEVER_INLINE struct fxt_arg field_arg(struct importer *importer,
     return field->bits == 64 ? fxt_uint64_arg(name, value) : fxt_uint32_arg(name, (uint32_t)value);
 }
 
-static struct fxt_label *own_label(struct importer *importer, const struct ktrace_event *event)
+static struct label *own_label(struct importer *importer, const struct ktrace_event *event)
 {
     return in_group_of(&importer->labels, &importer->labels.of_kind[event->kind], event);
 }
@@ -93,8 +90,7 @@ void on_fields(struct importer *importer, const struct ktrace_event *event)
         else
             args[count] = field_arg(importer, event, count);
     }
-    write_instant(importer, track, event->ticks, own_label(importer, event),
-                  (struct args){args, count});
+    write_instant(importer, track, event, own_label(importer, event), (struct args){args, count});
 }
 
 void on_new_thread(struct importer *importer, const struct ktrace_event *event)
@@ -110,7 +106,7 @@ void on_new_thread(struct importer *importer, const struct ktrace_event *event)
 void on_object_delete(struct importer *importer, const struct ktrace_event *event)
 {
     const struct fxt_arg args[] = {fxt_uint32_arg(NAME_OBJECT, event->a)};
-    write_instant(importer, track_of(importer, event), event->ticks, own_label(importer, event),
+    write_instant(importer, track_of(importer, event), event, own_label(importer, event),
                   ARGS(args));
     if (!may_be_kept(importer, event->a))
         return;
@@ -150,5 +146,5 @@ void on_unknown(struct importer *importer, const struct ktrace_event *event)
     }
     struct label *label =
         numbered_label(&importer->labels, FAMILY_UNKNOWN_EVENT, ktrace_tag_number(event->tag));
-    write_instant(importer, track, event->ticks, &label->fxt, (struct args){args, count});
+    write_instant(importer, track, event, label, (struct args){args, count});
 }

@@ -3,11 +3,11 @@
 
 #include "import/arrows.h"
 
-static inline struct fxt_label *name_of(struct importer *importer, const struct ktrace_event *event)
+static inline struct label *name_of(struct importer *importer, const struct ktrace_event *event)
 {
+    numbered_label(&importer->labels, FAMILY_PROBE, ktrace_name_id(event));
     return in_group_of(&importer->labels,
-                       numbered_label(&importer->labels, FAMILY_PROBE, ktrace_name_id(event)),
-                       event);
+                       &importer->labels.near[FAMILY_PROBE][ktrace_name_id(event)], event);
 }
 
 // Nothing tells two 32-bit values from one of 64 bits; Fuchsia shows two.
@@ -27,7 +27,7 @@ static inline struct args payload_of(const struct ktrace_event *event, struct fx
 void on_probe(struct importer *importer, const struct ktrace_event *event)
 {
     struct fxt_arg args[2];
-    write_instant(importer, owner_of(importer, event), event->ticks, name_of(importer, event),
+    write_instant(importer, owner_of(importer, event), event, name_of(importer, event),
                   payload_of(event, args));
 }
 
@@ -51,17 +51,17 @@ void on_counter(struct importer *importer, const struct ktrace_event *event)
     const struct fxt_arg value =
         fxt_any_arg(FXT_ARG_INT64, NAME_ARG0, join_words(event->d, event->c));
     const struct fxt_event sample = {
-        FXT_COUNTER, &track->id, name_of(importer, event),      event->ticks,
+        FXT_COUNTER, &track->id, &name_of(importer, event)->fxt, event->ticks,
         &value,      1,          join_words(event->b, event->a)};
-    write_unnested(importer, track, &sample);
+    write_unnested(importer, event, &sample);
 }
 
 // Each part gets an instant, since no slice need lie under it.
 static void add_to_flow(struct importer *importer, const struct ktrace_event *event,
-                        struct track *track, struct fxt_label *label, uint64_t id,
-                        enum flow_part part, struct args args)
+                        struct track *track, struct label *label, uint64_t id, enum flow_part part,
+                        struct args args)
 {
-    const struct anchor anchor = write_anchor(importer, track, event->ticks, label, args);
+    const struct anchor anchor = write_anchor(importer, track, event, label, args);
     extend_flow(importer, event, &importer->named_flows, id, part, anchor, label);
 }
 
@@ -89,12 +89,22 @@ static struct args wrapped_args(struct importer *importer, const struct ktrace_w
 }
 
 // FXT lets an end go without a name.
-static struct fxt_label *label_to_end(const struct track *track,
-                                      const struct ktrace_wrapped *wrapped, struct fxt_label *label)
+static struct label *label_to_end(const struct track *track, const struct ktrace_wrapped *wrapped,
+                                  struct label *label)
 {
     const struct open_slice *top = top_slice(track);
     return wrapped->name->length == 0 && top != NULL && top->kind == SLICE_NAMED ? top->label
                                                                                  : label;
+}
+
+// Perfetto refuses a counter with an argument that is no number.
+static bool is_unplottable(const struct ktrace_wrapped *wrapped)
+{
+    for (size_t i = 0; wrapped->type == FXT_COUNTER && i < wrapped->arg_count; i++) {
+        if (wrapped->args[i].type < FXT_ARG_INT32 || wrapped->args[i].type > FXT_ARG_DOUBLE)
+            return true;
+    }
+    return false;
 }
 
 void on_wrapped_event(struct importer *importer, const struct ktrace_event *event)
@@ -108,23 +118,23 @@ void on_wrapped_event(struct importer *importer, const struct ktrace_event *even
     }
     struct track *track = owner_of(importer, event);
     track_keep_history(importer, track);
-    struct fxt_label *label = label_of_texts(&importer->labels, wrapped->category, wrapped->name);
+    struct label *label = label_of_texts(&importer->labels, wrapped->category, wrapped->name);
     struct fxt_arg list[FXT_MAX_ARGS];
     const struct args args = wrapped_args(importer, wrapped, list);
-    if (wrapped->type == FXT_INSTANT) {
-        write_instant(importer, track, event->ticks, label, args);
+    if (wrapped->type == FXT_INSTANT || is_unplottable(wrapped)) {
+        write_instant(importer, track, event, label, args);
     } else if (wrapped->type == FXT_BEGIN) {
         slice_begin(importer, event, track, label, SLICE_NAMED, args);
     } else if (wrapped->type == FXT_END) {
         slice_end(importer, event, track, label_to_end(track, wrapped, label), SLICE_NAMED, args);
     } else if (wrapped->type == FXT_COMPLETE) {
-        slice_complete(importer, track, wrapped->extra, event->ticks, label, args);
+        slice_complete(importer, track, wrapped->extra, event, label, args);
     } else if (wrapped->type >= FXT_FLOW_BEGIN) {
         add_to_flow(importer, event, track, label, wrapped->extra,
                     (enum flow_part)(wrapped->type - FXT_FLOW_BEGIN), args);
     } else {
-        const struct fxt_event other = {wrapped->type, &track->id, label,         event->ticks,
+        const struct fxt_event other = {wrapped->type, &track->id, &label->fxt,   event->ticks,
                                         args.list,     args.count, wrapped->extra};
-        write_unnested(importer, track, &other);
+        write_unnested(importer, event, &other);
     }
 }

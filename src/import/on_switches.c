@@ -1,7 +1,6 @@
 // Context switches.
 #include "import/handlers.h"
 
-#include "import/filter.h"
 #include "import/schedule_log.h"
 
 #include <inttypes.h>
@@ -33,8 +32,8 @@ static NEVER_INLINE void resume_slices(struct importer *importer, const struct k
     struct track *track = cpu_track(importer, cpu);
     const struct fxt_arg args[] = {fxt_bool_arg(NAME_CONTINUED, true)};
     for (uint32_t i = 0; i < thread->carried_count; i++)
-        slice_begin(importer, event, track, thread->carried[i].label, thread->carried[i].kind,
-                    ARGS(args));
+        begin_with_care(importer, NULL, event->ticks, track, thread->carried[i].label,
+                        thread->carried[i].kind, ARGS(args));
     thread->carried_count = 0;
 }
 
@@ -45,8 +44,8 @@ static void note_deadline(struct importer *importer, struct thread *thread, uint
         return;
     thread->deadline_ns = deadline_ns;
     const struct fxt_arg args[] = {fxt_uint32_arg(NAME_DEADLINE_NS, deadline_ns)};
-    write_instant(importer, &thread->track, ticks, fixed_label(importer, LABEL_DEADLINE),
-                  ARGS(args));
+    instant_with_care(importer, NULL, &thread->track, ticks, fixed_label(importer, LABEL_DEADLINE),
+                      ARGS(args));
 }
 
 static uint8_t fxt_state(struct importer *importer, const struct ktrace_event *event)
@@ -115,20 +114,9 @@ void on_context_switch(struct importer *importer, const struct ktrace_event *eve
         max_u64(max_u64(time_in_order(importer, event), out->track.floor), in->off_since);
     const uint8_t in_priority = shown_priority(in, incoming(event).priority, event->traits);
     cpu->priority = shown_priority(out, outgoing(event).priority, event->traits);
-    if (importer->schedule.is_direct) {
-        // There is no filter, so both threads are shown.
-        const struct fxt_switch change = {.ticks = ticks,
-                                          .cpu = cpu->number,
-                                          .out_state = state,
-                                          .out_priority = cpu->priority,
-                                          .in_priority = in_priority};
-        fxt_write_switch_of(&importer->writer, &out->track.id, &in->track.id, &change);
-        importer->schedule.latest = ticks;
-    } else {
-        struct fxt_switch change = describe_switch(importer, cpu, ticks, out, in, in_priority);
-        change.out_state = state;
-        log_switch(importer, &change);
-    }
+    struct fxt_switch change = describe_switch(importer, cpu, ticks, out, in, in_priority);
+    change.out_state = state;
+    log_switch(importer, &change, true);
 
     if (cpu->track.depth > 0)
         carry_slices(importer, cpu, out, ticks, state == FXT_THREAD_DEAD);
@@ -147,8 +135,6 @@ void on_context_switch(struct importer *importer, const struct ktrace_event *eve
         resume_slices(importer, event, cpu, in);
     if (has_deadlines)
         note_deadline(importer, in, event->d, ticks);
-    if (importer->filter.is_active)
-        filter_count_switch(importer, out, in, ticks);
     if (state == FXT_THREAD_DEAD)
         bury_thread(importer, out, ticks);
 }

@@ -1,9 +1,9 @@
 // Syscalls. Their records give only a CPU: the caller is whoever runs there.
 #include "import/handlers.h"
 
-static struct fxt_label *syscall_label(struct importer *importer, const struct ktrace_event *event)
+static struct label *syscall_label(struct importer *importer, const struct ktrace_event *event)
 {
-    return &numbered_label(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event))->fxt;
+    return numbered_label(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
 }
 
 // The caller's track or, if nothing says who that is, the CPU's.
@@ -26,25 +26,21 @@ static void leave_kernel(struct importer *importer, struct track *track, uint64_
 void on_syscall_enter(struct importer *importer, const struct ktrace_event *event)
 {
     struct cpu *cpu = &importer->cpus[(uint8_t)event->id];
-    struct fxt_label *label = syscall_label(importer, event);
+    struct label *label = syscall_label(importer, event);
     struct track *track = cpu->user_track;
     if (track == NULL || track->depth > 0) {
         track = find_caller(importer, cpu, event);
         leave_kernel(importer, track, event->ticks);
     }
-    if (label == importer->call_label)
-        importer->calls_in_progress++;
-    slice_begin(importer, event, track, label, SLICE_SYSCALL, NO_ARGS);
+    begin_with_care(importer, event, event->ticks, track, label, SLICE_SYSCALL, NO_ARGS);
 }
 
 void on_syscall_exit(struct importer *importer, const struct ktrace_event *event)
 {
     struct cpu *cpu = &importer->cpus[(uint8_t)event->id];
-    struct fxt_label *label = syscall_label(importer, event);
+    struct label *label = syscall_label(importer, event);
     struct track *track = cpu->user_track;
-    if (label == importer->call_label && importer->calls_in_progress > 0)
-        importer->calls_in_progress--;
-    if (track == NULL || !ends_plainly(track, label)) {
+    if (track == NULL || track->depth == 0 || top_slice(track)->label->id != label->id) {
         track = find_caller(importer, cpu, event);
         // On a CPU's track this is another thread's call, so the open one has left the CPU.
         if (track == &cpu->track && depth_of(track, label) == NOT_OPEN) {
@@ -52,5 +48,5 @@ void on_syscall_exit(struct importer *importer, const struct ktrace_event *event
             track_end_freshness(importer, track);
         }
     }
-    slice_end(importer, event, track, label, SLICE_SYSCALL, NO_ARGS);
+    end_with_care(importer, event, track, label, SLICE_SYSCALL, NO_ARGS);
 }

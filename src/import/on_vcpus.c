@@ -10,25 +10,25 @@ static struct track *vcpu_track(struct importer *importer, const struct ktrace_e
     return thread != NULL ? &thread->track : cpu_track(importer, cpu);
 }
 
-static struct fxt_label *wait_label(struct importer *importer, uint32_t code)
+static struct label *wait_label(struct importer *importer, uint32_t code)
 {
-    return &numbered_label(&importer->labels, FAMILY_VCPU_WAIT, code)->fxt;
+    return numbered_label(&importer->labels, FAMILY_VCPU_WAIT, code);
 }
 
-static struct fxt_label *exit_label(struct importer *importer, const struct ktrace_event *event)
+static struct label *exit_label(struct importer *importer, const struct ktrace_event *event)
 {
     if (event->a == KTRACE_NO_EXIT_CODE)
         return fixed_label(importer, LABEL_GUEST);
     if ((event->traits & KTRACE_NO_ADDRESS) != 0 &&
         numbered_label(&importer->labels, FAMILY_VCPU_WAIT, event->a)->is_logged)
         return wait_label(importer, event->a);
-    return &numbered_label(&importer->labels, FAMILY_VCPU_EXIT, event->a)->fxt;
+    return numbered_label(&importer->labels, FAMILY_VCPU_EXIT, event->a);
 }
 
 void on_vcpu_enter(struct importer *importer, const struct ktrace_event *event)
 {
     struct track *track = vcpu_track(importer, event);
-    struct fxt_label *guest = fixed_label(importer, LABEL_GUEST);
+    struct label *guest = fixed_label(importer, LABEL_GUEST);
     close_slices(importer, track, depth_of(track, guest), event->ticks, true);
     slice_begin(importer, event, track, guest, SLICE_GUEST, NO_ARGS);
 }
@@ -41,16 +41,15 @@ void on_vcpu_exit(struct importer *importer, const struct ktrace_event *event)
     const struct args args = {&address, (event->traits & KTRACE_NO_ADDRESS) == 0};
     const uint32_t depth = depth_of(track, fixed_label(importer, LABEL_GUEST));
     if (depth != NOT_OPEN)
-        slice_reveal(importer, track, depth, event->ticks, exit_label(importer, event), args);
+        slice_reveal(importer, track, depth, event, exit_label(importer, event), args);
     else
-        slice_end_alone(importer, track, event->ticks, exit_label(importer, event), SLICE_GUEST,
-                        args);
+        slice_end_alone(importer, track, event, exit_label(importer, event), SLICE_GUEST, args);
 }
 
 void on_vcpu_block(struct importer *importer, const struct ktrace_event *event)
 {
     struct track *track = track_of(importer, event);
-    struct fxt_label *label = wait_label(importer, event->a);
+    struct label *label = wait_label(importer, event->a);
     close_slices(importer, track, depth_of(track, label), event->ticks, true);
     slice_begin(importer, event, track, label, SLICE_WAIT, NO_ARGS);
 }

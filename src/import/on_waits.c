@@ -16,7 +16,7 @@ static struct track *waiting_track(struct importer *importer, const struct ktrac
 }
 
 static ALWAYS_INLINE void begin_wait(struct importer *importer, const struct ktrace_event *event,
-                                     struct track *track, struct fxt_label *label, struct args args)
+                                     struct track *track, struct label *label, struct args args)
 {
     // No wait lies inside one of its own kind: that one has lost its end.
     if (track->depth > 0 && top_slice(track)->label == label)
@@ -26,7 +26,7 @@ static ALWAYS_INLINE void begin_wait(struct importer *importer, const struct ktr
 
 // The first of `args` repeats the begin's, and is needed only if that is missing.
 static ALWAYS_INLINE void end_wait(struct importer *importer, const struct ktrace_event *event,
-                                   struct track *track, struct fxt_label *label, struct args args)
+                                   struct track *track, struct label *label, struct args args)
 {
     struct arg_buffer buffer;
     const struct args rest = {args.list + 1, args.count - 1};
@@ -48,7 +48,7 @@ void on_wait_one(struct importer *importer, const struct ktrace_event *event)
         fxt_any_arg(FXT_ARG_INT64, is_relative ? NAME_TIMEOUT : NAME_DEADLINE,
                     join_words(event->d, event->c)),
     };
-    begin_wait(importer, event, track, kind_label(importer, KTRACE_WAIT_ONE), ARGS(args));
+    begin_wait(importer, event, track, fixed_label(importer, LABEL_WAIT_ONE), ARGS(args));
 }
 
 // If the handle was closed, the caller gets CANCELED whatever status was logged.
@@ -62,14 +62,14 @@ void on_wait_one_done(struct importer *importer, const struct ktrace_event *even
         spelled_arg(importer, NAME_STATUS, KTRACE_AS_STATUS,
                     was_closed ? (uint32_t)KTRACE_ERR_CANCELED : event->c),
     };
-    end_wait(importer, event, track, kind_label(importer, KTRACE_WAIT_ONE), ARGS(args));
+    end_wait(importer, event, track, fixed_label(importer, LABEL_WAIT_ONE), ARGS(args));
 }
 
 void on_port_wait(struct importer *importer, const struct ktrace_event *event)
 {
     const struct fxt_arg args[] = {fxt_uint32_arg(NAME_OBJECT, event->a)};
     begin_wait(importer, event, waiting_track(importer, event),
-               kind_label(importer, KTRACE_PORT_WAIT), ARGS(args));
+               fixed_label(importer, LABEL_PORT_WAIT), ARGS(args));
 }
 
 void on_port_wait_done(struct importer *importer, const struct ktrace_event *event)
@@ -79,7 +79,7 @@ void on_port_wait_done(struct importer *importer, const struct ktrace_event *eve
         fxt_uint32_arg(NAME_OBJECT, event->a),
         spelled_arg(importer, NAME_STATUS, KTRACE_AS_STATUS, event->b),
     };
-    end_wait(importer, event, track, kind_label(importer, KTRACE_PORT_WAIT), ARGS(args));
+    end_wait(importer, event, track, fixed_label(importer, LABEL_PORT_WAIT), ARGS(args));
 }
 
 static uint64_t queue_of(const struct ktrace_event *event)
@@ -153,7 +153,7 @@ void on_queue_wake(struct importer *importer, const struct ktrace_event *event)
                               : track_of(importer, event);
     const struct fxt_arg args[] = {fxt_pointer_arg(NAME_QUEUE, queue_of(event))};
     const struct anchor anchor =
-        write_anchor(importer, track, event->ticks, fixed_label(importer, LABEL_WAKE), ARGS(args));
+        write_anchor(importer, track, event, fixed_label(importer, LABEL_WAKE), ARGS(args));
     note_wake(importer, queue_of(event), anchor, event->c != 0);
 }
 
@@ -175,7 +175,7 @@ void on_queue_unblock(struct importer *importer, const struct ktrace_event *even
     if (thread != NULL) {
         // A port wakes one waiter for each packet.
         const bool is_at_port = track->depth >= 2 && track->slices[track->depth - 2].label ==
-                                                         kind_label(importer, KTRACE_PORT_WAIT);
+                                                         fixed_label(importer, LABEL_PORT_WAIT);
         if (was_woken(event->c))
             link_to_waker(importer, thread, queue, is_at_port);
         stop_waiting(importer, thread);

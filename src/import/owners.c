@@ -2,6 +2,8 @@
 
 #include "import/lookahead.h"
 
+#include <inttypes.h>
+
 bool is_in_interrupt(const struct cpu *cpu)
 {
     for (uint32_t depth = 0; depth < cpu->track.depth; depth++) {
@@ -38,8 +40,15 @@ struct thread *find_logging_thread(struct importer *importer, const struct ktrac
     struct thread *thread = find_thread(importer, koid);
     if (thread->cpu == NULL && thread->has_left_a_cpu && thread->idleness != IS_IDLE) {
         find_its_cpu(importer, event, thread);
-        if (thread->cpu == NULL && importer->has_holes)
+        if (thread->cpu == NULL) {
+            if (importer->gaps == 0)
+                add_warning(importer->warnings, WARN_MISSING_SWITCH, event->offset,
+                            "thread %" PRIu32 " logs at byte %" PRIu64
+                            " after it has left its CPU, so a "
+                            "context switch is missing; the event is shown on \"unknown thread\"",
+                            koid, event->offset);
             return NULL;
+        }
     }
     join_segment(importer, thread, importer->has_switches ? event->ticks : importer->segment_start);
     thread->ready_key = koid;

@@ -1,7 +1,5 @@
 #include "import/schedule_log.h"
 
-#include "import/filter.h"
-
 enum {
     HELD_SWITCHES = 8192,
     OVERTAKEN_SWITCHES = 64, // how many a switch that was logged late may go before
@@ -22,16 +20,20 @@ void schedule_log_init(struct importer *importer)
 static void write_oldest(struct importer *importer, uint64_t count)
 {
     struct schedule_log *log = &importer->schedule;
-    for (size_t i = 0; i < log->first_run_count; i++) {
-        struct logged_switch first = {log->first_runs[i], false};
-        filter_write_switch(importer, &first);
-    }
+    for (size_t i = 0; i < log->first_run_count; i++)
+        fxt_write_switch(&importer->writer, &log->first_runs[i]);
     log->first_run_count = 0;
     log->takes_first_runs = false;
     for (; count > 0; count--) {
         struct logged_switch *oldest = held_at(log, log->held_from++);
         log->written_ticks = oldest->change.ticks;
-        filter_write_switch(importer, oldest);
+        if (oldest->is_logged)
+            note_source(importer, KTRACE_CONTEXT_SWITCH);
+        if (oldest->is_wakeup)
+            fxt_write_wakeup(&importer->writer, oldest->change.ticks, oldest->change.cpu,
+                             oldest->change.in.tid);
+        else
+            fxt_write_switch(&importer->writer, &oldest->change);
     }
 }
 
@@ -49,21 +51,22 @@ static void insert(struct schedule_log *log, struct logged_switch logged)
 uint64_t earliest_place(const struct importer *importer)
 {
     const struct schedule_log *log = &importer->schedule;
-    if (log->is_direct)
-        return log->latest;
-    if (log->held_to - log->held_from >= OVERTAKEN_SWITCHES)
-        return held_at(log, log->held_to - OVERTAKEN_SWITCHES)->change.ticks;
+    uint64_t overtaken = 0;
+    for (uint64_t position = log->held_to; position-- > log->held_from;) {
+        const struct logged_switch *held = held_at(log, position);
+        if (!held->is_wakeup && ++overtaken == OVERTAKEN_SWITCHES)
+            return held->change.ticks;
+    }
     return max_u64(log->written_ticks, importer->segment_start);
 }
 
-void hold_switch(struct importer *importer, const struct fxt_switch *change)
+void log_switch(struct importer *importer, const struct fxt_switch *change, bool is_logged)
 {
     struct schedule_log *log = &importer->schedule;
-    insert(log, (struct logged_switch){*change, false});
-    if (log->held_to - log->held_from < HELD_SWITCHES)
-        return;
-    log->is_direct = !importer->options->wakeups && !importer->filter.is_active;
-    write_oldest(importer, log->is_direct ? HELD_SWITCHES : 1);
+    log->latest = max_u64(log->latest, change->ticks);
+    insert(log, (struct logged_switch){*change, false, is_logged});
+    if (log->held_to - log->held_from == HELD_SWITCHES)
+        write_oldest(importer, importer->options->wakeups ? 1 : HELD_SWITCHES - OVERTAKEN_SWITCHES);
 }
 
 void log_first_run(struct importer *importer, const struct fxt_switch *change)
@@ -76,7 +79,7 @@ void log_wakeup(struct importer *importer, uint64_t ticks, uint8_t cpu, struct f
     struct schedule_log *log = &importer->schedule;
     if (ticks < log->written_ticks || ticks < importer->segment_start)
         return;
-    insert(log, (struct logged_switch){{.ticks = ticks, .cpu = cpu, .in = thread}, true});
+    insert(log, (struct logged_switch){{.ticks = ticks, .cpu = cpu, .in = thread}, true, false});
     if (log->held_to - log->held_from == HELD_SWITCHES)
         write_oldest(importer, 1);
 }
@@ -86,6 +89,5 @@ void end_segment_of_log(struct importer *importer)
     struct schedule_log *log = &importer->schedule;
     write_oldest(importer, log->held_to - log->held_from);
     log->held_from = log->held_to = 0;
-    log->is_direct = false;
     log->takes_first_runs = true;
 }

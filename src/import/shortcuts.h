@@ -15,11 +15,11 @@ static inline bool is_ended_by_next(const struct ktrace_event *event,
 }
 
 // The label of a syscall that has been seen before and needs no counting; else NULL.
-static inline struct fxt_label *usual_syscall(struct importer *importer,
-                                              const struct ktrace_event *event)
+static inline struct label *usual_syscall(struct importer *importer,
+                                          const struct ktrace_event *event)
 {
     struct label *label = known_label(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
-    return label != NULL && &label->fxt != importer->call_label ? &label->fxt : NULL;
+    return label != NULL && !label->is_call ? label : NULL;
 }
 
 static ALWAYS_INLINE size_t shortcut_syscall_enter(struct importer *importer,
@@ -27,11 +27,11 @@ static ALWAYS_INLINE size_t shortcut_syscall_enter(struct importer *importer,
                                                    const struct ktrace_event *end)
 {
     struct track *track = importer->cpus[(uint8_t)event->id].user_track;
-    struct fxt_label *label = usual_syscall(importer, event);
+    struct label *label = usual_syscall(importer, event);
     if (track == NULL || label == NULL || track->depth > 0)
         return 0;
     if (is_ended_by_next(event, end, KTRACE_SYSCALL_EXIT))
-        return try_whole_slice(importer, track, event->ticks, event[1].ticks, label) ? 2 : 0;
+        return try_whole_slice(importer, track, event, label) ? 2 : 0;
     return try_begin(importer, event, track, label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;
 }
 
@@ -39,7 +39,7 @@ static ALWAYS_INLINE size_t shortcut_syscall_exit(struct importer *importer,
                                                   const struct ktrace_event *event)
 {
     struct track *track = importer->cpus[(uint8_t)event->id].user_track;
-    struct fxt_label *label = usual_syscall(importer, event);
+    struct label *label = usual_syscall(importer, event);
     return track != NULL && label != NULL && try_end(importer, event, track, label, NO_ARGS) ? 1
                                                                                              : 0;
 }
@@ -53,10 +53,8 @@ static ALWAYS_INLINE size_t shortcut_irq_enter(struct importer *importer,
     if (label == NULL || !is_ended_by_next(event, end, KTRACE_IRQ_EXIT) ||
         ktrace_is_exception(&importer->reader->kernel, vector))
         return 0;
-    return try_whole_slice(importer, &importer->cpus[(uint8_t)event->id].track, event->ticks,
-                           event[1].ticks, &label->fxt)
-               ? 2
-               : 0;
+    return try_whole_slice(importer, &importer->cpus[(uint8_t)event->id].track, event, label) ? 2
+                                                                                              : 0;
 }
 
 #endif

@@ -1,6 +1,5 @@
 #include "import/slices.h"
 
-#include "import/filter.h"
 #include "import/history.h"
 
 #include <inttypes.h>
@@ -10,13 +9,6 @@
 enum {
     FRESH_EVENTS = 64,
     FRESH_LEVELS = 8
-};
-
-// A begin from before the window to keep, until it shows whether the slice lasts into it.
-struct held_begin {
-    uint8_t event_kind; // of the record that was counted as filtered; KTRACE_GAP for none
-    size_t count;
-    struct fxt_arg args[];
 };
 
 // `args` may be in the buffer already.
@@ -31,17 +23,15 @@ static struct args with_mark(struct arg_buffer *buffer, struct args args, enum a
 
 static void update_plain_depth(const struct importer *importer, struct track *track)
 {
-    const bool needs_care = importer->filter.is_active || track->fresh_events > 0 ||
+    const bool needs_care = importer->notes_sources || track->fresh_events > 0 ||
                             track->takes_only_instants || track->history != NULL;
     // The deepest slice is left to the careful path, which pairs the ends of dropped begins.
     track->plain_depth = needs_care ? 0 : track->capacity - (track->capacity == MAX_DEPTH);
 }
 
-void track_init(struct importer *importer, struct track *track, struct fxt_thread id,
-                bool is_hidden)
+void track_init(struct importer *importer, struct track *track, struct fxt_thread id)
 {
     track->id = id;
-    track->is_hidden = is_hidden;
     track->slices = track->first_slices;
     track->capacity = FIRST_SLICES;
     update_plain_depth(importer, track);
@@ -89,45 +79,26 @@ uint64_t place_late_time(struct track *track, uint64_t ticks)
     return is_late ? ticks : track->floor;
 }
 
-static bool is_at_edge(const struct importer *importer, uint64_t ticks)
+// `event` is NULL for what the importer adds.
+static void note(struct importer *importer, const struct ktrace_event *event)
 {
-    return importer->filter.from != 0 && ticks - importer->filter.from < importer->nanosecond;
+    if (event != NULL)
+        note_source(importer, event->kind);
 }
 
-// Writes the held begins once the track reaches the window, cut to its start.
-static void enter_window(struct importer *importer, struct track *track, uint64_t ticks)
+void write_stand_in(struct importer *importer, const struct ktrace_event *event,
+                    struct track *track, uint64_t ticks, struct label *label)
 {
-    if (ticks <= importer->filter.from)
+    importer->counts->converted[event->kind]++;
+    if (!importer->notes_sources)
         return;
-    for (uint32_t depth = 0; depth < track->depth; depth++) {
-        struct open_slice *slice = &track->slices[depth];
-        if (slice->held == NULL)
-            continue;
-        struct arg_buffer buffer;
-        const struct args args = {slice->held->args, slice->held->count};
-        write_on(importer, &track->id, FXT_BEGIN, importer->filter.from, slice->label,
-                 with_mark(&buffer, args, NAME_CLIPPED), 0);
-        if (slice->held->event_kind != KTRACE_GAP)
-            importer->ledger->filtered[slice->held->event_kind]--;
-        importer->filter.anything_is_shown = true;
-        track->has_slice_at_edge = true;
-        heap_free(importer->heap, slice->held);
-        slice->held = NULL;
-        slice->is_hidden = false;
-    }
+    fxt_write_source_note(importer->writer.output, event->kind, true);
+    write_on(importer, &track->id, FXT_INSTANT, ticks, label, NO_ARGS, 0);
 }
 
-bool admit_event(struct importer *importer, struct track *track, uint64_t ticks,
-                 const struct fxt_label *label)
-{
-    if (!importer->filter.is_active)
-        return true;
-    enter_window(importer, track, ticks + (ticks == importer->filter.from));
-    return filter_shows(importer, track, label, ticks);
-}
-
-struct anchor instant_with_care(struct importer *importer, struct track *track, uint64_t ticks,
-                                struct fxt_label *label, struct args args)
+struct anchor instant_with_care(struct importer *importer, const struct ktrace_event *event,
+                                struct track *track, uint64_t ticks, struct label *label,
+                                struct args args)
 {
     spend_freshness(importer, track);
     // An instant needs no order, as long as its thread was running and no anchor is in its way. On
@@ -139,16 +110,16 @@ struct anchor instant_with_care(struct importer *importer, struct track *track, 
                   ticks >= max_u64(max_u64(track->run_start, track->clear_until),
                                    importer->segment_start);
     const uint64_t placed = keeps_time ? ticks : place_time(track, ticks);
-    const bool is_shown = admit_event(importer, track, placed, label);
-    if (is_shown)
-        write_on(importer, &track->id, FXT_INSTANT, placed, label, args, 0);
-    return (struct anchor){track->id, is_shown, placed};
+    note(importer, event);
+    write_on(importer, &track->id, FXT_INSTANT, placed, label, args, 0);
+    return (struct anchor){track->id, placed};
 }
 
-void write_unnested(struct importer *importer, struct track *track, const struct fxt_event *event)
+void write_unnested(struct importer *importer, const struct ktrace_event *source,
+                    const struct fxt_event *event)
 {
-    if (admit_event(importer, track, event->ticks, event->label))
-        fxt_write_event(&importer->writer, event);
+    note(importer, source);
+    fxt_write_event(&importer->writer, event);
 }
 
 static void grow_stack(struct importer *importer, struct track *track)
@@ -163,26 +134,13 @@ static void grow_stack(struct importer *importer, struct track *track)
     update_plain_depth(importer, track);
 }
 
-static struct held_begin *hold(struct importer *importer, const struct ktrace_event *event,
-                               struct args args)
-{
-    struct held_begin *held = heap_alloc(
-        importer->heap, 1, sizeof(struct held_begin) + args.count * sizeof(struct fxt_arg));
-    // A switch opens slices again, but is not their record.
-    held->event_kind = event->kind == KTRACE_CONTEXT_SWITCH ? (uint8_t)KTRACE_GAP : event->kind;
-    held->count = args.count;
-    for (size_t i = 0; i < args.count; i++)
-        held->args[i] = args.list[i];
-    return held;
-}
-
-void begin_with_care(struct importer *importer, const struct ktrace_event *event,
-                     struct track *track, struct fxt_label *label, enum slice_kind kind,
+void begin_with_care(struct importer *importer, const struct ktrace_event *event, uint64_t ticks,
+                     struct track *track, struct label *label, enum slice_kind kind,
                      struct args args)
 {
     if (track->takes_only_instants) {
         struct arg_buffer buffer;
-        instant_with_care(importer, track, event->ticks, label,
+        instant_with_care(importer, event, track, ticks, label,
                           with_mark(&buffer, args, NAME_UNFINISHED));
         return;
     }
@@ -198,75 +156,46 @@ void begin_with_care(struct importer *importer, const struct ktrace_event *event
     if (track->depth == track->capacity)
         grow_stack(importer, track);
 
-    const uint64_t ticks = place_time(track, event->ticks);
+    ticks = place_time(track, ticks);
     // A slice whose start is missing could not enclose one that starts this early.
     if (kind == SLICE_SYSCALL || ticks <= track->fresh_since + FRESH_LEVELS * importer->nanosecond)
         track_end_freshness(importer, track);
     spend_freshness(importer, track);
 
-    struct open_slice slice = {label, ticks, kind, !admit_event(importer, track, ticks, label),
-                               NULL};
-    track->has_slice_at_edge |= kind < SLICE_GUEST && is_at_edge(importer, ticks);
-    if (kind >= SLICE_GUEST)
+    if (kind >= SLICE_GUEST) {
         keep_clear(importer, track, ticks);
-    else if (!slice.is_hidden)
+        write_stand_in(importer, event, track, ticks, label);
+    } else {
+        note(importer, event);
         write_on(importer, &track->id, FXT_BEGIN, ticks, label, args, 0);
-    else if (ticks < importer->filter.from && filter_keeps(importer, track, label))
-        slice.held = hold(importer, event, args);
-    track->slices[track->depth++] = slice;
+    }
+    importer->calls_in_progress += label->is_call;
+    track->slices[track->depth++] = (struct open_slice){label, ticks, kind};
 }
 
-// Writes what of a whole slice lies in the window.
-static void write_clipped(struct importer *importer, struct track *track, uint64_t start,
-                          uint64_t end, struct fxt_label *label, struct args args)
+static void write_complete(struct importer *importer, const struct ktrace_event *event,
+                           struct track *track, uint64_t start, uint64_t end, struct label *label,
+                           struct args args)
 {
-    const struct filter *filter = &importer->filter;
-    const uint64_t to = min_u64(end, filter->to);
-    uint64_t from = max_u64(start, filter->from);
-
-    enter_window(importer, track, end);
-    // Written after a slice that starts with it, it would become that one's child.
-    if (is_at_edge(importer, from) && track->has_slice_at_edge &&
-        start < filter->from + importer->nanosecond)
-        from = max_u64(from, to);
-    track->has_slice_at_edge |= is_at_edge(importer, from);
-    if (!admit_event(importer, track, from <= to ? from : end, label))
-        return;
-    struct arg_buffer buffer;
-    write_on(importer, &track->id, FXT_COMPLETE, from, label,
-             from != start || to != end ? with_mark(&buffer, args, NAME_CLIPPED) : args, to);
+    note(importer, event);
+    write_on(importer, &track->id, FXT_COMPLETE, start, label, args, end);
 }
 
-static void write_complete(struct importer *importer, struct track *track, uint64_t start,
-                           uint64_t end, struct fxt_label *label, struct args args)
+static void pop_slice(struct importer *importer, const struct ktrace_event *event,
+                      struct track *track, uint64_t ticks, struct args args)
 {
-    history_add(track->history, start, end, false);
-    write_clipped(importer, track, start, end, label, args);
-}
-
-static void pop_slice(struct importer *importer, struct track *track, uint64_t ticks,
-                      struct args args)
-{
-    struct filter *filter = &importer->filter;
-    if (filter->is_active)
-        enter_window(importer, track, ticks);
-    struct open_slice *slice = &track->slices[--track->depth];
+    const struct open_slice *slice = &track->slices[--track->depth];
     track->too_deep = 0;
+    importer->calls_in_progress -= slice->label->is_call;
     if (slice->kind == SLICE_FAULT_SHELL)
         return;
+    history_add(track->history, slice->start, ticks, false);
     if (slice->kind >= SLICE_GUEST) {
-        write_complete(importer, track, slice->start, ticks, slice->label, args);
+        write_complete(importer, event, track, slice->start, ticks, slice->label, args);
         return;
     }
-    history_add(track->history, slice->start, ticks, false);
-    if (!filter->is_active || !slice->is_hidden) {
-        struct arg_buffer buffer;
-        write_on(importer, &track->id, FXT_END, min_u64(ticks, filter->to), slice->label,
-                 ticks > filter->to ? with_mark(&buffer, args, NAME_CLIPPED) : args, 0);
-        filter->record_is_shown |= ticks <= filter->to;
-    } else {
-        heap_free(importer->heap, slice->held);
-    }
+    note(importer, event);
+    write_on(importer, &track->id, FXT_END, ticks, slice->label, args, 0);
 }
 
 void close_slices(struct importer *importer, struct track *track, uint32_t depth, uint64_t ticks,
@@ -275,57 +204,56 @@ void close_slices(struct importer *importer, struct track *track, uint32_t depth
     if (track->depth <= depth)
         return;
     const struct fxt_arg unfinished = fxt_bool_arg(NAME_UNFINISHED, true);
-    const bool record_was_shown = importer->filter.record_is_shown;
     track->floor = max_u64(ticks, track->floor);
     track->late_from = UINT64_MAX;
-    while (track->depth > depth) {
-        const bool is_call = top_slice(track)->label == importer->call_label;
-        importer->calls_in_progress -= is_call && importer->calls_in_progress > 0;
-        pop_slice(importer, track, track->floor, (struct args){&unfinished, is_unfinished});
-    }
-    importer->filter.record_is_shown = record_was_shown;
+    while (track->depth > depth)
+        pop_slice(importer, NULL, track, track->floor, (struct args){&unfinished, is_unfinished});
 }
 
-uint32_t depth_of(const struct track *track, const struct fxt_label *label)
+uint32_t depth_of(const struct track *track, const struct label *label)
 {
     for (uint32_t depth = track->depth; depth-- > 0;) {
-        if (track->slices[depth].label == label)
+        if (track->slices[depth].label->id == label->id)
             return depth;
     }
     return NOT_OPEN;
 }
 
-void slice_reveal(struct importer *importer, struct track *track, uint32_t depth, uint64_t ticks,
-                  struct fxt_label *label, struct args args)
+void slice_reveal(struct importer *importer, struct track *track, uint32_t depth,
+                  const struct ktrace_event *event, struct label *label, struct args args)
 {
+    const uint64_t ticks = event->ticks;
     close_slices(importer, track, depth + 1, ticks, true);
     track->slices[depth].label = label;
-    pop_slice(importer, track, place_time(track, ticks), args);
+    pop_slice(importer, event, track, place_time(track, ticks), args);
 }
 
 // The slice was going on since the thread was first seen, so it is drawn from there. Those that
 // end first lie innermost, and Perfetto nests by start: so each starts a nanosecond before the
 // last.
-void slice_end_alone(struct importer *importer, struct track *track, uint64_t ticks,
-                     struct fxt_label *label, enum slice_kind kind, struct args args)
+void slice_end_alone(struct importer *importer, struct track *track,
+                     const struct ktrace_event *event, struct label *label, enum slice_kind kind,
+                     struct args args)
 {
     struct arg_buffer buffer;
     const struct args marked = with_mark(&buffer, args, NAME_BEGAN_BEFORE_TRACE);
-    // Cut to a window, such slices would start together, and nest the wrong way round.
-    const bool can_enclose = track->fresh_events > 0 && track->fresh_levels > 0 &&
-                             track->depth == 0 && track->fresh_since >= importer->filter.from;
+    const uint64_t ticks = event->ticks;
+    const bool can_enclose =
+        track->fresh_events > 0 && track->fresh_levels > 0 && track->depth == 0;
     const uint32_t level = kind == SLICE_SYSCALL || !can_enclose ? 0 : track->fresh_levels--;
     const uint64_t start = track->fresh_since + level * importer->nanosecond;
-    if (can_enclose && start + importer->nanosecond <= ticks && track->floor <= ticks)
-        write_complete(importer, track, start, place_time(track, ticks), label, marked);
-    else
-        instant_with_care(importer, track, ticks, label, marked);
+    if (can_enclose && start + importer->nanosecond <= ticks && track->floor <= ticks) {
+        history_add(track->history, start, ticks, false);
+        write_complete(importer, event, track, start, place_time(track, ticks), label, marked);
+    } else {
+        instant_with_care(importer, event, track, ticks, label, marked);
+    }
     if (kind == SLICE_SYSCALL)
         track_end_freshness(importer, track);
 }
 
 void end_with_care(struct importer *importer, const struct ktrace_event *event, struct track *track,
-                   struct fxt_label *label, enum slice_kind kind, struct args args)
+                   struct label *label, enum slice_kind kind, struct args args)
 {
     if (track->too_deep > 0 && kind == SLICE_NAMED) {
         track->too_deep--;
@@ -334,11 +262,11 @@ void end_with_care(struct importer *importer, const struct ktrace_event *event, 
     }
     const uint32_t depth = depth_of(track, label);
     if (depth == NOT_OPEN) {
-        slice_end_alone(importer, track, event->ticks, label, kind, args);
+        slice_end_alone(importer, track, event, label, kind, args);
         return;
     }
     close_slices(importer, track, depth + 1, event->ticks, true);
-    pop_slice(importer, track, place_time(track, event->ticks), args);
+    pop_slice(importer, event, track, place_time(track, event->ticks), args);
 }
 
 void track_keep_history(struct importer *importer, struct track *track)
@@ -347,20 +275,23 @@ void track_keep_history(struct importer *importer, struct track *track)
         return;
     const bool is_first_of_run = track->floor == track->run_start && track->late_from != UINT64_MAX;
     track->history = history_new(importer->heap, is_first_of_run ? track->late_from : track->floor);
+    if (is_first_of_run && track->late_until != 0)
+        history_add(track->history, track->late_until, track->run_start, false);
     update_plain_depth(importer, track);
 }
 
-void slice_complete(struct importer *importer, struct track *track, uint64_t start, uint64_t end,
-                    struct fxt_label *label, struct args args)
+void slice_complete(struct importer *importer, struct track *track, uint64_t start,
+                    const struct ktrace_event *event, struct label *label, struct args args)
 {
+    const uint64_t end = event->ticks;
     if (track->takes_only_instants) {
-        instant_with_care(importer, track, end, label, args);
+        instant_with_care(importer, event, track, end, label, args);
         return;
     }
     track_keep_history(importer, track);
     track_end_freshness(importer, track);
     if (end < track->floor && history_take_inner(track->history, start, end)) {
-        write_clipped(importer, track, start, end, label, args);
+        write_complete(importer, event, track, start, end, label, args);
         return;
     }
     const struct open_slice *parent = top_slice(track);
@@ -374,5 +305,5 @@ void slice_complete(struct importer *importer, struct track *track, uint64_t sta
     const uint64_t placed_start = history_fit_start(track->history, min_u64(start, placed_end),
                                                     earliest, importer->nanosecond);
     history_add(track->history, placed_start, placed_end, true);
-    write_clipped(importer, track, placed_start, placed_end, label, args);
+    write_complete(importer, event, track, placed_start, placed_end, label, args);
 }

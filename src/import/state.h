@@ -7,7 +7,7 @@
 #include "import/labels.h"
 #include "import/track.h"
 #include "ktrace/reader.h"
-#include "report/ledger.h"
+#include "ktrace/record_counts.h"
 
 // ---- threads.c ----
 
@@ -18,7 +18,7 @@ enum idleness {
 };
 
 struct carried_slice {
-    struct fxt_label *label;
+    struct label *label;
     enum slice_kind kind;
 };
 
@@ -37,6 +37,7 @@ struct thread {
     enum idleness idleness;
     bool has_process;
     bool is_announced;
+    bool may_have_been_released;
     bool is_listed;
     bool is_buried;
     bool was_born_in_trace;
@@ -58,7 +59,8 @@ struct thread {
 
 enum {
     RECENT_THREADS = 1024,
-    GRAVEYARD_SIZE = 256
+    GRAVEYARD_SIZE = 256,
+    RELEASED_KOID_WORDS = 16384,
 };
 
 struct threads {
@@ -72,7 +74,8 @@ struct threads {
     struct thread *graveyard[GRAVEYARD_SIZE];
     uint64_t burials;
     uint32_t made_up_count;
-    uint64_t highest_forgotten; // koid, of the threads released at the limit
+    uint64_t highest_released;
+    uint64_t released[RELEASED_KOID_WORDS]; // a bit for each koid, modulo their number
     struct thread nobody;
     struct track unknown_track;
     struct track marker_track;
@@ -102,11 +105,11 @@ struct cpu {
 struct logged_switch {
     struct fxt_switch change; // of a wakeup, `in` is the thread
     bool is_wakeup;
+    bool is_logged; // it stands for a record
 };
 
 struct schedule_log {
     uint64_t latest; // the time of the newest switch
-    bool is_direct;  // switches go straight to the writer
     bool takes_first_runs;
     struct logged_switch *held;
     uint64_t held_from;
@@ -114,34 +117,6 @@ struct schedule_log {
     uint64_t written_ticks;
     struct fxt_switch first_runs[KTRACE_MAX_CPUS];
     size_t first_run_count;
-};
-
-// ---- filter.c ----
-
-enum {
-    LISTED_NAMES = 24,
-    WATCHED_PROCESSES = 64,
-};
-
-struct name_list {
-    struct fxt_string *names[LISTED_NAMES];
-    size_t count;
-    bool has_more;
-};
-
-struct filter {
-    bool is_active;
-    bool keeps_switches;
-    bool record_is_shown; // the one being imported
-    bool anything_is_shown;
-    uint64_t from;
-    uint64_t to;
-    bool runs_are_opened;
-    bool runs_are_closed;
-    struct fxt_switch last_switch[KTRACE_MAX_CPUS]; // in.tid is 0 if there was none
-    bool process_is_found[WATCHED_PROCESSES];       // by its place among the --process options
-    struct name_list processes_seen;
-    struct name_list categories_seen;
 };
 
 // ---- importer.c ----
@@ -157,12 +132,13 @@ struct wakeups;
 // A segment is a stretch of the trace with nothing much missing: pauses and large holes end one.
 struct importer {
     struct fxt_writer writer;
-    struct ledger *ledger;
+    struct record_counts *counts;
     const struct ktrace_reader *reader;
     const struct options *options;
     struct warnings *warnings;
     struct heap *heap;
 
+    bool notes_sources;
     bool has_origin;
     uint64_t origin;
     uint64_t end;
@@ -170,13 +146,11 @@ struct importer {
     uint64_t segment;    // from 1
     uint64_t segment_start;
     uint64_t gaps; // of any size, so far
-    bool has_holes;
     bool cpus_are_resolved;
     bool has_switches;
     uint32_t cpu_count;
     uint64_t next_inference; // the position at which lookahead.c may search the whole window again
     uint32_t calls_in_progress;
-    struct fxt_label *call_label;
     struct thread *last_switched_in;
     uint64_t wake_count; // wakeups.c
 
@@ -191,7 +165,6 @@ struct importer {
     struct wakeups *wakeups;
     struct threads threads;
     struct schedule_log schedule;
-    struct filter filter;
     struct labels labels;
     struct cpu cpus[KTRACE_MAX_CPUS];
 };
@@ -208,15 +181,15 @@ static inline bool may_be_kept(const struct importer *importer, uint32_t koid)
     return (importer->kept_koids[koid / 64 % KEPT_KOID_WORDS] >> koid % 64 & 1) != 0;
 }
 
-static inline struct fxt_label *fixed_label(struct importer *importer, enum fixed_label label)
+static inline struct label *fixed_label(struct importer *importer, enum fixed_label label)
 {
-    return &importer->labels.fixed[label];
+    return importer->labels.fixed[label];
 }
 
 // The name of the kind in lower case, in its usual group.
-static inline struct fxt_label *kind_label(struct importer *importer, enum ktrace_kind kind)
+static inline struct label *kind_label(struct importer *importer, enum ktrace_kind kind)
 {
-    return &importer->labels.of_kind[kind].fxt;
+    return importer->labels.of_kind[kind];
 }
 
 static inline struct fxt_arg spelled_arg(struct importer *importer, uint16_t name,
@@ -229,9 +202,16 @@ static inline struct fxt_arg spelled_arg(struct importer *importer, uint16_t nam
 static inline void drop_record(struct importer *importer, const struct ktrace_event *event,
                                enum drop_reason reason)
 {
-    importer->ledger->dropped[event->kind]++;
-    importer->ledger->dropped_for[reason]++;
-    importer->filter.record_is_shown = true; // that is, not to be counted as filtered too
+    importer->counts->dropped[event->kind]++;
+    importer->counts->dropped_for[reason]++;
+}
+
+// Counts a record whose output is written next.
+static inline void note_source(struct importer *importer, enum ktrace_kind kind)
+{
+    importer->counts->converted[kind]++;
+    if (importer->notes_sources)
+        fxt_write_source_note(importer->writer.output, (uint8_t)kind, false);
 }
 
 #endif

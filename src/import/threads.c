@@ -1,6 +1,5 @@
 #include "import/threads.h"
 
-#include "import/filter.h"
 #include "import/lookahead.h"
 #include "import/slices.h"
 #include "import/wakeups.h"
@@ -25,7 +24,6 @@ enum {
 struct process {
     const char *foreseen_name;
     bool is_announced;
-    bool is_hidden;
 };
 
 static uint32_t made_up_id(const struct importer *importer, uint32_t small_id)
@@ -50,7 +48,7 @@ void threads_init(struct importer *importer)
     threads->nobody.ready_key = NOT_READY;
     for (size_t i = 0; i < RECENT_THREADS; i++)
         threads->recent[i] = &threads->nobody;
-    name_process(importer, 0, "kernel");
+    name_process(importer, NULL, 0, "kernel");
 }
 
 // ---- Processes ----
@@ -69,39 +67,30 @@ static struct process *find_process(struct importer *importer, uint32_t pid)
     return process;
 }
 
-void name_process(struct importer *importer, uint32_t pid, const char *name)
+bool name_process(struct importer *importer, const struct ktrace_event *event, uint32_t pid,
+                  const char *name)
 {
     struct process *process = find_process(importer, pid);
     char made_up[32];
     if (name == NULL || name[0] == '\0') {
         if (process != NULL && process->is_announced)
-            return;
+            return false;
         snprintf(made_up, sizeof made_up, "process %" PRIu32, pid);
         name = pid == made_up_id(importer, UNKNOWN_PROCESS_ID) ? "unknown process" : made_up;
     }
-    bool is_hidden = filter_hides_process(importer, pid, name);
-    if (process != NULL) {
-        is_hidden = process->is_announced ? process->is_hidden : is_hidden;
-        *process = (struct process){.is_announced = true, .is_hidden = is_hidden};
-    }
-    // Idle threads and markers are in process 0 whatever is kept.
-    if (!is_hidden || pid == 0)
-        fxt_write_process(importer->writer.output, pid, name);
-    importer->filter.record_is_shown |= !is_hidden;
+    if (process != NULL)
+        *process = (struct process){.is_announced = true};
+    if (event != NULL)
+        note_source(importer, event->kind);
+    fxt_write_process(importer->writer.output, pid, name);
+    return true;
 }
 
-// Returns whether a filter hides it.
-static bool announce_process(struct importer *importer, uint32_t pid)
+static void announce_process(struct importer *importer, uint32_t pid)
 {
     const struct process *process = find_process(importer, pid);
-    if (process == NULL)
-        return !options_keep_process(importer->options, pid, "", 0);
-    if (!process->is_announced) {
-        const bool record_was_shown = importer->filter.record_is_shown;
-        name_process(importer, pid, process->foreseen_name);
-        importer->filter.record_is_shown = record_was_shown;
-    }
-    return process->is_hidden;
+    if (process == NULL || !process->is_announced)
+        name_process(importer, NULL, pid, process != NULL ? process->foreseen_name : NULL);
 }
 
 // ---- Threads ----
@@ -141,6 +130,11 @@ static void release(struct importer *importer, struct thread *thread, uint64_t t
     end_activity(importer, thread, ticks);
     unlist(threads, thread);
     map_remove(&threads->by_key, thread->key);
+    if (thread->key <= UINT32_MAX && thread->is_announced) {
+        threads->highest_released = max_u64(threads->highest_released, thread->key);
+        threads->released[thread->key / 64 % RELEASED_KOID_WORDS] |= UINT64_C(1)
+                                                                     << thread->key % 64;
+    }
     if (thread->track.slices != thread->track.first_slices)
         heap_free(importer->heap, thread->track.slices);
     heap_free(importer->heap, thread->carried);
@@ -164,6 +158,9 @@ struct thread *find_thread(struct importer *importer, uint64_t key)
         return thread;
     thread = pool_take(&threads->thread_pool);
     *thread = (struct thread){.key = key, .ready_key = NOT_READY, .has_process = key > UINT32_MAX};
+    thread->may_have_been_released =
+        key <= threads->highest_released &&
+        (threads->released[key / 64 % RELEASED_KOID_WORDS] >> key % 64 & 1) != 0;
     map_put(&threads->by_key, key, thread);
     note_kept(importer, (uint32_t)key);
     list(threads, thread, false);
@@ -198,9 +195,9 @@ static void give_identity(struct importer *importer, struct thread *thread)
     const uint32_t koid = thread->key <= UINT32_MAX ? (uint32_t)thread->key : 0;
     if (!thread->has_process)
         thread->has_process = find_process_of(importer, koid, &thread->track.id.pid);
-    // A forgotten thread's koid stands for its old process already.
+    // A released thread's koid stands for its old process and state already.
     const bool keeps_koid =
-        koid > importer->threads.highest_forgotten && !may_be_made_up(importer, koid);
+        koid != 0 && !thread->may_have_been_released && !may_be_made_up(importer, koid);
     const struct fxt_thread id = {
         .pid =
             thread->has_process ? thread->track.id.pid : made_up_id(importer, UNKNOWN_PROCESS_ID),
@@ -208,16 +205,18 @@ static void give_identity(struct importer *importer, struct thread *thread)
                           : made_up_id(importer,
                                        FIRST_KERNEL_THREAD_ID + importer->threads.made_up_count++),
     };
-    track_init(importer, &thread->track, id, announce_process(importer, id.pid));
+    announce_process(importer, id.pid);
+    track_init(importer, &thread->track, id);
     thread->is_announced = true;
 }
 
-void name_thread(struct importer *importer, struct thread *thread, const char *name)
+bool name_thread(struct importer *importer, const struct ktrace_event *event, struct thread *thread,
+                 const char *name)
 {
     char made_up[40];
     const bool has_name = name != NULL && name[0] != '\0';
     if (!has_name && thread->is_announced)
-        return;
+        return false;
     if (!has_name)
         snprintf(made_up, sizeof made_up,
                  thread->key > UINT32_MAX ? "kernel thread %#" PRIx32 : "thread %" PRIu32,
@@ -226,8 +225,10 @@ void name_thread(struct importer *importer, struct thread *thread, const char *n
         thread->idleness = IS_NOT_IDLE;
     if (!thread->is_announced)
         give_identity(importer, thread);
-    if (!thread->track.is_hidden)
-        fxt_write_thread(&importer->writer, &thread->track.id, has_name ? name : made_up);
+    if (event != NULL)
+        note_source(importer, event->kind);
+    fxt_write_thread(&importer->writer, &thread->track.id, has_name ? name : made_up);
+    return true;
 }
 
 struct thread *find_named_kernel_thread(struct importer *importer, uint32_t address,
@@ -248,7 +249,7 @@ void join_segment(struct importer *importer, struct thread *thread, uint64_t tic
     if (thread->segment == importer->segment)
         return;
     if (!thread->is_announced)
-        name_thread(importer, thread, thread->foreseen_name);
+        name_thread(importer, NULL, thread, thread->foreseen_name);
     thread->segment = importer->segment;
     list(&importer->threads, thread, true);
     if (!thread->was_born_in_trace || thread->has_left_a_cpu)
@@ -308,8 +309,6 @@ void limit_threads(struct importer *importer, const struct ktrace_event *event)
                 if (importer->cpus[cpu].current == thread)
                     importer->cpus[cpu].current = NULL;
             }
-            if (thread->key <= UINT32_MAX && thread->is_announced)
-                threads->highest_forgotten = max_u64(threads->highest_forgotten, thread->key);
             release(importer, thread, event->ticks);
         }
         thread = newer;
@@ -334,12 +333,8 @@ static struct track *open_track(struct importer *importer, struct track *track, 
 {
     if (track->id.tid != 0)
         return track;
-    const bool is_hidden =
-        announce_process(importer, 0) && track != &importer->threads.marker_track;
-    track_init(importer, track, (struct fxt_thread){.tid = made_up_id(importer, small_id)},
-               is_hidden);
-    if (!is_hidden)
-        fxt_write_thread(&importer->writer, &track->id, name);
+    track_init(importer, track, (struct fxt_thread){.tid = made_up_id(importer, small_id)});
+    fxt_write_thread(&importer->writer, &track->id, name);
     return track;
 }
 
@@ -364,7 +359,7 @@ struct track *unknown_track(struct importer *importer)
 
 struct track *marker_track(struct importer *importer)
 {
-    return open_track(importer, &importer->threads.marker_track, MARKER_ID, MARKER_CATEGORY);
+    return open_track(importer, &importer->threads.marker_track, MARKER_ID, FXT_CATEGORY_MARKER);
 }
 
 struct fxt_thread idle_thread_of(struct importer *importer, const struct cpu *cpu)

@@ -31,8 +31,11 @@ void set_process(struct thread *thread, uint32_t pid);
 
 // For a name record as it enters the window, and again when its turn comes.
 void foresee_name(struct importer *importer, const struct ktrace_event *event, const char *text);
-void name_thread(struct importer *importer, struct thread *thread, const char *name);
-void name_process(struct importer *importer, uint32_t pid, const char *name);
+// These two return false if the name is empty, and so leaves an earlier one.
+bool name_thread(struct importer *importer, const struct ktrace_event *event, struct thread *thread,
+                 const char *name);
+bool name_process(struct importer *importer, const struct ktrace_event *event, uint32_t pid,
+                  const char *name);
 
 // Announces the thread if need be, and notes that it does something in this segment, from `ticks`
 // on.

@@ -2,7 +2,7 @@
 #ifndef IMPORT_TRACK_H
 #define IMPORT_TRACK_H
 
-#include "fxt/writer.h"
+#include "import/labels.h"
 
 enum slice_kind {
     SLICE_SYSCALL,
@@ -18,15 +18,12 @@ enum slice_kind {
     SLICE_FAULT_SHELL, // IRQ 14, after it: the fault's slice stands for both
 };
 
-struct held_begin;
 struct history;
 
 struct open_slice {
-    struct fxt_label *label;
+    struct label *label;
     uint64_t start;
     enum slice_kind kind;
-    bool is_hidden;          // by a filter
-    struct held_begin *held; // if it waits for the start of the window to keep
 };
 
 enum {
@@ -55,10 +52,8 @@ struct track {
     uint8_t fresh_levels; // how many more such slices can nest
 
     struct history *history; // only once the track has had a slice that the kernel timed itself
-    bool has_slice_at_edge;  // one starts where the window to keep does
 
-    bool has_shown_fault; // that lay in no IRQ 14, whose exit may still come
-    bool is_hidden;
+    bool has_shown_fault;     // that lay in no IRQ 14, whose exit may still come
     bool takes_only_instants; // it stands in for several threads
     uint32_t too_deep;        // begins that were dropped, and whose ends will be
     struct open_slice first_slices[FIRST_SLICES];
@@ -67,7 +62,6 @@ struct track {
 // An instant that an arrow can start from, long after it was written.
 struct anchor {
     struct fxt_thread thread;
-    bool is_shown;
     uint64_t ticks;
 };
 

@@ -1,7 +1,6 @@
 #include "import/wakeups.h"
 
 #include "import/arrows.h"
-#include "import/filter.h"
 #include "import/schedule_log.h"
 
 enum {
@@ -127,21 +126,17 @@ void link_to_waker(struct importer *importer, struct thread *thread, uint64_t qu
     wake->is_claimed = true;
     thread->run_is_logged = false;
 
-    struct fxt_label *label = fixed_label(importer, LABEL_WOKEN);
-    struct anchor woken = {thread->track.id, true, switch_in};
-    if (importer->filter.is_active)
-        woken.is_shown = admit_event(importer, &thread->track, switch_in, label);
+    struct label *label = fixed_label(importer, LABEL_WOKEN);
+    struct anchor woken = {thread->track.id, switch_in};
     const struct fxt_arg args[] = {fxt_pointer_arg(NAME_QUEUE, queue),
                                    fxt_bool_arg(NAME_INFERRED, true)};
     const bool is_inferred = found.may_be_unlogged || (found.may_be_more && !waited_alone);
-    if (woken.is_shown)
-        write_on(importer, &woken.thread, FXT_INSTANT, switch_in, label,
-                 (struct args){args, is_inferred ? 2 : 1}, 0);
+    write_on(importer, &woken.thread, FXT_INSTANT, switch_in, label,
+             (struct args){args, is_inferred ? 2 : 1}, 0);
     draw_arrow(importer, &wake->anchor, &woken, fixed_label(importer, LABEL_WAKE));
 
     const bool was_off_cpu =
         wake->anchor.ticks >= thread->off_since && wake->anchor.ticks < switch_in;
-    if (importer->options->wakeups && was_off_cpu && !thread->track.is_hidden &&
-        thread->idleness != IS_IDLE)
+    if (importer->options->wakeups && was_off_cpu && thread->idleness != IS_IDLE)
         log_wakeup(importer, wake->anchor.ticks, thread->cpu->number, thread->track.id);
 }

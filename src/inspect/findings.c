@@ -88,10 +88,11 @@ void findings_add_general(struct findings *findings, enum finding_kind kind, con
 void findings_fold_inconsistencies(struct findings *findings)
 {
     uint64_t first_offset = UINT64_MAX;
+    findings_forget(findings, FINDING_NO_EVENTS);
     for (size_t kind = FINDING_FIRST_INCONSISTENCY; kind < FINDING_FIRST_NOTE; kind++) {
         struct ktrace2fxt_warning *warning = &findings->of_kind[kind].warning;
-        // These two change no figure.
-        if (warning->count > 0 && kind != FINDING_NO_MAGIC && kind != FINDING_NO_EVENTS)
+        // This one changes no figure.
+        if (warning->count > 0 && kind != FINDING_NO_MAGIC)
             first_offset = min_u64(first_offset, warning->first_offset);
         warning->count = 0;
     }

@@ -17,7 +17,6 @@ enum finding_kind {
 
     // The records can be read, but Perfetto would drop them or show them wrongly.
     FINDING_NO_MAGIC,
-    FINDING_NO_EVENTS,
     FINDING_TIME_OVERFLOW,
     FINDING_COUNTER_NOT_NUMERIC,
     FINDING_SLICE_ENDS_BEFORE_START,
@@ -47,6 +46,7 @@ enum finding_kind {
 
     // Worth knowing, but no fault of the file.
     FINDING_BUFFER_FULL,
+    FINDING_NO_EVENTS,
     FINDING_UNKNOWN_RECORD,
     FINDING_LARGE_RECORD,
     FINDING_FILTER_MATCHED_NOTHING,

@@ -7,20 +7,19 @@ enum {
     SCHEMA = 1
 };
 
-static struct tally tally_of(const struct ledger *ledger, size_t kind)
+static struct tally tally_of(const struct record_counts *counts, size_t kind)
 {
     if (kind == KTRACE_GAP)
         return (struct tally){0};
-    const uint64_t left_out = ledger->filtered[kind] + ledger->dropped[kind];
-    return (struct tally){ledger->read[kind], ledger->read[kind] - left_out, ledger->filtered[kind],
-                          ledger->dropped[kind]};
+    return (struct tally){counts->read[kind], counts->converted[kind], counts->filtered[kind],
+                          counts->dropped[kind]};
 }
 
 struct tally report_total(const struct report *report)
 {
     struct tally total = {.read = report->copied_records, .converted = report->copied_records};
     for (size_t kind = 0; kind < KTRACE_KINDS; kind++) {
-        const struct tally part = tally_of(&report->ledger, kind);
+        const struct tally part = tally_of(&report->counts, kind);
         total.read += part.read;
         total.converted += part.converted;
         total.filtered += part.filtered;
@@ -42,7 +41,7 @@ static void print_events(const struct report *report, struct printer *printer)
     const char *separator = "";
     print(printer, "  \"events\": {");
     for (size_t kind = 0; kind < KTRACE_KINDS; kind++) {
-        const struct tally tally = tally_of(&report->ledger, kind);
+        const struct tally tally = tally_of(&report->counts, kind);
         if (tally.read == 0)
             continue;
         print(printer, "%s\n    \"%s\": ", separator,
@@ -57,7 +56,7 @@ static void print_events(const struct report *report, struct printer *printer)
     print(printer, "\n  },\n");
 }
 
-static void print_drops(const struct ledger *ledger, struct printer *printer)
+static void print_drops(const struct record_counts *counts, struct printer *printer)
 {
     static const char *const reasons[DROP_REASONS] = {
         [DROP_TOO_DEEP] = "too-deep",   [DROP_WILD_TIME] = "wild-timestamp",
@@ -67,10 +66,10 @@ static void print_drops(const struct ledger *ledger, struct printer *printer)
     const char *separator = "";
     print(printer, "  \"dropped\": {");
     for (size_t reason = 0; reason < DROP_REASONS; reason++) {
-        if (ledger->dropped_for[reason] == 0)
+        if (counts->dropped_for[reason] == 0)
             continue;
         print(printer, "%s\"%s\": %" PRIu64, separator, reasons[reason],
-              ledger->dropped_for[reason]);
+              counts->dropped_for[reason]);
         separator = ", ";
     }
     print(printer, "},\n");
@@ -110,7 +109,7 @@ void report_print(const struct report *report, struct printer *printer)
     print_tally(printer, report_total(report));
     print(printer, ",\n");
     print_events(report, printer);
-    print_drops(&report->ledger, printer);
+    print_drops(&report->counts, printer);
     print(printer, "  \"bytes_skipped\": %" PRIu64 ",\n", report->bytes_skipped);
     print_warnings(&report->warnings, printer);
     print(printer, "  \"output\": {\"bytes\": %" PRIu64 ", \"records\": %" PRIu64 "}\n}\n",

@@ -3,7 +3,7 @@
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
-#include "report/ledger.h"
+#include "ktrace/record_counts.h"
 #include "report/warnings.h"
 
 // Starts as all zeros, but for the two texts.
@@ -19,7 +19,7 @@ struct report {
     uint64_t copied_records; // of input that is FXT already
     uint64_t output_bytes;
     uint64_t output_records;
-    struct ledger ledger;
+    struct record_counts counts;
     struct warnings warnings;
 };
 

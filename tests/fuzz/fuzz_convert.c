@@ -1,7 +1,8 @@
-// Converts any bytes. The output must pass the independent check, the report must add up, and
-// neither may depend on how the input is cut.
+// Converts any bytes. The output must pass the independent check and our own --check, the report
+// must add up, and neither may depend on how the input is cut.
 #include "ktrace2fxt.h"
 #include "support/fxt_check.h"
+#include "support/own_check.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -130,6 +131,8 @@ static void check_output(const struct conversion *result)
     require(trace.records == ktrace2fxt_figure(result->converter, KTRACE2FXT_OUTPUT_RECORDS),
             "the count of output records is wrong");
     seen_free(&trace);
+    const char *problem = is_copy ? NULL : own_check(result->output.bytes, result->output.size);
+    require(problem == NULL, problem);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

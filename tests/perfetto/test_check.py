@@ -11,7 +11,7 @@ from harness import TOOLS, captures, convert, run, scratch_path
 PROBLEMS = {
     "clean": "",
     "no-magic": "no-magic",
-    "no-events": "no-events",
+    "no-events": "",
     "end-before-start": "slice-ends-before-start",
     "begin-escapes-span": "end-without-begin slice-overlap",
     "lost-end": "slice-never-ends",

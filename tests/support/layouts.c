@@ -181,3 +181,10 @@ struct capture layout_story(enum layout layout)
     add_switch(&capture, layout, 500, THREAD_A, KT_BLOCKED, IDLE);
     return capture;
 }
+
+struct capture layout_story_goes_on(enum layout layout)
+{
+    struct capture capture = layout_story(layout);
+    add_switch(&capture, layout, 550, IDLE, KT_READY, THREAD_A);
+    return capture;
+}

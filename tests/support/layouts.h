@@ -32,6 +32,9 @@ const char *layout_name(enum layout layout);
 // runs from 200, reads the message at 220, and dies at 300. Thread a blocks at 500.
 struct capture layout_story(enum layout layout);
 
+// The same, and then a is switched in at 550.
+struct capture layout_story_goes_on(enum layout layout);
+
 // A quad in the layout's own numbering and size.
 void layout_quad(struct capture *capture, enum layout layout, uint64_t ticks, enum kt_event event,
                  uint32_t tid, uint32_t a, uint32_t b, uint32_t c, uint32_t d);

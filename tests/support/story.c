@@ -1,5 +1,7 @@
 #include "support/story.h"
 
+#include "support/own_check.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,6 +33,10 @@ static void check_output(struct story *story, struct telling telling)
     if (!check_fxt(story->output.bytes, story->output.size,
                    telling.is_copied_fxt ? CHECK_FRAMING : CHECK_EVERYTHING, &story->trace))
         fail_msg("the output is unsound: %s", story->trace.problem);
+    const char *problem =
+        telling.is_copied_fxt ? NULL : own_check(story->output.bytes, story->output.size);
+    if (problem != NULL)
+        fail_msg("the output fails --check: %s", problem);
     if (telling.options == NULL || strstr(telling.options, "wakeups") == NULL)
         assert_int_equal(story->trace.wakeups.count, 0);
     assert_int_equal(story_figure(story, KTRACE2FXT_OUTPUT_BYTES), story->output.size);

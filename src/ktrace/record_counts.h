@@ -1,6 +1,7 @@
 // The account of every record: each one read is converted, filtered, or dropped for a reason.
-#ifndef REPORT_LEDGER_H
-#define REPORT_LEDGER_H
+// Each is counted where it happens, so a record that is mislaid shows in the sum.
+#ifndef KTRACE_RECORD_COUNTS_H
+#define KTRACE_RECORD_COUNTS_H
 
 #include "ktrace/events.h"
 
@@ -14,8 +15,9 @@ enum drop_reason {
 };
 
 // Starts as all zeros.
-struct ledger {
+struct record_counts {
     uint64_t read[KTRACE_KINDS];
+    uint64_t converted[KTRACE_KINDS];
     uint64_t filtered[KTRACE_KINDS];
     uint64_t dropped[KTRACE_KINDS];
     uint64_t dropped_for[DROP_REASONS];

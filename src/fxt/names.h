@@ -1,0 +1,102 @@
+// The released categories, event names and argument names, for those who write them and those who
+// look for them. Users' queries depend on every one. An event that is only an instant with its
+// fields takes its names from ktrace/event_table.h instead.
+#ifndef FXT_NAMES_H
+#define FXT_NAMES_H
+
+#define FXT_KERNEL_PREFIX "kernel:"
+#define FXT_CATEGORY_META FXT_KERNEL_PREFIX "meta"
+#define FXT_CATEGORY_LIFECYCLE FXT_KERNEL_PREFIX "lifecycle"
+#define FXT_CATEGORY_SCHED FXT_KERNEL_PREFIX "sched"
+#define FXT_CATEGORY_TASKS FXT_KERNEL_PREFIX "tasks"
+#define FXT_CATEGORY_IPC FXT_KERNEL_PREFIX "ipc"
+#define FXT_CATEGORY_IRQ FXT_KERNEL_PREFIX "irq"
+#define FXT_CATEGORY_PROBE FXT_KERNEL_PREFIX "probe"
+#define FXT_CATEGORY_ARCH FXT_KERNEL_PREFIX "arch"
+#define FXT_CATEGORY_SYSCALL FXT_KERNEL_PREFIX "syscall"
+#define FXT_CATEGORY_VM FXT_KERNEL_PREFIX "vm"
+#define FXT_CATEGORY_CHANNEL FXT_KERNEL_PREFIX "channel"
+#define FXT_CATEGORY_VCPU FXT_KERNEL_PREFIX "vcpu"
+#define FXT_CATEGORY_UNKNOWN FXT_KERNEL_PREFIX "unknown"
+#define FXT_CATEGORY_MARKER "ktrace2fxt" // marks where data is missing
+
+// Each row gives FXT_NAME_<id>, with the FXT_CATEGORY_ that it usually has.
+#define FXT_EVENT_NAMES(X)                                                                         \
+    X(WRITE, CHANNEL, "write")                                                                     \
+    X(READ, CHANNEL, "read")                                                                       \
+    X(WAIT_ONE, IPC, "wait_one")                                                                   \
+    X(PORT_WAIT, IPC, "port_wait")                                                                 \
+    X(PAGE_FAULT, IRQ, "page_fault")                                                               \
+    X(ACCESS_FAULT, VM, "access_fault")                                                            \
+    X(BLOCKED, SCHED, "blocked")                                                                   \
+    X(WAKE, SCHED, "wake")                                                                         \
+    X(WOKEN, SCHED, "woken")                                                                       \
+    X(DEADLINE, SCHED, "deadline")                                                                 \
+    X(INHERIT, SCHED, "inherit_prio")                                                              \
+    X(FUTEX_WAIT, SCHED, "futex_wait")                                                             \
+    X(FUTEX_WOKE, SCHED, "Thread_woke_from_futex_wait")                                            \
+    X(MUTEX_BLOCK, SCHED, "kernel_mutex_block")                                                    \
+    X(GUEST, VCPU, "guest")                                                                        \
+    X(BUFFER_FULL, MARKER, "buffer full")                                                          \
+    X(PAUSED, MARKER, "tracing paused")                                                            \
+    X(DAMAGED, MARKER, "damaged input")
+
+// Each row gives FXT_KEY_<id>, an argument's name. The last three are the values of `tid_type`.
+#define FXT_KEYS(X)                                                                                \
+    X(ARG0, "arg0")                                                                                \
+    X(ARG1, "arg1")                                                                                \
+    X(BEGAN_BEFORE_TRACE, "began_before_trace")                                                    \
+    X(CHAIN, "chain")                                                                              \
+    X(CHANNEL, "channel")                                                                          \
+    X(CLIPPED, "clipped")                                                                          \
+    X(CONTINUED, "continued")                                                                      \
+    X(COUNT, "count")                                                                              \
+    X(DEADLINE, "deadline")                                                                        \
+    X(DEADLINE_NS, "deadline_ns")                                                                  \
+    X(DURATION_NS, "duration_ns")                                                                  \
+    X(EXIT_ADDRESS, "exit_address")                                                                \
+    X(FLAGS, "flags")                                                                              \
+    X(FLAG_NAMES, "flag_names")                                                                    \
+    X(FLOW_ID, "flow_id")                                                                          \
+    X(FUTEX_ID, "futex_id")                                                                        \
+    X(FUTEX_WAS_ACTIVE, "futex_was_active")                                                        \
+    X(INFERRED, "inferred")                                                                        \
+    X(MOVED, "moved")                                                                              \
+    X(MUTEX_ID, "mutex_id")                                                                        \
+    X(NEW_EFFECTIVE_PRIO, "new_effective_prio")                                                    \
+    X(NEW_INHERITED_PRIO, "new_inherited_prio")                                                    \
+    X(NEW_OWNER_TID, "new_owner_TID")                                                              \
+    X(NUM_BYTES, "num_bytes")                                                                      \
+    X(NUM_HANDLES, "num_handles")                                                                  \
+    X(OBJECT, "object")                                                                            \
+    X(OBSERVED, "observed")                                                                        \
+    X(OFFSET, "offset")                                                                            \
+    X(OLD_EFFECTIVE_PRIO, "old_effective_prio")                                                    \
+    X(OLD_INHERITED_PRIO, "old_inherited_prio")                                                    \
+    X(QUEUE, "queue")                                                                              \
+    X(SIGNALS, "signals")                                                                          \
+    X(SIZE, "size")                                                                                \
+    X(STATUS, "status")                                                                            \
+    X(TAG, "tag")                                                                                  \
+    X(TID, "tid")                                                                                  \
+    X(TID_TYPE, "tid_type")                                                                        \
+    X(TIMEOUT, "timeout")                                                                          \
+    X(UNFINISHED, "unfinished")                                                                    \
+    X(VADDR, "vaddr")                                                                              \
+    X(WAITER_COUNT, "waiter_count")                                                                \
+    X(WAIT_RESULT, "wait_result")                                                                  \
+    X(WAS_REQUEUE, "was_requeue")                                                                  \
+    X(NONE, "none")                                                                                \
+    X(USER_MODE, "user_mode")                                                                      \
+    X(KERNEL_MODE, "kernel_mode")
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define FXT_DEFINE_NAME(id, category, text) static const char FXT_NAME_##id[] = text;
+#define FXT_DEFINE_KEY(id, text) static const char FXT_KEY_##id[] = text;
+FXT_EVENT_NAMES(FXT_DEFINE_NAME)
+FXT_KEYS(FXT_DEFINE_KEY)
+// NOLINTEND(bugprone-macro-parentheses)
+#undef FXT_DEFINE_NAME
+#undef FXT_DEFINE_KEY
+
+#endif
