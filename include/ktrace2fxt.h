@@ -29,7 +29,7 @@ enum ktrace2fxt_status {
     KTRACE2FXT_BAD_OPTION = 2,   // an unknown name, a bad value, or unfit for this input
     KTRACE2FXT_NO_MEMORY = 3,    // an allocation failed
     KTRACE2FXT_WRITE_FAILED = 4, // the callback returned false
-    KTRACE2FXT_MISUSE = 5,       // a call out of order, such as feeding after finishing
+    KTRACE2FXT_MISUSE = 5,       // a call out of order, or with NULL for a converter or callback
 };
 
 // Takes the next piece of output, and returns false if it could not be stored.
@@ -45,10 +45,20 @@ struct ktrace2fxt *ktrace2fxt_new(ktrace2fxt_write_fn *write, void *context);
 void ktrace2fxt_free(struct ktrace2fxt *converter);
 
 // Sets an option before the first feed. Names and values are the command's, without the dashes:
-// "groups", "from", "to", "process" (may be repeated), "ticks-per-second", "generation",
+// "groups", "from", "to", "process" and "thread" (both may be repeated), "ticks-per-second", "generation",
 // "provider-id", and "wakeups", whose value is NULL. The value is copied.
 enum ktrace2fxt_status ktrace2fxt_set(struct ktrace2fxt *converter, const char *name,
                                       const char *value);
+
+// Put bytes at an offset of a scratch space, and get them back. They return false if they cannot.
+typedef bool ktrace2fxt_store_fn(void *context, uint64_t offset, const void *bytes, size_t size);
+typedef bool ktrace2fxt_load_fn(void *context, uint64_t offset, void *bytes, size_t size);
+
+// Before the first feed, lends the converter a scratch space, such as a temporary file. A filter
+// must see the whole trace before it writes any, and without this keeps it in memory. If the space
+// fails, the status is BAD_INPUT.
+enum ktrace2fxt_status ktrace2fxt_set_scratch(struct ktrace2fxt *converter, ktrace2fxt_store_fn *store,
+                                              ktrace2fxt_load_fn *load, void *context);
 
 // Takes the next `size` bytes of input, which the caller may reuse on return. Damage is not a
 // failure: it becomes a warning, and the conversion goes on.

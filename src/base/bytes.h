@@ -27,6 +27,12 @@ static inline uint64_t load_le64(const uint8_t *bytes)
     return join_words(load_le32(bytes + 4), load_le32(bytes));
 }
 
+static inline void store_le64(uint8_t *bytes, uint64_t word)
+{
+    for (size_t i = 0; i < sizeof word; i++)
+        bytes[i] = (uint8_t)(word >> 8 * i);
+}
+
 // Compilers know the answer, and keep only one side of a branch on it.
 static inline bool host_is_little_endian(void)
 {

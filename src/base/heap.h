@@ -1,5 +1,5 @@
 // All the memory of one job. An allocation never returns NULL: on failure it jumps to
-// `out_of_memory`, which each entry point sets with setjmp(). heap_release() then frees whatever
+// `on_failure`, which each entry point sets with setjmp(). heap_release() then frees whatever
 // was allocated, so no module needs error paths or a destructor.
 #ifndef BASE_HEAP_H
 #define BASE_HEAP_H
@@ -12,7 +12,8 @@ union heap_block;
 // Starts as all zeros.
 struct heap {
     union heap_block *blocks;
-    jmp_buf out_of_memory;
+    jmp_buf on_failure;
+const char *refusal; // why it jumped, unless for want of memory
 };
 
 // Returns zeroed memory for `count` items.
@@ -23,6 +24,9 @@ void *heap_resize(struct heap *heap, void *memory, size_t count, size_t item_siz
 
 // Accepts NULL.
 void heap_free(struct heap *heap, void *memory);
+
+// Gives the job up in the same way, because it has passed a limit or its scratch space has failed.
+_Noreturn void heap_refuse(struct heap *heap, const char *refusal);
 
 void heap_release(struct heap *heap);
 

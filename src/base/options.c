@@ -4,17 +4,17 @@
 #include "base/printer.h"
 
 #include <errno.h>
-#include <inttypes.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define KERNEL_PREFIX "kernel:"
+
 #define DIGITS "0123456789"
 
 void options_init(struct options *options)
 {
-    *options = (struct options){.to_ns = UINT64_MAX, .provider_id = 1};
+    *options = (struct options){ .provider_id = 1};
 }
 
 static char *copy_text(struct heap *heap, const char *text, size_t length)
@@ -22,26 +22,11 @@ static char *copy_text(struct heap *heap, const char *text, size_t length)
     return memcpy(heap_alloc(heap, length + 1, 1), text, length);
 }
 
-static void add_word(struct word_list *list, struct heap *heap, const char *word, size_t length)
+static void add_word(struct name_list *list, struct heap *heap, const char *word, size_t length)
 {
     list->words = heap_resize(heap, list->words, list->count + 1, sizeof(char *));
     list->words[list->count] = copy_text(heap, word, length);
     list->count++;
-}
-
-static bool has_word(const struct word_list *list, const char *word, size_t length)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        if (strlen(list->words[i]) == length && memcmp(list->words[i], word, length) == 0)
-            return true;
-    }
-    return false;
-}
-
-static size_t prefix_length(const char *category, size_t length)
-{
-    const size_t prefix = strlen(KERNEL_PREFIX);
-    return length > prefix && memcmp(category, KERNEL_PREFIX, prefix) == 0 ? prefix : 0;
 }
 
 static bool parse_number(const char *text, uint64_t highest, uint64_t *number)
@@ -87,8 +72,7 @@ static const char *set_groups(struct options *options, struct heap *heap, const 
         return "a list such as sched,syscall";
     for (value += strspn(value, ", "); *value != '\0'; value += strspn(value, ", ")) {
         const size_t length = strcspn(value, ", ");
-        const size_t prefix = prefix_length(value, length);
-        add_word(&options->groups, heap, value + prefix, length - prefix);
+        add_word(&options->groups, heap, value, length);
         value += length;
     }
     return NULL;
@@ -100,29 +84,36 @@ static const char *set_process(struct options *options, struct heap *heap, const
     return NULL;
 }
 
-static const char *set_window(struct options *options, const char *from, const char *to)
+static const char *set_thread(struct options *options, struct heap *heap, const char *value)
 {
-    uint64_t from_ns = options->from_ns;
-    uint64_t to_ns = options->to_ns;
-    if (from != NULL ? !parse_time(from, &from_ns) : !parse_time(to, &to_ns))
-        return "a time with its unit, such as 1.5s, 200ms or 40us";
-    if (from_ns >= to_ns)
-        return from != NULL ? "a time before that of --to" : "a time after that of --from";
-    options->from_ns = from_ns;
-    options->to_ns = to_ns;
+    add_word(&options->threads, heap, value, strlen(value));
+    return NULL;
+}
+
+static const char *set_edge(struct options *options, struct option_time *edge, const char *value)
+{
+    struct option_time time = {.is_given = true, .is_absolute = value[0] == '@'};
+    if (!parse_time(value + time.is_absolute, &time.ns))
+        return "a time with its unit, such as 1.5s, 200ms, 40us or @7.25s";
+    const bool is_from = edge == &options->from;
+    const struct option_time *from = is_from ? &time : &options->from;
+    const struct option_time *to = is_from ? &options->to : &time;
+    if (to->is_given && from->is_absolute == to->is_absolute && from->ns >= to->ns)
+        return is_from ? "a time before that of --to" : "a time after that of --from";
+    *edge = time;
     return NULL;
 }
 
 static const char *set_from(struct options *options, struct heap *heap, const char *value)
 {
     (void)heap;
-    return set_window(options, value, "");
+    return set_edge(options, &options->from, value);
 }
 
 static const char *set_to(struct options *options, struct heap *heap, const char *value)
 {
     (void)heap;
-    return set_window(options, NULL, value);
+    return set_edge(options, &options->to, value);
 }
 
 static const char *set_rate(struct options *options, struct heap *heap, const char *value)
@@ -159,6 +150,7 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
     } setters[] = {
         {"groups", set_groups},
         {"process", set_process},
+{"thread", set_thread},
         {"from", set_from},
         {"to", set_to},
         {"ticks-per-second", set_rate},
@@ -195,23 +187,6 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
 
 bool options_have_filter(const struct options *options)
 {
-    return options->groups.count > 0 || options->processes.count > 0 || options->from_ns > 0 ||
-           options->to_ns != UINT64_MAX;
-}
-
-bool options_keep_category(const struct options *options, const char *category, size_t length)
-{
-    const size_t prefix = prefix_length(category, length);
-    return options->groups.count == 0 ||
-           has_word(&options->groups, category + prefix, length - prefix);
-}
-
-bool options_keep_process(const struct options *options, uint64_t pid, const char *name,
-                          size_t length)
-{
-    if (options->processes.count == 0 || has_word(&options->processes, name, length))
-        return true;
-    char number[24];
-    const int digits = snprintf(number, sizeof number, "%" PRIu64, pid);
-    return has_word(&options->processes, number, (size_t)digits);
+    return options->groups.count > 0 || options->processes.count > 0 || options->threads.count > 0 ||
+           options->from.ns > 0 || options->to.is_given;
 }

@@ -11,17 +11,24 @@ enum {
     OPTIONS_MAX_ERROR = 256
 };
 
-struct word_list {
+struct name_list {
     char **words;
     size_t count;
 };
 
+struct option_time {
+    bool is_given;
+    bool is_absolute; // on the trace's own clock; else counted from the first event
+    uint64_t ns;
+};
+
 struct options {
-    struct word_list groups;    // categories without "kernel:"; none means all
-    struct word_list processes; // names or numbers; none means all
-    uint64_t from_ns;           // counted from the first event
-    uint64_t to_ns;             // UINT64_MAX if not given
-    uint64_t ticks_per_second;  // 0 if not given
+    struct name_list groups;    // categories, with or without "kernel:"; none means all
+    struct name_list processes; // names or numbers; none means all
+    struct name_list threads; // the same
+    struct option_time from;
+    struct option_time to;
+uint64_t ticks_per_second;  // 0 if not given
     const char *generation;     // NULL if not given; checked by the ktrace layer
     uint32_t provider_id;
     bool has_provider_id;
@@ -35,10 +42,5 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
                  char error[OPTIONS_MAX_ERROR]);
 
 bool options_have_filter(const struct options *options);
-
-// `category` matches with or without its "kernel:".
-bool options_keep_category(const struct options *options, const char *category, size_t length);
-bool options_keep_process(const struct options *options, uint64_t pid, const char *name,
-                          size_t length);
 
 #endif

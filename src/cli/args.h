@@ -3,15 +3,16 @@
 #define CLI_ARGS_H
 
 #include "cli/exit_code.h"
+#include "pipeline/request.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
 enum mode {
-    MODE_CONVERT,
-    MODE_DUMP,
-    MODE_CHECK,
-    MODE_STATS,
+    MODE_CONVERT = QUESTION_NONE,
+    MODE_DUMP = QUESTION_DUMP,
+    MODE_CHECK = QUESTION_CHECK,
+    MODE_STATS = QUESTION_STATS,
     MODE_HELP,
     MODE_VERSION,
 };

@@ -1,6 +1,5 @@
 #include "cli/job.h"
 
-#include "cli/engine.h"
 #include "cli/file.h"
 #include "cli/input.h"
 #include "cli/interrupt.h"
@@ -8,13 +7,16 @@
 #include "cli/output.h"
 #include "cli/path.h"
 #include "cli/progress.h"
+#include "pipeline/pipeline.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct job {
     const struct args *args;
-    struct engine engine;
+    struct ktrace2fxt *converter;
+FILE *scratch;
     struct input input;
     struct output output;
     struct output report;
@@ -25,6 +27,44 @@ static void undo_outputs(void *context)
     struct job *job = context;
     output_undo(&job->output);
     output_undo(&job->report);
+}
+
+static bool seek_scratch(FILE *file, uint64_t offset)
+{
+    return offset <= LONG_MAX && fseek(file, (long)offset, SEEK_SET) == 0;
+}
+
+static bool store_scratch(void *file, uint64_t offset, const void *bytes, size_t size)
+{
+    return seek_scratch(file, offset) && fwrite(bytes, 1, size, file) == size;
+}
+
+static bool load_scratch(void *file, uint64_t offset, void *bytes, size_t size)
+{
+    return seek_scratch(file, offset) && fread(bytes, 1, size, file) == size;
+}
+
+// Where no temporary file can be made, the converter uses memory.
+static void lend_scratch(struct job *job)
+{
+    job->scratch = tmpfile();
+    if (job->scratch == NULL)
+        return;
+    setvbuf(job->scratch, NULL, _IONBF, 0);
+    ktrace2fxt_set_scratch(job->converter, store_scratch, load_scratch, job->scratch);
+}
+
+static enum ktrace2fxt_status make_converter(struct job *job)
+{
+    const struct args *args = job->args;
+    job->converter = ktrace2fxt_new(output_write, &job->output);
+    if (job->converter == NULL)
+        return KTRACE2FXT_NO_MEMORY;
+    pipeline_ask(job->converter, (struct question){(enum question_kind)args->mode, args->as_json, args->report_path != NULL});
+    enum ktrace2fxt_status status = KTRACE2FXT_OK;
+    for (size_t i = 0; i < args->setting_count && status == KTRACE2FXT_OK; i++)
+        status = ktrace2fxt_set(job->converter, args->settings[i].name, args->settings[i].value);
+    return status;
 }
 
 static bool open_files(struct job *job)
@@ -45,9 +85,9 @@ static enum exit_code explain_status(const struct job *job, enum ktrace2fxt_stat
     if (status == KTRACE2FXT_NO_MEMORY)
         message_out_of_memory();
     else if (job->input.name == NULL)
-        message("%s", engine_error(&job->engine));
+        message("%s", ktrace2fxt_error(job->converter));
     else
-        message("%s: %s", job->input.name, engine_error(&job->engine));
+        message("%s: %s", job->input.name, ktrace2fxt_error(job->converter));
     return status == KTRACE2FXT_BAD_OPTION ? CODE_USAGE : CODE_FAILED;
 }
 
@@ -58,27 +98,22 @@ static enum ktrace2fxt_status pump(struct job *job, struct progress *progress)
         const struct chunk *chunk = input_read(&job->input);
         if (chunk->failed)
             return KTRACE2FXT_OK;
-        const enum ktrace2fxt_status status = engine_feed(&job->engine, chunk->bytes, chunk->size);
+        const enum ktrace2fxt_status status = ktrace2fxt_feed(job->converter, chunk->bytes, chunk->size);
         if (status != KTRACE2FXT_OK)
             return status;
         progress_add(progress, chunk->size);
         if (chunk->is_last)
-            return engine_finish(&job->engine);
+            return ktrace2fxt_finish(job->converter);
     }
 }
 
 static bool write_report(struct job *job)
 {
-    const struct ktrace2fxt *conversion = engine_conversion(&job->engine);
-    if (conversion == NULL) {
-        message("%s: --report describes a conversion, and this run needed none", job->input.name);
-        return false;
-    }
     // After "--report - IN OUT >OUT" it must land behind the trace, to be noticed.
     if (job->output.was_empty)
         fseek(job->report.file, 0, SEEK_END);
     const enum ktrace2fxt_status status =
-        ktrace2fxt_write_report(conversion, output_write, &job->report);
+        ktrace2fxt_write_report(job->converter, output_write, &job->report);
     if (output_close(&job->report) && status == KTRACE2FXT_OK)
         return output_is_apart(&job->report, &job->output);
     message_cannot(job->report.name, "write", job->report.error);
@@ -90,7 +125,7 @@ static enum exit_code conclude(const struct job *job)
     const struct args *args = job->args;
     enum exit_code code = CODE_DONE;
     const struct ktrace2fxt_warning *warning = NULL;
-    for (size_t i = 0; (warning = engine_warning(&job->engine, i)) != NULL; i++) {
+    for (size_t i = 0; (warning = ktrace2fxt_warning(job->converter, i)) != NULL; i++) {
         if (!args->is_quiet && args->mode != MODE_CHECK)
             message_warning(job->input.name, warning);
         if (warning->is_damage || args->is_strict)
@@ -102,7 +137,7 @@ static enum exit_code conclude(const struct job *job)
     if (suffix != NULL && strcmp(suffix, ".gz") == 0)
         message("%s: note: this is not compressed; for that, give - as OUT and pipe it to gzip",
                 args->output_path);
-    message_summary(job->input.name, job->output.name, job->engine.converter);
+    message_summary(job->input.name, job->output.name, job->converter);
     return code;
 }
 
@@ -115,7 +150,7 @@ static bool was_read_far_enough(const struct job *job)
 static enum exit_code run(struct job *job)
 {
     const struct args *args = job->args;
-    enum ktrace2fxt_status status = engine_make(&job->engine, args, output_write, &job->output);
+    enum ktrace2fxt_status status = make_converter(job);
     if (status != KTRACE2FXT_OK)
         return explain_status(job, status);
     // ISO C cannot tell a terminal, where the command would seem to hang.
@@ -124,7 +159,9 @@ static enum exit_code run(struct job *job)
     if (!open_files(job))
         return CODE_FAILED;
 
-    struct progress progress = {0};
+    lend_scratch(job);
+
+struct progress progress = {0};
     if (args->shows_progress)
         progress_start(&progress, input_size(&job->input));
     status = pump(job, &progress);
@@ -157,7 +194,9 @@ enum exit_code job_run(const struct args *args)
     output_close(&job.output);
     output_close(&job.report);
     undo_outputs(&job);
-    engine_free(&job.engine);
+    ktrace2fxt_free(job.converter);
+if (job.scratch != NULL)
+fclose(job.scratch);
     const bool is_closed = input_close(&job.input);
     interrupt_check();
     if (!is_closed)

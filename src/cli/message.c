@@ -1,6 +1,6 @@
 #include "cli/message.h"
 
-#include "base/bytes.h"
+
 #include "cli/interrupt.h"
 
 #include <inttypes.h>
@@ -9,53 +9,18 @@
 #include <string.h>
 
 enum {
-    MAX_MESSAGE = 10000 // two paths of the greatest usual length, and a sentence
+    MAX_LINE = 10000 // two paths of the greatest usual length, and a sentence
 };
-
-struct number_text format_count(uint64_t count)
-{
-    char digits[24];
-    const int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
-    struct number_text result = {{0}};
-    char *out = result.text;
-    for (int i = 0; i < length; i++) {
-        if (i > 0 && (length - i) % 3 == 0)
-            *out++ = ',';
-        *out++ = digits[i];
-    }
-    return result;
-}
-
-struct number_text format_size(uint64_t bytes)
-{
-    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
-    double size = (double)bytes;
-    size_t unit = 0;
-    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
-        size /= 1024;
-    struct number_text result;
-    snprintf(result.text, sizeof result.text, "%.*f %s", unit > 0, size, units[unit]);
-    return result;
-}
-
-static struct number_text format_duration(uint64_t ns)
-{
-    const bool is_long = ns >= NS_PER_SECOND;
-    struct number_text result;
-    snprintf(result.text, sizeof result.text, "%.3f %s", (double)ns / (is_long ? 1e9 : 1e6),
-             is_long ? "s" : "ms");
-    return result;
-}
 
 void message(const char *format, ...)
 {
-    char raw[MAX_MESSAGE];
+    char raw[MAX_LINE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(raw, sizeof raw, format, arguments);
     va_end(arguments);
 
-    char safe[MAX_MESSAGE];
+    char safe[MAX_LINE];
     escape_controls(safe, sizeof safe, raw, strlen(raw));
     fprintf(stderr, PROGRAM_NAME ": %s\n", safe);
 }
@@ -97,7 +62,7 @@ void message_summary(const char *input_name, const char *output_name,
     const uint64_t ns = ktrace2fxt_figure(converter, KTRACE2FXT_DURATION_NS);
     const uint64_t records = ktrace2fxt_figure(converter, KTRACE2FXT_RECORDS_READ);
     if (ns > 0)
-        snprintf(facts, sizeof facts, ", %s", format_duration(ns).text);
+        snprintf(facts, sizeof facts, ", %s", format_precise_time(ns).text);
     append_figure(facts, sizeof facts, cpus, cpus == 1 ? "CPU" : "CPUs");
     append_figure(facts, sizeof facts, records, records == 1 ? "record" : "records");
     append_figure(facts, sizeof facts, ktrace2fxt_figure(converter, KTRACE2FXT_RECORDS_FILTERED),

@@ -3,17 +3,9 @@
 #ifndef CLI_MESSAGE_H
 #define CLI_MESSAGE_H
 
-#include "base/printer.h"
+#include "base/format.h"
 
 #define PROGRAM_NAME "ktrace2fxt"
-
-// A number as people read it. `.text` of a returned value lasts until the end of the statement.
-struct number_text {
-    char text[32];
-};
-
-struct number_text format_count(uint64_t count); // 1,618,647
-struct number_text format_size(uint64_t bytes);  // 32.0 MiB
 
 void message(const char *format, ...) PRINTF_LIKE(1);
 

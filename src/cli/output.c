@@ -3,8 +3,8 @@
 #include "cli/file.h"
 #include "cli/message.h"
 #include "cli/path.h"
-#include "ktrace/head.h"
-#include "ktrace/sniff.h"
+
+#include "pipeline/sniff.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -108,8 +108,10 @@ static inline void decode_arg(struct cursor *body, uint64_t header, struct fxt_d
         arg->text = take_string(body, fxt_get(header, FXT_ARG_STRING_REF));
         break;
     default:
-        arg->value = take_word(body);
-        break;
+        arg->value = fxt_arg_is_wide(arg->type) ? take_word(body) : fxt_get(header, FXT_ARG_VALUE);
+        if (arg->type > FXT_ARG_BOOL)
+            arg->text = take_text(body, (uint32_t)(body->words_left * FXT_WORD));
+break;
     }
 }
 
@@ -124,8 +126,7 @@ static inline void take_args(struct cursor *cursor, uint64_t count)
             return;
         }
         struct cursor body = {take_words(cursor, words - 1), words - 1, cursor->tables, record};
-        if (fxt_get(header, FXT_ARG_TYPE) <= FXT_ARG_BOOL)
-            decode_arg(&body, header, &record->args[record->arg_count++]);
+        decode_arg(&body, header, &record->args[record->arg_count++]);
     }
 }
 
@@ -342,19 +343,27 @@ void fxt_decoder_init(struct fxt_decoder *decoder, struct heap *heap)
     fxt_tables_init(&decoder->tables, heap);
 }
 
-const struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size)
+struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size)
 {
     // Copying a constant is much faster than the block fill that an initializer compiles to.
     static const struct fxt_record blank = {.category = {"", 0, 0}, .name = {"", 0, 0}};
     struct fxt_record *record = &decoder->record;
     *record = blank;
-    record->header = load_le64(bytes);
+    record->bytes = bytes;
+record->size = size;
+record->header = load_le64(bytes);
     record->args = decoder->args;
     struct cursor cursor = {bytes + FXT_WORD, size / FXT_WORD - 1, &decoder->tables, record};
     record->kind = decode_fields(&cursor, record);
     if (record->problem == FXT_PROBLEM_NONE)
         record->problem = update_tables(&decoder->tables, record);
-    record->ticks_per_second = decoder->tables.current->ticks_per_second;
+    const struct fxt_provider *provider = decoder->tables.current;
+const uint64_t rate = decoder->given_rate != 0 ? decoder->given_rate : provider->ticks_per_second;
+record->provider = provider->id;
+record->ticks_per_second = rate;
+record->ns = record->end_ns = viewer_ns(&decoder->clock, record->ticks, rate);
+if (record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE)
+record->end_ns = viewer_ns(&decoder->clock, record->extra, rate);
     return record;
 }
 

@@ -4,6 +4,7 @@
 #define FXT_DECODER_H
 
 #include "fxt/tables.h"
+#include "fxt/viewer_time.h"
 
 #include <string.h>
 
@@ -28,7 +29,8 @@ enum fxt_kind {
     FXT_KIND_WAKEUP,           // ticks, cpu, thread.tid, args
     FXT_KIND_LOG,              // ticks, thread, name (the message)
     FXT_KIND_LARGE_BLOB,       // ticks, thread, category, name, args, extra (the payload's length)
-    FXT_KIND_ATTACHMENT,       // category, name, extra (the payload's length)
+    FXT_KIND_ATTACHMENT, // category, name, extra (the payload's length)
+FXT_KIND_PAYLOAD, // no record, but more bytes of the large one before it
 };
 
 // From the mildest up. A record has the worst that applies.
@@ -49,16 +51,22 @@ enum fxt_problem {
 struct fxt_decoded_arg {
     enum fxt_arg_type type;
     struct fxt_text name;
-    struct fxt_text text; // of a string
-    uint64_t value;       // an int32 is sign-extended; a double is its bits
+    struct fxt_text text; // of a string; the words behind the name, if the type is unknown
+    uint64_t value;       // an int32 is sign-extended; a double is its bits; else the header's high half
 };
 
 struct fxt_record {
     enum fxt_kind kind;
     enum fxt_problem problem;
-    uint64_t header;
+    const uint8_t *bytes; // as in the file
+size_t size;
+uint64_t offset;
+uint64_t header;
+uint32_t provider;
     uint64_t ticks_per_second; // the current provider's; never 0
     uint64_t ticks;
+uint64_t ns; // as Perfetto shows `ticks`, and the end of a complete event
+uint64_t end_ns;
     uint64_t id;
     uint64_t extra;
     struct fxt_koids thread;
@@ -70,12 +78,22 @@ struct fxt_record {
     uint8_t state; // enum fxt_thread_state, unchecked
     uint8_t outgoing_priority;
     uint8_t incoming_priority;
-    uint8_t arg_count; // arguments of unknown types are left out
+    uint64_t source_note; // the one before it, or 0: see import/importer.h
+uint8_t arg_count;
     struct fxt_decoded_arg *args;
 };
 
+// Takes records one after another. Each is valid only during the call.
+struct fxt_sink {
+    void (*put)(void *context, const struct fxt_record *record);
+    void (*finish)(void *context);
+    void *context;
+};
+
 struct fxt_decoder {
-    struct fxt_tables tables;
+uint64_t given_rate; // unless 0, it stands for every provider's
+struct viewer_clock clock;
+struct fxt_tables tables;
     struct fxt_record record;
     struct fxt_decoded_arg args[FXT_MAX_ARGS];
 };
@@ -85,12 +103,28 @@ void fxt_decoder_init(struct fxt_decoder *decoder, struct heap *heap);
 // Decodes the record at `bytes`, and applies it to the tables. `size` is at least one word, and is
 // the whole record, except that a large record's payload may be left out. The result is valid
 // until the next call, and for as long as `bytes` is.
-const struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size);
+struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size);
 
 // Whether the record's fields can be relied on, but for references that were not defined.
 static inline bool fxt_record_is_usable(const struct fxt_record *record)
 {
     return record->kind != FXT_KIND_UNKNOWN && record->problem <= FXT_PROBLEM_UNDEFINED_THREAD;
+}
+
+static inline bool fxt_record_is_scheduling(const struct fxt_record *record)
+{
+    return record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH || record->kind == FXT_KIND_WAKEUP;
+}
+
+// Whether the provider's buffer filled up, and records were lost.
+static inline bool fxt_record_is_buffer_full(const struct fxt_record *record)
+{
+    return record->kind == FXT_KIND_PROVIDER_EVENT && record->type == 0;
+}
+
+static inline struct fxt_text fxt_text_of(const char *text)
+{
+    return (struct fxt_text){text, (uint32_t)strlen(text), 0};
 }
 
 static inline bool fxt_text_is(struct fxt_text text, const char *expected)

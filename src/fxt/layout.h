@@ -3,6 +3,7 @@
 #ifndef FXT_LAYOUT_H
 #define FXT_LAYOUT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -67,6 +68,12 @@ enum fxt_arg_type {
     FXT_ARG_KOID = 8,
     FXT_ARG_BOOL = 9,
 };
+
+// Whether the value is a word of its own.
+static inline bool fxt_arg_is_wide(enum fxt_arg_type type)
+{
+    return (type >= FXT_ARG_INT64 && type <= FXT_ARG_DOUBLE) || type == FXT_ARG_POINTER || type == FXT_ARG_KOID;
+}
 
 enum fxt_object_type {
     FXT_OBJECT_PROCESS = 1,
@@ -168,6 +175,12 @@ static inline size_t fxt_words_for(size_t bytes)
 {
     return (bytes + FXT_WORD - 1) / FXT_WORD;
 }
+
+// The weight that marks an idle thread in a switch of subtype 1: INT32_MIN, extended to 64 bits.
+#define FXT_IDLE_WEIGHT UINT64_C(0xffffffff80000000)
+
+// The koid of the track for CPU 0, in the first kernels that wrote FXT.
+#define FXT_FIRST_CPU_KOID UINT32_C(0x71000000)
 
 // The size of the record that starts with `header`, which is 0 only in a broken file.
 static inline uint64_t fxt_record_words(uint64_t header)

@@ -1,6 +1,6 @@
 // The released categories, event names and argument names, for those who write them and those who
 // look for them. Users' queries depend on every one. An event that is only an instant with its
-// fields takes its names from ktrace/event_table.h instead.
+// fields takes its names from ktrace/records/event_table.h instead.
 #ifndef FXT_NAMES_H
 #define FXT_NAMES_H
 
@@ -19,6 +19,9 @@
 #define FXT_CATEGORY_VCPU FXT_KERNEL_PREFIX "vcpu"
 #define FXT_CATEGORY_UNKNOWN FXT_KERNEL_PREFIX "unknown"
 #define FXT_CATEGORY_MARKER "ktrace2fxt" // marks where data is missing
+
+// Every category that a kernel or a conversion has, but for its prefix.
+#define FXT_KNOWN_GROUPS "meta lifecycle sched tasks ipc irq probe arch syscall vm channel vcpu unknown memory contention restricted power oom ktrace2fxt"
 
 // Each row gives FXT_NAME_<id>, with the FXT_CATEGORY_ that it usually has.
 #define FXT_EVENT_NAMES(X)                                                                         \
@@ -89,6 +92,11 @@
     X(NONE, "none")                                                                                \
     X(USER_MODE, "user_mode")                                                                      \
     X(KERNEL_MODE, "kernel_mode")
+
+// Of the kernel's own records.
+#define FXT_KEY_PROCESS "process"
+#define FXT_KEY_INCOMING_WEIGHT "incoming_weight"
+#define FXT_KEY_OUTGOING_WEIGHT "outgoing_weight"
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define FXT_DEFINE_NAME(id, category, text) static const char FXT_NAME_##id[] = text;

@@ -1,58 +1,93 @@
 #include "fxt/reader.h"
 
-#include "base/bytes.h"
-
 // All that can precede a large record's payload: six words, two strings and the arguments.
 enum {
     MAX_DECODED_BYTES = (6 + (2 + FXT_MAX_ARGS) * (FXT_MAX_RECORD_WORDS + 1)) * FXT_WORD
 };
 
-static void hand_over(struct fxt_reader *reader, const uint8_t *bytes, size_t size, uint64_t offset)
+static void extend(struct fxt_extent *extent, const struct fxt_record *record)
 {
-    const struct fxt_record *record = fxt_decode(&reader->decoder, bytes, size);
-    reader->records++;
-    if (record->kind == FXT_KIND_UNKNOWN)
-        reader->unknown_records++;
-    reader->on_record(reader->context, record, offset);
+    const bool has_cpu = fxt_record_is_scheduling(record);
+    if ((record->kind != FXT_KIND_EVENT && !has_cpu) || !fxt_record_is_usable(record) ||
+        record->ns > record->end_ns || record->end_ns > VIEWER_MAX_NS)
+        return;
+    if (record->ns < extent->first_ns) {
+        extent->first_ns = record->ns;
+        extent->ticks_per_second = record->ticks_per_second;
+    }
+    extent->last_ns = max_u64(extent->last_ns, record->end_ns);
+    if (has_cpu && record->cpu >= extent->cpus)
+        extent->cpus = record->cpu + 1U;
 }
 
-static size_t parse(void *context, const struct stretch *stretch)
+static void hand_over(struct fxt_reader *reader, const uint8_t *bytes, size_t size, uint64_t offset)
+{
+    const uint64_t header = load_le64(bytes);
+    if (reader->reads_source_notes && fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
+        fxt_get(header, FXT_METADATA_TYPE) == FXT_METADATA_SOURCE) {
+        reader->source_note = header;
+        return;
+    }
+    struct fxt_record *record = fxt_decode(&reader->decoder, bytes, size);
+    record->offset = offset;
+    if (record->kind != FXT_KIND_STRING && record->kind != FXT_KIND_THREAD) {
+        record->source_note = reader->source_note;
+        reader->source_note = 0;
+    }
+    reader->records++;
+    extend(&reader->extent, record);
+    reader->sink.put(reader->sink.context, record);
+}
+
+// Returns how many bytes it used; 0 if it needs more, or can go no further.
+static size_t read_next(struct fxt_reader *reader, const uint8_t *bytes, size_t left, uint64_t offset)
+{
+    if (reader->payload_left > 0) {
+        const size_t size = (size_t)min_u64(reader->payload_left, left / FXT_WORD * FXT_WORD);
+        const struct fxt_record piece = {.kind = FXT_KIND_PAYLOAD, .bytes = bytes, .size = size, .offset = offset};
+        if (size > 0)
+            reader->sink.put(reader->sink.context, &piece);
+        reader->payload_left -= size;
+        return size;
+    }
+    reader->ending_offset = offset;
+    if (left < FXT_WORD)
+        return 0;
+    const uint64_t size = fxt_record_words(load_le64(bytes)) * FXT_WORD;
+    const size_t decoded = (size_t)min_u64(size, MAX_DECODED_BYTES);
+    if (size == 0)
+        reader->ending = FXT_ENDING_ZERO_TAIL;
+    if (size == 0 || decoded > left)
+        return 0;
+    hand_over(reader, bytes, decoded, offset);
+    reader->payload_left = size - decoded;
+    return decoded;
+}
+
+static size_t parse(void *context, const struct stream_chunk *chunk)
 {
     struct fxt_reader *reader = context;
     size_t at = 0;
-    while (reader->ending == FXT_ENDING_WHOLE) {
-        if (reader->payload_to_skip > 0) {
-            const size_t skipped = (size_t)min_u64(reader->payload_to_skip, stretch->size - at);
-            reader->payload_to_skip -= skipped;
-            at += skipped;
-        }
-        if (at == stretch->size)
-            break;
-        reader->ending_offset = stretch->offset + at;
-        if (stretch->size - at < FXT_WORD)
-            break;
-        const uint64_t size = fxt_record_words(load_le64(stretch->bytes + at)) * FXT_WORD;
-        const size_t decoded = (size_t)min_u64(size, MAX_DECODED_BYTES);
-        if (decoded > stretch->size - at)
-            break;
-        if (size == 0)
-            reader->ending = FXT_ENDING_ZERO_SIZE;
-        else
-            hand_over(reader, stretch->bytes + at, decoded, stretch->offset + at);
-        reader->payload_to_skip = size - decoded;
-        at += decoded;
+    for (size_t used = 1; used > 0 && reader->ending == FXT_ENDING_WHOLE; at += used)
+        used = read_next(reader, chunk->bytes + at, chunk->size - at, chunk->offset + at);
+    const bool was_whole = reader->ending == FXT_ENDING_WHOLE;
+    if (was_whole && !chunk->is_last)
+        return at;
+    reader->tail_bytes += chunk->size - at;
+    if (reader->payload_left > 0)
+        reader->ending = FXT_ENDING_CUT_LARGE;
+    else if (was_whole && at < chunk->size)
+        reader->ending = FXT_ENDING_ZERO_TAIL;
+    for (; at < chunk->size && reader->ending == FXT_ENDING_ZERO_TAIL; at++) {
+        if (chunk->bytes[at] != 0)
+            reader->ending = was_whole ? FXT_ENDING_CUT : FXT_ENDING_ZERO_SIZE;
     }
-    if (reader->ending != FXT_ENDING_WHOLE)
-        return stretch->size;
-    if (stretch->is_last && (at < stretch->size || reader->payload_to_skip > 0))
-        reader->ending = FXT_ENDING_CUT;
-    return at;
+    return chunk->size;
 }
 
-void fxt_reader_init(struct fxt_reader *reader, struct heap *heap, fxt_record_fn *on_record,
-                     void *context)
+void fxt_reader_init(struct fxt_reader *reader, struct heap *heap, struct fxt_sink sink)
 {
-    *reader = (struct fxt_reader){.on_record = on_record, .context = context};
+    *reader = (struct fxt_reader){.sink = sink, .extent = {UINT64_MAX, 0, NS_PER_SECOND, 0}};
     fxt_decoder_init(&reader->decoder, heap);
     stream_init(&reader->stream, heap, MAX_DECODED_BYTES, parse, reader);
 }
@@ -62,7 +97,7 @@ void fxt_reader_feed(struct fxt_reader *reader, const uint8_t *bytes, size_t siz
     stream_feed(&reader->stream, bytes, size);
 }
 
-void fxt_reader_finish(struct fxt_reader *reader)
+void fxt_reader_end(struct fxt_reader *reader)
 {
     stream_finish(&reader->stream);
 }

@@ -1,38 +1,60 @@
-// Reads a stream of FXT that arrives in pieces of any size, and hands over each record, decoded,
-// with its offset. Records of unknown types are handed over too, and stepped over by their size.
-// A large record's payload is never held, so memory does not depend on it.
+// The one framer of FXT. It takes a stream in pieces of any size, and hands each record to a sink,
+// decoded. Records of unknown types are handed over too. A very large record's payload follows it
+// in pieces, so memory does not depend on it.
 #ifndef FXT_READER_H
 #define FXT_READER_H
 
 #include "base/stream.h"
 #include "fxt/decoder.h"
 
-// The record is valid only during the call.
-typedef void fxt_record_fn(void *context, const struct fxt_record *record, uint64_t offset);
-
 enum fxt_ending {
     FXT_ENDING_WHOLE,
-    FXT_ENDING_CUT,       // inside a record; a very large one has been handed over by then
+    FXT_ENDING_ZERO_TAIL,
+    FXT_ENDING_CUT,       // inside a record
+    FXT_ENDING_CUT_LARGE, // inside one that has been handed over
     FXT_ENDING_ZERO_SIZE, // at a record of no words, past which nothing can be framed
+};
+
+// From the first event or scheduling record to the last, of those that Perfetto takes.
+struct fxt_extent {
+    uint64_t first_ns; // above `last_ns` if there is none
+    uint64_t last_ns;
+    uint64_t ticks_per_second; // of the first
+    uint32_t cpus;
 };
 
 struct fxt_reader {
     struct fxt_decoder decoder;
     struct stream stream;
-    fxt_record_fn *on_record;
-    void *context;
-    uint64_t payload_to_skip;
+    struct fxt_sink sink;
+    bool reads_source_notes; // so a note is no record, but part of the one that it announces
+    uint64_t source_note;
+    uint64_t payload_left;
 
-    // Complete after fxt_reader_finish().
+    // Complete when the sink is finished.
+    struct fxt_extent extent;
     uint64_t records;
-    uint64_t unknown_records;
     enum fxt_ending ending;
     uint64_t ending_offset; // of the record at fault
+    uint64_t tail_bytes;    // that were not handed over
 };
 
-void fxt_reader_init(struct fxt_reader *reader, struct heap *heap, fxt_record_fn *on_record,
-                     void *context);
+void fxt_reader_init(struct fxt_reader *reader, struct heap *heap, struct fxt_sink sink);
 void fxt_reader_feed(struct fxt_reader *reader, const uint8_t *bytes, size_t size);
-void fxt_reader_finish(struct fxt_reader *reader);
+
+// Hands over the last records. The caller then finishes the sink.
+void fxt_reader_end(struct fxt_reader *reader);
+
+// The size of the record that starts the bytes, or 0 if they do not hold a whole one.
+static inline size_t fxt_whole_record_size(const uint8_t *bytes, size_t size)
+{
+    const uint64_t words = size >= FXT_WORD ? fxt_record_words(load_le64(bytes)) : 0;
+    return words <= size / FXT_WORD ? (size_t)words * FXT_WORD : 0;
+}
+
+static inline uint64_t fxt_extent_duration(const struct fxt_extent *extent)
+{
+    return subtract_saturating(extent->last_ns, extent->first_ns);
+}
 
 #endif

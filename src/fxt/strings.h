@@ -3,7 +3,7 @@
 #ifndef FXT_STRINGS_H
 #define FXT_STRINGS_H
 
-#include "base/map.h"
+#include "base/interner.h"
 
 #include <stdbool.h>
 
@@ -12,25 +12,16 @@ enum {
     FXT_MAX_TEXT = 255, // bytes; a longer text is cut at a whole character
 };
 
-struct fxt_string {
-    struct fxt_string *same_hash;
-    uint32_t number; // from 1, in order of arrival
-    uint16_t ref;    // its index in the output, or 0 while it has none
-    uint16_t length;
-    char text[]; // valid UTF-8, with a NUL
-};
-
 struct fxt_strings {
     struct heap *heap;
-    struct map by_hash;
-    size_t count;
-    struct fxt_string *overflow; // stands for every text past the limit; NULL until then
+    struct interner interner;
+    struct interned *overflow; // stands for every text past the limit; NULL until then
 };
 
 void fxt_strings_init(struct fxt_strings *strings, struct heap *heap);
 
 // The result lives as long as the heap. Bytes that are not UTF-8 are replaced.
-struct fxt_string *fxt_intern_bytes(struct fxt_strings *strings, const char *bytes, size_t size);
-struct fxt_string *fxt_intern(struct fxt_strings *strings, const char *text);
+struct interned *fxt_intern_bytes(struct fxt_strings *strings, const char *bytes, size_t size);
+struct interned *fxt_intern(struct fxt_strings *strings, const char *text);
 
 #endif

@@ -46,6 +46,13 @@ void fxt_write_provider(struct fxt_output *output, uint32_t provider_id)
                   words);
 }
 
+void fxt_write_provider_section(struct fxt_output *output, uint32_t provider_id)
+{
+    fxt_output_room(output);
+    finish_record(output, FXT_RECORD_METADATA,
+                  fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_SECTION) | fxt_put(FXT_PROVIDER_ID, provider_id), 1);
+}
+
 void fxt_write_rate(struct fxt_output *output, uint64_t ticks_per_second)
 {
     fxt_output_room(output)[1] = ticks_per_second;
@@ -79,7 +86,7 @@ void fxt_writer_start(struct fxt_writer *writer, struct fxt_output *output,
     writer->process_ref = fxt_string_ref(writer, fxt_intern(strings, "process"));
 }
 
-uint16_t fxt_define_string(struct fxt_writer *writer, struct fxt_string *string)
+uint16_t fxt_define_string(struct fxt_writer *writer, struct interned *string)
 {
     if (string->length == 0)
         return 0;

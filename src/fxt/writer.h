@@ -19,8 +19,8 @@ struct fxt_thread {
 // An event's category and name.
 struct fxt_label {
     uint64_t refs; // both, as header bits, once they have indexes for good; 0 until then
-    struct fxt_string *category;
-    struct fxt_string *name;
+    struct interned *category;
+    struct interned *name;
 };
 
 struct fxt_event {
@@ -64,6 +64,7 @@ void fxt_writer_start(struct fxt_writer *writer, struct fxt_output *output,
 // These three come before fxt_writer_start(), or stand alone around copied records.
 void fxt_write_magic(struct fxt_output *output);
 void fxt_write_provider(struct fxt_output *output, uint32_t provider_id);
+void fxt_write_provider_section(struct fxt_output *output, uint32_t provider_id);
 void fxt_write_rate(struct fxt_output *output, uint64_t ticks_per_second);
 
 // Names are UTF-8 of at most FXT_MAX_TEXT bytes.
@@ -78,10 +79,10 @@ void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, ui
 
 void fxt_write_event(struct fxt_writer *writer, const struct fxt_event *event);
 
-uint16_t fxt_define_string(struct fxt_writer *writer, struct fxt_string *string);
+uint16_t fxt_define_string(struct fxt_writer *writer, struct interned *string);
 
 // When the table is full, a ref holds only for the next record.
-static inline uint16_t fxt_string_ref(struct fxt_writer *writer, struct fxt_string *string)
+static inline uint16_t fxt_string_ref(struct fxt_writer *writer, struct interned *string)
 {
     return string->ref != 0 ? string->ref : fxt_define_string(writer, string);
 }

@@ -26,7 +26,7 @@ void extend_flow(struct importer *importer, const struct ktrace_event *event, st
         return;
     }
     if (flow == NULL && flows->count == MAX_OPEN_FLOWS) {
-        add_warning(importer->warnings, WARN_FLOW_LIMIT, event->offset,
+        diagnostics_add(importer->diagnostics, DIAG_FLOW_LIMIT, event->offset,
                     "more than %d flows are open at byte %" PRIu64 "; further ones get no arrows",
                     MAX_OPEN_FLOWS, event->offset);
         return;

@@ -78,7 +78,7 @@ struct channel_end *find_end(struct importer *importer, const struct ktrace_even
         return end;
     }
     if (ends->by_koid.count >= MAX_CHANNEL_ENDS) {
-        add_warning(importer->warnings, WARN_CHANNEL_LIMIT, event->offset,
+        diagnostics_add(importer->diagnostics, DIAG_CHANNEL_LIMIT, event->offset,
                     "more than %d channel ends are open at byte %" PRIu64
                     "; further ones get no arrows",
                     MAX_CHANNEL_ENDS, event->offset);

@@ -75,7 +75,7 @@ static void take_write(struct importer *importer, const struct step *step)
         release_write(importer, end, oldest, NAME_EMPTY);
     } else if (ends->past_writes > MAX_UNREAD_MESSAGES && end->past_writes > GUARANTEED_WRITES) {
         if (end->lost_writes == 0)
-            add_warning(importer->warnings, WARN_MESSAGE_LIMIT, step->offset,
+            diagnostics_add(importer->diagnostics, DIAG_MESSAGE_LIMIT, step->offset,
                         "more than %d messages are unread at byte %" PRIu64
                         "; the oldest of a channel get no arrows",
                         MAX_UNREAD_MESSAGES, step->offset);

@@ -78,7 +78,7 @@ void warn_of_missing_switch(struct importer *importer, const struct cpu *cpu,
                             const struct ktrace_event *event)
 {
     if (importer->gaps == 0)
-        add_warning(importer->warnings, WARN_MISSING_SWITCH, event->offset,
+        diagnostics_add(importer->diagnostics, DIAG_MISSING_SWITCH, event->offset,
                     "a context switch on CPU %u is missing near byte %" PRIu64
                     ", so tracing was paused or records are lost; one was added",
                     (unsigned)cpu->number, event->offset);

@@ -11,7 +11,7 @@ typedef void handler(struct importer *importer, const struct ktrace_event *event
 // Several rows can name one handler.
 // NOLINTBEGIN(readability-redundant-declaration)
 #define KTRACE_EVENT(name, number, shape, group, function, ...) handler on_##function;
-#include "ktrace/event_table.h"
+#include "ktrace/records/event_table.h"
 #undef KTRACE_EVENT
 // NOLINTEND(readability-redundant-declaration)
 

@@ -9,19 +9,19 @@
 
 static handler *const HANDLERS[KTRACE_KINDS] = {
 #define KTRACE_EVENT(name, number, shape, group, function, ...) on_##function,
-#include "ktrace/event_table.h"
+#include "ktrace/records/event_table.h"
 #undef KTRACE_EVENT
 };
 
 struct importer *importer_new(struct heap *heap, const struct options *options,
-                              struct record_counts *counts, struct warnings *warnings,
+                              struct record_counts *counts, struct diagnostics *diagnostics,
                               bool notes_sources)
 {
     struct importer *importer = heap_alloc(heap, 1, sizeof(struct importer));
     importer->heap = heap;
     importer->options = options;
     importer->counts = counts;
-    importer->warnings = warnings;
+    importer->diagnostics = diagnostics;
     importer->notes_sources = notes_sources;
     importer->segment = 1;
     return importer;
@@ -50,11 +50,11 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
 
 static void note_origin(struct importer *importer)
 {
-    if (importer->has_origin || !importer->reader->timing.has_started)
+    if (importer->has_origin || !importer->reader->recovery.timing.has_started)
         return;
     importer->has_origin = true;
     importer->origin = importer->segment_start = importer->schedule.latest =
-        importer->reader->timing.origin;
+        importer->reader->recovery.timing.origin;
 }
 
 static void import_all(struct importer *importer, const struct ktrace_event *event,
@@ -105,7 +105,7 @@ struct ktrace_sink importer_sink(struct importer *importer)
 struct import_summary importer_finish(struct importer *importer)
 {
     if (importer->labels.has_overflowed || importer->labels.strings->overflow != NULL)
-        add_warning(importer->warnings, WARN_NAME_LIMIT, 0,
+        diagnostics_add(importer->diagnostics, DIAG_NAME_LIMIT, 0,
                     "the capture has more than %d different names; the rest are shown as \"(too "
                     "many names)\"",
                     FXT_MAX_INTERNED);

@@ -4,7 +4,7 @@
 
 #include "fxt/output.h"
 #include "ktrace/reader.h"
-#include "ktrace/record_counts.h"
+#include "ktrace/records/record_counts.h"
 
 struct importer;
 
@@ -15,7 +15,7 @@ struct importer;
 // that is there only to be judged. The filter strips notes and stand-ins, and what is left shows
 // the same as a plain conversion.
 struct importer *importer_new(struct heap *heap, const struct options *options,
-                              struct record_counts *counts, struct warnings *warnings,
+                              struct record_counts *counts, struct diagnostics *diagnostics,
                               bool notes_sources);
 
 // What to open the reader with.

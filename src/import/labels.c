@@ -1,23 +1,23 @@
 #include "import/labels.h"
 
 #include "base/bytes.h"
-#include "ktrace/words.h"
+#include "ktrace/records/value_names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 // The event's name in lower case, whatever the locale.
-static struct fxt_string *intern_lower_case(struct fxt_strings *strings, const char *name)
+static struct interned *intern_lower_case(struct fxt_strings *strings, const char *name)
 {
-    char text[KTRACE_MAX_WORDS] = {0};
+    char text[KTRACE_MAX_SPELLING] = {0};
     for (size_t i = 0; name[i] != '\0' && i + 1 < sizeof text; i++)
         text[i] = (char)(name[i] >= 'A' && name[i] <= 'Z' ? name[i] - 'A' + 'a' : name[i]);
     return fxt_intern(strings, text);
 }
 
-static struct label *new_label(struct labels *labels, struct fxt_string *category,
-                               struct fxt_string *name, uint32_t id)
+static struct label *new_label(struct labels *labels, struct interned *category,
+                               struct interned *name, uint32_t id)
 {
     struct label *label = heap_alloc(labels->strings->heap, 1, sizeof(struct label));
     *label = (struct label){.fxt = {.category = category, .name = name}, .id = id};
@@ -77,7 +77,7 @@ static struct label *make_up_label(struct labels *labels, enum label_family fami
         [FAMILY_VCPU_EXIT] = {FXT_CATEGORY_VCPU, "exit"},
         [FAMILY_UNKNOWN_EVENT] = {FXT_CATEGORY_UNKNOWN, "event"},
     };
-    char text[KTRACE_MAX_WORDS];
+    char text[KTRACE_MAX_SPELLING];
     if (family == FAMILY_IRQ)
         ktrace_spell_vector(text, labels->kernel, number);
     else
@@ -111,7 +111,7 @@ struct label *find_label(struct labels *labels, enum label_family family, uint32
 
 // The label with these texts, and the id of `like` if that is given.
 static struct label *intern_label(struct labels *labels, const struct label *like,
-                                  struct fxt_string *category, struct fxt_string *name)
+                                  struct interned *category, struct interned *name)
 {
     const uint64_t id = like != NULL ? like->id : 0;
     const uint64_t key = id << 40 | (uint64_t)category->number << 20 | name->number;
@@ -125,7 +125,7 @@ static struct label *intern_label(struct labels *labels, const struct label *lik
 
 struct label *regroup_label(struct labels *labels, struct label *label, uint32_t group)
 {
-    struct fxt_string *category = fxt_intern(labels->strings, ktrace_group_category(group));
+    struct interned *category = fxt_intern(labels->strings, ktrace_group_category(group));
     struct label *variant = category == label->fxt.category
                                 ? label
                                 : intern_label(labels, label, category, label->fxt.name);
@@ -155,8 +155,8 @@ void name_label(struct labels *labels, const struct ktrace_event *event, const c
         map_put(&labels->far, join_words(family, event->id), label);
 }
 
-struct label *label_of_texts(struct labels *labels, struct fxt_string *category,
-                             struct fxt_string *name)
+struct label *label_of_texts(struct labels *labels, struct interned *category,
+                             struct interned *name)
 {
     // Perfetto has no use for a slice with no name.
     struct label *label = intern_label(
@@ -164,9 +164,9 @@ struct label *label_of_texts(struct labels *labels, struct fxt_string *category,
     return label != NULL ? label : labels->overflow;
 }
 
-struct fxt_string *spell_anew(struct labels *labels, struct spelling *slot, uint64_t key)
+struct interned *spell_anew(struct labels *labels, struct spelling *slot, uint64_t key)
 {
-    char text[KTRACE_MAX_WORDS];
+    char text[KTRACE_MAX_SPELLING];
     ktrace_spell(text, (enum ktrace_format)(key >> 32), (uint32_t)key);
     *slot = (struct spelling){key, fxt_intern(labels->strings, text)};
     return slot->text;

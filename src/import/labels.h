@@ -5,7 +5,7 @@
 
 #include "fxt/names.h"
 #include "fxt/writer.h"
-#include "ktrace/kernel.h"
+#include "ktrace/records/kernel.h"
 
 enum argument_name {
     NAME_EMPTY,
@@ -47,7 +47,7 @@ struct label {
 
 struct spelling {
     uint64_t key;
-    struct fxt_string *text;
+    struct interned *text;
 };
 
 struct labels {
@@ -55,7 +55,7 @@ struct labels {
     const struct ktrace_kernel *kernel;
     struct label *fixed[FIXED_LABEL_COUNT];
     struct label *of_kind[KTRACE_KINDS];
-    struct fxt_string *field_names[KTRACE_KINDS][KTRACE_MAX_FIELDS];
+    struct interned *field_names[KTRACE_KINDS][KTRACE_MAX_FIELDS];
     struct label *near[LABEL_FAMILIES][NEAR_LABELS];
     struct map far;
     struct map by_text;
@@ -76,11 +76,11 @@ struct label *find_label(struct labels *labels, enum label_family family, uint32
 void name_label(struct labels *labels, const struct ktrace_event *event, const char *text,
                 bool only_if_nameless);
 
-struct label *label_of_texts(struct labels *labels, struct fxt_string *category,
-                             struct fxt_string *name);
+struct label *label_of_texts(struct labels *labels, struct interned *category,
+                             struct interned *name);
 
 struct label *regroup_label(struct labels *labels, struct label *label, uint32_t group);
-struct fxt_string *spell_anew(struct labels *labels, struct spelling *slot, uint64_t key);
+struct interned *spell_anew(struct labels *labels, struct spelling *slot, uint64_t key);
 
 // NULL if it takes find_label() to get it.
 static inline struct label *known_label(const struct labels *labels, enum label_family family,
@@ -106,7 +106,7 @@ static inline struct label *in_group_of(struct labels *labels, struct label **sl
 }
 
 // A status, signals or fault flags in words.
-static inline struct fxt_string *spelled(struct labels *labels, enum ktrace_format format,
+static inline struct interned *spelled(struct labels *labels, enum ktrace_format format,
                                          uint32_t value)
 {
     const uint64_t key = (uint64_t)format << 32 | value;

@@ -128,7 +128,7 @@ void on_unusable(struct importer *importer, const struct ktrace_event *event)
     };
     drop_record(importer, event, reasons[event->a]);
     if (event->a == KTRACE_FLAW_UNSUPPORTED)
-        add_warning(importer->warnings, WARN_UNSUPPORTED, event->offset,
+        diagnostics_add(importer->diagnostics, DIAG_UNSUPPORTED, event->offset,
                     "the wrapped FXT record at byte %" PRIu64
                     " is of a type that no kernel is known to wrap, and was dropped",
                     event->offset);

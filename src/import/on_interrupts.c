@@ -3,7 +3,7 @@
 #include "import/handlers.h"
 
 #include "import/lookahead.h"
-#include "ktrace/words.h"
+#include "ktrace/records/value_names.h"
 
 static struct label *vector_label(struct importer *importer, uint32_t vector)
 {

@@ -79,7 +79,7 @@ void on_fields(struct importer *importer, const struct ktrace_event *event)
 {
     struct track *track = track_of(importer, event);
     const struct ktrace_field *fields = ktrace_describe(event->kind)->fields;
-    struct fxt_string **names = importer->labels.field_names[event->kind];
+    struct interned **names = importer->labels.field_names[event->kind];
     struct fxt_arg args[KTRACE_MAX_FIELDS];
     size_t count = 0;
     for (; fields[count].name != NULL; count++) {

@@ -63,7 +63,7 @@ static uint8_t fxt_state(struct importer *importer, const struct ktrace_event *e
     const uint8_t state = (uint8_t)(event->b >> 8);
     if (state < KTRACE_STATES)
         return states[state];
-    add_warning(importer->warnings, WARN_UNKNOWN_STATE, event->offset,
+    diagnostics_add(importer->diagnostics, DIAG_UNKNOWN_STATE, event->offset,
                 "the switch at byte %" PRIu64 " has an unknown thread state, shown as blocked",
                 event->offset);
     return FXT_THREAD_BLOCKED;

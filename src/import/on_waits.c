@@ -3,7 +3,7 @@
 
 #include "import/lookahead.h"
 #include "import/wakeups.h"
-#include "ktrace/words.h"
+#include "ktrace/records/value_names.h"
 
 // The track of a thread that starts or ends a wait; so its last write has been delivered.
 static struct track *waiting_track(struct importer *importer, const struct ktrace_event *event)

@@ -42,7 +42,7 @@ struct thread *find_logging_thread(struct importer *importer, const struct ktrac
         find_its_cpu(importer, event, thread);
         if (thread->cpu == NULL) {
             if (importer->gaps == 0)
-                add_warning(importer->warnings, WARN_MISSING_SWITCH, event->offset,
+                diagnostics_add(importer->diagnostics, DIAG_MISSING_SWITCH, event->offset,
                             "thread %" PRIu32 " logs at byte %" PRIu64
                             " after it has left its CPU, so a "
                             "context switch is missing; the event is shown on \"unknown thread\"",

@@ -5,7 +5,7 @@
 #define IMPORT_SHORTCUTS_H
 
 #include "import/slices.h"
-#include "ktrace/words.h"
+#include "ktrace/records/value_names.h"
 
 // Tiny records with the same `id` have the same CPU and number.
 static inline bool is_ended_by_next(const struct ktrace_event *event,

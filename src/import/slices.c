@@ -145,7 +145,7 @@ void begin_with_care(struct importer *importer, const struct ktrace_event *event
         return;
     }
     if (track->depth == MAX_DEPTH) {
-        add_warning(importer->warnings, WARN_DEPTH_LIMIT, event->offset,
+        diagnostics_add(importer->diagnostics, DIAG_DEPTH_LIMIT, event->offset,
                     "slices nest more than %d deep at byte %" PRIu64
                     "; the deeper ones were dropped",
                     MAX_DEPTH, event->offset);

@@ -7,7 +7,7 @@
 #include "import/labels.h"
 #include "import/track.h"
 #include "ktrace/reader.h"
-#include "ktrace/record_counts.h"
+#include "ktrace/records/record_counts.h"
 
 // ---- threads.c ----
 
@@ -33,7 +33,7 @@ struct thread {
     uint64_t run_segment; // the last one in which it was on a CPU
     uint64_t off_since;
     const char *foreseen_name;
-    struct fxt_string *logged_name; // of a kernel thread known by its address
+    struct interned *logged_name; // of a kernel thread known by its address
     enum idleness idleness;
     bool has_process;
     bool is_announced;
@@ -135,7 +135,7 @@ struct importer {
     struct record_counts *counts;
     const struct ktrace_reader *reader;
     const struct options *options;
-    struct warnings *warnings;
+    struct diagnostics *diagnostics;
     struct heap *heap;
 
     bool notes_sources;

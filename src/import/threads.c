@@ -234,7 +234,7 @@ bool name_thread(struct importer *importer, const struct ktrace_event *event, st
 struct thread *find_named_kernel_thread(struct importer *importer, uint32_t address,
                                         const char *name)
 {
-    struct fxt_string *logged = fxt_intern(importer->labels.strings, name);
+    struct interned *logged = fxt_intern(importer->labels.strings, name);
     struct thread *thread = find_thread(importer, thread_key(0, address));
     if (thread->logged_name != NULL && thread->logged_name != logged && !is_in_use(thread)) {
         release(importer, thread, importer->schedule.latest);
@@ -296,7 +296,7 @@ void limit_threads(struct importer *importer, const struct ktrace_event *event)
     struct threads *threads = &importer->threads;
     if (threads->by_key.count <= MAX_LIVE_THREADS && threads->processes.count < MAX_LIVE_THREADS)
         return;
-    add_warning(importer->warnings, WARN_THREAD_LIMIT, event->offset,
+    diagnostics_add(importer->diagnostics, DIAG_THREAD_LIMIT, event->offset,
                 "more than %d threads or processes are alive near byte %" PRIu64
                 "; some were forgotten, and can lack their names",
                 MAX_LIVE_THREADS, event->offset);

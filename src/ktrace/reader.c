@@ -1,9 +1,9 @@
 #include "ktrace/reader.h"
 
-#include "ktrace/clocks.h"
-#include "ktrace/recovery.h"
-#include "ktrace/sniff.h"
-#include "ktrace/survey.h"
+#include "ktrace/generations/clock_offsets.h"
+#include "ktrace/recovery/holes.h"
+#include "ktrace/records/header.h"
+#include "ktrace/generations/detect.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -51,7 +51,7 @@ static void settle_origin(struct ktrace_reader *reader)
     }
     reader->has_settled_origin = count == first_events;
     if (count > 0 && (reader->audit.has_dropped || reader->kernel.clock_spread != 0))
-        reader->timing.origin = origin;
+        reader->recovery.timing.origin = origin;
 }
 
 static void audit(struct ktrace_reader *reader, bool has_ended)
@@ -63,12 +63,12 @@ static void audit(struct ktrace_reader *reader, bool has_ended)
 
 // The path of nearly all records: a tag seen before, at a time near the last. Each is copied as
 // 32 bytes, whatever its size. Returns how many bytes were read.
-static NEVER_INLINE size_t read_ordinary(struct ktrace_reader *reader, const uint8_t *bytes,
+static NEVER_INLINE size_t read_fast(struct ktrace_reader *reader, const uint8_t *bytes,
                                          size_t size, uint64_t offset)
 {
     const struct ktrace_known_tag *known_tags = reader->known_tags;
-    const uint64_t low = reader->timing.low;
-    const uint64_t span = reader->timing.span;
+    const uint64_t low = reader->recovery.timing.low;
+    const uint64_t span = reader->recovery.timing.span;
     size_t at = 0;
     while (size - at >= KTRACE_QUAD_SIZE) {
         if (reader->window.added >= reader->audit.due)
@@ -104,7 +104,7 @@ static void unpack_legacy(struct ktrace_reader *reader, struct ktrace_event *eve
     const bool is_long = !is_name && frame->size > KTRACE_QUAD_SIZE;
     union ktrace_extra *extra =
         is_name || is_long ? ktrace_window_attach(&reader->window, event) : NULL;
-    ktrace_unpack(event, is_name ? extra->text : NULL, reader->framer.era, frame, record);
+    ktrace_unpack(event, is_name ? extra->text : NULL, reader->framer.generation, frame, record);
     for (size_t at = KTRACE_QUAD_SIZE; is_long && at < frame->size; at += KTRACE_ALIGNMENT)
         extra->more[(at - KTRACE_QUAD_SIZE) / KTRACE_ALIGNMENT] = load_le64(record + at);
 
@@ -114,7 +114,7 @@ static void unpack_legacy(struct ktrace_reader *reader, struct ktrace_event *eve
         reader->known_tags[known_tag_index(tag)] =
             (struct ktrace_known_tag){tag, event->kind, event->traits};
     if (event->kind == KTRACE_UNKNOWN)
-        add_warning(reader->warnings, WARN_UNKNOWN_EVENT, event->offset,
+        diagnostics_add(reader->diagnostics, DIAG_UNKNOWN_EVENT, event->offset,
                     "unknown event %#" PRIx32 " at byte %" PRIu64 " is shown with its raw words",
                     ktrace_tag_number(tag), event->offset);
 }
@@ -124,9 +124,9 @@ static void see_name(struct ktrace_reader *reader, const struct ktrace_event *ev
     const char *text = ktrace_window_extra(&reader->window, event)->text;
     ktrace_pauses_see_name(&reader->pauses, event, text);
     if (event->kind == KTRACE_VCPU_EXIT_META)
-        see_vcpu_exit_name(reader, event);
-    if (reader->sink.foresee != NULL)
-        reader->sink.foresee(reader->sink.context, event, text);
+        ktrace_see_vcpu_exit_name(&reader->recovery, event);
+    if (reader->sink.preview_name != NULL)
+        reader->sink.preview_name(reader->sink.context, event, text);
 }
 
 static struct ktrace_event *add_event(struct ktrace_reader *reader, uint64_t offset)
@@ -136,7 +136,7 @@ static struct ktrace_event *add_event(struct ktrace_reader *reader, uint64_t off
     return event;
 }
 
-static void add_record(struct ktrace_reader *reader, const struct place *place,
+static void add_record(struct ktrace_reader *reader, const struct ktrace_place *place,
                        const struct ktrace_frame *frame)
 {
     struct ktrace_event *event = add_event(reader, place->offset);
@@ -145,29 +145,29 @@ static void add_record(struct ktrace_reader *reader, const struct place *place,
     else
         unpack_legacy(reader, event, frame, place->bytes);
 
-    const struct lookahead after = {&reader->framer, place->bytes + frame->size,
+    const struct ktrace_lookahead after = {&reader->framer, place->bytes + frame->size,
                                     place->size - frame->size, place->ends_input};
     if (reader->kernel.clock_spread != 0 && ktrace_has_time(event))
         event->ticks = reader->last_aligned =
             ktrace_clocks_align(&reader->kernel, event, reader->last_aligned, &after);
 
     if (event->kind == KTRACE_UNUSABLE && event->a == KTRACE_FLAW_MALFORMED) {
-        add_warning(reader->warnings, WARN_BAD_RECORD, place->offset,
+        diagnostics_add(reader->diagnostics, DIAG_BAD_RECORD, place->offset,
                     "the wrapped FXT record at byte %" PRIu64 " is malformed, and was dropped",
                     place->offset);
-        add_gap(reader, KTRACE_GAP_SLOT, place->offset, frame->size);
+        ktrace_add_gap(&reader->recovery, KTRACE_GAP_SLOT, place->offset, frame->size);
     } else if (ktrace_is_name(event->kind)) {
         see_name(reader, event);
     } else if (reader->pauses.is_due && ktrace_has_time(event)) {
         ktrace_mark_pause(&reader->pauses, &reader->window, reader->kernel.ticks_per_second,
-                          reader->warnings);
+                          reader->diagnostics);
     }
 }
 
-static void add_wild_record(struct ktrace_reader *reader, const struct place *place,
+static void add_wild_record(struct ktrace_reader *reader, const struct ktrace_place *place,
                             const struct ktrace_frame *frame)
 {
-    add_warning(reader->warnings, WARN_WILD_TIME, place->offset,
+    diagnostics_add(reader->diagnostics, DIAG_WILD_TIME, place->offset,
                 "the record at byte %" PRIu64 " has a timestamp, %" PRIu64
                 ", far from those around it, and was dropped",
                 place->offset, load_le64(place->bytes + frame->time_at));
@@ -175,62 +175,62 @@ static void add_wild_record(struct ktrace_reader *reader, const struct place *pl
     event->tag = load_le32(place->bytes) | (uint32_t)(frame->size / KTRACE_ALIGNMENT);
     event->kind = KTRACE_UNUSABLE;
     event->a = KTRACE_FLAW_WILD_TIME;
-    add_gap(reader, KTRACE_GAP_SLOT, place->offset, frame->size);
+    ktrace_add_gap(&reader->recovery, KTRACE_GAP_SLOT, place->offset, frame->size);
 }
 
 // Returns how many bytes it dealt with.
-static size_t read_carefully(struct ktrace_reader *reader, const struct place *place)
+static size_t read_slow(struct ktrace_reader *reader, const struct ktrace_place *place)
 {
     if (reader->window.added >= reader->audit.due)
         audit(reader, false);
     if (reader->window.added > 0 && ktrace_starts_capture(place->bytes, place->size)) {
-        meet_second_capture(reader, place->offset);
+        ktrace_meet_second_capture(&reader->recovery, place->offset);
         return KTRACE_QUAD_SIZE;
     }
     struct ktrace_frame frame = {0};
-    const enum standing standing = examine(reader, place, &frame);
-    if (standing > STANDING_WILD_TIME)
-        return extend_hole(reader, place, standing, &frame);
+    const enum record_class class = ktrace_classify_record(&reader->recovery, place, &frame);
+    if (class > RECORD_HAS_WILD_TIME)
+        return ktrace_extend_hole(&reader->recovery, place, class, &frame);
 
     const uint64_t header_at = frame.kind == KTRACE_TICKS_PER_MS
                                    ? subtract_saturating(place->offset, KTRACE_QUAD_SIZE)
                                    : place->offset;
-    if (standing == STANDING_RECORD && ktrace_describe(frame.kind)->shape == KTRACE_SHAPE_HEADER &&
-        header_at > reader->start + KTRACE_QUAD_SIZE && reader->window.added > 0) {
-        meet_second_capture(reader, header_at);
+    if (class == RECORD_IS_GOOD && ktrace_describe(frame.kind)->shape == KTRACE_SHAPE_HEADER &&
+        header_at > reader->recovery.start + KTRACE_QUAD_SIZE && reader->window.added > 0) {
+        ktrace_meet_second_capture(&reader->recovery, header_at);
         return frame.size;
     }
-    if (reader->hole.is_open)
-        close_hole(reader, place->offset);
-    if (standing == STANDING_PADDING)
-        reader->bytes_skipped += frame.size;
-    else if (standing == STANDING_WILD_TIME)
+    if (reader->recovery.hole.is_open)
+        ktrace_close_hole(&reader->recovery, place->offset);
+    if (class == RECORD_IS_PADDING)
+        reader->recovery.bytes_skipped += frame.size;
+    else if (class == RECORD_HAS_WILD_TIME)
         add_wild_record(reader, place, &frame);
     else
         add_record(reader, place, &frame);
     return frame.size;
 }
 
-static size_t parse(void *context, const struct stretch *stretch)
+static size_t parse(void *context, const struct stream_chunk *chunk)
 {
     struct ktrace_reader *reader = context;
-    size_t at = (size_t)min_u64(subtract_saturating(reader->start, stretch->offset), stretch->size);
-    while (reader->second_capture_at == 0) {
-        if (!reader->hole.is_open && !reader->pauses.is_due)
-            at += read_ordinary(reader, stretch->bytes + at, stretch->size - at,
-                                stretch->offset + at);
-        const size_t left = stretch->size - at;
-        if (left == 0 || (left <= KTRACE_REACH && !stretch->is_last))
+    size_t at = (size_t)min_u64(subtract_saturating(reader->recovery.start, chunk->offset), chunk->size);
+    while (reader->recovery.second_capture_at == 0) {
+        if (!reader->recovery.hole.is_open && !reader->pauses.is_due)
+            at += read_fast(reader, chunk->bytes + at, chunk->size - at,
+                                chunk->offset + at);
+        const size_t left = chunk->size - at;
+        if (left == 0 || (left <= KTRACE_MAX_LOOKAHEAD && !chunk->is_last))
             return at;
-        const struct place place = {
-            stretch->bytes + at,
-            min_size(left, KTRACE_REACH),
-            stretch->offset + at,
-            left <= KTRACE_REACH,
+        const struct ktrace_place place = {
+            chunk->bytes + at,
+            min_size(left, KTRACE_MAX_LOOKAHEAD),
+            chunk->offset + at,
+            left <= KTRACE_MAX_LOOKAHEAD,
         };
-        at += read_carefully(reader, &place);
+        at += read_slow(reader, &place);
     }
-    return stretch->size;
+    return chunk->size;
 }
 
 static const char *describe_missing_rate(const struct head *head)
@@ -265,7 +265,7 @@ static enum ktrace2fxt_status check_header(struct ktrace_reader *reader, const s
         return KTRACE2FXT_BAD_INPUT;
     }
     if (!has_version && head->size >= KTRACE_QUAD_SIZE)
-        add_warning(reader->warnings, WARN_NO_HEADER, 0,
+        diagnostics_add(reader->diagnostics, DIAG_NO_HEADER, 0,
                     "the capture's header, at byte 0, is missing");
     return KTRACE2FXT_OK;
 }
@@ -274,11 +274,11 @@ static enum ktrace2fxt_status check_header(struct ktrace_reader *reader, const s
 static const struct head *skip_leading_bytes(struct ktrace_reader *reader, const struct head *head,
                                              struct heap *heap)
 {
-    const size_t start = sniff_leading_bytes(head->bytes, head->size);
+    const size_t start = ktrace_leading_bytes(head->bytes, head->size);
     if (start == 0)
         return head;
-    reader->start = reader->bytes_skipped = start;
-    add_warning(reader->warnings, WARN_LEADING_BYTES, start,
+    reader->recovery.start = reader->recovery.bytes_skipped = start;
+    diagnostics_add(reader->diagnostics, DIAG_LEADING_BYTES, start,
                 "the capture starts at byte %zu; the bytes before it, such as a shell's banner, "
                 "were left out",
                 start);
@@ -293,7 +293,7 @@ static void warn_of_clocks(struct ktrace_reader *reader)
     for (uint32_t cpu = 0; cpu < kernel->cpu_count; cpu++) {
         const int64_t offset = kernel->clock_offsets[cpu];
         if (offset != 0)
-            add_warning(reader->warnings, WARN_CLOCKS_DIFFER, 0,
+            diagnostics_add(reader->diagnostics, DIAG_CLOCKS_DIFFER, 0,
                         "the CPUs' clocks differ: that of CPU %" PRIu32 " is about %.3f ms %s, as "
                         "inferred from the order of the records, and its times were moved by that",
                         cpu, (double)llabs(offset) * 1000 / (double)kernel->ticks_per_second,
@@ -303,7 +303,7 @@ static void warn_of_clocks(struct ktrace_reader *reader)
 
 enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const struct head *head,
                                           const struct options *options,
-                                          struct fxt_strings *strings, struct warnings *warnings,
+                                          struct fxt_strings *strings, struct diagnostics *diagnostics,
                                           struct ktrace_sink sink, char error[MAX_MESSAGE])
 {
     struct heap *heap = strings->heap;
@@ -311,24 +311,25 @@ enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const st
     if (!ktrace_parse_choice(options->generation, &choice, error, MAX_MESSAGE))
         return KTRACE2FXT_BAD_OPTION;
     *reader = (struct ktrace_reader){
-        .sink = sink, .warnings = warnings, .translator.kernel = &reader->kernel};
-    head = skip_leading_bytes(reader, head, heap);
-    ktrace_survey(&reader->kernel, head, &choice, options->ticks_per_second, heap, warnings);
-    ktrace_framer_init(&reader->framer, reader->kernel.era);
+        .sink = sink, .diagnostics = diagnostics, .translator.kernel = &reader->kernel};
+    reader->recovery = (struct ktrace_recovery){.window = &reader->window, .framer = &reader->framer, .kernel = &reader->kernel, .diagnostics = diagnostics};
+head = skip_leading_bytes(reader, head, heap);
+    ktrace_detect(&reader->kernel, head, &choice, options->ticks_per_second, heap, diagnostics);
+    ktrace_framer_init(&reader->framer, reader->kernel.generation);
     const enum ktrace2fxt_status status = check_header(reader, head, options, error);
     if (status != KTRACE2FXT_OK)
         return status;
 
     ktrace_window_init(&reader->window, heap, sink.take, sink.context);
-    ktrace_timing_init(&reader->timing, &reader->kernel);
+    ktrace_timing_init(&reader->recovery.timing, &reader->kernel);
     reader->audit = (struct ktrace_audit){.window = &reader->window,
-                                          .warnings = warnings,
+                                          .diagnostics = diagnostics,
                                           .kernel = &reader->kernel,
                                           .clocks_differ = reader->kernel.clock_spread != 0};
     warn_of_clocks(reader);
     ktrace_unwrapper_init(&reader->unwrapper, &reader->window, strings, &reader->kernel);
     ktrace_pauses_init(&reader->pauses, heap);
-    stream_init(&reader->stream, heap, KTRACE_REACH, parse, reader);
+    stream_init(&reader->stream, heap, KTRACE_MAX_LOOKAHEAD, parse, reader);
     reader->known_tags = heap_alloc(heap, KNOWN_TAGS, sizeof(struct ktrace_known_tag));
     // An empty entry would match a tag of zeros.
     reader->known_tags[known_tag_index(0)].tag = UINT32_MAX;
@@ -337,7 +338,7 @@ enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const st
 
 void ktrace_reader_feed(struct ktrace_reader *reader, const uint8_t *bytes, size_t size)
 {
-    reader->input_size += size;
+    reader->recovery.input_size += size;
     stream_feed(&reader->stream, bytes, size);
 }
 
@@ -345,7 +346,7 @@ void ktrace_reader_finish(struct ktrace_reader *reader)
 {
     stream_finish(&reader->stream);
     audit(reader, true);
-    conclude(reader);
+    ktrace_judge_ending(&reader->recovery);
     audit(reader, true);
     ktrace_window_drain(&reader->window);
 }

@@ -37,7 +37,7 @@ static size_t flow(struct fxt_file *file, enum fx_event_type type, uint64_t ns,
 // The file has this problem, once, and no other. It is then replaced with a fresh story.
 static void expect_only(struct fxt_file *file, const char *code, size_t offset)
 {
-    struct inspection *check = inspect_file(INSPECT_CHECK, file, NULL);
+    struct inspection *check = inspect_file(QUESTION_CHECK, file, NULL);
     assert_printed(check, code);
     assert_printed(check, ", 1 problem, 0 warnings\n");
     const struct ktrace2fxt_warning *warning = inspection_warning(check, code);
@@ -50,7 +50,7 @@ static void expect_only(struct fxt_file *file, const char *code, size_t offset)
 
 static void expect_clean(const struct fxt_file *file, const char *options)
 {
-    struct inspection *check = inspect_file(INSPECT_CHECK, file, options);
+    struct inspection *check = inspect_file(QUESTION_CHECK, file, options);
     assert_printed(check, ", 0 problems, 0 warnings\n");
     inspection_free(check);
 }
@@ -145,9 +145,9 @@ static void pairs_slices_past_the_depth_limit(void **state)
         begin(&file, depth, FX_A);
         end(&file, 5000 - depth, FX_A);
     }
-    struct inspection *check = inspect_file(INSPECT_CHECK, &file, NULL);
+    struct inspection *check = inspect_file(QUESTION_CHECK, &file, NULL);
     assert_int_equal(inspection_warning(check, "slice-too-deep")->count, 1000 - 254);
-    assert_null(inspector_warning(check->inspector, 1));
+    assert_null(ktrace2fxt_warning(check->inspector, 1));
     inspection_free(check);
     fx_free(&file);
 }
@@ -190,7 +190,7 @@ static void lists_each_kind_once_with_its_offsets(void **state)
     assert_int_equal(end(&file, 20, FX_A), 280);
     fx_record(&file, 3 << 16 | 1 << 20); // provider 1 filled its buffer
 
-    struct inspection *check = inspect_file(INSPECT_CHECK, &file, NULL);
+    struct inspection *check = inspect_file(QUESTION_CHECK, &file, NULL);
     assert_string_equal(check->text,
                         "problem: end-without-begin: slice 'work' of thread 101 ends but never "
                         "began, at byte 232 (2 in all; also at 280)\n"
@@ -199,7 +199,7 @@ static void lists_each_kind_once_with_its_offsets(void **state)
                         "failed: 11 FXT records, 2 problems, 1 warning\n");
     inspection_free(check);
 
-    check = inspect_file(INSPECT_CHECK, &file, "json");
+    check = inspect_file(QUESTION_CHECK, &file, "json");
     assert_printed(check, "\"records\": 11, \"ok\": false");
     assert_printed(check, "{\"code\": \"end-without-begin\", \"count\": 2, \"first_offset\": 232, "
                           "\"offsets\": [232, 280]");
@@ -219,7 +219,7 @@ static void looks_only_at_what_the_filters_keep(void **state)
     expect_clean(&file, "to=99ns");
     expect_clean(&file, "from=101ns");
     struct inspection *check =
-        inspect_file(INSPECT_CHECK, &file, "process=p groups=test from=100ns");
+        inspect_file(QUESTION_CHECK, &file, "process=p groups=test from=100ns");
     assert_non_null(inspection_warning(check, "end-without-begin"));
     inspection_free(check);
     fx_free(&file);
@@ -229,14 +229,14 @@ static void gives_a_conversions_verdict_on_ktrace(void **state)
 {
     (void)state;
     struct fxt_file file = fx_load("testdata/good-full-1mb.ktrace");
-    struct inspection *check = inspect_file(INSPECT_CHECK, &file, NULL);
+    struct inspection *check = inspect_file(QUESTION_CHECK, &file, NULL);
     assert_printed(check, "warning: buffer-full: ");
     assert_printed(check, "ok: 45,068 ktrace records, 0 problems");
     inspection_free(check);
     fx_free(&file);
 
     file = fx_load("testdata/bad-irq-only-unwritten-slot.ktrace");
-    check = inspect_file(INSPECT_CHECK, &file, NULL);
+    check = inspect_file(QUESTION_CHECK, &file, NULL);
     assert_printed(check, "failed: 10,525 ktrace records, 1 problem");
     assert_int_equal(inspection_warning(check, "hole")->first_offset, 179944);
     inspection_free(check);

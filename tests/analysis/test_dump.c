@@ -13,7 +13,7 @@ static void assert_golden(const struct fxt_file *file, const char *options, cons
 {
     char path[256];
     snprintf(path, sizeof path, "%s/../tests/golden/%s", TESTDATA_DIR, name);
-    struct inspection *dump = inspect_file(INSPECT_DUMP, file, options);
+    struct inspection *dump = inspect_file(QUESTION_DUMP, file, options);
     if (getenv("KTRACE2FXT_UPDATE_GOLDEN") != NULL) {
         FILE *stream = fopen(path, "wb");
         assert_non_null(stream);
@@ -30,7 +30,7 @@ static void assert_golden(const struct fxt_file *file, const char *options, cons
 
 static size_t count_lines(const struct fxt_file *file, const char *options, const char *with)
 {
-    struct inspection *dump = inspect_file(INSPECT_DUMP, file, options);
+    struct inspection *dump = inspect_file(QUESTION_DUMP, file, options);
     size_t count = 0;
     for (char *line = strtok(dump->text, "\n"); line != NULL; line = strtok(NULL, "\n"))
         count += strstr(line, with) != NULL;
@@ -118,7 +118,7 @@ static void shows_every_kind_of_fxt_record(void **state)
     struct fxt_file file = every_record();
     assert_golden(&file, NULL, "every-record.txt");
     assert_golden(&file, "json", "every-record.jsonl");
-    struct inspection *dump = inspect_file(INSPECT_DUMP, &file, NULL);
+    struct inspection *dump = inspect_file(QUESTION_DUMP, &file, NULL);
     assert_true(inspection_warning(dump, "bad-record")->is_damage);
     assert_int_equal(inspection_warning(dump, "unknown-record")->count, 1);
     inspection_free(dump);
@@ -198,11 +198,12 @@ static void stops_at_the_first_failed_write(void **state)
     (void)state;
     struct fxt_file file = fx_load("testdata/good-full-1mb.ktrace");
     size_t writes = 0;
-    struct inspector *inspector = inspector_new(INSPECT_DUMP, false, refuse_text, &writes);
-    assert_int_equal(inspector_feed(inspector, file.bytes, file.size), KTRACE2FXT_WRITE_FAILED);
-    assert_int_equal(inspector_finish(inspector), KTRACE2FXT_WRITE_FAILED);
+    struct ktrace2fxt *inspector = ktrace2fxt_new(refuse_text, &writes);
+pipeline_ask(inspector, (struct question){QUESTION_DUMP, false, false});
+    assert_int_equal(ktrace2fxt_feed(inspector, file.bytes, file.size), KTRACE2FXT_WRITE_FAILED);
+    assert_int_equal(ktrace2fxt_finish(inspector), KTRACE2FXT_WRITE_FAILED);
     assert_int_equal(writes, 1);
-    inspector_free(inspector);
+    ktrace2fxt_free(inspector);
     fx_free(&file);
 }
 
@@ -210,16 +211,17 @@ static void refuses_bad_options_and_calls_out_of_order(void **state)
 {
     (void)state;
     size_t writes = 0;
-    struct inspector *inspector = inspector_new(INSPECT_STATS, false, refuse_text, &writes);
-    assert_int_equal(inspector_set(inspector, "generation", "1999"), KTRACE2FXT_BAD_OPTION);
-    assert_non_null(strstr(inspector_error(inspector), "2019"));
-    assert_int_equal(inspector_set(inspector, "from", "soon"), KTRACE2FXT_BAD_OPTION);
-    assert_int_equal(inspector_feed(inspector, "\x1f\x8b\x08", 3), KTRACE2FXT_OK);
-    assert_int_equal(inspector_set(inspector, "from", "1s"), KTRACE2FXT_MISUSE);
-    assert_int_equal(inspector_finish(inspector), KTRACE2FXT_BAD_INPUT);
-    assert_non_null(strstr(inspector_error(inspector), "gzip"));
+    struct ktrace2fxt *inspector = ktrace2fxt_new(refuse_text, &writes);
+pipeline_ask(inspector, (struct question){QUESTION_STATS, false, false});
+    assert_int_equal(ktrace2fxt_set(inspector, "generation", "1999"), KTRACE2FXT_BAD_OPTION);
+    assert_non_null(strstr(ktrace2fxt_error(inspector), "2019"));
+    assert_int_equal(ktrace2fxt_set(inspector, "from", "soon"), KTRACE2FXT_BAD_OPTION);
+    assert_int_equal(ktrace2fxt_feed(inspector, "\x1f\x8b\x08", 3), KTRACE2FXT_OK);
+    assert_int_equal(ktrace2fxt_set(inspector, "from", "1s"), KTRACE2FXT_MISUSE);
+    assert_int_equal(ktrace2fxt_finish(inspector), KTRACE2FXT_BAD_INPUT);
+    assert_non_null(strstr(ktrace2fxt_error(inspector), "gzip"));
     assert_int_equal(writes, 0);
-    inspector_free(inspector);
+    ktrace2fxt_free(inspector);
 }
 
 int main(void)

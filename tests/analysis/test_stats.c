@@ -10,7 +10,7 @@
 
 static void expect(const struct fxt_file *file, const char *options, const char *expected)
 {
-    struct inspection *stats = inspect_file(INSPECT_STATS, file, options);
+    struct inspection *stats = inspect_file(QUESTION_STATS, file, options);
     assert_int_equal(stats->status, KTRACE2FXT_OK);
     assert_printed(stats, expected);
     inspection_free(stats);
@@ -54,7 +54,7 @@ static void sums_a_small_story(void **state)
 {
     (void)state;
     struct fxt_file file = two_threads();
-    struct inspection *stats = inspect_file(INSPECT_STATS, &file, "json");
+    struct inspection *stats = inspect_file(QUESTION_STATS, &file, "json");
     assert_printed(stats, "{\"schema\": 1, \"duration_ns\": 1000, \"complete\": true");
     assert_printed(stats, "{\"cpu\": 0, \"busy_ns\": 900, \"irq_ns\": 30, \"switches\": 3}");
     assert_printed(stats,
@@ -70,7 +70,7 @@ static void sums_a_small_story(void **state)
                           "\"messages\": 1, \"bytes\": 64, \"queue_total_ns\": 350, ");
     assert_printed(stats, "{\"kind\": \"futex\", \"address\": \"0xabc0\", \"pid\": 100, "
                           "\"process\": \"p\", \"waits\": 1, \"threads\": 1, \"total_ns\": 520, ");
-    assert_null(inspector_warning(stats->inspector, 0));
+    assert_null(ktrace2fxt_warning(stats->inspector, 0));
     inspection_free(stats);
     fx_free(&file);
 }
@@ -126,7 +126,7 @@ static void says_what_the_trace_has_when_a_filter_misses(void **state)
     };
     struct fxt_file file = two_threads();
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
-        struct inspection *stats = inspect_file(INSPECT_STATS, &file, cases[i][0]);
+        struct inspection *stats = inspect_file(QUESTION_STATS, &file, cases[i][0]);
         const struct ktrace2fxt_warning *warning =
             inspection_warning(stats, "filter-matched-nothing");
         assert_string_equal(warning->message, cases[i][1]);
@@ -237,12 +237,12 @@ static void points_to_check_when_the_trace_is_inconsistent(void **state)
     (void)state;
     struct fxt_file file = two_threads();
     const size_t lost = fx_event(&file, FX_BEGIN, 1800, FX_A, "kernel:syscall/exit", 0);
-    struct inspection *stats = inspect_file(INSPECT_STATS, &file, "json");
+    struct inspection *stats = inspect_file(QUESTION_STATS, &file, "json");
     assert_printed(stats,
                    "\"name\": \"exit\", \"count\": 1, \"total_ns\": 200, \"on_cpu_ns\": 100,");
     assert_int_equal(inspection_warning(stats, "inconsistent-trace")->first_offset, lost);
     assert_false(inspection_warning(stats, "inconsistent-trace")->is_damage);
-    assert_null(inspector_warning(stats->inspector, 1));
+    assert_null(ktrace2fxt_warning(stats->inspector, 1));
     inspection_free(stats);
     fx_free(&file);
 }

@@ -47,7 +47,7 @@ struct parsed {
 };
 
 // Takes whole records, whose first byte is their length.
-static size_t take_records(void *context, const struct stretch *stretch)
+static size_t take_records(void *context, const struct stream_chunk *stretch)
 {
     struct parsed *parsed = context;
     assert_int_equal(stretch->offset, parsed->bytes.size);
@@ -148,7 +148,7 @@ TEST(times_are_read_exactly)
     options_init(&options);
     for (size_t i = 0; i < LENGTH_OF(times); i++) {
         assert_true(set(&options, &heap, "from", times[i].text));
-        assert_int_equal(options.from_ns, times[i].ns);
+        assert_int_equal(options.from.ns, times[i].ns);
     }
     heap_release(&heap);
 }
@@ -172,7 +172,7 @@ TEST(bad_values_change_nothing)
     assert_false(options_have_filter(&options) || options.has_provider_id);
     assert_true(set(&options, &heap, "to", "1s"));
     assert_false(set(&options, &heap, "from", "1s"));
-    assert_int_equal(options.from_ns, 0);
+    assert_int_equal(options.from.ns, 0);
     heap_release(&heap);
 }
 

@@ -2,7 +2,7 @@
 // text, and the same text however the input is cut.
 #include "base/bytes.h"
 #include "base/utf8.h"
-#include "inspect/inspect.h"
+#include "pipeline/pipeline.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,7 +48,7 @@ static void require_safe(const char *text, size_t length)
     }
 }
 
-static void set_filters(struct inspector *inspector, size_t choice)
+static void set_filters(struct ktrace2fxt *inspector, size_t choice)
 {
     static const char *const filters[][2] = {
         {"from", "20ns"}, {"to", "2ms"},    {"groups", "sched,syscall,channel"},
@@ -56,30 +56,31 @@ static void set_filters(struct inspector *inspector, size_t choice)
     };
     for (size_t i = 0; i < COUNT_OF(filters) && choice % 4 == 0; i++) {
         if ((choice / 4 >> i & 1) != 0)
-            require(inspector_set(inspector, filters[i][0], filters[i][1]) == KTRACE2FXT_OK);
+            require(ktrace2fxt_set(inspector, filters[i][0], filters[i][1]) == KTRACE2FXT_OK);
     }
 }
 
-static struct transcript inspect(enum inspect_mode mode, const uint8_t *data, size_t size,
+static struct transcript inspect(enum question_kind mode, const uint8_t *data, size_t size,
                                  size_t piece)
 {
     // The options come from the length, so that a seed is a plain trace file.
     const size_t choice = size / 8;
     struct transcript transcript = {0};
-    struct inspector *inspector = inspector_new(mode, choice % 3 == 0, keep_text, &transcript);
+    struct ktrace2fxt *inspector = ktrace2fxt_new(keep_text, &transcript);
+pipeline_ask(inspector, (struct question){mode, choice % 3 == 0, false});
     require(inspector != NULL);
     set_filters(inspector, choice);
     for (size_t at = 0; at < size; at += piece)
-        inspector_feed(inspector, data + at, min_size(piece, size - at));
-    const enum ktrace2fxt_status status = inspector_finish(inspector);
+        ktrace2fxt_feed(inspector, data + at, min_size(piece, size - at));
+    const enum ktrace2fxt_status status = ktrace2fxt_finish(inspector);
     require(status != KTRACE2FXT_MISUSE && status != KTRACE2FXT_NO_MEMORY);
     if (status == KTRACE2FXT_OK)
         require_safe(transcript.text, transcript.length);
-    require_safe(inspector_error(inspector), strlen(inspector_error(inspector)));
+    require_safe(ktrace2fxt_error(inspector), strlen(ktrace2fxt_error(inspector)));
     const struct ktrace2fxt_warning *warning = NULL;
-    for (size_t i = 0; (warning = inspector_warning(inspector, i)) != NULL; i++)
+    for (size_t i = 0; (warning = ktrace2fxt_warning(inspector, i)) != NULL; i++)
         require_safe(warning->message, strlen(warning->message));
-    inspector_free(inspector);
+    ktrace2fxt_free(inspector);
     return transcript;
 }
 
@@ -87,7 +88,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const enum inspect_mode modes[] = {INSPECT_DUMP, INSPECT_CHECK, INSPECT_STATS};
+    const enum question_kind modes[] = {QUESTION_DUMP, QUESTION_CHECK, QUESTION_STATS};
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         const struct transcript whole = inspect(modes[i], data, size, size);
         // One mode in turn is also run in pieces, which keeps the fuzzer fast.

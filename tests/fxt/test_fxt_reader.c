@@ -24,9 +24,13 @@ struct reading {
     struct fxt_decoded_arg last_arg;
 };
 
-static void remember(void *context, const struct fxt_record *record, uint64_t offset)
+static void remember(void *context, const struct fxt_record *record)
 {
-    struct reading *reading = context;
+struct reading *reading = context;
+const uint64_t offset = record->offset;
+if (record->kind == FXT_KIND_PAYLOAD)
+return;
+reading->unknown_records += record->kind == FXT_KIND_UNKNOWN;
     reading->digest = reading->digest * 31 + offset + record->ticks + record->problem;
     reading->last_offset = offset;
     reading->last = *record;
@@ -42,12 +46,12 @@ static struct reading read_in_pieces(const struct fxt_file *file, size_t piece)
     struct heap heap = {0};
     struct fxt_reader reader;
     struct reading reading = {0};
-    fxt_reader_init(&reader, &heap, remember, &reading);
+    fxt_reader_init(&reader, &heap, (struct fxt_sink){remember, NULL, &reading});
     for (size_t at = 0; at < file->size; at += min_size(piece, file->size - at))
         fxt_reader_feed(&reader, file->bytes + at, min_size(piece, file->size - at));
-    fxt_reader_finish(&reader);
+    fxt_reader_end(&reader);
     reading.records = reader.records;
-    reading.unknown_records = reader.unknown_records;
+    
     reading.ending = reader.ending;
     reading.ending_offset = reader.ending_offset;
     reading.table_bytes = reader.decoder.tables.bytes_used;
@@ -225,8 +229,8 @@ static void passes_a_huge_payload_in_pieces_of_any_size(void **state)
     assert_int_equal(whole.last.extra, 3200000);
 
     file.size -= 8;
-    assert_int_equal(read_all(&file).ending, FXT_ENDING_CUT);
-    assert_int_equal(read_all(&file).ending_offset, huge);
+    assert_int_equal(read_all(&file).ending, FXT_ENDING_CUT_LARGE);
+assert_int_equal(read_all(&file).ending_offset, huge);
     file.size += 8;
 
     for (uint64_t ticks = 0; ticks < 30000; ticks++)

@@ -45,7 +45,7 @@ static void finish(struct bench *bench)
     heap_release(&bench->heap);
 }
 
-static struct fxt_string *numbered(struct bench *bench, char letter, size_t number)
+static struct interned *numbered(struct bench *bench, char letter, size_t number)
 {
     char text[32];
     snprintf(text, sizeof text, "%c%zu", letter, number);

@@ -7,7 +7,7 @@
 
 static const char *const TABLE_NAMES[] = {
 #define KTRACE_EVENT(name, ...) #name,
-#include "ktrace/event_table.h"
+#include "ktrace/records/event_table.h"
 #undef KTRACE_EVENT
 };
 

@@ -258,7 +258,7 @@ static bool keep_text(void *context, const void *bytes, size_t size)
     return true;
 }
 
-struct inspection *inspect_file(enum inspect_mode mode, const struct fxt_file *file,
+struct inspection *inspect_file(enum question_kind mode, const struct fxt_file *file,
                                 const char *options)
 {
     char words[256];
@@ -266,24 +266,24 @@ struct inspection *inspect_file(enum inspect_mode mode, const struct fxt_file *f
     struct inspection *inspection = resize(NULL, sizeof *inspection);
     *inspection = (struct inspection){.status = KTRACE2FXT_OK};
     keep_text(inspection, "", 0);
-    inspection->inspector =
-        inspector_new(mode, strstr(words, "json") != NULL, keep_text, inspection);
+    inspection->inspector = ktrace2fxt_new(keep_text, inspection);
+pipeline_ask(inspection->inspector, (struct question){mode, strstr(words, "json") != NULL, false});
     for (char *word = strtok(words, " "); word != NULL; word = strtok(NULL, " ")) {
         char *equals = strchr(word, '=');
         if (equals != NULL) {
             *equals = '\0';
-            assert_int_equal(inspector_set(inspection->inspector, word, equals + 1), KTRACE2FXT_OK);
+            assert_int_equal(ktrace2fxt_set(inspection->inspector, word, equals + 1), KTRACE2FXT_OK);
         }
     }
-    inspection->status = inspector_feed(inspection->inspector, file->bytes, file->size);
+    inspection->status = ktrace2fxt_feed(inspection->inspector, file->bytes, file->size);
     if (inspection->status == KTRACE2FXT_OK)
-        inspection->status = inspector_finish(inspection->inspector);
+        inspection->status = ktrace2fxt_finish(inspection->inspector);
     return inspection;
 }
 
 void inspection_free(struct inspection *inspection)
 {
-    inspector_free(inspection->inspector);
+    ktrace2fxt_free(inspection->inspector);
     free(inspection->text);
     free(inspection);
 }
@@ -292,7 +292,7 @@ const struct ktrace2fxt_warning *inspection_warning(const struct inspection *ins
                                                     const char *code)
 {
     for (size_t i = 0;; i++) {
-        const struct ktrace2fxt_warning *warning = inspector_warning(inspection->inspector, i);
+        const struct ktrace2fxt_warning *warning = ktrace2fxt_warning(inspection->inspector, i);
         if (warning == NULL || strcmp(warning->code, code) == 0)
             return warning;
     }

@@ -3,7 +3,7 @@
 #ifndef SUPPORT_FXT_BUILDER_H
 #define SUPPORT_FXT_BUILDER_H
 
-#include "inspect/inspect.h"
+#include "pipeline/pipeline.h"
 
 // Starts as all zeros.
 struct fxt_file {
@@ -95,14 +95,14 @@ void fx_string_arg(struct fxt_file *file, const char *name, const char *value);
 // ---- Inspecting ----
 
 struct inspection {
-    struct inspector *inspector;
+    struct ktrace2fxt *inspector;
     enum ktrace2fxt_status status; // the first that was not OK
     char *text;
     size_t length;
 };
 
 // `options` is NULL, or words such as "json from=20ns process=p".
-struct inspection *inspect_file(enum inspect_mode mode, const struct fxt_file *file,
+struct inspection *inspect_file(enum question_kind mode, const struct fxt_file *file,
                                 const char *options);
 void inspection_free(struct inspection *inspection);
 

@@ -1,6 +1,6 @@
 #include "support/own_check.h"
 
-#include "inspect/inspect.h"
+#include "pipeline/pipeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,18 +17,19 @@ const char *own_check(const void *bytes, size_t size)
 {
     static char problem[1024];
     problem[0] = '\0';
-    struct inspector *inspector = inspector_new(INSPECT_CHECK, false, discard, NULL);
+    struct ktrace2fxt *inspector = ktrace2fxt_new(discard, NULL);
+pipeline_ask(inspector, (struct question){QUESTION_CHECK, false, false});
     if (inspector == NULL)
         abort();
-    if (inspector_feed(inspector, bytes, size) != KTRACE2FXT_OK ||
-        inspector_finish(inspector) != KTRACE2FXT_OK)
-        snprintf(problem, sizeof problem, "%s", inspector_error(inspector));
+    if (ktrace2fxt_feed(inspector, bytes, size) != KTRACE2FXT_OK ||
+        ktrace2fxt_finish(inspector) != KTRACE2FXT_OK)
+        snprintf(problem, sizeof problem, "%s", ktrace2fxt_error(inspector));
     const struct ktrace2fxt_warning *warning = NULL;
-    for (size_t i = 0; problem[0] == '\0' && (warning = inspector_warning(inspector, i)) != NULL;
+    for (size_t i = 0; problem[0] == '\0' && (warning = ktrace2fxt_warning(inspector, i)) != NULL;
          i++) {
         if (warning->is_damage)
             snprintf(problem, sizeof problem, "%s: %s", warning->code, warning->message);
     }
-    inspector_free(inspector);
+    ktrace2fxt_free(inspector);
     return problem[0] != '\0' ? problem : NULL;
 }

@@ -1,0 +1,25 @@
+// --dump for ktrace: one line for each record, in file order, with the fields of the event table.
+// It follows the names and the context switches, to say whose each record is.
+#ifndef ANALYSIS_DUMP_DUMP_KTRACE_H
+#define ANALYSIS_DUMP_DUMP_KTRACE_H
+
+#include "analysis/dump/dump.h"
+#include "ktrace/reader.h"
+
+struct ktrace_dump {
+    struct ktrace_reader reader; // feed and finish this
+    struct task_table *tasks;
+
+    struct dump *dump;
+    struct fxt_strings strings;
+    struct map names;          // by the kind and id of their name record
+    struct map kernel_threads; // by address; all have tid 0, so the tasks cannot hold them
+    struct trace_thread *running[KTRACE_MAX_CPUS]; // NULL if not known
+    uint64_t searched_to[KTRACE_MAX_CPUS];   // for a CPU's first switch: a position in the window
+};
+
+// Takes all zeros, and fails as ktrace_reader_open() does.
+enum ktrace2fxt_status ktrace_dump_open(struct ktrace_dump *ktrace, struct dump *dump,
+                                        const struct head *head, struct diagnostics *diagnostics, char error[MAX_MESSAGE]);
+
+#endif

@@ -1,0 +1,145 @@
+#include "analysis/stats/stats.h"
+
+#include <inttypes.h>
+
+#include "base/json.h"
+
+#include <stdio.h>
+
+typedef void row_fn(struct json *json, const struct recorded *recorded, const void *item);
+
+static void put_cpu(struct json *json, const struct recorded *recorded, const void *item)
+{
+    const struct cpu_stats *row = item;
+    json_number(json, "cpu", row->cpu);
+    json_number_if(json, recorded->switches, "busy_ns", row->runs.total_ns);
+    json_number_if(json, recorded->irqs, "irq_ns", row->irq_ns);
+    json_number_if(json, recorded->switches, "switches", row->runs.count);
+}
+
+static void put_thread(struct json *json, const struct recorded *recorded, const void *item)
+{
+    const struct thread_stats *row = item;
+    json_number(json, "tid", row->thread->tid);
+    json_text(json, "name", row->thread->name->text);
+    json_number(json, "pid", row->thread->process->pid);
+    json_text(json, "process", row->thread->process->name->text);
+    json_number_if(json, recorded->switches, "cpu_ns", row->runs.total_ns);
+    json_number_if(json, recorded->switches, "runs", row->runs.count);
+    json_number_if(json, recorded->switches, "preemptions", row->preemptions);
+    json_number_if(json, recorded->page_faults, "page_faults", row->page_faults.count);
+    json_number_if(json, recorded->page_faults, "page_fault_ns", row->page_faults.total_ns);
+    json_number_if(json, recorded->wakeups, "wakeups", row->wakeups.count);
+    json_number_if(json, recorded->wakeups, "wakeup_latency_total_ns", row->wakeups.total_ns);
+    json_number_if(json, recorded->wakeups, "wakeup_latency_max_ns", row->wakeups.max_ns);
+}
+
+static void put_slices(struct json *json, const struct recorded *recorded, const void *item)
+{
+    const struct slice_stats *row = item;
+    const enum role role = row->label->role;
+    if (role != ROLE_SYSCALL && role != ROLE_INTERRUPT)
+        json_text(json, "category", row->label->category->text);
+    json_text(json, "name", row->label->name->text);
+    json_number(json, "count", row->slices.count);
+    json_number(json, "total_ns", row->slices.total_ns);
+    if (role == ROLE_SYSCALL) {
+        json_number_if(json, recorded->switches, "on_cpu_ns", row->on_cpu_ns);
+        json_number(json, "p50_ns", row->p50_ns);
+        json_number(json, "p99_ns", row->p99_ns);
+    }
+    json_number(json, "max_ns", row->slices.max_ns);
+    json_number(json, "unfinished", row->unfinished);
+    json_number(json, "began_before_trace", row->began_before_trace);
+    json_number(json, "clipped", row->clipped);
+    if (role != ROLE_SYSCALL)
+        json_number(json, "continued", row->continued);
+    if (role == ROLE_INTERRUPT)
+        json_number(json, "on_threads", row->slices.count - row->on_cpu_tracks);
+}
+
+static void put_channel(struct json *json, const struct recorded *recorded, const void *item)
+{
+(void)recorded;
+    const struct channel_stats *row = item;
+    json_number(json, "sender_pid", row->sender->pid);
+    json_text(json, "sender", row->sender->name->text);
+    json_number(json, "receiver_pid", row->receiver->pid);
+    json_text(json, "receiver", row->receiver->name->text);
+    json_number(json, "messages", row->messages.count);
+    json_number(json, "bytes", row->bytes);
+    json_number(json, "queue_total_ns", row->messages.total_ns);
+    json_number(json, "queue_max_ns", row->messages.max_ns);
+    json_number(json, "inferred", row->inferred);
+}
+
+static void put_lock(struct json *json, const struct recorded *recorded, const void *item)
+{
+(void)recorded;
+    const struct lock_stats *row = item;
+    char address[24];
+snprintf(address, sizeof address, "0x%" PRIx64, row->address);
+json_text(json, "kind", row->is_futex ? "futex" : "kernel_mutex");
+json_text(json, "address", address);
+json_number(json, "pid", row->process->pid);
+    json_text(json, "process", row->process->name->text);
+    json_number(json, "waits", row->waits.count);
+    json_number(json, "threads", row->threads);
+    json_number(json, "total_ns", row->waits.total_ns);
+    json_number(json, "max_ns", row->waits.max_ns);
+}
+
+static void put_rows(struct json *json, const struct stats *stats, const char *key, const struct list *rows, row_fn *put_row)
+{
+    json->line_break = "\n ";
+    json_open(json, key, '[');
+    for (size_t i = 0; i < rows->count && !json->out->failed; i++) {
+        json->line_break = "\n  ";
+        json_open(json, NULL, '{');
+        put_row(json, &stats->recorded, rows->items[i]);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_recorded(struct json *json, const struct recorded *recorded)
+{
+    json->line_break = "\n ";
+    json_open(json, "recorded", '{');
+    json_flag(json, "switches", recorded->switches);
+    json_flag(json, "syscalls", recorded->syscalls);
+    json_flag(json, "irqs", recorded->irqs);
+    json_flag(json, "page_faults", recorded->page_faults);
+    json_flag(json, "wakeups", recorded->wakeups);
+    json_flag(json, "channels", recorded->channels);
+    json_flag(json, "locks", recorded->locks);
+    json_close(json, '}');
+}
+
+void stats_print_json(struct printer *out, const struct stats *stats)
+{
+    struct json *json = &(struct json){.out = out};
+    json_open(json, NULL, '{');
+    json_number(json, "schema", JSON_SCHEMA);
+    json_number(json, "duration_ns", stats->duration_ns);
+    json_flag(json, "complete", stats->losses == 0);
+    json_open(json, "losses", '[');
+    for (unsigned loss = 1; loss <= LOSS_DAMAGE; loss <<= 1) {
+        if ((stats->losses & loss) != 0)
+            json_text(json, NULL, stats_loss_name((enum loss)loss));
+    }
+    json_close(json, ']');
+    json_flag(json, "filtered", stats->is_filtered);
+    json_number_if(json, stats->recorded.channels, "channel_writes", stats->channel_writes);
+    json_number_if(json, stats->recorded.channels, "channel_reads", stats->channel_reads);
+    put_recorded(json, &stats->recorded);
+    put_rows(json, stats, "cpus", &stats->cpus, put_cpu);
+    put_rows(json, stats, "threads", &stats->threads, put_thread);
+    put_rows(json, stats, "syscalls", &stats->syscalls, put_slices);
+    put_rows(json, stats, "irqs", &stats->irqs, put_slices);
+    put_rows(json, stats, "channels", &stats->channels, put_channel);
+    put_rows(json, stats, "locks", &stats->locks, put_lock);
+    put_rows(json, stats, "other_slices", &stats->other_slices, put_slices);
+    json_close(json, '}');
+    print(out, "\n");
+}

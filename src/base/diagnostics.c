@@ -1,0 +1,62 @@
+#include "base/diagnostics.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct {
+    const char *code;
+    enum severity severity;
+} KINDS[DIAG_KINDS] = {
+#define DIAGNOSTIC(name, code, severity) {code, SEVERITY_##severity},
+#include "base/diagnostic_table.h"
+#undef DIAGNOSTIC
+};
+
+static void add(struct diagnostics *diagnostics, enum diagnostic_kind kind, uint64_t offset,
+                bool says_offset, const char *format, va_list arguments)
+{
+    struct diagnostic *entry = &diagnostics->of_kind[kind];
+    if (entry->warning.count < DIAG_MAX_OFFSETS)
+        entry->offsets[entry->warning.count] = offset;
+    if (entry->warning.count++ > 0)
+        return;
+    char text[MAX_MESSAGE];
+    vsnprintf(text, sizeof text, format, arguments);
+    const size_t room = MAX_MESSAGE - sizeof ", at byte 18446744073709551615";
+    const size_t length = escape_controls(entry->message, room, text, strlen(text));
+    if (says_offset)
+        snprintf(entry->message + length, MAX_MESSAGE - length, ", at byte %" PRIu64, offset);
+    entry->severity = KINDS[kind].severity;
+    entry->warning = (struct ktrace2fxt_warning){KINDS[kind].code, entry->message, 1, offset,
+                                                 entry->severity != SEVERITY_NOTE};
+    diagnostics->list[diagnostics->count++] = entry;
+}
+
+void diagnostics_add(struct diagnostics *diagnostics, enum diagnostic_kind kind, uint64_t offset,
+                     const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add(diagnostics, kind, offset, false, format, arguments);
+    va_end(arguments);
+}
+
+void diagnostics_add_at(struct diagnostics *diagnostics, enum diagnostic_kind kind, uint64_t offset,
+                        const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add(diagnostics, kind, offset, true, format, arguments);
+    va_end(arguments);
+}
+
+bool diagnostics_have_damage(const struct diagnostics *diagnostics)
+{
+    for (size_t i = 0; i < diagnostics->count; i++) {
+        if (diagnostics->list[i]->severity == SEVERITY_DAMAGE)
+            return true;
+    }
+    return false;
+}

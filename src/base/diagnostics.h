@@ -1,0 +1,54 @@
+// What a run has to tell its user. Each kind is kept once, with a count, the offsets of its first
+// few occurrences and the message of the very first, so memory is fixed.
+#ifndef BASE_DIAGNOSTICS_H
+#define BASE_DIAGNOSTICS_H
+
+#include "base/printer.h"
+
+enum severity {
+    SEVERITY_NOTE,          // ordinary, but worth knowing
+    SEVERITY_INCONSISTENCY, // the records can be read, but Perfetto would show them wrongly
+    SEVERITY_DAMAGE,        // records are lost or unreadable
+};
+
+enum diagnostic_kind {
+#define DIAGNOSTIC(name, code, severity) DIAG_##name,
+#include "base/diagnostic_table.h"
+#undef DIAGNOSTIC
+    DIAG_KINDS,
+};
+
+enum {
+    MAX_MESSAGE = 1024,
+    DIAG_MAX_OFFSETS = 8,
+};
+
+struct diagnostic {
+    struct ktrace2fxt_warning warning;
+    enum severity severity;
+    uint64_t offsets[DIAG_MAX_OFFSETS];
+    char message[MAX_MESSAGE];
+};
+
+// Starts as all zeros.
+struct diagnostics {
+    const struct diagnostic *list[DIAG_KINDS]; // in order of first occurrence
+    size_t count;
+    struct diagnostic of_kind[DIAG_KINDS];
+};
+
+void diagnostics_add(struct diagnostics *diagnostics, enum diagnostic_kind kind, uint64_t offset,
+                     const char *format, ...) PRINTF_LIKE(4);
+
+// The same, with ", at byte" and the offset behind the message.
+void diagnostics_add_at(struct diagnostics *diagnostics, enum diagnostic_kind kind, uint64_t offset,
+                        const char *format, ...) PRINTF_LIKE(4);
+
+static inline bool diagnostics_have(const struct diagnostics *diagnostics, enum diagnostic_kind kind)
+{
+    return diagnostics->of_kind[kind].warning.count > 0;
+}
+
+bool diagnostics_have_damage(const struct diagnostics *diagnostics);
+
+#endif

@@ -1,0 +1,36 @@
+// Writes JSON, and keeps track of its commas. Inside an array, every `key` is NULL.
+#ifndef BASE_JSON_H
+#define BASE_JSON_H
+
+#include "base/printer.h"
+
+// The version of all the JSON that is written.
+enum {
+JSON_SCHEMA = 1
+};
+
+// Set `out`, and leave the rest zero.
+struct json {
+    struct printer *out;
+    bool is_compact;
+    bool has_items;         // of the innermost object or array
+    const char *line_break; // if not NULL, goes once before the next item or closing bracket
+};
+
+// Starts an item, whose value the caller prints. The key may hold any bytes.
+void json_item(struct json *json, const char *key, size_t length);
+
+void json_open(struct json *json, const char *key, char bracket);
+void json_close(struct json *json, char bracket);
+void json_text(struct json *json, const char *key, const char *text);
+void json_flag(struct json *json, const char *key, bool flag);
+
+// A number that is not known is null.
+void json_number_if(struct json *json, bool is_known, const char *key, uint64_t number);
+
+static inline void json_number(struct json *json, const char *key, uint64_t number)
+{
+    json_number_if(json, true, key, number);
+}
+
+#endif

@@ -1,0 +1,24 @@
+// Room for what is too large to hold: the space that the program has lent, or else memory. It only
+// grows. If it fails, the job is refused.
+#ifndef BASE_SCRATCH_H
+#define BASE_SCRATCH_H
+
+#include "base/heap.h"
+#include "ktrace2fxt.h"
+
+// Set `heap`, and the callbacks if there are any.
+struct scratch {
+    struct heap *heap;
+    ktrace2fxt_store_fn *store;
+    ktrace2fxt_load_fn *load;
+    void *context;
+    uint64_t size;
+    uint8_t *memory;
+    size_t capacity;
+};
+
+// Adds the bytes at offset `scratch->size`.
+void scratch_append(struct scratch *scratch, const void *bytes, size_t size);
+void scratch_load(const struct scratch *scratch, uint64_t offset, void *bytes, size_t size);
+
+#endif

@@ -1,0 +1,28 @@
+// Sorts any number of items in bounded memory: what does not fit goes to scratch space as sorted
+// runs, which are then merged. Ties keep their order, and nearly sorted input costs little.
+//
+// An item starts with a uint64_t, its key, and its size is a multiple of that.
+#ifndef BASE_SORTER_H
+#define BASE_SORTER_H
+
+#include "base/scratch.h"
+
+// The start of an item, in a sorter whose items differ in size.
+struct sorter_header {
+    uint64_t key;
+    uint64_t size; // of the whole item
+};
+
+struct sorter;
+
+// `item_size` is 0 if the items differ. It holds about `budget` bytes, and 1 MiB while it merges.
+struct sorter *sorter_new(struct scratch *scratch, size_t item_size, size_t budget);
+
+// Room for one item, which must be filled before the next call.
+void *sorter_add(struct sorter *sorter, size_t size);
+
+// The next item in order, valid until the next call; NULL after the last, and then the memory is
+// released. Nothing can be added once this has been called.
+const void *sorter_next(struct sorter *sorter);
+
+#endif

@@ -1,0 +1,17 @@
+// Turns what the FXT reader saw into diagnostics: records that cannot be decoded, references that
+// were never defined, and a file that does not end where a record does.
+#ifndef FXT_PROBLEMS_H
+#define FXT_PROBLEMS_H
+
+#include "base/diagnostics.h"
+#include "fxt/reader.h"
+
+void fxt_report_record(struct diagnostics *diagnostics, const struct fxt_record *record);
+
+// A copy and a question have released codes of their own for a record of no size.
+void fxt_report_ending(struct diagnostics *diagnostics, const struct fxt_reader *reader, bool is_copied);
+
+// What is wrong with a record that has a problem, as a phrase: "is too short for its parts".
+const char *fxt_describe_problem(enum fxt_problem problem);
+
+#endif

@@ -1,0 +1,119 @@
+#include "ktrace/records/window.h"
+
+#include "base/bytes.h"
+
+void ktrace_window_init(struct ktrace_window *window, struct heap *heap, ktrace_take_fn *take,
+                        void *context)
+{
+    *window = (struct ktrace_window){.take = take, .context = context, .heap = heap};
+    window->events = heap_alloc(heap, KTRACE_WINDOW_SIZE, sizeof(struct ktrace_event));
+    window->extras = heap_alloc(heap, KTRACE_WINDOW_SIZE + 1, sizeof(union ktrace_extra *));
+    window->spare_extras = heap_alloc(heap, KTRACE_WINDOW_SIZE, sizeof(uint16_t));
+    window->loans = heap_alloc(heap, KTRACE_WINDOW_SIZE, sizeof(struct ktrace_loan));
+}
+
+static struct ktrace_loan *loan_at(const struct ktrace_window *window, uint64_t number)
+{
+    return &window->loans[number % KTRACE_WINDOW_SIZE];
+}
+
+static void take_batch(struct ktrace_window *window)
+{
+    const struct ktrace_event *batch = ktrace_window_at(window, window->taken);
+    const size_t count = (size_t)min_u64(KTRACE_BATCH_SIZE, window->added - window->taken);
+    window->take(window->context, batch, count);
+    window->taken += count;
+
+    while (window->lent_from < window->lent_to &&
+           loan_at(window, window->lent_from)->position < window->taken)
+        window->spare_extras[window->spare_count++] = loan_at(window, window->lent_from++)->extra;
+}
+
+struct ktrace_event *ktrace_window_room(struct ktrace_window *window, size_t *count)
+{
+    if (window->added - window->taken == KTRACE_WINDOW_SIZE)
+        take_batch(window);
+    *count = KTRACE_BATCH_SIZE - (size_t)(window->added % KTRACE_BATCH_SIZE);
+    return ktrace_window_at(window, window->added);
+}
+
+struct ktrace_event *ktrace_window_insert(struct ktrace_window *window, uint64_t position)
+{
+    size_t room = 0;
+    struct ktrace_event *place = ktrace_window_room(window, &room);
+    for (uint64_t from = window->added++; from > position; from--) {
+        struct ktrace_event *earlier = ktrace_window_at(window, from - 1);
+        *place = *earlier;
+        place = earlier;
+    }
+    for (uint64_t number = window->lent_to;
+         number > window->lent_from && loan_at(window, number - 1)->position >= position; number--)
+        loan_at(window, number - 1)->position++;
+    window->audited += position < window->audited;
+    *place = (struct ktrace_event){0};
+    return place;
+}
+
+// Lost records can be as early as the last one before them, even if others are stamped later.
+static uint64_t time_of_gap(const struct ktrace_window *window, uint64_t position,
+                            enum ktrace_gap gap)
+{
+    uint64_t ticks = 0;
+    while (position > window->taken && (ticks == 0 || gap >= KTRACE_GAP_CUT))
+        ticks = max_u64(ticks, ktrace_window_at(window, --position)->ticks);
+    return ticks;
+}
+
+static bool follows_gap(const struct ktrace_window *window, uint64_t position)
+{
+    while (position > window->taken &&
+           ktrace_window_at(window, position - 1)->kind == KTRACE_UNUSABLE)
+        position--;
+    return position > window->taken && ktrace_window_at(window, position - 1)->kind == KTRACE_GAP;
+}
+
+struct ktrace_event *ktrace_window_insert_gap(struct ktrace_window *window, uint64_t position,
+                                              enum ktrace_gap gap, uint64_t offset, uint64_t value)
+{
+    // Making room can take the oldest batch.
+    size_t room = 0;
+    ktrace_window_room(window, &room);
+    position = max_u64(position, window->taken);
+    struct ktrace_event *event = ktrace_window_insert(window, position);
+    *event = (struct ktrace_event){
+        .kind = KTRACE_GAP,
+        .offset = offset,
+        .ticks = time_of_gap(window, position, gap),
+        .a = gap == KTRACE_GAP_SLOT && follows_gap(window, position) ? KTRACE_GAP_HOLE : gap,
+        .c = (uint32_t)value,
+        .d = (uint32_t)(value >> 32),
+    };
+    window->gaps++;
+    return event;
+}
+
+void ktrace_window_discard(struct ktrace_window *window, uint64_t position, enum ktrace_flaw flaw)
+{
+    struct ktrace_event *event = ktrace_window_at(window, position);
+    *event = (struct ktrace_event){
+        .kind = KTRACE_UNUSABLE, .tag = event->tag, .offset = event->offset, .a = flaw};
+}
+
+union ktrace_extra *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event)
+{
+    if (window->spare_count > 0) {
+        event->extra = window->spare_extras[--window->spare_count];
+    } else {
+        event->extra = ++window->extra_count;
+        window->extras[event->extra] = heap_alloc(window->heap, 1, sizeof(union ktrace_extra));
+    }
+    *loan_at(window, window->lent_to++) =
+        (struct ktrace_loan){ktrace_window_position(window, event), event->extra};
+    return window->extras[event->extra];
+}
+
+void ktrace_window_drain(struct ktrace_window *window)
+{
+    while (window->taken < window->added)
+        take_batch(window);
+}

@@ -1,0 +1,12 @@
+// What the command needs beyond ktrace2fxt.h: the modes that answer questions. They have the life
+// cycle of a conversion, but hand the callback text, which is valid only during each call.
+#ifndef PIPELINE_PIPELINE_H
+#define PIPELINE_PIPELINE_H
+
+#include "pipeline/request.h"
+
+// Before the first feed. A problem that QUESTION_CHECK finds is a warning of damage; that mode
+// puts all the warnings in its text too.
+void pipeline_ask(struct ktrace2fxt *converter, struct question question);
+
+#endif

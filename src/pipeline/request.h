@@ -1,0 +1,30 @@
+// All that is settled before the first byte of input.
+#ifndef PIPELINE_REQUEST_H
+#define PIPELINE_REQUEST_H
+
+#include "base/options.h"
+#include "base/scratch.h"
+
+enum question_kind {
+    QUESTION_NONE, // convert
+    QUESTION_DUMP,
+    QUESTION_CHECK,
+    QUESTION_STATS,
+};
+
+struct question {
+    enum question_kind kind;
+    bool as_json;
+    bool needs_report; // whose counts of filtered records take a cut
+};
+
+struct request {
+    struct heap heap;
+    struct scratch scratch;
+    struct options options;
+    struct question question;
+    ktrace2fxt_write_fn *write;
+    void *context;
+};
+
+#endif

@@ -1,0 +1,279 @@
+#include "pipeline/sniff.h"
+
+#include "base/utf8.h"
+#include "fxt/reader.h"
+#include "ktrace/records/header.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    FXT_RATE_HEADER = 0x21,
+};
+
+#define COPY_AGAIN "; copy the capture again as binary"
+#define TAKE_OUT "; take the capture out of it first"
+#define NOT_ZIRCON ", not a Zircon capture"
+
+struct signature {
+    size_t at;
+    const char *bytes;
+    size_t size;
+    const char *message;
+};
+
+// clang-format off
+#define SIGNATURE(at, bytes, message) {at, bytes, sizeof(bytes) - 1, message}
+// clang-format on
+#define MACOS                                                                                      \
+    "a macOS ktrace (kdebug) file" NOT_ZIRCON "; open it with Instruments or `ktrace dump`"
+
+static const struct signature PACKED[] = {
+    SIGNATURE(0, "\x1f\x8b", "a gzip file; unpack it first: gzip -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "\x28\xb5\x2f\xfd",
+              "a zstd file; unpack it first: zstd -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0,
+              "\xfd"
+              "7zXZ",
+              "an xz file; unpack it first: xz -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "BZh", "a bzip2 file; unpack it first: bzip2 -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "PK\x03\x04", "a zip archive" TAKE_OUT),
+    SIGNATURE(0, "\x04\x22\x4d\x18",
+              "an lz4 file; unpack it first: lz4 -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "\x5d\0\0", "an lzma file; unpack it first: xz -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "LZIP\x01", "an lzip file; unpack it first: lzip -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "\x89LZO", "an lzop file; unpack it first: lzop -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "\x1f\x9d",
+              "a compress (.Z) file; unpack it first: gzip -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(257, "ustar", "a tar archive" TAKE_OUT),
+    SIGNATURE(0, "7z\xbc\xaf\x27\x1c", "a 7z archive" TAKE_OUT),
+    SIGNATURE(0, "Rar!\x1a\x07", "a RAR archive" TAKE_OUT),
+    SIGNATURE(0, "!<arch>\n", "an ar archive" TAKE_OUT),
+    SIGNATURE(0, "07070", "a cpio archive" TAKE_OUT),
+};
+
+static const struct signature FOREIGN[] = {
+    SIGNATURE(0,
+              "\x7f"
+              "ELF",
+              "an ELF program or core dump; save the trace buffer alone"),
+    SIGNATURE(0, "KTR\0", "an OpenBSD ktrace.out" NOT_ZIRCON "; read it with kdump"),
+    SIGNATURE(0, "\x01\x01\xaa\x55", MACOS),
+    SIGNATURE(0, "\x00\x02\xaa\x55", MACOS),
+    SIGNATURE(0, "\x00\x03\xaa\x55", MACOS),
+    SIGNATURE(0, "\x00\x10\x00\x00", MACOS),
+    SIGNATURE(0, "\xff\xfe", "UTF-16 text, as PowerShell's > makes of a capture" COPY_AGAIN),
+    SIGNATURE(0, "\xfe\xff", "UTF-16 text, as a shell can make of a capture" COPY_AGAIN),
+    SIGNATURE(0, "\xef\xbb\xbf\x04", "a capture that was saved as UTF-8 text" COPY_AGAIN),
+    SIGNATURE(
+        0, "\x04\x10",
+        "a capture turned into text: a shell removed its zero bytes, as $(...) does" COPY_AGAIN),
+    SIGNATURE(0, "BAAQ",
+              "a capture as base64 text; decode it first: base64 -d FILE | ktrace2fxt - out.fxt"),
+};
+
+// A header survives these treatments, but the records behind it do not.
+static const char *describe_mangling(const uint8_t *bytes, size_t size)
+{
+    const size_t telling = 3;
+    const size_t many = 16384;
+    struct ktrace_framer framer;
+    ktrace_framer_init(&framer, load_le32(bytes) == KTRACE_VERSION_1_TAG ? KTRACE_GEN_MAGENTA_V1
+                                                                         : KTRACE_GEN_2019);
+    size_t chain_end = 0;
+    ktrace_count_chain(&framer, bytes, size, &chain_end, SIZE_MAX);
+    if (size - chain_end < KTRACE_QUAD_SIZE)
+        return NULL;
+
+    size_t line_feeds = 0;
+    size_t line_ends = 0;
+    size_t wide_characters = 0;
+    size_t not_utf8 = 0;
+    size_t not_zero = 0;
+    for (size_t at = 1; at + sizeof(uint32_t) < size;) {
+        uint32_t code_point = 0;
+        const size_t length = utf8_decode(bytes + at, size - at, &code_point);
+        line_feeds += bytes[at] == '\n';
+        line_ends += bytes[at] == '\n' && bytes[at - 1] == '\r';
+        wide_characters += length > 1;
+        not_utf8 += length == 0;
+        not_zero += bytes[at] != 0;
+        at += length > 0 ? length : 1;
+    }
+    if (line_ends >= telling && line_ends == line_feeds)
+        return "a capture turned into text: a terminal or serial line made each LF byte CR "
+               "LF" COPY_AGAIN;
+    if (wide_characters >= telling && not_utf8 == 0)
+        return "a capture turned into text: its bytes were encoded as UTF-8" COPY_AGAIN;
+    if (not_zero >= many && wide_characters == 0 && not_utf8 == 0)
+        return "a capture turned into text: a 7-bit line cleared each byte's top bit" COPY_AGAIN;
+    return NULL;
+}
+
+// A kernel writes none, and Fuchsia's tools always do.
+static bool has_provider_record(const uint8_t *bytes, size_t size)
+{
+    for (size_t at = 0, step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0; at += step) {
+        const uint64_t header = load_le64(bytes + at);
+        const uint64_t type = fxt_get(header, FXT_METADATA_TYPE);
+if (fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
+            (type == FXT_METADATA_PROVIDER_INFO || type == FXT_METADATA_PROVIDER_SECTION))
+            return true;
+        
+    }
+    return false;
+}
+
+static enum input_kind classify_fxt(const uint8_t *bytes, size_t size)
+{
+    if (size < FXT_WORD)
+        return INPUT_OTHER;
+    const bool has_magic = load_le64(bytes) == FXT_MAGIC;
+    const size_t next = has_magic ? FXT_WORD : 0;
+    if (size < next + FXT_WORD)
+        return INPUT_FINISHED_FXT;
+    const uint64_t header = load_le64(bytes + next);
+    if (header == FXT_RATE_HEADER)
+        return has_provider_record(bytes, size) ? INPUT_FINISHED_FXT : INPUT_KERNEL_FXT;
+    const bool is_provider_info =
+        fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
+        fxt_get(header, FXT_METADATA_TYPE) == FXT_METADATA_PROVIDER_INFO &&
+        fxt_get(header, FXT_PROVIDER_ID) != 0 && fxt_get(header, FXT_PROVIDER_NAME_LENGTH) != 0 &&
+        fxt_record_words(header) ==
+            1 + fxt_words_for((size_t)fxt_get(header, FXT_PROVIDER_NAME_LENGTH));
+    return has_magic || is_provider_info ? INPUT_FINISHED_FXT : INPUT_OTHER;
+}
+
+static const char *find_signature(const struct signature *signatures, size_t count,
+                                  const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct signature *signature = &signatures[i];
+        if (size >= signature->at + signature->size &&
+            memcmp(bytes + signature->at, signature->bytes, signature->size) == 0)
+            return signature->message;
+    }
+    return NULL;
+}
+
+static const char *describe_text(const uint8_t *bytes, size_t size)
+{
+    char text[256] = {0};
+    const size_t skipped = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    const size_t length = min_size(size - skipped, sizeof text - 1);
+    memcpy(text, bytes + skipped, length);
+    for (size_t i = 0; i < length; i++) {
+        if ((uint8_t)text[i] < ' ' && (text[i] == '\0' || strchr("\t\n\r\x1b", text[i]) == NULL))
+            return NULL;
+    }
+    const char first = text[strspn(text, " \t\r\n")];
+    if (first == '{' || first == '[')
+        return "JSON text" NOT_ZIRCON "; Perfetto opens a JSON trace as it is";
+    if (strstr(text, "0400 1000") != NULL || strstr(text, "04 00 10 00") != NULL ||
+        strstr(text, "04001000") != NULL || strstr(text, "0004 0010") != NULL)
+        return "a capture as a hex dump, which is text; turn it back into bytes first, as with xxd "
+               "-r";
+    return "text" NOT_ZIRCON "; if a shell or serial line made it of one" COPY_AGAIN;
+}
+
+// FreeBSD and NetBSD have no magic number: a length, a type, a version, a pid, a command.
+static bool looks_like_bsd(const uint8_t *bytes, size_t size)
+{
+    const size_t command_at = 12;
+    const size_t command_size = 20;
+    if (size < command_at + command_size)
+        return false;
+    const uint32_t type = load_le32(bytes + 4) & 0x3fff;
+    const uint32_t version = load_le32(bytes + 4) >> 16;
+    size_t length = 0;
+    while (length < command_size && bytes[command_at + length] >= ' ' &&
+           bytes[command_at + length] <= '~')
+        length++;
+    return load_le32(bytes) < 1U << 20 && type >= 1 && type <= 18 && version <= 2 && length > 0 &&
+           length < command_size && bytes[command_at + length] == 0;
+}
+
+// A Perfetto trace is a run of protobuf fields number 1, each with its length.
+static bool looks_like_perfetto(const uint8_t *bytes, size_t size)
+{
+    const uint8_t packet = 0x0a;
+    const size_t longest_length = 4;
+    if (bytes[0] != packet)
+        return false;
+    size_t length = 0;
+    for (size_t i = 1; i <= longest_length && i < size; i++) {
+        length |= (size_t)(bytes[i] & 0x7f) << (7 * (i - 1));
+        if (bytes[i] < 0x80)
+            return i + 1 + length == size ||
+                   (i + 1 + length < size && bytes[i + 1 + length] == packet);
+    }
+    return false;
+}
+
+static const char *describe_by_look(const uint8_t *bytes, size_t size)
+{
+    if (size == 0)
+        return "empty; check that tracing was stopped before the buffer was read";
+    if (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0)
+        return "all zero bytes at its start; check that tracing was on, and the dump's address";
+    if (looks_like_perfetto(bytes, size))
+        return "a Perfetto (protobuf) trace; Perfetto opens it as it is";
+    if (looks_like_bsd(bytes, size))
+        return "a FreeBSD or NetBSD ktrace.out" NOT_ZIRCON "; read it with kdump";
+    return describe_text(bytes, size);
+}
+
+static void describe_unknown(const uint8_t *bytes, size_t size, char *message, size_t message_size)
+{
+    size_t used = (size_t)snprintf(message, message_size, "not a ktrace capture: at byte 0 it has");
+    for (size_t i = 0; i < min_size(size, 8) && used < message_size; i++)
+        used += (size_t)snprintf(message + used, message_size - used, " %02x", bytes[i]);
+    if (used < message_size)
+        snprintf(message + used, message_size - used, ", where a capture has 04 00 10 00");
+}
+
+enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, size_t message_size)
+{
+    const enum input_kind fxt = classify_fxt(bytes, size);
+    if (fxt != INPUT_OTHER)
+        return fxt;
+    const char *description = NULL;
+    if (ktrace_has_header(bytes, size)) {
+        description = describe_mangling(bytes, size);
+        if (description == NULL)
+            return INPUT_KTRACE;
+    }
+    if (description == NULL)
+        description = find_signature(PACKED, COUNT_OF(PACKED), bytes, size);
+    if (description == NULL)
+        description = find_signature(FOREIGN, COUNT_OF(FOREIGN), bytes, size);
+    const size_t start = description == NULL ? ktrace_leading_bytes(bytes, size) : 0;
+    if (start != 0)
+        description = describe_mangling(bytes + start, size - start);
+    if (description == NULL && (start != 0 || ktrace_holds_records(bytes, size)))
+        return INPUT_KTRACE;
+    if (description == NULL)
+        description = describe_by_look(bytes, size);
+    if (description != NULL)
+        snprintf(message, message_size, "the input is %s", description);
+    else
+        describe_unknown(bytes, size, message, message_size);
+    return INPUT_OTHER;
+}
+
+const char *sniff_irreplaceable(const uint8_t *bytes, size_t size)
+{
+    char message[1];
+    const enum input_kind kind = sniff_input(bytes, size, message, sizeof message);
+    if (kind == INPUT_KTRACE || kind == INPUT_KERNEL_FXT)
+        return "a ktrace capture";
+    if (kind == INPUT_FINISHED_FXT)
+        return NULL;
+    if (find_signature(PACKED, COUNT_OF(PACKED), bytes, size) != NULL)
+        return "a compressed file or an archive";
+    // One that was turned into text or packed unchanged can still be recovered.
+    return ktrace_has_header(bytes, size) || ktrace_holds_records(bytes, size) ||
+                   ktrace_leading_bytes(bytes, size) != 0
+               ? "a ktrace capture"
+               : NULL;
+}

@@ -1,0 +1,25 @@
+// Tells from its first bytes what a file is, and what to do with one that is no trace of ours.
+#ifndef PIPELINE_SNIFF_H
+#define PIPELINE_SNIFF_H
+
+#include "ktrace/records/head.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum input_kind {
+    INPUT_KTRACE,
+    INPUT_KERNEL_FXT, // a kernel's buffer since late 2022
+    INPUT_FINISHED_FXT,
+    INPUT_OTHER,
+};
+
+// For INPUT_OTHER, `message` says what the file is and gives the next step.
+enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, size_t message_size);
+
+// What the file is, such as "a ktrace capture", if it is or may hold a kernel's buffer, which
+// cannot be made again; else NULL. Like sniff_input() it needs the file's whole head.
+const char *sniff_irreplaceable(const uint8_t *bytes, size_t size);
+
+#endif

@@ -1,0 +1,25 @@
+// Writes the part of any FXT that the filters keep, as a whole trace: with its names, strings and
+// providers, with slices and runs cut at the window's edges, and with no arrow that dangles.
+//
+// The window counts from the earliest event and a name can come last, so the records are spooled
+// to scratch space while a timeline collects them. They are then read again, and copied or not.
+#ifndef STAGES_CUT_H
+#define STAGES_CUT_H
+
+#include "base/diagnostics.h"
+#include "base/options.h"
+#include "base/scratch.h"
+#include "fxt/output.h"
+#include "fxt/reader.h"
+
+// What was left out.
+struct cut_counts {
+    uint64_t records;
+    uint64_t by_source[UINT8_MAX + 1]; // of those with a source note, by its kind
+};
+
+// `reader` is the one that feeds the sink. The output has its magic record already.
+struct fxt_sink cut_start(struct scratch *scratch, const struct options *options, const struct fxt_reader *reader,
+                          struct fxt_output *output, struct cut_counts *counts, struct diagnostics *diagnostics);
+
+#endif

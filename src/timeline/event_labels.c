@@ -1,0 +1,119 @@
+#include "timeline/event_labels.h"
+
+#include "fxt/names.h"
+#include "timeline/timeline_event.h"
+
+#include <stdlib.h>
+
+// The first row that fits counts. A NULL name fits any.
+static const struct {
+    const char *category;
+    const char *name;
+    enum role role;
+    const char *detail_arg;
+} roles[] = {
+    {FXT_CATEGORY_SYSCALL, NULL, ROLE_SYSCALL, NULL},
+{FXT_CATEGORY_IRQ, FXT_NAME_PAGE_FAULT, ROLE_PAGE_FAULT, NULL},
+{FXT_CATEGORY_VM, FXT_NAME_PAGE_FAULT, ROLE_PAGE_FAULT, NULL},
+{FXT_CATEGORY_IRQ, FXT_NAME_ACCESS_FAULT, ROLE_OTHER, NULL},
+{FXT_CATEGORY_IRQ, NULL, ROLE_INTERRUPT, NULL},
+{FXT_CATEGORY_CHANNEL, FXT_NAME_WRITE, ROLE_CHANNEL_WRITE, FXT_KEY_NUM_BYTES},
+{FXT_CATEGORY_CHANNEL, FXT_NAME_READ, ROLE_CHANNEL_READ, NULL},
+{FXT_CATEGORY_SCHED, FXT_NAME_WAKE, ROLE_WAKE, NULL},
+{FXT_CATEGORY_SCHED, FXT_NAME_WOKEN, ROLE_WOKEN, NULL},
+{FXT_CATEGORY_SCHED, FXT_NAME_FUTEX_WAIT, ROLE_FUTEX_WAIT, FXT_KEY_FUTEX_ID},
+{FXT_CATEGORY_SCHED, FXT_NAME_MUTEX_BLOCK, ROLE_MUTEX_WAIT, FXT_KEY_MUTEX_ID},
+{FXT_CATEGORY_MARKER, FXT_NAME_BUFFER_FULL, ROLE_LOSS, NULL},
+{FXT_CATEGORY_MARKER, FXT_NAME_PAUSED, ROLE_LOSS, NULL},
+{FXT_CATEGORY_MARKER, FXT_NAME_DAMAGED, ROLE_LOSS, NULL},
+};
+
+static const struct {
+    const char *name;
+    enum mark mark;
+} mark_names[] = {
+    {FXT_KEY_UNFINISHED, MARK_UNFINISHED}, {FXT_KEY_BEGAN_BEFORE_TRACE, MARK_BEGAN_BEFORE_TRACE},
+    {FXT_KEY_CONTINUED, MARK_CONTINUED},   {FXT_KEY_CLIPPED, MARK_CLIPPED},
+    {FXT_KEY_INFERRED, MARK_INFERRED},
+};
+
+void event_labels_init(struct event_labels *labels, struct selection *selection)
+{
+    *labels = (struct event_labels){.selection = selection};
+    map_init(&labels->by_names, selection->tasks.heap);
+}
+
+static void assign_role(struct event_label *label)
+{
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        if (strcmp(label->category->text, roles[i].category) == 0 &&
+            (roles[i].name == NULL || strcmp(label->name->text, roles[i].name) == 0)) {
+            label->role = roles[i].role;
+            label->detail_arg = roles[i].detail_arg;
+            return;
+        }
+    }
+}
+
+static struct event_label *find_by_text(struct event_labels *labels, struct fxt_text category_text,
+                                  struct fxt_text name_text)
+{
+    struct task_table *tasks = &labels->selection->tasks;
+const struct interned *category = task_table_name(tasks, category_text);
+const struct interned *name = task_table_name(tasks, name_text);
+const uint64_t key = join_words(category->number, name->number);
+struct event_label *label = map_get(&labels->by_names, key);
+    if (label == NULL) {
+        const uint32_t index = (uint32_t)labels->all.count;
+if (index >> EVENT_LABEL_BITS != 0)
+heap_refuse(tasks->heap, "the trace has more than 1,048,576 different event names");
+        label = list_add_new(&labels->all, tasks->heap, sizeof *label);
+        *label = (struct event_label){.category = category, .name = name, .index = index};
+        assign_role(label);
+// A part of a trace must still say that data was lost.
+label->is_kept = label->role == ROLE_LOSS || selection_keeps_category(labels->selection, category_text);
+        map_put(&labels->by_names, key, label);
+    }
+    return label;
+}
+
+struct event_label *event_labels_find(struct event_labels *labels, struct fxt_text category, struct fxt_text name)
+{
+    if (category.serial == 0 || name.serial == 0)
+        return find_by_text(labels, category, name);
+    const uint64_t serials = join_words(category.serial, name.serial);
+    const size_t slot = (size_t)(serials * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LABEL_CACHE_BITS));
+    if (labels->cache[slot].serials != serials) {
+        labels->cache[slot].label = find_by_text(labels, category, name);
+        labels->cache[slot].serials = serials;
+    }
+    return labels->cache[slot].label;
+}
+
+unsigned event_marks_of(const struct fxt_record *record)
+{
+    unsigned marks = 0;
+    for (size_t i = 0; i < record->arg_count; i++) {
+        const struct fxt_decoded_arg *arg = &record->args[i];
+        if (arg->type != FXT_ARG_BOOL || arg->value == 0)
+            continue;
+        for (size_t j = 0; j < COUNT_OF(mark_names); j++) {
+            if (fxt_text_is(arg->name, mark_names[j].name))
+                marks |= (unsigned)mark_names[j].mark;
+        }
+    }
+    return marks;
+}
+
+bool event_thread_is_cpu(const struct trace_thread *thread, uint16_t *cpu)
+{
+    static const char prefix[] = "cpu-";
+    if (thread->process->pid != 0 || strncmp(thread->name->text, prefix, strlen(prefix)) != 0)
+        return false;
+    const char *digits = thread->name->text + strlen(prefix);
+    const unsigned long number = strtoul(digits, NULL, 10);
+    if (*digits == '\0' || digits[strspn(digits, "0123456789")] != '\0' || number > UINT16_MAX)
+        return false;
+    *cpu = (uint16_t)number;
+    return true;
+}

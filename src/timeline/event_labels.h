@@ -1,0 +1,57 @@
+// A label is a category and a name, kept once and numbered, with what the pair means to the
+// statistics. 
+#ifndef TIMELINE_EVENT_LABELS_H
+#define TIMELINE_EVENT_LABELS_H
+
+
+#include "timeline/selection.h"
+
+enum role {
+    ROLE_OTHER,
+    ROLE_SYSCALL,
+    ROLE_INTERRUPT,
+    ROLE_PAGE_FAULT,
+    ROLE_CHANNEL_WRITE,
+    ROLE_CHANNEL_READ,
+    ROLE_WAKE,
+    ROLE_WOKEN,
+    ROLE_FUTEX_WAIT,
+    ROLE_MUTEX_WAIT,
+    ROLE_LOSS, // a marker where data is missing
+};
+
+struct event_label {
+    const struct interned *category;
+    const struct interned *name;
+    uint32_t index;
+    enum role role;
+    bool is_kept; // by --groups
+const char *detail_arg; // the argument that the statistics need, or NULL
+};
+
+enum {
+    LABEL_CACHE_BITS = 10
+};
+
+struct event_labels {
+    struct selection *selection;
+    struct map by_names;
+    struct list all;
+    struct {
+        uint64_t serials;
+        struct event_label *label;
+    } cache[1 << LABEL_CACHE_BITS];
+};
+
+void event_labels_init(struct event_labels *labels, struct selection *selection);
+
+// Adds the label if it is new.
+struct event_label *event_labels_find(struct event_labels *labels, struct fxt_text category, struct fxt_text name);
+
+// The record's arguments as a set of enum mark.
+unsigned event_marks_of(const struct fxt_record *record);
+
+// Whether the thread is the made-up one that holds a CPU's interrupts.
+bool event_thread_is_cpu(const struct trace_thread *thread, uint16_t *cpu);
+
+#endif

@@ -1,0 +1,53 @@
+// What a replay finds. It hands over all that --groups and the window keep, cut to the window, and
+// says of each whether --process and --thread choose it.
+#ifndef TIMELINE_REPLAY_OBSERVER_H
+#define TIMELINE_REPLAY_OBSERVER_H
+
+#include "timeline/timeline.h"
+
+// In place of an event's `word`, for an end that has no record of its own.
+#define NO_RECORD UINT32_MAX
+
+// An instant is a slice of no length, and an async span counts as one.
+struct replay_slice {
+    const struct timeline_event *start;
+    const struct event_label *label;
+    uint32_t end_word;
+    uint64_t length_ns;
+    uint64_t on_cpu_ns;
+    uint32_t detail;
+    unsigned marks;  // enum mark
+    bool never_ends; // so it is taken to last as long as the trace
+    bool is_chosen;
+};
+
+// A stay of a thread on a CPU.
+struct replay_run {
+    const struct timeline_event *start; // its switch-in
+    uint32_t end_word;
+    uint64_t length_ns;
+    bool never_ends;
+    bool ended_runnable;
+    bool was_woken;      // by a wakeup record,
+    uint64_t latency_ns; // this long before it started
+    bool is_chosen;
+};
+
+struct arrow_end {
+    struct timeline_event event;     // of the flow
+    const struct event_label *label; // this and the next two: of what describes it
+    uint32_t detail;
+    unsigned marks; // enum mark
+    bool is_chosen;
+};
+
+struct replay_observer {
+    void *context;
+    void (*on_slice)(void *context, const struct replay_slice *slice);
+    void (*on_run)(void *context, const struct replay_run *run);
+    void (*on_arrow)(void *context, const struct arrow_end *from, const struct arrow_end *to);
+    // An end or a switch-out with no start, of a chosen thread. May be NULL.
+    void (*on_lone_end)(void *context, const struct timeline_event *event);
+};
+
+#endif

@@ -1,0 +1,107 @@
+#include "timeline/task_table.h"
+
+#include "base/printer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static bool is_plain_ascii(struct fxt_text text)
+{
+    for (size_t i = 0; i < text.length; i++) {
+        if (text.bytes[i] < ' ' || text.bytes[i] > '~')
+            return false;
+    }
+    return true;
+}
+
+static struct fxt_text up_to_nul(struct fxt_text text)
+{
+    const char *nul = memchr(text.bytes, '\0', text.length);
+    text.length = nul != NULL ? (uint32_t)(nul - text.bytes) : text.length;
+    return text;
+}
+
+static struct task_choice start_choice(struct heap *heap, const struct name_list *wanted)
+{
+    return (struct task_choice){wanted, heap_alloc(heap, wanted->count, sizeof(bool))};
+}
+
+static bool chooses(const struct task_choice *choice, struct fxt_text text)
+{
+    bool is_chosen = choice->wanted->count == 0;
+    for (size_t i = 0; i < choice->wanted->count; i++) {
+        if (fxt_text_is(up_to_nul(text), choice->wanted->words[i]))
+            is_chosen = choice->has_matched[i] = true;
+    }
+    return is_chosen;
+}
+
+static bool chooses_id(const struct task_choice *choice, uint64_t id)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, id);
+    return chooses(choice, fxt_text_of(digits));
+}
+
+void task_table_init(struct task_table *tasks, struct heap *heap, const struct options *options)
+{
+    *tasks = (struct task_table){.heap = heap,
+                                 .process_choice = start_choice(heap, &options->processes),
+                                 .thread_choice = start_choice(heap, &options->threads)};
+    map_init(&tasks->names.by_hash, heap);
+    map_init(&tasks->processes_by_pid, heap);
+    map_init(&tasks->threads_by_tid, heap);
+    tasks->no_name = task_table_name(tasks, fxt_text_of(""));
+}
+
+struct interned *task_table_name(struct task_table *tasks, struct fxt_text text)
+{
+    char safe[TASK_MAX_NAME + 1];
+    if (text.length > TASK_MAX_NAME || !is_plain_ascii(text)) {
+        escape_controls(safe, sizeof safe, text.bytes, up_to_nul(text).length);
+        text = fxt_text_of(safe);
+    }
+    return interner_find(&tasks->names, text.bytes, (uint16_t)text.length, true);
+}
+
+struct trace_process *task_table_process(struct task_table *tasks, uint64_t pid)
+{
+    struct trace_process *process = map_get(&tasks->processes_by_pid, pid);
+    if (process == NULL) {
+        const uint32_t index = (uint32_t)tasks->processes.count;
+        process = list_add_new(&tasks->processes, tasks->heap, sizeof *process);
+        *process = (struct trace_process){pid, index, tasks->no_name, chooses_id(&tasks->process_choice, pid)};
+        map_put(&tasks->processes_by_pid, pid, process);
+    }
+    return process;
+}
+
+struct trace_thread *task_table_add_thread(struct task_table *tasks, struct fxt_koids koids)
+{
+    const uint32_t index = (uint32_t)tasks->threads.count;
+    struct trace_thread *thread = list_add_new(&tasks->threads, tasks->heap, sizeof *thread);
+    *thread = (struct trace_thread){koids.tid, index, task_table_process(tasks, koids.pid), tasks->no_name,
+                                    chooses_id(&tasks->thread_choice, koids.tid)};
+    return thread;
+}
+
+struct trace_thread *task_table_thread(struct task_table *tasks, struct fxt_koids koids)
+{
+    struct trace_thread *thread = map_get(&tasks->threads_by_tid, koids.tid);
+    if (thread == NULL)
+        map_put(&tasks->threads_by_tid, koids.tid, thread = task_table_add_thread(tasks, koids));
+    return thread;
+}
+
+void task_table_name_process(struct task_table *tasks, uint64_t pid, struct fxt_text name)
+{
+    struct trace_process *process = task_table_process(tasks, pid);
+    process->name = task_table_name(tasks, name);
+    process->is_chosen |= chooses(&tasks->process_choice, name);
+}
+
+void task_table_name_thread(struct task_table *tasks, struct trace_thread *thread, struct fxt_text name)
+{
+    thread->name = task_table_name(tasks, name);
+    thread->is_chosen |= chooses(&tasks->thread_choice, name);
+}

@@ -1,0 +1,65 @@
+// Who is in a trace: its processes and threads, and one copy of each name. Whatever the table
+// returns stays where it is for as long as the heap lives.
+#ifndef TIMELINE_TASK_TABLE_H
+#define TIMELINE_TASK_TABLE_H
+
+#include "base/interner.h"
+#include "base/list.h"
+#include "base/options.h"
+#include "fxt/decoder.h"
+
+enum {
+    TASK_MAX_NAME = 255 // longer names are cut
+};
+
+// `is_chosen` says whether --process or --thread, if given, has its id or any name that it had.
+struct trace_process {
+    uint64_t pid;
+    uint32_t index;              // in the table's list
+    const struct interned *name; // empty until it is named
+    bool is_chosen;
+};
+
+struct trace_thread {
+    uint64_t tid;
+    uint32_t index;
+    struct trace_process *process;
+    const struct interned *name;
+    bool is_chosen;
+};
+
+// The values of --process or --thread, and which of them have matched.
+struct task_choice {
+    const struct name_list *wanted;
+    bool *has_matched;
+};
+
+struct task_table {
+    struct heap *heap;
+    struct interner names;
+    const struct interned *no_name;
+    struct map processes_by_pid;
+    struct map threads_by_tid;
+    struct list processes;
+    struct list threads;
+    struct task_choice process_choice;
+    struct task_choice thread_choice;
+};
+
+void task_table_init(struct task_table *tasks, struct heap *heap, const struct options *options);
+
+// The result is safe to print: UTF-8 with no control codes. It ends at the first NUL, as a name
+// does in Perfetto's SQL.
+struct interned *task_table_name(struct task_table *tasks, struct fxt_text text);
+
+// These add what they do not find. The pid is used only for a new thread.
+struct trace_process *task_table_process(struct task_table *tasks, uint64_t pid);
+struct trace_thread *task_table_thread(struct task_table *tasks, struct fxt_koids koids);
+
+// A thread that its tid does not tell from others.
+struct trace_thread *task_table_add_thread(struct task_table *tasks, struct fxt_koids koids);
+
+void task_table_name_process(struct task_table *tasks, uint64_t pid, struct fxt_text name);
+void task_table_name_thread(struct task_table *tasks, struct trace_thread *thread, struct fxt_text name);
+
+#endif
