@@ -11,7 +11,7 @@ static struct track *waiting_track(struct importer *importer, const struct ktrac
     struct thread *thread = logging_thread(importer, event);
     if (thread == NULL)
         return find_track_without_koid(importer, event);
-    thread->last_ipc_ticks = event->ticks;
+    thread->last_ipc_ticks = max_u64(event->ticks, thread->track.floor);
     return &thread->track;
 }
 
