@@ -21,7 +21,7 @@ option(KTRACE2FXT_FUZZ "Build the libFuzzer targets, which need clang" OFF)
 
 include(cmake/compiler.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 set(internal_sources ${sources})
 list(FILTER internal_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 set(library_sources ${internal_sources})

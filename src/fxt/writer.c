@@ -108,32 +108,34 @@ static uint64_t define_label(struct fxt_writer *writer, struct fxt_label *label)
     return refs;
 }
 
-static NEVER_INLINE uint8_t define_thread(struct fxt_writer *writer, struct fxt_thread *thread)
+static NEVER_INLINE void define_thread(struct fxt_writer *writer, struct fxt_thread *thread)
 {
-    uint8_t *hint = &writer->ref_by_tid[thread->tid % FXT_THREAD_HINTS];
-    if (writer->tid_at[*hint] != thread->tid) {
-        writer->last_thread_ref = (uint8_t)(writer->last_thread_ref % FXT_MAX_THREAD_INDEX + 1);
-        *hint = writer->last_thread_ref;
-        writer->tid_at[*hint] = thread->tid;
-        uint64_t *record = fxt_output_room(writer->output);
-        record[1] = thread->pid;
-        record[2] = thread->tid;
-        finish_record(writer->output, FXT_RECORD_THREAD, fxt_put(FXT_THREAD_INDEX, *hint), 3);
-    }
-    thread->ref = *hint;
-    return thread->ref;
+    writer->last_thread_ref = (uint8_t)(writer->last_thread_ref % FXT_MAX_THREAD_INDEX + 1);
+    thread->ref = writer->ref_by_tid[thread->tid % FXT_THREAD_HINTS] = writer->last_thread_ref;
+    writer->tid_at[thread->ref] = thread->tid;
+    uint64_t *record = fxt_output_room(writer->output);
+    record[1] = thread->pid;
+    record[2] = thread->tid;
+    finish_record(writer->output, FXT_RECORD_THREAD, fxt_put(FXT_THREAD_INDEX, thread->ref), 3);
 }
 
-static inline uint8_t thread_ref(struct fxt_writer *writer, struct fxt_thread *thread)
+// Brings the thread's ref up to date. Returns whether that took an index from another thread.
+static inline bool update_ref(struct fxt_writer *writer, struct fxt_thread *thread)
 {
-    return writer->tid_at[thread->ref] == thread->tid ? thread->ref : define_thread(writer, thread);
+    if (writer->tid_at[thread->ref] == thread->tid)
+        return false;
+    thread->ref = writer->ref_by_tid[thread->tid % FXT_THREAD_HINTS];
+    if (writer->tid_at[thread->ref] == thread->tid)
+        return false;
+    define_thread(writer, thread);
+    return true;
 }
 
 void fxt_write_event(struct fxt_writer *writer, const struct fxt_event *event)
 {
     const uint64_t refs =
         event->label->refs != 0 ? event->label->refs : define_label(writer, event->label);
-    thread_ref(writer, event->thread);
+    update_ref(writer, event->thread);
     fxt_output_room(writer->output);
     fxt_put_event(writer, event, refs);
 }
@@ -168,13 +170,20 @@ void fxt_write_thread(struct fxt_writer *writer, const struct fxt_thread *thread
     write_object(writer->output, FXT_OBJECT_THREAD, thread->tid, name, &owner);
 }
 
-void fxt_prepare_switch(struct fxt_writer *writer, struct fxt_thread *out, struct fxt_thread *in)
+void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change)
 {
-    thread_ref(writer, out);
-    thread_ref(writer, in);
-    // Again, as defining the incoming thread may have taken this one's index.
-    thread_ref(writer, out);
-    fxt_output_room(writer->output);
+    update_ref(writer, &change->out);
+    if (update_ref(writer, &change->in))
+        update_ref(writer, &change->out);
+    fxt_output_room(writer->output)[1] = change->ticks;
+    finish_record(writer->output, FXT_RECORD_SCHEDULING,
+                  fxt_put(FXT_LEGACY_CPU, change->cpu) |
+                      fxt_put(FXT_LEGACY_STATE, change->out_state) |
+                      fxt_put(FXT_LEGACY_OUT_THREAD, change->out.ref) |
+                      fxt_put(FXT_LEGACY_IN_THREAD, change->in.ref) |
+                      fxt_put(FXT_LEGACY_OUT_PRIORITY, change->out_priority) |
+                      fxt_put(FXT_LEGACY_IN_PRIORITY, change->in_priority),
+                  2);
 }
 
 void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid)

@@ -74,6 +74,7 @@ void fxt_write_buffer_full(struct fxt_output *output, uint32_t provider_id);
 
 void fxt_write_source_note(struct fxt_output *output, uint8_t kind, bool is_stand_in);
 
+void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change);
 void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid);
 
 void fxt_write_event(struct fxt_writer *writer, const struct fxt_event *event);
@@ -86,16 +87,7 @@ static inline uint16_t fxt_string_ref(struct fxt_writer *writer, struct fxt_stri
     return string->ref != 0 ? string->ref : fxt_define_string(writer, string);
 }
 
-// Whether an event needs nothing defined or flushed first, as nearly all do not.
-static ALWAYS_INLINE bool fxt_is_ready(const struct fxt_writer *writer,
-                                       const struct fxt_thread *thread,
-                                       const struct fxt_label *label)
-{
-    return label->refs != 0 && writer->tid_at[thread->ref] == thread->tid &&
-           writer->output->next < writer->output->limit;
-}
-
-// What is left of fxt_write_event() when all is ready. `refs` is the label's.
+// What is left of writing an event when all is defined and there is room. `refs` is the label's.
 static ALWAYS_INLINE void fxt_put_event(struct fxt_writer *writer, const struct fxt_event *event,
                                         uint64_t refs)
 {
@@ -121,26 +113,15 @@ static ALWAYS_INLINE void fxt_put_event(struct fxt_writer *writer, const struct 
     output->records++;
 }
 
-void fxt_prepare_switch(struct fxt_writer *writer, struct fxt_thread *out, struct fxt_thread *in);
-
-static inline void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change)
+// Does nothing, and returns false, if anything must be defined or flushed first.
+static ALWAYS_INLINE bool fxt_write_event_fast(struct fxt_writer *writer,
+                                               const struct fxt_event *event)
 {
-    struct fxt_thread *out = &change->out;
-    struct fxt_thread *in = &change->in;
-    struct fxt_output *output = writer->output;
-    if (writer->tid_at[out->ref] != out->tid || writer->tid_at[in->ref] != in->tid ||
-        output->next >= output->limit)
-        fxt_prepare_switch(writer, out, in);
-    uint64_t *record = output->next;
-    record[0] = fxt_put(FXT_RECORD_TYPE, FXT_RECORD_SCHEDULING) | fxt_put(FXT_RECORD_WORDS, 2) |
-                fxt_put(FXT_LEGACY_CPU, change->cpu) |
-                fxt_put(FXT_LEGACY_STATE, change->out_state) |
-                fxt_put(FXT_LEGACY_OUT_THREAD, out->ref) | fxt_put(FXT_LEGACY_IN_THREAD, in->ref) |
-                fxt_put(FXT_LEGACY_OUT_PRIORITY, change->out_priority) |
-                fxt_put(FXT_LEGACY_IN_PRIORITY, change->in_priority);
-    record[1] = change->ticks;
-    output->next = record + 2;
-    output->records++;
+    if (event->label->refs == 0 || writer->tid_at[event->thread->ref] != event->thread->tid ||
+        writer->output->next >= writer->output->limit)
+        return false;
+    fxt_put_event(writer, event, event->label->refs);
+    return true;
 }
 
 #endif

@@ -1,11 +1,7 @@
 #include "import/importer.h"
 
-#include "import/arrows.h"
-#include "import/channels.h"
-#include "import/handlers.h"
-#include "import/schedule_log.h"
-#include "import/shortcuts.h"
-#include "import/wakeups.h"
+#include "import/channels/channel_tracker.h"
+#include "import/handlers/fast_paths.h"
 
 static handler *const HANDLERS[KTRACE_KINDS] = {
 #define KTRACE_EVENT(name, number, shape, group, function, ...) on_##function,
@@ -18,96 +14,74 @@ struct importer *importer_new(struct heap *heap, const struct options *options,
                               bool notes_sources)
 {
     struct importer *importer = heap_alloc(heap, 1, sizeof(struct importer));
-    importer->heap = heap;
-    importer->options = options;
-    importer->counts = counts;
-    importer->warnings = warnings;
-    importer->notes_sources = notes_sources;
-    importer->segment = 1;
+    importer->context = (struct import_context){
+        .heap = heap, .warnings = warnings, .options = options, .segment = 1};
+    importer->emitter.counts = counts;
+    importer->emitter.notes_sources = notes_sources;
     return importer;
 }
 
 void importer_start(struct importer *importer, const struct ktrace_reader *reader,
                     struct fxt_strings *strings, struct fxt_output *output)
 {
-    const uint64_t rate = reader->kernel.ticks_per_second;
-    importer->reader = reader;
-    importer->nanosecond = (rate + NS_PER_SECOND - 1) / NS_PER_SECOND;
-    importer->cpu_count = reader->kernel.cpu_count;
-    for (size_t cpu = 0; cpu < KTRACE_MAX_CPUS; cpu++)
-        importer->cpus[cpu].number = (uint8_t)cpu;
+    struct import_context *context = &importer->context;
+    struct emitter *emitter = &importer->emitter;
+    context->strings = strings;
+    context->kernel = &reader->kernel;
+    context->window = &reader->window;
+    context->nanosecond = (reader->kernel.ticks_per_second + NS_PER_SECOND - 1) / NS_PER_SECOND;
+    importer->timing = &reader->timing;
 
     fxt_write_magic(output);
-    fxt_write_provider(output, importer->options->provider_id);
-    fxt_write_rate(output, rate);
-    labels_start(&importer->labels, strings, &reader->kernel, &importer->writer, output);
-    threads_init(importer);
-    schedule_log_init(importer);
-    arrows_init(importer);
-    channels_init(importer);
-    wakeups_init(importer);
-}
-
-static void note_origin(struct importer *importer)
-{
-    if (importer->has_origin || !importer->reader->timing.has_started)
-        return;
-    importer->has_origin = true;
-    importer->origin = importer->segment_start = importer->schedule.latest =
-        importer->reader->timing.origin;
-}
-
-static void import_all(struct importer *importer, const struct ktrace_event *event,
-                       const struct ktrace_event *end)
-{
-    uint64_t *read = importer->counts->read;
-    while (event != end) {
-        const enum ktrace_kind kind = event->kind;
-        size_t count = 0;
-        if (kind == KTRACE_SYSCALL_ENTER)
-            count = shortcut_syscall_enter(importer, event, end);
-        else if (kind == KTRACE_SYSCALL_EXIT)
-            count = shortcut_syscall_exit(importer, event);
-        else if (kind == KTRACE_IRQ_ENTER)
-            count = shortcut_irq_enter(importer, event, end);
-        if (count == 0)
-            HANDLERS[kind](importer, event);
-        read[kind]++;
-        event++;
-        if (count == 2)
-            read[event++->kind]++;
-    }
+    fxt_write_provider(output, context->options->provider_id);
+    fxt_write_rate(output, reader->kernel.ticks_per_second);
+    label_table_init(&importer->labels, strings, context->kernel, &emitter->writer, output);
+    importer->slices = (struct slice_tracker){.context = context, .emitter = emitter};
+    flow_tracker_init(&importer->flows, context, emitter);
+    importer->wakeups = wakeup_tracker_new(context);
+    thread_tracker_init(&importer->threads, &importer->slices, importer->wakeups);
+    sched_tracker_init(&importer->sched, &importer->threads);
+    importer->resolver = (struct track_resolver){&importer->threads, &importer->sched};
+    importer->channels = channel_tracker_new(&importer->labels, &importer->slices, &importer->flows,
+                                             &importer->resolver);
 }
 
 static void take(void *context, const struct ktrace_event *events, size_t count)
 {
     struct importer *importer = context;
-    note_origin(importer);
-    import_all(importer, events, events + count);
-    limit_threads(importer, &events[count - 1]);
+    if (!importer->has_origin && importer->timing->has_started) {
+        importer->has_origin = true;
+        importer->origin = importer->context.segment_start = importer->timing->origin;
+    }
+    const struct ktrace_event *end = events + count;
+    for (const struct ktrace_event *event = events; event != end; event++)
+        importer->emitter.counts->read[event->kind]++;
+    for (const struct ktrace_event *event = events; event != end;) {
+        const size_t imported = fast_path_import(importer, event, end);
+        if (imported == 0)
+            HANDLERS[event->kind](importer, event);
+        event += imported == 0 ? 1 : imported;
+    }
+    sched_limit_threads(&importer->sched, end - 1);
 }
 
 // Events can come before the names that they need, so a name counts as soon as it is in the window.
-static void foresee(void *context, const struct ktrace_event *event, const char *text)
+static void preview_name(void *context, const struct ktrace_event *event, const char *text)
 {
     struct importer *importer = context;
-    if (event->kind >= KTRACE_SYSCALL_NAME)
-        name_label(&importer->labels, event, text, true);
+    if (HANDLERS[event->kind] == on_label_name)
+        label_take_name(&importer->labels, event, text, true);
     else
-        foresee_name(importer, event, text);
+        thread_preview_name(&importer->threads, event, text);
 }
 
 struct ktrace_sink importer_sink(struct importer *importer)
 {
-    return (struct ktrace_sink){take, foresee, importer};
+    return (struct ktrace_sink){take, preview_name, importer};
 }
 
 struct import_summary importer_finish(struct importer *importer)
 {
-    if (importer->labels.has_overflowed || importer->labels.strings->overflow != NULL)
-        add_warning(importer->warnings, WARN_NAME_LIMIT, 0,
-                    "the capture has more than %d different names; the rest are shown as \"(too "
-                    "many names)\"",
-                    FXT_MAX_INTERNED);
-    return (struct import_summary){importer->end - importer->origin, importer->cpu_count};
+    label_table_warn_of_limit(&importer->labels, importer->context.warnings);
+    return (struct import_summary){importer->end - importer->origin, importer->sched.cpu_count};
 }

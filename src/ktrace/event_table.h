@@ -11,9 +11,9 @@
 KTRACE_EVENT(VERSION,          0x000, HEADER, META, nothing, WORD("version", HEX, a))
 KTRACE_EVENT(TICKS_PER_MS,     0x001, HEADER, META, nothing, WIDE("ticks_per_ms", NUMBER, b, a))
 
-KTRACE_EVENT(KTHREAD_NAME,     0x020, NAME, META, kernel_thread_name, WORD("address", HEX, id))
-KTRACE_EVENT(THREAD_NAME,      0x021, NAME, META, thread_name, WORD("thread", NUMBER, id), WORD("process", NUMBER, a))
-KTRACE_EVENT(PROC_NAME,        0x022, NAME, META, process_name, WORD("process", NUMBER, id))
+KTRACE_EVENT(KTHREAD_NAME,     0x020, NAME, META, task_name, WORD("address", HEX, id))
+KTRACE_EVENT(THREAD_NAME,      0x021, NAME, META, task_name, WORD("thread", NUMBER, id), WORD("process", NUMBER, a))
+KTRACE_EVENT(PROC_NAME,        0x022, NAME, META, task_name, WORD("process", NUMBER, id))
 KTRACE_EVENT(SYSCALL_NAME,     0x023, NAME, META, label_name, WORD("syscall", NUMBER, id))
 KTRACE_EVENT(IRQ_NAME,         0x024, NAME, META, label_name, WORD("vector", HEX, id))
 KTRACE_EVENT(PROBE_NAME,       0x025, NAME, META, label_name, WORD("probe", NUMBER, id))
@@ -83,8 +83,8 @@ KTRACE_EVENT(IPM_STOP,         0x205, QUAD, ARCH, fields, NO_FIELDS)
 // Named events: the tag holds a name id, and its flags give the kind. Words past the record's
 // end mean nothing.
 KTRACE_EVENT(PROBE,            NO_NUMBER, NAMED, PROBE, probe, WIDE("arg0", HEX, b, a), WIDE("arg1", HEX, d, c))
-KTRACE_EVENT(DURATION_BEGIN,   NO_NUMBER, NAMED, PROBE, duration_begin, WIDE("arg0", NUMBER, b, a), WIDE("arg1", NUMBER, d, c))
-KTRACE_EVENT(DURATION_END,     NO_NUMBER, NAMED, PROBE, duration_end, WIDE("arg0", NUMBER, b, a), WIDE("arg1", NUMBER, d, c))
+KTRACE_EVENT(DURATION_BEGIN,   NO_NUMBER, NAMED, PROBE, probe, WIDE("arg0", NUMBER, b, a), WIDE("arg1", NUMBER, d, c))
+KTRACE_EVENT(DURATION_END,     NO_NUMBER, NAMED, PROBE, probe, WIDE("arg0", NUMBER, b, a), WIDE("arg1", NUMBER, d, c))
 KTRACE_EVENT(COUNTER,          NO_NUMBER, NAMED, PROBE, counter, WIDE("counter", NUMBER, b, a), WIDE("value", SIGNED, d, c))
 KTRACE_EVENT(FLOW_BEGIN,       NO_NUMBER, NAMED, PROBE, named_flow, WIDE("flow", NUMBER, b, a))
 KTRACE_EVENT(FLOW_STEP,        NO_NUMBER, NAMED, PROBE, named_flow, WIDE("flow", NUMBER, b, a))

@@ -1,0 +1,54 @@
+// The end of a channel, with its messages that wait for a partner: the evidence that the channel
+// tracker gathers and pairing.h weighs.
+#ifndef IMPORT_CHANNELS_CHANNEL_END_H
+#define IMPORT_CHANNELS_CHANNEL_END_H
+
+#include "fxt/writer.h"
+
+// One logged write or read. Its instant is written once its partner, or the lack of one, is known.
+struct message {
+    struct message *next; // on the same end and of the same kind
+    uint64_t ticks;
+    uint64_t earliest; // it took effect no earlier; a write is logged only after delivery
+    struct fxt_thread thread;
+    uint32_t size;
+    uint32_t handles;
+    bool is_past;       // a write that has left the window
+    bool is_released;   // a write that was paired before it left
+    bool knows_syscall; // `earliest` is the start of the syscall, not just the thread's last doing
+    bool during_call;   // some thread was in zx_channel_call
+    bool may_be_reply;  // to a call, which would bypass the queue
+    bool may_answer_call; // by its own end's log alone: it follows a read, perhaps during a call
+    bool may_be_swapped;  // with another thread's, logged at the same time
+    uint64_t run_start;   // of its thread, with the next: a write may have to move to a time
+    uint64_t off_since;   // at which the thread was on a CPU
+};
+
+struct message_list {
+    struct message *first;
+    struct message *last;
+};
+
+struct channel_end {
+    struct channel_end *next; // among all ends
+    struct channel_end *previous;
+    struct channel_end *peer;
+    struct message_list writes; // that may yet be read: past ones, then those in the window
+    struct message_list reads;  // in the window
+    uint64_t gaps;              // of the trace, when this end was last used
+    uint32_t koid;
+    uint32_t steps_in_window;
+    uint32_t unanswered_reads; // in the log so far, that no write has followed
+    uint32_t past_writes;
+    uint32_t lost_writes;  // forgotten at a limit; as many reads get no arrow
+    uint32_t owed_replies; // reads that had no write, and no write has followed
+    uint8_t suspicion;     // how many more writes may be the reply, if the first was not
+    bool is_deleted;
+    bool is_unpairable;  // the evidence for a peer was, or has become, ambiguous
+    bool rests_on_guess; // its peer, or that its queue was empty, is assumed
+    bool is_settled;     // a read has confirmed that assumption as far as one can
+    bool is_guessing;    // a choice was made that holds for all reads until the queue is empty
+    bool is_in_doubt;    // no choice could be made; the same
+};
+
+#endif

@@ -1,0 +1,124 @@
+// The category and name of every event, found by number and spelled once. A label's texts never
+// change: a number that gets another name or category gets another label, with the same id.
+#ifndef IMPORT_COMMON_LABEL_TABLE_H
+#define IMPORT_COMMON_LABEL_TABLE_H
+
+#include "base/bytes.h"
+#include "fxt/names.h"
+#include "fxt/writer.h"
+#include "import/common/context.h"
+
+// The string refs of the argument names, which are defined first and so are constants.
+enum arg_key {
+    KEY_EMPTY,
+#define AS_KEY(id, text) KEY_##id,
+    FXT_KEYS(AS_KEY)
+#undef AS_KEY
+};
+
+enum fixed_label {
+#define AS_LABEL(id, category, name) LABEL_##id,
+    FXT_EVENT_NAMES(AS_LABEL)
+#undef AS_LABEL
+    FIXED_LABELS,
+};
+
+// The numberings that name records give names to, in the order of their kinds.
+enum label_family {
+    FAMILY_SYSCALL,
+    FAMILY_IRQ,
+    FAMILY_PROBE,
+    FAMILY_VCPU_WAIT,
+    FAMILY_VCPU_EXIT,
+    FAMILY_UNKNOWN_EVENT,
+    LABEL_FAMILIES,
+};
+
+struct label {
+    struct fxt_label fxt;
+    uint32_t id;           // tells which slice an end belongs to
+    uint16_t group;        // which the category is of, for those that follow their record's
+    bool is_logged;        // the name is from the trace
+    bool is_call;          // it is zx_channel_call
+    struct label *sibling; // the same name in the group that it was last moved to
+};
+
+struct spelled_value {
+    uint64_t key;
+    struct fxt_string *text;
+};
+
+// Starts as all zeros. Others may read the first three.
+struct label_table {
+    struct label *fixed[FIXED_LABELS];
+    struct label *of_kind[KTRACE_KINDS]; // the name of the kind in lower case
+    struct fxt_string *field_names[KTRACE_KINDS][KTRACE_MAX_FIELDS];
+
+    struct fxt_strings *strings;
+    struct fxt_writer *writer;
+    const struct ktrace_kernel *kernel;
+    struct label *by_small_number[LABEL_FAMILIES][KTRACE_NAME_IDS];
+    struct map by_large_number;
+    struct map by_text;
+    uint32_t last_id;
+    struct label *overflow; // for every label past the limit
+    bool has_overflowed;
+    struct spelled_value spelled[256];
+};
+
+// Also starts the writer, with the argument names at their refs.
+void label_table_init(struct label_table *labels, struct fxt_strings *strings,
+                      const struct ktrace_kernel *kernel, struct fxt_writer *writer,
+                      struct fxt_output *output);
+void label_table_warn_of_limit(const struct label_table *labels, struct warnings *warnings);
+
+// For a name record. A preview only names what has no name yet.
+void label_take_name(struct label_table *labels, const struct ktrace_event *event, const char *text,
+                     bool is_preview);
+
+struct label *label_of_texts(struct label_table *labels, struct fxt_string *category,
+                             struct fxt_string *name);
+
+struct label *label_of_number_slow(struct label_table *labels, enum label_family family,
+                                   uint32_t number);
+struct label *label_in_group_slow(struct label_table *labels, struct label *label, uint32_t group);
+void label_spell_slow(struct label_table *labels, struct spelled_value *slot, uint64_t key);
+
+// NULL if the number is new, or large.
+static inline struct label *label_of_number_fast(const struct label_table *labels,
+                                                 enum label_family family, uint32_t number)
+{
+    return number < KTRACE_NAME_IDS ? labels->by_small_number[family][number] : NULL;
+}
+
+static inline struct label *label_of_number(struct label_table *labels, enum label_family family,
+                                            uint32_t number)
+{
+    struct label *label = label_of_number_fast(labels, family, number);
+    return label != NULL ? label : label_of_number_slow(labels, family, number);
+}
+
+// The label, with the category of the event's group.
+static inline struct label *label_in_group(struct label_table *labels, struct label *label,
+                                           const struct ktrace_event *event)
+{
+    const uint32_t group = ktrace_tag_group(event->tag);
+    if (label->group == group)
+        return label;
+    return label->sibling != NULL && label->sibling->group == group
+               ? label->sibling
+               : label_in_group_slow(labels, label, group);
+}
+
+// A status, signals or fault flags in words.
+static inline struct fxt_arg label_spelled_arg(struct label_table *labels, uint16_t name,
+                                               enum ktrace_format format, uint32_t value)
+{
+    const uint64_t key = join_words(format, value);
+    struct spelled_value *slot = &labels->spelled[key * UINT64_C(0x9e3779b97f4a7c15) >> 56];
+    if (slot->key != key)
+        label_spell_slow(labels, slot, key);
+    return fxt_string_arg(name, fxt_string_ref(labels->writer, slot->text));
+}
+
+#endif

@@ -1,0 +1,55 @@
+// Fast and slow paths, all through the importer.
+//
+// A function named _slow does its whole job. One named _fast does the usual case without a call, a
+// hash or an allocation; in any other it changes nothing and says so. The plain name tries one and
+// then the other. For an event, the usual case is that it comes in order, on a track that needs no
+// watching (`fast_depth`), with its strings and thread defined and room in the output.
+//
+// Three records in five are a syscall's entry or exit, and most syscalls and interrupts end in the
+// very next record. So these even skip their handlers, and such a pair is written as one record.
+//
+// No fast path changes what the trace shows. Source notes set every `fast_depth` to 0, and a test
+// compares the two traces.
+#ifndef IMPORT_HANDLERS_FAST_PATHS_H
+#define IMPORT_HANDLERS_FAST_PATHS_H
+
+#include "import/handlers/handlers.h"
+#include "ktrace/words.h"
+
+// Tiny records with the same `id` have the same CPU and number.
+static inline bool fast_path_is_pair(const struct ktrace_event *event,
+                                     const struct ktrace_event *end, enum ktrace_kind exit)
+{
+    return event + 1 != end && event[1].kind == exit && event[1].id == event->id;
+}
+
+// Returns how many events it imported: 0 to leave the first to its handler.
+static ALWAYS_INLINE size_t fast_path_import(struct importer *importer,
+                                             const struct ktrace_event *event,
+                                             const struct ktrace_event *end)
+{
+    struct slice_tracker *slices = &importer->slices;
+    struct cpu *cpu = &importer->sched.cpus[ktrace_id_cpu(event)];
+    const uint32_t number = ktrace_tiny_number(event);
+    if (event->kind == KTRACE_SYSCALL_ENTER || event->kind == KTRACE_SYSCALL_EXIT) {
+        struct track *track = cpu->user_track;
+        struct label *label = label_of_number_fast(&importer->labels, FAMILY_SYSCALL, number);
+        if (track == NULL || label == NULL || label->is_call)
+            return 0;
+        if (event->kind == KTRACE_SYSCALL_EXIT)
+            return slice_end_fast(slices, track, event, label, NO_ARGS) ? 1 : 0;
+        if (fast_path_is_pair(event, end, KTRACE_SYSCALL_EXIT))
+            return slice_pair_fast(slices, track, event, label) ? 2 : 0;
+        return track->depth == 0 &&
+                       slice_begin_fast(slices, track, event, label, SLICE_SYSCALL, NO_ARGS)
+                   ? 1
+                   : 0;
+    }
+    if (event->kind != KTRACE_IRQ_ENTER || !fast_path_is_pair(event, end, KTRACE_IRQ_EXIT) ||
+        ktrace_is_exception(importer->context.kernel, number))
+        return 0;
+    struct label *label = label_of_number_fast(&importer->labels, FAMILY_IRQ, number);
+    return label != NULL && slice_pair_fast(slices, &cpu->track, event, label) ? 2 : 0;
+}
+
+#endif

@@ -1,0 +1,49 @@
+// Context switches.
+#include "import/handlers/handlers.h"
+
+#include <inttypes.h>
+
+static enum fxt_thread_state fxt_state(struct importer *importer, const struct ktrace_event *event)
+{
+    static const enum fxt_thread_state states[KTRACE_STATES] = {
+        [KTRACE_STATE_INITIAL] = FXT_THREAD_NEW,
+        [KTRACE_STATE_READY] = FXT_THREAD_RUNNING,
+        [KTRACE_STATE_RUNNING] = FXT_THREAD_RUNNING,
+        [KTRACE_STATE_BLOCKED] = FXT_THREAD_BLOCKED,
+        [KTRACE_STATE_BLOCKED_READ_LOCK] = FXT_THREAD_BLOCKED,
+        [KTRACE_STATE_SLEEPING] = FXT_THREAD_BLOCKED,
+        [KTRACE_STATE_SUSPENDED] = FXT_THREAD_SUSPENDED,
+        [KTRACE_STATE_DEATH] = FXT_THREAD_DEAD,
+    };
+    if (ktrace_switch_of(event).state < KTRACE_STATES)
+        return states[ktrace_switch_of(event).state];
+    add_warning(importer->context.warnings, WARN_UNKNOWN_STATE, event->offset,
+                "the switch at byte %" PRIu64 " has an unknown thread state, shown as blocked",
+                event->offset);
+    return FXT_THREAD_BLOCKED;
+}
+
+static void note_deadline(struct importer *importer, struct thread *thread, uint32_t deadline_ns,
+                          uint64_t ticks)
+{
+    if (thread->deadline_ns == deadline_ns)
+        return;
+    thread->deadline_ns = deadline_ns;
+    const struct fxt_arg args[] = {fxt_uint32_arg(KEY_DEADLINE_NS, deadline_ns)};
+    slice_instant_slow(&importer->slices, &thread->track, KTRACE_GAP, ticks,
+                       importer->labels.fixed[LABEL_DEADLINE], ARGS(args));
+}
+
+void on_context_switch(struct importer *importer, const struct ktrace_event *event)
+{
+    struct thread *in = sched_prepare_switch(&importer->sched, event);
+    struct thread *out = importer->sched.cpus[ktrace_switch_of(event).cpu].current;
+    const enum fxt_thread_state state = fxt_state(importer, event);
+    if ((event->traits & KTRACE_HAS_DEADLINES) != 0)
+        note_deadline(importer, out, ktrace_switch_of(event).out.word, event->ticks);
+    const uint64_t ticks = sched_switch(&importer->sched, event, in, state);
+    if ((event->traits & KTRACE_HAS_DEADLINES) != 0)
+        note_deadline(importer, in, ktrace_switch_of(event).in.word, ticks);
+    if (state == FXT_THREAD_DEAD)
+        thread_mark_dead(&importer->threads, out, ticks);
+}

@@ -1,0 +1,50 @@
+// Syscalls. Their records give only a CPU: the caller is whoever runs there. The usual ones never
+// get here: see fast_paths.h.
+#include "import/handlers/handlers.h"
+
+// The caller's track or, if nothing says who that is, the CPU's.
+static struct track *find_caller(struct importer *importer, struct cpu *cpu,
+                                 const struct ktrace_event *event)
+{
+    sched_check_cpu(&importer->sched, cpu, event);
+    return cpu->user_track != NULL ? cpu->user_track : sched_cpu_track(&importer->sched, cpu);
+}
+
+// A thread that calls the kernel has left whatever it was in there before.
+static void leave_kernel(struct importer *importer, struct track *track, uint64_t ticks)
+{
+    uint32_t depth = 0;
+    while (depth < track->depth && track->stack[depth].kind == SLICE_NAMED)
+        depth++;
+    slice_close_from(&importer->slices, track, depth, ticks, true);
+}
+
+void on_syscall_enter(struct importer *importer, const struct ktrace_event *event)
+{
+    struct cpu *cpu = &importer->sched.cpus[ktrace_id_cpu(event)];
+    struct label *label =
+        label_of_number(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
+    struct track *track = cpu->user_track;
+    // If the record does not fit the thread, a switch may be lost.
+    if (track == NULL || track->depth > 0) {
+        track = find_caller(importer, cpu, event);
+        leave_kernel(importer, track, event->ticks);
+    }
+    slice_begin_slow(&importer->slices, track, event, label, SLICE_SYSCALL, NO_ARGS);
+}
+
+void on_syscall_exit(struct importer *importer, const struct ktrace_event *event)
+{
+    struct cpu *cpu = &importer->sched.cpus[ktrace_id_cpu(event)];
+    struct label *label =
+        label_of_number(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
+    struct track *track = cpu->user_track;
+    if (track == NULL || track->depth == 0 || slice_depth_of(track, label) != track->depth - 1)
+        track = find_caller(importer, cpu, event);
+    // On a CPU's track this is another thread's call, so the open one has left the CPU.
+    if (track == &cpu->track && slice_depth_of(track, label) == SLICE_NOT_OPEN) {
+        leave_kernel(importer, track, event->ticks);
+        slice_forbid_unmatched(&importer->slices, track);
+    }
+    slice_end_slow(&importer->slices, track, event, label, SLICE_SYSCALL, NO_ARGS);
+}

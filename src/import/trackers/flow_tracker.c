@@ -1,0 +1,50 @@
+#include "import/trackers/flow_tracker.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_OPEN_FLOWS = 65536
+};
+
+struct open_flow {
+    struct anchor last;
+    uint64_t gaps; // before `last`; a later one may hide the flow's end, and its id's reuse
+};
+
+void flow_tracker_init(struct flow_tracker *flows, const struct import_context *context,
+                       struct emitter *emitter)
+{
+    flows->context = context;
+    flows->emitter = emitter;
+    // Perfetto has one set of ids for all the providers in a file.
+    flows->last_id = join_words(context->options->provider_id, 0);
+    for (size_t family = 0; family < FLOW_FAMILIES; family++)
+        map_init(&flows->open[family], context->heap);
+    pool_init(&flows->pool, context->heap, sizeof(struct open_flow));
+}
+
+void flow_extend(struct flow_tracker *flows, const struct ktrace_event *event,
+                 enum flow_family family, uint64_t id, enum flow_part part, struct anchor anchor,
+                 struct label *label)
+{
+    struct map *open = &flows->open[family];
+    struct open_flow *flow = map_get(open, id);
+    if (flow != NULL && part != FLOW_STARTS && flow->gaps == flows->context->gaps)
+        flow_draw_arrow(flows, &flow->last, &anchor, label);
+    if (part == FLOW_ENDS) {
+        if (flow != NULL)
+            pool_give(&flows->pool, map_remove(open, id));
+        return;
+    }
+    if (flow == NULL && open->count == MAX_OPEN_FLOWS) {
+        add_warning(flows->context->warnings, WARN_FLOW_LIMIT, event->offset,
+                    "more than %d flows are open at byte %" PRIu64 "; further ones get no arrows",
+                    MAX_OPEN_FLOWS, event->offset);
+        return;
+    }
+    if (flow == NULL) {
+        flow = pool_take(&flows->pool);
+        map_put(open, id, flow);
+    }
+    *flow = (struct open_flow){anchor, flows->context->gaps};
+}

@@ -1,0 +1,50 @@
+// Draws arrows between instants. An arrow is written only when both its ends are known, so none
+// dangles, and each has an id of its own.
+#ifndef IMPORT_TRACKERS_FLOW_TRACKER_H
+#define IMPORT_TRACKERS_FLOW_TRACKER_H
+
+#include "base/pool.h"
+#include "import/common/emitter.h"
+
+// The kernel numbers each of these by itself.
+enum flow_family {
+    FLOWS_NAMED,
+    FLOWS_OF_PRIORITY,
+    FLOW_FAMILIES,
+};
+
+enum flow_part {
+    FLOW_STARTS,
+    FLOW_GOES_ON,
+    FLOW_ENDS,
+};
+
+struct flow_tracker {
+    const struct import_context *context;
+    struct emitter *emitter;
+    uint64_t last_id;
+    struct map open[FLOW_FAMILIES];
+    struct pool pool;
+};
+
+void flow_tracker_init(struct flow_tracker *flows, const struct import_context *context,
+                       struct emitter *emitter);
+
+// Adds an anchor that was just written to the kernel's flow with this id.
+void flow_extend(struct flow_tracker *flows, const struct ktrace_event *event,
+                 enum flow_family family, uint64_t id, enum flow_part part, struct anchor anchor,
+                 struct label *label);
+
+// `to` must be the instant that was written last on its thread.
+static inline void flow_draw_arrow(struct flow_tracker *flows, struct anchor *from,
+                                   struct anchor *to, struct label *label)
+{
+    if (from->ticks > to->ticks)
+        return;
+    struct emitter *emitter = flows->emitter;
+    const uint64_t id = ++flows->last_id;
+    emit_event(emitter, FXT_FLOW_BEGIN, &from->thread, from->ticks, label, NO_ARGS, id);
+    emit_event(emitter, FXT_FLOW_END, &to->thread, to->ticks, label, NO_ARGS, id);
+}
+
+#endif

@@ -1,0 +1,123 @@
+#include "import/trackers/wakeup_tracker.h"
+
+#include <assert.h>
+
+enum {
+    REMEMBERED_WAKES = 4096,
+    QUEUE_BUCKETS = 4096,
+    LONGEST_SEARCH = 256,
+};
+
+// Wakes are numbered from 1.
+struct wake {
+    uint64_t queue;
+    uint64_t previous; // in the same bucket
+    struct anchor anchor;
+    uint32_t waiters; // known ones, in the bucket
+    bool wakes_one;
+    bool is_claimed;
+};
+
+// Queues that share a bucket cost a longer search, or an arrow; never a false one.
+struct queue_bucket {
+    uint64_t latest;
+    uint32_t waiters;
+};
+
+struct wakeup_tracker {
+    const struct import_context *context;
+    uint64_t count;
+    uint64_t before_gap; // wakes up to this one
+    struct wake wakes[REMEMBERED_WAKES];
+    struct queue_bucket buckets[QUEUE_BUCKETS];
+};
+
+struct wakeup_tracker *wakeup_tracker_new(const struct import_context *context)
+{
+    struct wakeup_tracker *wakeups = heap_alloc(context->heap, 1, sizeof(struct wakeup_tracker));
+    wakeups->context = context;
+    return wakeups;
+}
+
+static struct queue_bucket *bucket_of(struct wakeup_tracker *wakeups, uint64_t queue)
+{
+    return &wakeups->buckets[(queue * UINT64_C(0x9e3779b97f4a7c15) >> 40) % QUEUE_BUCKETS];
+}
+
+void wakeup_stop_waiting(struct wakeup_tracker *wakeups, struct waiter *waiter)
+{
+    assert(!waiter->is_waiting || bucket_of(wakeups, waiter->queue)->waiters > 0);
+    if (waiter->is_waiting)
+        bucket_of(wakeups, waiter->queue)->waiters--;
+    waiter->is_waiting = false;
+}
+
+void wakeup_start_waiting(struct wakeup_tracker *wakeups, struct waiter *waiter, uint64_t queue)
+{
+    wakeup_stop_waiting(wakeups, waiter);
+    waiter->is_waiting = true;
+    waiter->queue = queue;
+    waiter->wakes_at_block = wakeups->count;
+    waiter->gaps_at_block = wakeups->context->gaps;
+    bucket_of(wakeups, queue)->waiters++;
+}
+
+void wakeup_note_switch_in(const struct wakeup_tracker *wakeups, struct waiter *waiter,
+                           bool is_logged)
+{
+    waiter->wakes_at_switch_in = is_logged ? wakeups->count : 0;
+}
+
+void wakeup_note_wake(struct wakeup_tracker *wakeups, uint64_t queue, struct anchor anchor,
+                      bool wakes_one)
+{
+    struct queue_bucket *bucket = bucket_of(wakeups, queue);
+    const uint64_t number = ++wakeups->count;
+    wakeups->wakes[number % REMEMBERED_WAKES] =
+        (struct wake){queue, bucket->latest, anchor, bucket->waiters, wakes_one, false};
+    bucket->latest = number;
+}
+
+void wakeup_note_gap(struct wakeup_tracker *wakeups)
+{
+    wakeups->before_gap = wakeups->count;
+}
+
+struct waker wakeup_claim(struct wakeup_tracker *wakeups, struct waiter *waiter, uint64_t queue,
+                          bool wakes_one, uint64_t switch_in)
+{
+    // The candidates are the queue's wakes between the block and the switch-in, but for those that
+    // woke one thread and are known to have woken another.
+    const bool knows_block = waiter->is_waiting && waiter->queue == queue;
+    const uint64_t since = max_u64(knows_block ? waiter->wakes_at_block : 0, wakeups->before_gap);
+    struct wake *latest = NULL;
+    size_t candidates = 0;
+    size_t unclaimed = 0;
+    uint64_t number = bucket_of(wakeups, queue)->latest;
+    for (size_t steps = 0;
+         number > since && steps < LONGEST_SEARCH && wakeups->count - number < REMEMBERED_WAKES;
+         steps++) {
+        struct wake *wake = &wakeups->wakes[number % REMEMBERED_WAKES];
+        const bool is_spent = wake->is_claimed && (wakes_one || wake->wakes_one);
+        if (wake->queue == queue && number <= waiter->wakes_at_switch_in && !is_spent) {
+            latest = latest != NULL ? latest : wake;
+            candidates++;
+            unclaimed += !wake->is_claimed;
+        }
+        number = wake->previous;
+    }
+    if (latest == NULL || latest->anchor.ticks > switch_in)
+        return (struct waker){NULL, false};
+
+    // A wake is logged only if someone waits. If this thread alone did, the earlier wakes, which
+    // woke others, cannot have woken it too.
+    const bool waited_alone =
+        waiter->is_waiting && latest->waiters == 1 && !latest->is_claimed && unclaimed == 1;
+    if (candidates > 1 && !waited_alone)
+        return (struct waker){NULL, false};
+    latest->is_claimed = true;
+    waiter->wakes_at_switch_in = 0;
+    const bool may_be_unlogged = !knows_block || waiter->gaps_at_block != wakeups->context->gaps;
+    const bool may_be_forgotten = number > since && !waited_alone;
+    return (struct waker){&latest->anchor, may_be_unlogged || may_be_forgotten};
+}
