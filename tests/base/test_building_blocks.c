@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "base/stream.h"
 #include "base/utf8.h"
+#include "timeline/selection.h"
 #include "support/story.h"
 
 #include <string.h>
@@ -176,21 +177,29 @@ TEST(bad_values_change_nothing)
     heap_release(&heap);
 }
 
+static bool keeps_process(struct selection *selection, uint64_t pid, const char *name)
+{
+task_table_name_process(&selection->tasks, pid, fxt_text_of(name));
+return task_table_process(&selection->tasks, pid)->is_chosen;
+}
+
 TEST(groups_and_processes_match_whole_words)
 {
     struct heap heap = {0};
     struct options options;
     options_init(&options);
     assert_true(set(&options, &heap, "groups", "sched,kernel:irq"));
-    assert_true(options_keep_category(&options, "kernel:sched", 12));
-    assert_true(options_keep_category(&options, "irq", 3));
-    assert_false(options_keep_category(&options, "kernel:sched", 11));
     assert_true(set(&options, &heap, "process", "devmgr"));
-    assert_true(set(&options, &heap, "process", "1200"));
-    assert_true(options_keep_process(&options, 7, "devmgr", 6));
-    assert_true(options_keep_process(&options, 1200, "q", 1));
-    assert_false(options_keep_process(&options, 120, "dev", 3));
-    heap_release(&heap);
+assert_true(set(&options, &heap, "process", "1200"));
+struct selection selection;
+selection_init(&selection, &heap, &options);
+assert_true(selection_keeps_category(&selection, fxt_text_of("kernel:sched")));
+assert_true(selection_keeps_category(&selection, fxt_text_of("irq")));
+assert_false(selection_keeps_category(&selection, fxt_text_of("kernel:sche")));
+assert_true(keeps_process(&selection, 7, "devmgr"));
+assert_true(keeps_process(&selection, 1200, "q"));
+assert_false(keeps_process(&selection, 120, "dev"));
+heap_release(&heap);
 }
 
 int main(void)
