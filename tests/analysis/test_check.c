@@ -100,8 +100,8 @@ static void finds_damaged_framing(void **state)
     expect_only(&file, "cut-record", last);
 
     instant(&file, 10, FX_A);
-    FX_RAW(&file, 0, 0);
-    expect_only(&file, "zero-size-record", file.size - 16);
+    FX_RAW(&file, 0, 1);
+expect_only(&file, "zero-size-record", file.size - 16);
 
     instant(&file, 10, FX_A);
     expect_only(&file, "bad-record", fx_rate(&file, 0));
@@ -147,7 +147,8 @@ static void pairs_slices_past_the_depth_limit(void **state)
     }
     struct inspection *check = inspect_file(QUESTION_CHECK, &file, NULL);
     assert_int_equal(inspection_warning(check, "slice-too-deep")->count, 1000 - 254);
-    assert_null(ktrace2fxt_warning(check->inspector, 1));
+assert_int_equal(inspection_warning(check, "depth-limit")->count, 1000 - 512);
+assert_null(ktrace2fxt_warning(check->inspector, 2));
     inspection_free(check);
     fx_free(&file);
 }

@@ -115,15 +115,17 @@ static void keeps_only_the_chosen_groups_and_processes(void **state)
     fx_free(&file);
 }
 
+#define HAS "the trace lasts 0.001 ms from @0.000001000s; its groups: syscall, sched, irq, channel; its "
+
 static void says_what_the_trace_has_when_a_filter_misses(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
-        {"process=r", "--process r matches nothing; the trace has p (100), q (200), kernel (0)"},
-        {"groups=sched,vm", "--groups vm matches nothing; the trace has kernel:syscall, "
-                            "kernel:sched, kernel:irq, kernel:channel"},
-        {"from=2ms", "--from 2.0 ms matches nothing; the trace has a length of 1.0 us"},
-    };
+        {"process=r", "the filter's 'r' matches nothing; " HAS "processes: p, q, kernel"},
+{"process=p thread=b", "the filter matches nothing; " HAS "threads: a, c"},
+{"groups=sched,vn", "the filter's 'vn' matches nothing; " HAS "processes: p, q, kernel"},
+{"from=2ms", "the filter matches nothing; " HAS "processes: p, q, kernel"},
+};
     struct fxt_file file = two_threads();
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
         struct inspection *stats = inspect_file(QUESTION_STATS, &file, cases[i][0]);

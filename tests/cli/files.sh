@@ -140,11 +140,11 @@ test_cut_replaces_another_file_however_alike() {
     head -c -8 x >shorter
     { head -c -8 x && printf 12345678; } >other-end
     for name in copy shorter other-end; do
-        "$program" --to 1ms x "$name" 2>>"$stderr" || true
+        expect 0 --to 1ms x "$name"
     done
     { head -c -8 x && printf 12345678; } >other-end
-    "$program" --to 1ms - other-end <x 2>>"$stderr" || true
-    [[ $(<"$stderr") != *'will not overwrite'* ]]
+    expect 0 --to 1ms - other-end <x
+    cmp copy other-end
     files_are copy other-end shorter x
 }
 

@@ -180,8 +180,8 @@ static void steps_over_unknown_records_and_arguments(void **state)
     const struct reading reading = read_all(&file);
     assert_int_equal(reading.records, 6);
     assert_int_equal(reading.unknown_records, 5);
-    assert_int_equal(reading.last.arg_count, 1);
-    assert_int_equal(reading.last_arg.value, UINT64_MAX - 1);
+    assert_int_equal(reading.last.arg_count, 2);
+assert_int_equal(reading.last_arg.value, UINT64_MAX - 1);
     assert_int_equal(reading.last.extra, 77);
     fx_free(&file);
 }

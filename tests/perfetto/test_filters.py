@@ -14,7 +14,7 @@ RUNS = """SELECT ts, ts + dur, 'kernel:sched', cpu, thread.name, process.name
     FROM sched JOIN thread USING (utid) JOIN process USING (upid)"""
 ARROWS = """SELECT source.ts, target.ts FROM flow
     JOIN slice AS source ON source.id = slice_out JOIN slice AS target ON target.id = slice_in"""
-START, END, CATEGORY, PROCESS = 0, 1, 2, 5
+START, END, CATEGORY, THREAD, PROCESS = 0, 1, 2, 4, 5
 
 
 class Trace:
@@ -77,6 +77,27 @@ class Filters(unittest.TestCase):
         ])
         inside = [(sent, got) for sent, got in self.whole.arrows if start <= sent <= got <= end]
         self.assert_same(part.arrows, inside)
+
+    def test_thread(self):
+        self.assert_same(
+            self.filtered("--thread", "chan-client").spans,
+            [span for span in self.whole.spans if span[THREAD] == "chan-client"],
+        )
+
+    def test_a_capture_and_its_fxt_are_cut_alike(self):
+        for capture, options in (
+            ("good-restarted", "--from 200ms --to 450ms"),
+            ("good-paused", "--process worker"),
+            ("good-2021-boot", "--groups sched,channel --from @1s"),
+            ("good-arm64-known-workload", "--thread ping --thread pong --to 150ms"),
+        ):
+            with self.subTest(capture):
+                direct = Trace(capture, *options.split())
+                later = Trace(convert(capture, "--wakeups"), *options.split())
+                self.assertEqual((direct.problems, later.problems), ([], []))
+                self.assertGreater(len(direct.arrows), 0)
+                self.assert_same(later.spans, direct.spans)
+                self.assert_same(later.arrows, direct.arrows)
 
     def test_other_captures_stay_clean(self):
         for capture, options in (

@@ -141,6 +141,20 @@ TEST(options_set_the_provider_and_the_rate)
     story_free(story);
 }
 
+TEST(a_null_is_answered_with_a_status)
+{
+    struct ktrace2fxt *converter = ktrace2fxt_new(NULL, NULL);
+    assert_int_equal(ktrace2fxt_set(converter, NULL, "1"), KTRACE2FXT_BAD_OPTION);
+    assert_int_equal(ktrace2fxt_set_scratch(converter, NULL, NULL, NULL), KTRACE2FXT_MISUSE);
+    assert_int_equal(ktrace2fxt_feed(converter, "\4\0\20", 4), KTRACE2FXT_MISUSE);
+    assert_non_null(strstr(ktrace2fxt_error(converter), "NULL"));
+    assert_int_equal(ktrace2fxt_finish(converter), KTRACE2FXT_MISUSE);
+    assert_int_equal(ktrace2fxt_write_report(converter, NULL, NULL), KTRACE2FXT_MISUSE);
+    assert_int_equal(ktrace2fxt_set(NULL, "wakeups", NULL), KTRACE2FXT_MISUSE);
+    assert_int_equal(ktrace2fxt_feed(NULL, "", 0), KTRACE2FXT_MISUSE);
+    ktrace2fxt_free(converter);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +164,7 @@ int main(void)
         cmocka_unit_test(a_refused_write_is_final_and_not_tried_again),
         cmocka_unit_test(two_converters_share_nothing_and_their_pieces_last),
         cmocka_unit_test(options_set_the_provider_and_the_rate),
+        cmocka_unit_test(a_null_is_answered_with_a_status),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -27,7 +27,7 @@ static uint64_t resumed_ticks(const struct ktrace_window *window, const struct k
     uint64_t count = 0;
     for (uint64_t distance = 1; count < closely; distance++) {
         const struct ktrace_event *ahead = lookahead_at(window, gap, distance);
-        if (ahead == NULL || ahead->kind == KTRACE_GAP)
+        if (ahead == NULL || (ahead->kind == KTRACE_GAP && count > 0))
             break;
         if (gap->a != KTRACE_GAP_PAUSE && ktrace_is_punctual(ahead))
             earliest_punctual = min_u64(earliest_punctual, max_u64(ahead->ticks, gap->ticks));

@@ -333,17 +333,21 @@ void sched_cross_slot(struct sched_tracker *sched, const struct ktrace_event *ga
 
 void sched_end_segment(struct sched_tracker *sched, uint64_t ticks, enum fxt_thread_state state)
 {
-    // Switches are added in time order, so a run that is known to last longer must end last.
-    for (size_t i = 0; i < sched->cpu_count; i++) {
-        struct cpu *cpu = &sched->cpus[i];
-        if (cpu->current != NULL && cpu->current->track.min_ticks <= ticks)
-            end_run(sched, cpu, ticks, state);
+    // Switches are added in time order, so a run that is known to last longer must end later.
+    for (;;) {
+        struct cpu *first = NULL;
+        for (struct cpu *cpu = sched->cpus; cpu < sched->cpus + sched->cpu_count; cpu++) {
+            if (cpu->current != NULL && (first == NULL || max_u64(cpu->current->track.min_ticks, ticks) < first->current->track.min_ticks))
+                first = cpu;
+        }
+        if (first == NULL)
+            break;
+        end_run(sched, first, ticks, state);
     }
-    for (size_t i = 0; i < sched->cpu_count; i++) {
+for (size_t i = 0; i < sched->cpu_count; i++) {
         struct cpu *cpu = &sched->cpus[i];
         slice_close_from(sched->slices, &cpu->track, 0, ticks, true);
         slice_forbid_unmatched(sched->slices, &cpu->track);
-        end_run(sched, cpu, ticks, state);
         cpu->has_run = cpu->is_in_fault_entry = false;
     }
     thread_end_segment(sched->threads, ticks);

@@ -15,9 +15,9 @@ _ktrace2fxt() {
         words='arch channel ipc irq lifecycle probe sched syscall tasks unknown vcpu vm'
         prefix=${word%"${word##*,}"}
     elif [[ $word == -* ]]; then
-        words='--dump --check --stats --json --groups --from --to --process --ticks-per-second
-            --generation --wakeups --provider-id --force --report --strict --progress --quiet
-            --help --version'
+        words='--dump --check --stats --json --groups --from --to --process --thread
+            --ticks-per-second --generation --wakeups --provider-id --force --report --strict
+            --progress --quiet --help --version'
     fi
     # shellcheck disable=SC2207 # the words are plain, and bash 3 has no mapfile
     COMPREPLY=($(compgen -P "$prefix" -W "$words" -- "${word#"$prefix"}"))

@@ -9,6 +9,7 @@ complete -c ktrace2fxt -l groups -x -d 'Keep these categories' \
 complete -c ktrace2fxt -l from -x -d 'Start this long after the first event'
 complete -c ktrace2fxt -l to -x -d 'End this long after the first event'
 complete -c ktrace2fxt -l process -x -d 'Keep the events of this process'
+complete -c ktrace2fxt -l thread -x -d 'Keep the events of this thread'
 complete -c ktrace2fxt -l ticks-per-second -x -d 'The clock rate, if it is missing or wrong'
 complete -c ktrace2fxt -l generation -x -d 'The kind of kernel, if it is misjudged' \
     -a 'magenta-v1 magenta-v2 2016-09 2017-03 2017-04-03 2017-04-13 2017-10 2017-11 2018-03 2018-05 2018-09 2019 2020 2021 2022'
