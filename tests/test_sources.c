@@ -2,6 +2,7 @@
 // paths off, so a trace that is stripped of them shows that neither changes anything.
 #include "import/importer.h"
 #include "support/damage.h"
+#include "support/layouts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -210,6 +211,86 @@ TEST(every_name_of_a_renamed_process_is_written)
     story_free(story);
 }
 
+static uint32_t pick(uint64_t *seed, uint32_t choices)
+{
+    return next_random(seed) % choices;
+}
+
+static uint32_t pick_thread(uint64_t *seed)
+{
+    static const uint32_t threads[] = {THREAD_A, THREAD_B, THREAD_C, 1301, THREAD_DPC, THREAD_IDLE};
+    return threads[pick(seed, LENGTH_OF(threads))];
+}
+
+static void add_wrapped_event(struct capture *capture, uint64_t ticks, uint32_t tid, uint64_t *seed)
+{
+    static const char *const names[] = {"kernel:vm/x", "kernel:vm/y", "kernel:vm/"};
+    const unsigned type = pick(seed, 2) == 0 ? FX_COMPLETE : pick(seed, 11);
+    struct fxt_file record = {0};
+    fx_event(&record, type, type == FX_COMPLETE ? ticks - pick(seed, 1U << pick(seed, 9)) : ticks,
+             (struct fx_thread){PROCESS_P, tid != 0 ? tid : 0x71000001}, names[pick(seed, 3)],
+             type == FX_COMPLETE ? ticks : pick(seed, 2));
+    kt_wrap(capture, KT_PAGE_FAULT, &record);
+}
+
+// Well-formed records among a few threads, CPUs and objects, with little regard to sense or order.
+static struct capture nonsense(uint64_t *seed)
+{
+    static const enum kt_event quads[] = {
+        KT_PAGE_FAULT, KT_PAGE_FAULT_EXIT, KT_INHERIT_PRIORITY, KT_FUTEX_WAIT, KT_FUTEX_WOKE, KT_KERNEL_MUTEX_BLOCK,
+        KT_OBJECT_DELETE, KT_CHANNEL_CREATE, KT_CHANNEL_WRITE, KT_CHANNEL_WRITE, KT_CHANNEL_READ, KT_CHANNEL_READ, KT_PORT_WAIT, KT_PORT_WAIT_DONE,
+        KT_KWAIT_BLOCK, KT_KWAIT_WAKE, KT_KWAIT_UNBLOCK, KT_VCPU_ENTER, KT_VCPU_EXIT, KT_THREAD_CREATE};
+    static const uint32_t objects[] = {2000, 2001, 2000, 2001, 2000, 2001, 1301};
+    static const uint32_t vectors[] = {7, 14, 14, KT_TIMER_VECTOR};
+    struct capture capture = {0};
+    kt_header(&capture, pick(seed, 2) == 0 ? 1000000 : 2400000);
+    kt_kernel_names(&capture);
+    kt_live_names(&capture);
+    uint32_t running[2] = {pick_thread(seed), THREAD_IDLE};
+    const uint32_t step = 2U << pick(seed, 6);
+    const uint32_t order = 2U << pick(seed, 6); // one record in so many is out of it
+    const uint32_t sorts = 12 + pick(seed, 5);
+    uint64_t now = 100000;
+    for (uint32_t count = 20 + pick(seed, 300); count > 0; count--) {
+        now += pick(seed, step);
+        const uint64_t ticks = pick(seed, order) == 0 ? now + pick(seed, 200) - 150 : now;
+        const uint8_t cpu = (uint8_t)pick(seed, 2);
+        const uint32_t thread = pick(seed, order) == 0 ? pick_thread(seed) : running[cpu];
+        const uint32_t tid = thread < KT_KERNEL_BASE ? thread : 0;
+        const uint32_t sort = pick(seed, sorts);
+        if (sort < 5) {
+            const uint32_t object = objects[pick(seed, LENGTH_OF(objects))];
+            kt_quad(&capture, ticks, quads[pick(seed, LENGTH_OF(quads))], tid, object, 2001, 0, cpu);
+        } else if (sort < 7) {
+            running[cpu] = pick_thread(seed);
+            kt_switch(&capture, ticks, cpu, thread, 1 + pick(seed, 7), running[cpu]);
+        } else if (sort < 9) {
+            kt_tiny(&capture, ticks, KT_SYSCALL_ENTER + pick(seed, 2), cpu, 3 + pick(seed, 2));
+        } else if (sort == 9) {
+            kt_tiny(&capture, ticks, KT_IRQ_ENTER + pick(seed, 2), cpu, vectors[pick(seed, 4)]);
+        } else if (sort < 12) {
+            const unsigned flags = pick(seed, 16);
+            kt_named(&capture, ticks, (struct kt_named){KT_SCHED, flags, pick(seed, 2), (flags & KT_ON_CPU) != 0 ? cpu : tid, 2, {pick(seed, 2), 0}});
+        } else if (sort > 12) {
+            add_wrapped_event(&capture, ticks, tid, seed);
+        } else if (pick(seed, 4) == 0) {
+            kt_raw(&capture, NULL, 16U << pick(seed, 6));
+        }
+    }
+    return capture;
+}
+
+// story_of_bytes() also holds each to both checkers.
+TEST(notes_and_fast_paths_change_nothing_in_nonsense)
+{
+    for (uint64_t round = 0; round < 1000; round++) {
+        uint64_t seed = round;
+        struct capture capture = nonsense(&seed);
+        assert_same_story(&capture);
+        kt_free(&capture);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -218,6 +299,7 @@ int main(void)
         cmocka_unit_test(each_record_that_a_filter_can_remove_has_one_note),
         cmocka_unit_test(records_with_no_output_of_their_own_have_stand_ins),
         cmocka_unit_test(every_name_of_a_renamed_process_is_written),
+        cmocka_unit_test(notes_and_fast_paths_change_nothing_in_nonsense),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -111,7 +111,8 @@ static uint64_t define_label(struct fxt_writer *writer, struct fxt_label *label)
 static NEVER_INLINE void define_thread(struct fxt_writer *writer, struct fxt_thread *thread)
 {
     writer->last_thread_ref = (uint8_t)(writer->last_thread_ref % FXT_MAX_THREAD_INDEX + 1);
-    thread->ref = writer->ref_by_tid[thread->tid % FXT_THREAD_HINTS] = writer->last_thread_ref;
+    writer->ref_by_tid[thread->tid % FXT_THREAD_HINTS] = writer->last_thread_ref;
+    thread->ref = writer->last_thread_ref;
     writer->tid_at[thread->ref] = thread->tid;
     uint64_t *record = fxt_output_room(writer->output);
     record[1] = thread->pid;
@@ -170,7 +171,7 @@ void fxt_write_thread(struct fxt_writer *writer, const struct fxt_thread *thread
     write_object(writer->output, FXT_OBJECT_THREAD, thread->tid, name, &owner);
 }
 
-void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change)
+inline void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change)
 {
     update_ref(writer, &change->out);
     if (update_ref(writer, &change->in))

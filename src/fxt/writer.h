@@ -13,7 +13,7 @@
 struct fxt_thread {
     uint32_t pid;
     uint32_t tid;
-    uint8_t ref; // where it last was in the table; checked at each use, so copies are fine
+    uint32_t ref; // where it last was in the table; checked at each use, so copies are fine
 };
 
 // An event's category and name.
@@ -106,11 +106,10 @@ static ALWAYS_INLINE void fxt_put_event(struct fxt_writer *writer, const struct 
     if (event->type != FXT_BEGIN && event->type != FXT_END)
         record[words++] = event->extra;
     record[0] = header | fxt_put(FXT_RECORD_WORDS, words);
+    fxt_output_commit(output, words);
     record[1] = event->ticks;
     // Another core has just read this buffer.
     PREFETCH(record + FXT_ROOM_WORDS);
-    output->next = record + words;
-    output->records++;
 }
 
 // Does nothing, and returns false, if anything must be defined or flushed first.

@@ -16,8 +16,8 @@ struct importer *importer_new(struct heap *heap, const struct options *options,
     struct importer *importer = heap_alloc(heap, 1, sizeof(struct importer));
     importer->context = (struct import_context){
         .heap = heap, .warnings = warnings, .options = options, .segment = 1};
-    importer->emitter.counts = counts;
-    importer->emitter.notes_sources = notes_sources;
+    importer->slices.emitter.counts = counts;
+    importer->slices.emitter.notes_sources = notes_sources;
     return importer;
 }
 
@@ -25,7 +25,7 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
                     struct fxt_strings *strings, struct fxt_output *output)
 {
     struct import_context *context = &importer->context;
-    struct emitter *emitter = &importer->emitter;
+    struct emitter *emitter = &importer->slices.emitter;
     context->strings = strings;
     context->kernel = &reader->kernel;
     context->window = &reader->window;
@@ -36,7 +36,7 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
     fxt_write_provider(output, context->options->provider_id);
     fxt_write_rate(output, reader->kernel.ticks_per_second);
     label_table_init(&importer->labels, strings, context->kernel, &emitter->writer, output);
-    importer->slices = (struct slice_tracker){.context = context, .emitter = emitter};
+    importer->slices.context = context;
     flow_tracker_init(&importer->flows, context, emitter);
     importer->wakeups = wakeup_tracker_new(context);
     thread_tracker_init(&importer->threads, &importer->slices, importer->wakeups);
@@ -53,16 +53,22 @@ static void take(void *context, const struct ktrace_event *events, size_t count)
         importer->has_origin = true;
         importer->origin = importer->context.segment_start = importer->timing->origin;
     }
-    const struct ktrace_event *end = events + count;
-    for (const struct ktrace_event *event = events; event != end; event++)
-        importer->emitter.counts->read[event->kind]++;
-    for (const struct ktrace_event *event = events; event != end;) {
-        const size_t imported = fast_path_import(importer, event, end);
+    const struct ktrace_event *last = events + count - 1;
+    uint64_t *read = importer->slices.emitter.counts->read;
+    for (const struct ktrace_event *event = events; event <= last;) {
+        const size_t kind = event->kind;
+        read[kind]++;
+        const size_t imported = fast_path_import(importer, kind, event, last);
+        if (imported == 2) {
+            read[event[1].kind]++;
+            event += 2;
+            continue;
+        }
         if (imported == 0)
-            HANDLERS[event->kind](importer, event);
-        event += imported == 0 ? 1 : imported;
+            HANDLERS[kind](importer, event);
+        event++;
     }
-    sched_limit_threads(&importer->sched, end - 1);
+    sched_limit_threads(&importer->sched, last);
 }
 
 // Events can come before the names that they need, so a name counts as soon as it is in the window.

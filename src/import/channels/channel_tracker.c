@@ -61,20 +61,18 @@ struct channel_tracker *channel_tracker_new(const struct label_table *labels,
 // ---- Ends and their queues ----
 
 static struct anchor write_message(struct channel_tracker *channels, enum fixed_label label,
-                                   uint32_t koid, struct message *message, enum arg_key mark)
+                                   uint32_t koid, const struct message *message, enum arg_key mark)
 {
     const struct fxt_arg args[] = {
         fxt_uint32_arg(KEY_CHANNEL, koid),
         fxt_uint32_arg(KEY_NUM_BYTES, message->size),
         fxt_uint32_arg(KEY_NUM_HANDLES, message->handles),
-        fxt_bool_arg((uint16_t)mark, true),
     };
-    emit_source(channels->slices->emitter,
-                label == LABEL_WRITE ? KTRACE_CHANNEL_WRITE : KTRACE_CHANNEL_READ);
-    emit_event(channels->slices->emitter, FXT_INSTANT, &message->thread, message->ticks,
-               channels->labels->fixed[label], (struct arg_list){args, mark != KEY_EMPTY ? 4 : 3},
-               0);
-    return (struct anchor){message->thread, message->ticks};
+    struct emitter *emitter = &channels->slices->emitter;
+    struct anchor anchor = {message->thread, message->ticks};
+    emit_source(emitter, label == LABEL_WRITE ? KTRACE_CHANNEL_WRITE : KTRACE_CHANNEL_READ);
+    emit_marked_instant(emitter, &anchor, channels->labels->fixed[label], ARGS(args), mark);
+    return anchor;
 }
 
 // Takes a write off its end's list, and writes its instant.
@@ -199,7 +197,8 @@ static void delete_end(struct channel_tracker *channels, struct channel_end *end
 // ---- Steps leaving the window ----
 
 // Moves a write that was logged after its read to the last moment before that at which its thread
-// is known to have been on a CPU. Returns false if there is none.
+// is known to have been on a CPU. Returns false if there is none, or if that thread itself
+// read it.
 static bool move_before(const struct channel_tracker *channels, struct message *write,
                         const struct message *read)
 {
@@ -207,7 +206,7 @@ static bool move_before(const struct channel_tracker *channels, struct message *
     if (ticks < write->run_start)
         ticks =
             write->off_since != 0 && write->off_since <= ticks ? write->off_since : write->earliest;
-    if (ticks == 0 || ticks > read->ticks || ticks < channels->context->segment_start)
+    if (ticks == 0 || ticks > read->ticks || ticks < channels->context->segment_start || write->thread.tid == read->thread.tid)
         return false;
     write->ticks = ticks;
     return true;

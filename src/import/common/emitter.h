@@ -78,6 +78,28 @@ static ALWAYS_INLINE void emit_event(struct emitter *emitter, enum fxt_event_typ
     fxt_write_event(&emitter->writer, &event);
 }
 
+static inline struct arg_list emit_add_mark(struct fxt_arg copy[FXT_MAX_ARGS], struct arg_list args,
+                                            enum arg_key mark)
+{
+    args.count = min_size(args.count, FXT_MAX_ARGS - 1);
+    emit_copy_args(copy, args);
+    copy[args.count] = fxt_bool_arg((uint16_t)mark, true);
+    return (struct arg_list){copy, args.count + 1};
+}
+
+// For an instant whose place was reserved earlier. `mark` is mostly KEY_EMPTY, for none.
+static ALWAYS_INLINE void emit_marked_instant(struct emitter *emitter, struct anchor *at,
+                                              struct label *label, struct arg_list args,
+                                              enum arg_key mark)
+{
+    struct fxt_arg copy[FXT_MAX_ARGS];
+    if (mark == KEY_EMPTY)
+        emit_event(emitter, FXT_INSTANT, &at->thread, at->ticks, label, args, 0);
+    else
+        emit_event(emitter, FXT_INSTANT, &at->thread, at->ticks, label,
+                   emit_add_mark(copy, args, mark), 0);
+}
+
 // For a record that another's output absorbs. A filter judges it as if it were this instant.
 static inline void emit_stand_in(struct emitter *emitter, enum ktrace_kind kind,
                                  struct fxt_thread *thread, uint64_t ticks, struct label *label)

@@ -115,7 +115,8 @@ static inline struct fxt_arg label_spelled_arg(struct label_table *labels, uint1
                                                enum ktrace_format format, uint32_t value)
 {
     const uint64_t key = join_words(format, value);
-    struct spelled_value *slot = &labels->spelled[key * UINT64_C(0x9e3779b97f4a7c15) >> 56];
+    struct spelled_value *slot =
+        &labels->spelled[(value ^ format << 12) * UINT32_C(0x9e3779b9) >> 24];
     if (slot->key != key)
         label_spell_slow(labels, slot, key);
     return fxt_string_arg(name, fxt_string_ref(labels->writer, slot->text));

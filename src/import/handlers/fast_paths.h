@@ -18,38 +18,46 @@
 
 // Tiny records with the same `id` have the same CPU and number.
 static inline bool fast_path_is_pair(const struct ktrace_event *event,
-                                     const struct ktrace_event *end, enum ktrace_kind exit)
+                                     const struct ktrace_event *last, enum ktrace_kind exit)
 {
-    return event + 1 != end && event[1].kind == exit && event[1].id == event->id;
+    return event != last && event[1].kind == exit && event[1].id == event->id;
+}
+
+static ALWAYS_INLINE size_t fast_path_syscall(struct importer *importer, size_t kind,
+                                              const struct ktrace_event *event,
+                                              const struct ktrace_event *last)
+{
+    struct slice_tracker *slices = &importer->slices;
+    struct track *track = importer->sched.user_tracks[ktrace_id_cpu(event)];
+    struct label *label =
+        label_of_number_fast(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
+    if (track == NULL || label == NULL)
+        return 0;
+    if (kind == KTRACE_SYSCALL_EXIT)
+        return slice_end_fast(slices, track, event, label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;
+    if (track->depth > 0)
+        return 0;
+    if (fast_path_is_pair(event, last, KTRACE_SYSCALL_EXIT))
+        return slice_pair_fast(slices, track, event, label) ? 2 : 0;
+    return slice_begin_fast(slices, track, event, label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;
 }
 
 // Returns how many events it imported: 0 to leave the first to its handler.
-static ALWAYS_INLINE size_t fast_path_import(struct importer *importer,
+static ALWAYS_INLINE size_t fast_path_import(struct importer *importer, size_t kind,
                                              const struct ktrace_event *event,
-                                             const struct ktrace_event *end)
+                                             const struct ktrace_event *last)
 {
-    struct slice_tracker *slices = &importer->slices;
-    struct cpu *cpu = &importer->sched.cpus[ktrace_id_cpu(event)];
-    const uint32_t number = ktrace_tiny_number(event);
-    if (event->kind == KTRACE_SYSCALL_ENTER || event->kind == KTRACE_SYSCALL_EXIT) {
-        struct track *track = cpu->user_track;
-        struct label *label = label_of_number_fast(&importer->labels, FAMILY_SYSCALL, number);
-        if (track == NULL || label == NULL || label->is_call)
-            return 0;
-        if (event->kind == KTRACE_SYSCALL_EXIT)
-            return slice_end_fast(slices, track, event, label, NO_ARGS) ? 1 : 0;
-        if (fast_path_is_pair(event, end, KTRACE_SYSCALL_EXIT))
-            return slice_pair_fast(slices, track, event, label) ? 2 : 0;
-        return track->depth == 0 &&
-                       slice_begin_fast(slices, track, event, label, SLICE_SYSCALL, NO_ARGS)
-                   ? 1
-                   : 0;
-    }
-    if (event->kind != KTRACE_IRQ_ENTER || !fast_path_is_pair(event, end, KTRACE_IRQ_EXIT) ||
-        ktrace_is_exception(importer->context.kernel, number))
+    if (kind == KTRACE_SYSCALL_ENTER)
+        return fast_path_syscall(importer, KTRACE_SYSCALL_ENTER, event, last);
+    if (kind == KTRACE_SYSCALL_EXIT)
+        return fast_path_syscall(importer, KTRACE_SYSCALL_EXIT, event, last);
+    if (kind != KTRACE_IRQ_ENTER || !fast_path_is_pair(event, last, KTRACE_IRQ_EXIT) ||
+        ktrace_is_exception(importer->context.kernel, ktrace_tiny_number(event)))
         return 0;
-    struct label *label = label_of_number_fast(&importer->labels, FAMILY_IRQ, number);
-    return label != NULL && slice_pair_fast(slices, &cpu->track, event, label) ? 2 : 0;
+    struct track *track = &importer->sched.cpus[ktrace_id_cpu(event)].track;
+    struct label *label =
+        label_of_number_fast(&importer->labels, FAMILY_IRQ, ktrace_tiny_number(event));
+    return label != NULL && slice_pair_fast(&importer->slices, track, event, label) ? 2 : 0;
 }
 
 #endif

@@ -83,7 +83,7 @@ void on_gap(struct importer *importer, const struct ktrace_event *event)
         break;
     case KTRACE_GAP_FULL:
         mark(importer, event, LABEL_BUFFER_FULL, ticks, KEY_EMPTY, 0);
-        fxt_write_buffer_full(importer->emitter.writer.output,
+        fxt_write_buffer_full(importer->slices.emitter.writer.output,
                               importer->context.options->provider_id);
         break;
     case KTRACE_GAP_END:
@@ -102,7 +102,7 @@ void on_unusable(struct importer *importer, const struct ktrace_event *event)
         [KTRACE_FLAW_UNSUPPORTED] = DROP_UNSUPPORTED,
         [KTRACE_FLAW_REPEATED] = DROP_REPEATED,
     };
-    emit_drop(&importer->emitter, event->kind, reasons[event->a]);
+    emit_drop(&importer->slices.emitter, event->kind, reasons[event->a]);
     if (event->a == KTRACE_FLAW_UNSUPPORTED)
         add_warning(importer->context.warnings, WARN_UNSUPPORTED, event->offset,
                     "the wrapped FXT record at byte %" PRIu64

@@ -9,7 +9,6 @@
 // Each part calls only those above it.
 struct importer {
     struct import_context context;
-    struct emitter emitter;
     struct label_table labels;
     struct slice_tracker slices;
     struct flow_tracker flows;

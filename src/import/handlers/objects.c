@@ -8,7 +8,7 @@
 // For records that the reader has used up.
 void on_nothing(struct importer *importer, const struct ktrace_event *event)
 {
-    emit_count(&importer->emitter, event->kind);
+    emit_count(&importer->slices.emitter, event->kind);
 }
 
 void on_task_name(struct importer *importer, const struct ktrace_event *event)
@@ -21,15 +21,15 @@ void on_label_name(struct importer *importer, const struct ktrace_event *event)
 {
     const char *text = ktrace_window_extra(importer->context.window, event)->text;
     label_take_name(&importer->labels, event, text, false);
-    emit_count(&importer->emitter, event->kind);
+    emit_count(&importer->slices.emitter, event->kind);
 }
 
 static inline struct fxt_arg field_arg(struct importer *importer, const struct ktrace_event *event,
                                        size_t index)
 {
     const struct ktrace_field *field = &ktrace_describe(event->kind)->fields[index];
-    const uint16_t name =
-        fxt_string_ref(&importer->emitter.writer, importer->labels.field_names[event->kind][index]);
+    const uint16_t name = fxt_string_ref(&importer->slices.emitter.writer,
+                                         importer->labels.field_names[event->kind][index]);
     if (field->format == KTRACE_AS_NUMBER && field->bits == 32)
         return fxt_uint32_arg(name, ktrace_word_at(event, field->low_word));
     const uint64_t value = ktrace_field_value(field, event);
@@ -110,8 +110,8 @@ void on_unknown(struct importer *importer, const struct ktrace_event *event)
          i++) {
         char name[16];
         snprintf(name, sizeof name, "at_%zu", KTRACE_QUAD_SIZE + i * KTRACE_ALIGNMENT);
-        const uint16_t ref =
-            fxt_string_ref(&importer->emitter.writer, fxt_intern(importer->context.strings, name));
+        const uint16_t ref = fxt_string_ref(&importer->slices.emitter.writer,
+                                            fxt_intern(importer->context.strings, name));
         args[count++] =
             fxt_pointer_arg(ref, ktrace_window_extra(importer->context.window, event)->more[i]);
     }

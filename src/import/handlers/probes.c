@@ -47,9 +47,9 @@ void on_counter(struct importer *importer, const struct ktrace_event *event)
     struct track *track = resolver_thread_or_cpu_track(&importer->resolver, event);
     const struct fxt_arg args[] = {
         fxt_any_arg(FXT_ARG_INT64, KEY_ARG0, join_words(event->d, event->c))};
-    emit_source(&importer->emitter, event->kind);
-    emit_event(&importer->emitter, FXT_COUNTER, &track->id, event->ticks, label_of(importer, event),
-               ARGS(args), join_words(event->b, event->a));
+    emit_source(&importer->slices.emitter, event->kind);
+    emit_event(&importer->slices.emitter, FXT_COUNTER, &track->id, event->ticks,
+               label_of(importer, event), ARGS(args), join_words(event->b, event->a));
 }
 
 // Each part gets an instant, since no slice need lie under it.
@@ -103,7 +103,7 @@ void on_wrapped_event(struct importer *importer, const struct ktrace_event *even
     slice_expect_complete(slices, track);
     struct label *label = label_of_texts(&importer->labels, wrapped->category, wrapped->name);
     struct fxt_arg list[FXT_MAX_ARGS];
-    const struct arg_list args = wrapped_args(&importer->emitter.writer, wrapped, list);
+    const struct arg_list args = wrapped_args(&importer->slices.emitter.writer, wrapped, list);
     const enum fxt_event_type type = shown_type(wrapped);
     if (type == FXT_INSTANT) {
         slice_instant(slices, track, event, label, args);
@@ -121,7 +121,8 @@ void on_wrapped_event(struct importer *importer, const struct ktrace_event *even
                     (enum flow_part)(type - FXT_FLOW_BEGIN),
                     slice_anchor(slices, track, event, label, args), label);
     } else {
-        emit_source(&importer->emitter, event->kind);
-        emit_event(&importer->emitter, type, &track->id, event->ticks, label, args, wrapped->extra);
+        emit_source(&importer->slices.emitter, event->kind);
+        emit_event(&importer->slices.emitter, type, &track->id, event->ticks, label, args,
+                   wrapped->extra);
     }
 }

@@ -23,8 +23,8 @@ static enum fxt_thread_state fxt_state(struct importer *importer, const struct k
     return FXT_THREAD_BLOCKED;
 }
 
-static void note_deadline(struct importer *importer, struct thread *thread, uint32_t deadline_ns,
-                          uint64_t ticks)
+static NEVER_INLINE void note_deadline(struct importer *importer, struct thread *thread,
+                                       uint32_t deadline_ns, uint64_t ticks)
 {
     if (thread->deadline_ns == deadline_ns)
         return;
@@ -36,12 +36,13 @@ static void note_deadline(struct importer *importer, struct thread *thread, uint
 
 void on_context_switch(struct importer *importer, const struct ktrace_event *event)
 {
-    struct thread *in = sched_prepare_switch(&importer->sched, event);
-    struct thread *out = importer->sched.cpus[ktrace_switch_of(event).cpu].current;
+    struct cpu *cpu = &importer->sched.cpus[ktrace_switch_of(event).cpu];
+    struct thread *in = sched_prepare_switch(&importer->sched, cpu, event);
+    struct thread *out = cpu->current;
     const enum fxt_thread_state state = fxt_state(importer, event);
     if ((event->traits & KTRACE_HAS_DEADLINES) != 0)
         note_deadline(importer, out, ktrace_switch_of(event).out.word, event->ticks);
-    const uint64_t ticks = sched_switch(&importer->sched, event, in, state);
+    const uint64_t ticks = sched_switch(&importer->sched, cpu, event, in, state);
     if ((event->traits & KTRACE_HAS_DEADLINES) != 0)
         note_deadline(importer, in, ktrace_switch_of(event).in.word, ticks);
     if (state == FXT_THREAD_DEAD)

@@ -7,7 +7,8 @@ static struct track *find_caller(struct importer *importer, struct cpu *cpu,
                                  const struct ktrace_event *event)
 {
     sched_check_cpu(&importer->sched, cpu, event);
-    return cpu->user_track != NULL ? cpu->user_track : sched_cpu_track(&importer->sched, cpu);
+    struct track *track = importer->sched.user_tracks[cpu->number];
+    return track != NULL ? track : sched_cpu_track(&importer->sched, cpu);
 }
 
 // A thread that calls the kernel has left whatever it was in there before.
@@ -24,13 +25,13 @@ void on_syscall_enter(struct importer *importer, const struct ktrace_event *even
     struct cpu *cpu = &importer->sched.cpus[ktrace_id_cpu(event)];
     struct label *label =
         label_of_number(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
-    struct track *track = cpu->user_track;
+    struct track *track = importer->sched.user_tracks[cpu->number];
     // If the record does not fit the thread, a switch may be lost.
     if (track == NULL || track->depth > 0) {
         track = find_caller(importer, cpu, event);
         leave_kernel(importer, track, event->ticks);
     }
-    slice_begin_slow(&importer->slices, track, event, label, SLICE_SYSCALL, NO_ARGS);
+    slice_begin(&importer->slices, track, event, label, SLICE_SYSCALL, NO_ARGS);
 }
 
 void on_syscall_exit(struct importer *importer, const struct ktrace_event *event)
@@ -38,7 +39,7 @@ void on_syscall_exit(struct importer *importer, const struct ktrace_event *event
     struct cpu *cpu = &importer->sched.cpus[ktrace_id_cpu(event)];
     struct label *label =
         label_of_number(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
-    struct track *track = cpu->user_track;
+    struct track *track = importer->sched.user_tracks[cpu->number];
     if (track == NULL || track->depth == 0 || slice_depth_of(track, label) != track->depth - 1)
         track = find_caller(importer, cpu, event);
     // On a CPU's track this is another thread's call, so the open one has left the CPU.
@@ -46,5 +47,5 @@ void on_syscall_exit(struct importer *importer, const struct ktrace_event *event
         leave_kernel(importer, track, event->ticks);
         slice_forbid_unmatched(&importer->slices, track);
     }
-    slice_end_slow(&importer->slices, track, event, label, SLICE_SYSCALL, NO_ARGS);
+    slice_end(&importer->slices, track, event, label, SLICE_SYSCALL, NO_ARGS);
 }

@@ -32,12 +32,13 @@ static ALWAYS_INLINE void end_wait(struct importer *importer, struct track *trac
 {
     struct label *label = importer->labels.fixed[name];
     struct fxt_arg copy[FXT_MAX_ARGS];
-    if (slice_depth_of(track, label) != SLICE_NOT_OPEN)
-        slice_end(&importer->slices, track, event, label, SLICE_WAIT,
-                  (struct arg_list){args.items + 1, args.count - 1});
-    else
-        slice_end_unmatched(&importer->slices, track, event, label, SLICE_WAIT,
-                            emit_copy_args(copy, args));
+    const struct arg_list rest = {args.items + 1, args.count - 1};
+    if (slice_end_fast(&importer->slices, track, event, label, SLICE_WAIT, rest))
+        return;
+    const size_t skipped = slice_depth_of(track, label) != SLICE_NOT_OPEN;
+    emit_copy_args(copy, args);
+    slice_end_slow(&importer->slices, track, event, label, SLICE_WAIT,
+                   (struct arg_list){copy + skipped, args.count - skipped});
 }
 
 void on_wait_one(struct importer *importer, const struct ktrace_event *event)
@@ -120,10 +121,9 @@ static void link_to_waker(struct importer *importer, struct thread *thread, uint
     if (waker.anchor == NULL)
         return;
     struct anchor woken = {track->id, track->run_start};
-    const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue),
-                                   fxt_bool_arg(KEY_INFERRED, true)};
-    emit_event(&importer->emitter, FXT_INSTANT, &woken.thread, woken.ticks, labels[LABEL_WOKEN],
-               (struct arg_list){args, waker.is_inferred ? 2 : 1}, 0);
+    const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
+    emit_marked_instant(&importer->slices.emitter, &woken, labels[LABEL_WOKEN], ARGS(args),
+                        waker.is_inferred ? KEY_INFERRED : KEY_EMPTY);
     flow_draw_arrow(&importer->flows, waker.anchor, &woken, labels[LABEL_WAKE]);
     sched_note_wakeup(&importer->sched, thread, waker.anchor->ticks);
 }
@@ -144,7 +144,7 @@ void on_queue_unblock(struct importer *importer, const struct ktrace_event *even
     if (thread != NULL && thread->cpu != NULL && was_woken((int32_t)event->c))
         link_to_waker(importer, thread, queue);
     if (thread != NULL)
-        wakeup_stop_waiting(importer->wakeups, &thread->waiter);
+        wakeup_stop_waiting(&thread->waiter);
     struct track *track =
         thread != NULL ? &thread->track : thread_unknown_track(&importer->threads);
     const struct fxt_arg args[] = {

@@ -39,7 +39,9 @@ void flow_extend(struct flow_tracker *flows, const struct ktrace_event *event,
 static inline void flow_draw_arrow(struct flow_tracker *flows, struct anchor *from,
                                    struct anchor *to, struct label *label)
 {
-    if (from->ticks > to->ticks)
+    // On one thread, Perfetto would tie both ends of so short an arrow to the same instant.
+    const uint64_t shortest = from->thread.tid == to->thread.tid ? flows->context->nanosecond : 0;
+    if (from->ticks + shortest > to->ticks)
         return;
     struct emitter *emitter = flows->emitter;
     const uint64_t id = ++flows->last_id;

@@ -1,7 +1,5 @@
 #include "import/trackers/sched_tracker.h"
 
-#include "import/trackers/schedule_log.h"
-
 #include <inttypes.h>
 
 enum {
@@ -14,7 +12,9 @@ void sched_tracker_init(struct sched_tracker *sched, struct thread_tracker *thre
     sched->context = threads->context;
     sched->threads = threads;
     sched->slices = threads->slices;
-    sched->log = schedule_log_new(sched->context, sched->slices->emitter);
+    sched->log.context = sched->context;
+    sched->log.emitter = &sched->slices->emitter;
+    sched->cpus = heap_alloc(sched->context->heap, KTRACE_MAX_CPUS, sizeof(struct cpu));
     sched->cpu_count = sched->context->kernel->cpu_count;
     for (size_t cpu = 0; cpu < KTRACE_MAX_CPUS; cpu++)
         sched->cpus[cpu].number = (uint8_t)cpu;
@@ -78,7 +78,7 @@ static ALWAYS_INLINE void enter_cpu(struct sched_tracker *sched, struct cpu *cpu
     cpu->current = thread;
     cpu->priority = priority;
     cpu->has_run = true;
-    cpu->user_track =
+    sched->user_tracks[cpu->number] =
         thread->idleness != IS_IDLE && thread_has_koid(thread) ? &thread->track : NULL;
     if (thread->idleness == IS_IDLE)
         cpu->idle = thread->track.id;
@@ -93,7 +93,7 @@ static void end_run(struct sched_tracker *sched, struct cpu *cpu, uint64_t ticks
     struct thread *thread = cpu->current;
     if (thread == NULL)
         return;
-    ticks = max_u64(ticks, schedule_log_latest(sched->log));
+    ticks = max_u64(ticks, schedule_log_latest(&sched->log));
     if (thread->idleness != IS_IDLE) {
         ticks = max_u64(ticks, thread->track.min_ticks);
         const struct fxt_switch change = {ticks,
@@ -103,11 +103,11 @@ static void end_run(struct sched_tracker *sched, struct cpu *cpu, uint64_t ticks
                                           (uint8_t)state,
                                           cpu->priority,
                                           0};
-        schedule_log_add(sched->log, SCHEDULE_ADDED_SWITCH, change);
+        schedule_log_add(&sched->log, SCHEDULE_ADDED_SWITCH, change);
     }
     thread_leave_cpu(thread, ticks);
     cpu->current = NULL;
-    cpu->user_track = NULL;
+    sched->user_tracks[cpu->number] = NULL;
 }
 
 // Adds the switches that put the outgoing thread of `next` on its CPU, as early as order allows.
@@ -116,13 +116,13 @@ static void start_run(struct sched_tracker *sched, struct ktrace_switch next, ui
     const struct ktrace_switch_thread side = next.out;
     struct cpu *cpu = &sched->cpus[next.cpu];
     const struct thread *known = thread_find(sched->threads, key_of(side));
-    const bool is_first_run = !cpu->has_run && schedule_log_takes_first_runs(sched->log) &&
+    const bool is_first_run = !cpu->has_run && schedule_log_takes_first_runs(&sched->log) &&
                               known->run_segment != sched->context->segment;
     if (known->cpu != NULL && known->idleness != IS_IDLE)
         end_run(sched, known->cpu, not_before, FXT_THREAD_BLOCKED);
     end_run(sched, cpu, not_before, FXT_THREAD_BLOCKED);
     const uint64_t ticks = is_first_run ? sched->context->segment_start
-                                        : max_u64(schedule_log_latest(sched->log), not_before);
+                                        : max_u64(schedule_log_latest(&sched->log), not_before);
     // Syscalls that went on the CPU's track will end on the thread's.
     struct track *track = &cpu->track;
     if (track->depth > 0 && (cpu->has_run || track->stack[0].kind == SLICE_SYSCALL))
@@ -135,9 +135,9 @@ static void start_run(struct sched_tracker *sched, struct ktrace_switch next, ui
                                           cpu->number, FXT_THREAD_RUNNING,      0,
                                           priority};
         if (is_first_run)
-            schedule_log_add_first_run(sched->log, change);
+            schedule_log_add_first_run(&sched->log, change);
         else
-            schedule_log_add(sched->log, SCHEDULE_ADDED_SWITCH, change);
+            schedule_log_add(&sched->log, SCHEDULE_ADDED_SWITCH, change);
     }
     if (track->id.tid != 0 && !cpu->has_run && track->depth == 0 && track->min_ticks <= ticks)
         slice_allow_unmatched(sched->slices, track, ticks);
@@ -159,8 +159,9 @@ static void warn_of_added_switch(struct sched_tracker *sched, const struct cpu *
 }
 
 // Makes the outgoing thread of `next` the current one of its CPU, if it is not yet.
-static void believe_switch(struct sched_tracker *sched, const struct ktrace_event *next,
-                           const struct ktrace_event *cause)
+static NEVER_INLINE void believe_switch(struct sched_tracker *sched,
+                                        const struct ktrace_event *next,
+                                        const struct ktrace_event *cause)
 {
     const struct ktrace_switch change = ktrace_switch_of(next);
     const struct cpu *cpu = &sched->cpus[change.cpu];
@@ -218,7 +219,7 @@ struct thread *sched_check_cpu(struct sched_tracker *sched, struct cpu *cpu,
 {
     sched_find_threads(sched, event);
     const struct ktrace_event *next = next_switch(sched, cpu, event);
-    if (next != NULL && (!cpu->search.is_behind_gap || cpu->user_track == NULL))
+    if (next != NULL && (!cpu->search.is_behind_gap || sched->user_tracks[cpu->number] == NULL))
         believe_switch(sched, next, event);
     else if (cpu->current == NULL)
         start_steady_threads(sched, event);
@@ -249,10 +250,24 @@ bool sched_find_cpu(struct sched_tracker *sched, const struct thread *thread,
 
 // ---- Switch records ----
 
-struct thread *sched_prepare_switch(struct sched_tracker *sched, const struct ktrace_event *event)
+static NEVER_INLINE struct thread *find_incoming_slow(struct sched_tracker *sched, struct cpu *cpu,
+                                                      const struct ktrace_event *event)
 {
     const struct ktrace_switch change = ktrace_switch_of(event);
-    const struct cpu *cpu = &sched->cpus[change.cpu];
+    const uint64_t ticks =
+        max_u64(schedule_log_place(&sched->log, event->ticks), cpu->current->track.min_ticks);
+    struct thread *in = prepare_thread(sched, change, change.in, ticks);
+    if (in->cpu != NULL && in->cpu != cpu && in->idleness != IS_IDLE) {
+        warn_of_added_switch(sched, in->cpu, event);
+        end_run(sched, in->cpu, 0, FXT_THREAD_BLOCKED);
+    }
+    return in;
+}
+
+struct thread *sched_prepare_switch(struct sched_tracker *sched, struct cpu *cpu,
+                                    const struct ktrace_event *event)
+{
+    const struct ktrace_switch change = ktrace_switch_of(event);
     if (!is_current(cpu, change.out)) {
         sched_find_threads(sched, event);
         believe_switch(sched, event, event);
@@ -262,31 +277,25 @@ struct thread *sched_prepare_switch(struct sched_tracker *sched, const struct kt
         in->idleness != IDLENESS_UNKNOWN)
         return in;
 
-    const uint64_t ticks = schedule_log_place(sched->log, event->ticks);
-    in = prepare_thread(sched, change, change.in, max_u64(ticks, cpu->current->track.min_ticks));
-    if (in->cpu != NULL && in->cpu != cpu && in->idleness != IS_IDLE) {
-        warn_of_added_switch(sched, in->cpu, event);
-        end_run(sched, in->cpu, 0, FXT_THREAD_BLOCKED);
-    }
-    return in;
+    return find_incoming_slow(sched, cpu, event);
 }
 
-uint64_t sched_switch(struct sched_tracker *sched, const struct ktrace_event *event,
-                      struct thread *in, enum fxt_thread_state state)
+uint64_t sched_switch(struct sched_tracker *sched, struct cpu *cpu,
+                      const struct ktrace_event *event, struct thread *in,
+                      enum fxt_thread_state state)
 {
     const struct ktrace_switch logged = ktrace_switch_of(event);
-    struct cpu *cpu = &sched->cpus[logged.cpu];
     struct thread *out = cpu->current;
     assert(is_current(cpu, logged.out));
     // It follows all that the outgoing thread did, and the last run of the incoming one.
-    const uint64_t ticks = max_u64(schedule_log_place(sched->log, event->ticks),
+    const uint64_t ticks = max_u64(schedule_log_place(&sched->log, event->ticks),
                                    max_u64(out->track.min_ticks, in->track.off_since));
     const uint8_t priority = shown_priority(in, logged.in.priority, event->traits);
     const struct fxt_switch change = {
         ticks,      out->track.id,  in->track.id,
         logged.cpu, (uint8_t)state, shown_priority(out, logged.out.priority, event->traits),
         priority};
-    schedule_log_add(sched->log, SCHEDULE_LOGGED_SWITCH, change);
+    schedule_log_add(&sched->log, SCHEDULE_LOGGED_SWITCH, change);
 
     struct track *track = &cpu->track;
     if (track->depth > 0)
@@ -310,7 +319,7 @@ void sched_note_wakeup(struct sched_tracker *sched, const struct thread *thread,
     if (sched->context->options->wakeups && thread->idleness != IS_IDLE &&
         ticks >= track->off_since && ticks < track->run_start)
         schedule_log_add(
-            sched->log, SCHEDULE_WAKEUP,
+            &sched->log, SCHEDULE_WAKEUP,
             (struct fxt_switch){.ticks = ticks, .cpu = thread->cpu->number, .in = track->id});
 }
 
@@ -348,7 +357,7 @@ void sched_end_segment(struct sched_tracker *sched, uint64_t ticks, enum fxt_thr
     }
     thread_end_segment(sched->threads, ticks);
     assert(sched->slices->open_calls == 0);
-    schedule_log_end_segment(sched->log);
+    schedule_log_end_segment(&sched->log);
     sched->has_found_threads = false;
     sched->next_inference = 0;
     sched->last_switched = NULL;
@@ -356,7 +365,7 @@ void sched_end_segment(struct sched_tracker *sched, uint64_t ticks, enum fxt_thr
 
 uint64_t sched_latest(const struct sched_tracker *sched, bool with_events)
 {
-    uint64_t ticks = schedule_log_latest(sched->log);
+    uint64_t ticks = schedule_log_latest(&sched->log);
     for (size_t i = 0; with_events && i < sched->cpu_count; i++) {
         const struct thread *thread = sched->cpus[i].current;
         ticks = max_u64(ticks, sched->cpus[i].track.min_ticks);

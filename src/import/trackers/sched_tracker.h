@@ -6,13 +6,13 @@
 #define IMPORT_TRACKERS_SCHED_TRACKER_H
 
 #include "import/common/lookahead.h"
+#include "import/trackers/schedule_log.h"
 #include "import/trackers/thread_tracker.h"
 
-// Others may read the first four.
+// Others may read the first three.
 struct cpu {
-    struct track *user_track; // of `current`, if that can make syscalls
-    struct thread *current;   // NULL if not known
-    struct track track;       // open only once sched_cpu_track() has been asked for it
+    struct thread *current; // NULL if not known
+    struct track track;     // open only once sched_cpu_track() has been asked for it
     uint8_t number;
     uint8_t priority;
     bool has_run;           // in this segment
@@ -21,27 +21,30 @@ struct cpu {
     struct switch_search search;
 };
 
-// Starts as all zeros. Others may read the first four.
+// Starts as all zeros. Others may read the first five.
 struct sched_tracker {
-    struct cpu cpus[KTRACE_MAX_CPUS];
+    struct track *user_tracks[KTRACE_MAX_CPUS]; // of each CPU's thread, if that can make syscalls
+    struct cpu *cpus;
     uint32_t cpu_count;
     bool has_switches;
     struct cpu *last_switched; // in this segment; else NULL
     const struct import_context *context;
     struct thread_tracker *threads;
     struct slice_tracker *slices;
-    struct schedule_log *log;
     bool has_found_threads;  // in this segment
     uint64_t next_inference; // the position from which steady threads may be looked for again
+    struct schedule_log log;
 };
 
 void sched_tracker_init(struct sched_tracker *sched, struct thread_tracker *threads);
 
 // A switch record takes two steps. The first makes its outgoing thread the CPU's current one, and
 // returns the incoming. The second returns the time that the switch got.
-struct thread *sched_prepare_switch(struct sched_tracker *sched, const struct ktrace_event *event);
-uint64_t sched_switch(struct sched_tracker *sched, const struct ktrace_event *event,
-                      struct thread *in, enum fxt_thread_state state);
+struct thread *sched_prepare_switch(struct sched_tracker *sched, struct cpu *cpu,
+                                    const struct ktrace_event *event);
+uint64_t sched_switch(struct sched_tracker *sched, struct cpu *cpu,
+                      const struct ktrace_event *event, struct thread *in,
+                      enum fxt_thread_state state);
 
 // With --wakeups, logs that a running thread was woken for this run at `ticks`.
 void sched_note_wakeup(struct sched_tracker *sched, const struct thread *thread, uint64_t ticks);

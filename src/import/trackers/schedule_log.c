@@ -3,34 +3,9 @@
 #include <assert.h>
 
 enum {
-    HELD_RECORDS = 8192,
+    HELD_RECORDS = SCHEDULE_HELD_RECORDS,
     OVERTAKEN_SWITCHES = 64, // how many a switch that was logged late may go before
 };
-
-struct held_record {
-    struct fxt_switch change;
-    enum schedule_type type;
-};
-
-struct schedule_log {
-    const struct import_context *context;
-    struct emitter *emitter;
-    uint64_t latest;
-    uint64_t written_ticks;
-    uint64_t held_from; // both count the records of this segment
-    uint64_t held_to;
-    size_t first_run_count;
-    struct fxt_switch first_runs[KTRACE_MAX_CPUS];
-    struct held_record held[HELD_RECORDS]; // a ring, in time order
-};
-
-struct schedule_log *schedule_log_new(const struct import_context *context, struct emitter *emitter)
-{
-    struct schedule_log *log = heap_alloc(context->heap, 1, sizeof(struct schedule_log));
-    log->context = context;
-    log->emitter = emitter;
-    return log;
-}
 
 static NEVER_INLINE void write_until(struct schedule_log *log, uint64_t end)
 {
@@ -38,8 +13,8 @@ static NEVER_INLINE void write_until(struct schedule_log *log, uint64_t end)
     for (size_t i = 0; i < log->first_run_count; i++)
         fxt_write_switch(&emitter->writer, &log->first_runs[i]);
     log->first_run_count = 0;
-    for (uint64_t position = log->held_from; position < end; position++) {
-        struct held_record *held = &log->held[position % HELD_RECORDS];
+    struct held_record *held = &log->held[log->held_from % HELD_RECORDS];
+    for (uint64_t left = end - log->held_from; left > 0; left--) {
         assert(held->change.ticks >= log->written_ticks);
         log->written_ticks = held->change.ticks;
         if (held->type == SCHEDULE_LOGGED_SWITCH)
@@ -49,6 +24,7 @@ static NEVER_INLINE void write_until(struct schedule_log *log, uint64_t end)
                              held->change.in.tid);
         else
             fxt_write_switch(&emitter->writer, &held->change);
+        held = held + 1 == log->held + HELD_RECORDS ? log->held : held + 1;
     }
     log->held_from = end;
 }
@@ -58,16 +34,8 @@ static uint64_t earliest_unwritten(const struct schedule_log *log)
     return max_u64(log->written_ticks, log->context->segment_start);
 }
 
-uint64_t schedule_log_latest(const struct schedule_log *log)
+uint64_t schedule_log_place_slow(const struct schedule_log *log, uint64_t ticks)
 {
-    return max_u64(log->latest, log->context->segment_start);
-}
-
-// Switches are logged under one lock, so one is hardly ever out of order.
-uint64_t schedule_log_place(const struct schedule_log *log, uint64_t ticks)
-{
-    if (ticks >= schedule_log_latest(log))
-        return ticks;
     uint64_t overtaken = 0;
     for (uint64_t position = log->held_to; position-- > log->held_from;) {
         const struct held_record *held = &log->held[position % HELD_RECORDS];
@@ -77,27 +45,25 @@ uint64_t schedule_log_place(const struct schedule_log *log, uint64_t ticks)
     return max_u64(ticks, earliest_unwritten(log));
 }
 
-void schedule_log_add(struct schedule_log *log, enum schedule_type type, struct fxt_switch change)
+// Moves the newest record to its place, and makes room for the next.
+void schedule_log_add_slow(struct schedule_log *log)
 {
-    if (type == SCHEDULE_WAKEUP && change.ticks < earliest_unwritten(log))
+    uint64_t position = log->held_to - 1;
+    const struct held_record added = log->held[position % HELD_RECORDS];
+    if (added.type == SCHEDULE_WAKEUP && added.change.ticks < earliest_unwritten(log)) {
+        log->held_to--;
         return;
-    uint64_t position = log->held_to++;
-    // A wakeup lies before the switch-in that it led to, so no record is later than `latest`.
-    for (; change.ticks < log->latest && position > log->held_from &&
-           log->held[(position - 1) % HELD_RECORDS].change.ticks > change.ticks;
+    }
+    for (; position > log->held_from &&
+           log->held[(position - 1) % HELD_RECORDS].change.ticks > added.change.ticks;
          position--)
         log->held[position % HELD_RECORDS] = log->held[(position - 1) % HELD_RECORDS];
-    log->held[position % HELD_RECORDS] = (struct held_record){change, type};
-    log->latest = max_u64(log->latest, change.ticks);
+    log->held[position % HELD_RECORDS] = added;
+    log->latest = max_u64(log->latest, added.change.ticks);
     // A wakeup can belong far back, so for those the ring stays full.
     if (log->held_to - log->held_from == HELD_RECORDS)
         write_until(log, log->context->options->wakeups ? log->held_from + 1
                                                         : log->held_to - OVERTAKEN_SWITCHES);
-}
-
-bool schedule_log_takes_first_runs(const struct schedule_log *log)
-{
-    return log->held_from == 0;
 }
 
 void schedule_log_add_first_run(struct schedule_log *log, struct fxt_switch change)

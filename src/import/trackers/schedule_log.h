@@ -7,29 +7,69 @@
 
 #include "import/common/emitter.h"
 
-struct schedule_log;
+enum {
+    SCHEDULE_HELD_RECORDS = 8192
+};
 
 enum schedule_type {
     SCHEDULE_LOGGED_SWITCH,
     SCHEDULE_ADDED_SWITCH,
-    SCHEDULE_WAKEUP, // of the incoming thread; it is left out if its place has been written
+    SCHEDULE_WAKEUP, // of the incoming thread
 };
 
-struct schedule_log *schedule_log_new(const struct import_context *context,
-                                      struct emitter *emitter);
+struct held_record {
+    struct fxt_switch change;
+    enum schedule_type type;
+};
 
-// The nearest time at which a switch can still be written in order.
-uint64_t schedule_log_place(const struct schedule_log *log, uint64_t ticks);
-
-// A switch's time is placed, and not before the last of its CPU or its threads.
-void schedule_log_add(struct schedule_log *log, enum schedule_type type, struct fxt_switch change);
+// Starts as all zeros, but for the first two.
+struct schedule_log {
+    const struct import_context *context;
+    struct emitter *emitter;
+    uint64_t latest;
+    uint64_t written_ticks;
+    uint64_t held_from; // both count the records of this segment
+    uint64_t held_to;
+    size_t first_run_count;
+    struct fxt_switch first_runs[KTRACE_MAX_CPUS];
+    struct held_record held[SCHEDULE_HELD_RECORDS]; // a ring, in time order
+};
 
 // The time of the newest switch, or the segment's start.
-uint64_t schedule_log_latest(const struct schedule_log *log);
+static inline uint64_t schedule_log_latest(const struct schedule_log *log)
+{
+    return max_u64(log->latest, log->context->segment_start);
+}
 
-// While nothing of the segment has been written, each CPU can be given one run from its start.
-bool schedule_log_takes_first_runs(const struct schedule_log *log);
+uint64_t schedule_log_place_slow(const struct schedule_log *log, uint64_t ticks);
+void schedule_log_add_slow(struct schedule_log *log);
+
+// The nearest time at which a switch can still be written in order. Switches are logged under one
+// lock, so that is nearly always their own.
+static inline uint64_t schedule_log_place(const struct schedule_log *log, uint64_t ticks)
+{
+    return ticks >= schedule_log_latest(log) ? ticks : schedule_log_place_slow(log, ticks);
+}
+
+// A switch's time is placed, and not before the last of its CPU or its threads. A wakeup is left
+// out if its place has been written already.
+static ALWAYS_INLINE void schedule_log_add(struct schedule_log *log, enum schedule_type type,
+                                           struct fxt_switch change)
+{
+    log->held[log->held_to++ % SCHEDULE_HELD_RECORDS] = (struct held_record){change, type};
+    if (change.ticks >= log->latest && log->held_to - log->held_from < SCHEDULE_HELD_RECORDS)
+        log->latest = change.ticks;
+    else
+        schedule_log_add_slow(log);
+}
+
+// Adds a run from the segment's start, at most one for each CPU, while nothing has been written.
 void schedule_log_add_first_run(struct schedule_log *log, struct fxt_switch change);
+
+static inline bool schedule_log_takes_first_runs(const struct schedule_log *log)
+{
+    return log->held_from == 0;
+}
 
 // Writes all that is held, and starts to hold for the next segment.
 void schedule_log_end_segment(struct schedule_log *log);

@@ -15,7 +15,7 @@ enum {
 
 static void update_fast_depth(const struct slice_tracker *slices, struct track *track)
 {
-    const bool is_slow = slices->emitter->notes_sources || track->unmatched_events > 0 ||
+    const bool is_slow = slices->emitter.notes_sources || track->unmatched_events > 0 ||
                          track->is_shared || track->closed != NULL;
     // The deepest slice is left to the slow path, which pairs the ends of dropped begins.
     track->fast_depth = is_slow ? 0 : track->capacity - (track->capacity == MAX_DEPTH);
@@ -116,17 +116,8 @@ static void write_event(struct slice_tracker *slices, struct track *track, enum 
                         struct arg_list args, uint64_t end)
 {
     assert(track->id.tid != 0 && (type != FXT_COMPLETE || ticks <= end));
-    emit_source(slices->emitter, source);
-    emit_event(slices->emitter, type, &track->id, ticks, label, args, end);
-}
-
-static struct arg_list with_mark(struct fxt_arg copy[FXT_MAX_ARGS], struct arg_list args,
-                                 enum arg_key mark)
-{
-    args.count = min_size(args.count, FXT_MAX_ARGS - 1);
-    emit_copy_args(copy, args);
-    copy[args.count] = fxt_bool_arg((uint16_t)mark, true);
-    return (struct arg_list){copy, args.count + 1};
+    emit_source(&slices->emitter, source);
+    emit_event(&slices->emitter, type, &track->id, ticks, label, args, end);
 }
 
 uint64_t slice_instant_slow(struct slice_tracker *slices, struct track *track,
@@ -160,7 +151,7 @@ static void push(struct slice_tracker *slices, struct track *track, enum ktrace_
     count_down_unmatched(slices, track);
     if (slice.kind == SLICE_DEFERRED) {
         slice_reserve(slices, track, slice.start);
-        emit_stand_in(slices->emitter, source, &track->id, slice.start, slice.label);
+        emit_stand_in(&slices->emitter, source, &track->id, slice.start, slice.label);
     } else {
         write_event(slices, track, source, FXT_BEGIN, slice.start, slice.label, args, 0);
     }
@@ -193,7 +184,7 @@ void slice_begin_slow(struct slice_tracker *slices, struct track *track,
     struct fxt_arg copy[FXT_MAX_ARGS];
     if (track->is_shared) {
         slice_instant_slow(slices, track, event->kind, event->ticks, label,
-                           with_mark(copy, args, KEY_UNFINISHED));
+                           emit_add_mark(copy, args, KEY_UNFINISHED));
     } else if (track->depth < MAX_DEPTH) {
         push(slices, track, event->kind, (struct open_slice){label, event->ticks, kind}, args);
     } else {
@@ -202,15 +193,13 @@ void slice_begin_slow(struct slice_tracker *slices, struct track *track,
                     "; the deeper ones were dropped",
                     MAX_DEPTH, event->offset);
         track->too_deep += kind == SLICE_NAMED;
-        emit_drop(slices->emitter, event->kind, DROP_TOO_DEEP);
+        emit_drop(&slices->emitter, event->kind, DROP_TOO_DEEP);
     }
 }
 
-void slice_close_from(struct slice_tracker *slices, struct track *track, uint32_t depth,
+void slice_close_slow(struct slice_tracker *slices, struct track *track, uint32_t depth,
                       uint64_t ticks, bool is_unfinished)
 {
-    if (track->depth <= depth)
-        return;
     const struct fxt_arg mark = fxt_bool_arg(KEY_UNFINISHED, true);
     track->min_ticks = max_u64(ticks, track->min_ticks);
     track->late_from = UINT64_MAX;
@@ -236,7 +225,7 @@ void slice_end_unmatched(struct slice_tracker *slices, struct track *track,
                          enum slice_kind kind, struct arg_list args)
 {
     struct fxt_arg copy[FXT_MAX_ARGS];
-    const struct arg_list marked = with_mark(copy, args, KEY_BEGAN_BEFORE_TRACE);
+    const struct arg_list marked = emit_add_mark(copy, args, KEY_BEGAN_BEFORE_TRACE);
     const uint64_t nanosecond = slices->context->nanosecond;
     const uint64_t end = event->ticks;
     const bool can_enclose =
@@ -261,7 +250,7 @@ void slice_end_slow(struct slice_tracker *slices, struct track *track,
     const uint32_t depth = slice_depth_of(track, label);
     if (track->too_deep > 0 && kind == SLICE_NAMED) {
         track->too_deep--;
-        emit_drop(slices->emitter, event->kind, DROP_TOO_DEEP);
+        emit_drop(&slices->emitter, event->kind, DROP_TOO_DEEP);
     } else if (depth == SLICE_NOT_OPEN) {
         slice_end_unmatched(slices, track, event, label, kind, args);
     } else {
@@ -277,8 +266,11 @@ void slice_carry(struct slice_tracker *slices, struct track *cpu, struct track *
 {
     uint32_t count = 0;
     if (thread != NULL) {
-        thread->carried = heap_resize(slices->context->heap, thread->carried, cpu->capacity,
-                                      sizeof(struct open_slice));
+        if (thread->carried_capacity < cpu->depth) {
+            thread->carried = heap_resize(slices->context->heap, thread->carried, cpu->capacity,
+                                          sizeof(struct open_slice));
+            thread->carried_capacity = cpu->capacity;
+        }
         for (uint32_t depth = 0; depth < cpu->depth; depth++) {
             if (cpu->stack[depth].kind == SLICE_INTERRUPT || cpu->stack[depth].kind == SLICE_NAMED)
                 thread->carried[count++] = cpu->stack[depth];

@@ -57,6 +57,7 @@ struct track {
     bool has_shown_fault; // lent to the fault handlers
     uint32_t too_deep;    // begins that were dropped, and whose ends will be
     uint32_t carried_count;
+    uint32_t carried_capacity;
     struct open_slice *carried;   // its CPU's slices that were open when the thread left
     struct closed_slices *closed; // NULL until slice_expect_complete()
     struct open_slice first_stack[4];
@@ -64,8 +65,8 @@ struct track {
 
 struct slice_tracker {
     const struct import_context *context;
-    struct emitter *emitter;
-    uint32_t open_calls; // slices of zx_channel_call, on all tracks
+    uint32_t open_calls;    // slices of zx_channel_call, on all tracks
+    struct emitter emitter; // others borrow it; held by value, it saves each event a load
 };
 
 // `track` starts as all zeros.
@@ -75,10 +76,6 @@ void slice_track_free(struct slice_tracker *slices, struct track *track);
 
 void slice_allow_unmatched(struct slice_tracker *slices, struct track *track, uint64_t first_seen);
 void slice_forbid_unmatched(struct slice_tracker *slices, struct track *track);
-
-// Closes the slices at `depth` and above, marked as unfinished or not.
-void slice_close_from(struct slice_tracker *slices, struct track *track, uint32_t depth,
-                      uint64_t ticks, bool is_unfinished);
 
 // A slice on a CPU's track that spans a switch belongs to the thread. It is closed there, and
 // continued where and when that runs next. If that is never, `thread` or `cpu` is NULL.
@@ -113,6 +110,8 @@ void slice_end_slow(struct slice_tracker *slices, struct track *track,
 uint64_t slice_instant_slow(struct slice_tracker *slices, struct track *track,
                             enum ktrace_kind source, uint64_t ticks, struct label *label,
                             struct arg_list args);
+void slice_close_slow(struct slice_tracker *slices, struct track *track, uint32_t depth,
+                      uint64_t ticks, bool is_unfinished);
 uint64_t slice_place_slow(struct track *track, uint64_t ticks);
 void slice_start_run_slow(struct slice_tracker *slices, struct track *track, uint64_t ticks);
 
@@ -131,13 +130,19 @@ static inline bool slice_top_is(const struct track *track, enum slice_kind kind)
     return track->depth > 0 && track->stack[track->depth - 1].kind == kind;
 }
 
+// Closes any slices at `depth` and above, marked as unfinished or not.
+static inline void slice_close_from(struct slice_tracker *slices, struct track *track,
+                                    uint32_t depth, uint64_t ticks, bool is_unfinished)
+{
+    if (depth < track->depth)
+        slice_close_slow(slices, track, depth, ticks, is_unfinished);
+}
+
 // For a label whose slices do not nest: if one is open, it has lost its end.
 static inline void slice_close_lost(struct slice_tracker *slices, struct track *track,
                                     const struct label *label, uint64_t ticks)
 {
-    const uint32_t depth = slice_depth_of(track, label);
-    if (depth != SLICE_NOT_OPEN)
-        slice_close_from(slices, track, depth, ticks, true);
+    slice_close_from(slices, track, slice_depth_of(track, label), ticks, true);
 }
 
 // Lets the next slice stand for the deferred one on top too.
@@ -188,8 +193,8 @@ static ALWAYS_INLINE bool slice_append_fast(struct slice_tracker *slices, struct
                                             uint64_t ticks, struct label *label,
                                             struct arg_list args)
 {
-    assert(!slices->emitter->notes_sources && !label->is_call);
-    struct emitter *emitter = slices->emitter;
+    assert(!slices->emitter.notes_sources);
+    struct emitter *emitter = &slices->emitter;
     if (ticks <= track->min_ticks ||
         !emit_event_fast(emitter, type, &track->id, ticks, label, args, 0))
         return false;
@@ -204,23 +209,30 @@ static ALWAYS_INLINE bool slice_begin_fast(struct slice_tracker *slices, struct 
 {
     const uint64_t ticks = event->ticks;
     const uint32_t depth = track->depth;
-    if (depth >= track->fast_depth || kind == SLICE_DEFERRED ||
-        !slice_append_fast(slices, track, FXT_BEGIN, event->kind, ticks, label, args))
+    if (depth >= track->fast_depth || ticks <= track->min_ticks)
         return false;
+    if (kind == SLICE_DEFERRED) {
+        emit_count(&slices->emitter, event->kind);
+        slice_reserve(slices, track, ticks);
+    } else if (!slice_append_fast(slices, track, FXT_BEGIN, event->kind, ticks, label, args)) {
+        return false;
+    }
     track->stack[depth] = (struct open_slice){label, ticks, kind};
     track->depth = depth + 1;
+    slices->open_calls += kind == SLICE_SYSCALL && label->is_call;
     return true;
 }
 
 static ALWAYS_INLINE bool slice_end_fast(struct slice_tracker *slices, struct track *track,
                                          const struct ktrace_event *event, struct label *label,
-                                         struct arg_list args)
+                                         enum slice_kind kind, struct arg_list args)
 {
     const uint32_t depth = track->depth - 1;
     if (depth >= track->fast_depth || track->stack[depth].label != label ||
         !slice_append_fast(slices, track, FXT_END, event->kind, event->ticks, label, args))
         return false;
     track->depth = depth;
+    slices->open_calls -= kind == SLICE_SYSCALL && label->is_call;
     return true;
 }
 
@@ -238,7 +250,7 @@ static ALWAYS_INLINE void slice_end(struct slice_tracker *slices, struct track *
                                     enum slice_kind kind, struct arg_list args)
 {
     struct fxt_arg copy[FXT_MAX_ARGS];
-    if (!slice_end_fast(slices, track, event, label, args))
+    if (!slice_end_fast(slices, track, event, label, kind, args))
         slice_end_slow(slices, track, event, label, kind, emit_copy_args(copy, args));
 }
 
@@ -246,7 +258,7 @@ static ALWAYS_INLINE void slice_end(struct slice_tracker *slices, struct track *
 static ALWAYS_INLINE bool slice_pair_fast(struct slice_tracker *slices, struct track *track,
                                           const struct ktrace_event pair[2], struct label *label)
 {
-    struct emitter *emitter = slices->emitter;
+    struct emitter *emitter = &slices->emitter;
     const enum ktrace_kind kinds[] = {pair[0].kind, pair[1].kind};
     const uint64_t end = pair[1].ticks;
     if (track->depth > 0 || track->fast_depth == 0 || pair[0].ticks <= track->min_ticks ||

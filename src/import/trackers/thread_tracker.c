@@ -64,7 +64,7 @@ static struct process *find_process(struct thread_tracker *threads, uint32_t pid
 static void write_process(struct thread_tracker *threads, enum ktrace_kind source, uint32_t pid,
                           const char *name)
 {
-    struct emitter *emitter = threads->slices->emitter;
+    struct emitter *emitter = &threads->slices->emitter;
     struct process *process = find_process(threads, pid);
     if (process != NULL && process->is_written && !is_given(name)) {
         emit_count(emitter, source);
@@ -139,7 +139,7 @@ static void deactivate(struct thread_tracker *threads, struct thread *thread, ui
 {
     slice_close_from(threads->slices, &thread->track, 0, ticks, true);
     slice_continue(threads->slices, NULL, &thread->track, ticks);
-    wakeup_stop_waiting(threads->wakeups, &thread->waiter);
+    wakeup_stop_waiting(&thread->waiter);
     thread->fast_key = THREAD_NO_KEY;
     thread->segment = 0;
 }
@@ -266,7 +266,7 @@ static void fix_ids(struct thread_tracker *threads, struct thread *thread)
 static void write_kernel_object(struct thread_tracker *threads, enum ktrace_kind source,
                                 struct thread *thread, const char *name)
 {
-    struct emitter *emitter = threads->slices->emitter;
+    struct emitter *emitter = &threads->slices->emitter;
     if (thread->is_written && !is_given(name)) {
         emit_count(emitter, source);
         return;
@@ -328,7 +328,7 @@ void thread_take_name(struct thread_tracker *threads, const struct ktrace_event 
     } else if (event->id != 0) {
         write_kernel_object(threads, event->kind, find_named_thread(threads, event), text);
     } else {
-        emit_drop(threads->slices->emitter, event->kind, DROP_MALFORMED);
+        emit_drop(&threads->slices->emitter, event->kind, DROP_MALFORMED);
     }
 }
 
@@ -358,7 +358,7 @@ static struct track *open_track(struct thread_tracker *threads, struct track *tr
     if (track->id.tid == 0) {
         const struct fxt_thread id = {.tid = made_up_id(threads, small_id)};
         slice_track_init(threads->slices, track, id, small_id == UNKNOWN_THREAD_ID);
-        fxt_write_thread(&threads->slices->emitter->writer, &id, name);
+        fxt_write_thread(&threads->slices->emitter.writer, &id, name);
     }
     return track;
 }

@@ -89,7 +89,9 @@ static inline struct thread *thread_get(const struct thread_tracker *threads, ui
 // The place of the thread with this key, if it has been busy lately.
 static inline struct thread **thread_recent(struct thread_tracker *threads, uint64_t key)
 {
-    return &threads->recent[key % COUNT_OF(threads->recent)];
+    // The low bits of kernel threads' addresses are all alike.
+    return &threads->recent[(key > UINT32_MAX ? key >> 4 ^ key >> 14 : key) %
+                            COUNT_OF(threads->recent)];
 }
 
 // Lets the thread's events go straight to its track.

@@ -30,7 +30,8 @@ static bool is_in_interrupt(const struct cpu *cpu)
 
 static bool runs_kernel_thread(const struct cpu *cpu)
 {
-    return cpu->current != NULL && cpu->user_track == NULL && cpu->current->idleness != IS_IDLE;
+    return cpu->current != NULL && !thread_has_koid(cpu->current) &&
+           cpu->current->idleness != IS_IDLE;
 }
 
 // The one CPU whose kernel thread, or interrupt if those count, can have logged; else NULL.
@@ -38,7 +39,7 @@ static struct cpu *only_kernel_cpu(struct sched_tracker *sched, bool interrupts_
 {
     struct cpu *only = NULL;
     for (struct cpu *cpu = sched->cpus; cpu < sched->cpus + sched->cpu_count; cpu++) {
-        if (cpu->user_track != NULL ||
+        if (sched->user_tracks[cpu->number] != NULL ||
             !(is_in_interrupt(cpu) ? interrupts_count : runs_kernel_thread(cpu)))
             continue;
         if (only != NULL)
@@ -54,7 +55,7 @@ struct track *resolver_fallback_track(struct track_resolver *resolver,
     uint8_t number = 0;
     if (event->id == 0 && ktrace_event_cpu(event, &number)) {
         const struct cpu *cpu = &resolver->sched->cpus[number];
-        if (cpu->current != NULL && cpu->user_track == NULL)
+        if (cpu->current != NULL && resolver->sched->user_tracks[number] == NULL)
             return &cpu->current->track;
     } else if (event->id == 0) {
         // Interrupt handlers wake threads, and log nothing else without a CPU.
@@ -95,7 +96,7 @@ struct thread *resolver_blocking_thread(const struct track_resolver *resolver,
 
 static bool waits_on(const struct cpu *cpu, uint64_t queue)
 {
-    return runs_kernel_thread(cpu) && cpu->current->waiter.is_waiting &&
+    return runs_kernel_thread(cpu) && cpu->current->waiter.bucket != NULL &&
            cpu->current->waiter.queue == queue;
 }
 
@@ -117,7 +118,7 @@ struct thread *resolver_unblocking_thread(const struct track_resolver *resolver,
     }
     if (only != NULL || last == NULL || !runs_kernel_thread(last))
         return only;
-    return !last->current->waiter.is_waiting && last->current->track.unmatched_events > 0
+    return last->current->waiter.bucket == NULL && last->current->track.unmatched_events > 0
                ? last->current
                : NULL;
 }

@@ -44,22 +44,23 @@ static struct queue_bucket *bucket_of(struct wakeup_tracker *wakeups, uint64_t q
     return &wakeups->buckets[(queue * UINT64_C(0x9e3779b97f4a7c15) >> 40) % QUEUE_BUCKETS];
 }
 
-void wakeup_stop_waiting(struct wakeup_tracker *wakeups, struct waiter *waiter)
+void wakeup_stop_waiting(struct waiter *waiter)
 {
-    assert(!waiter->is_waiting || bucket_of(wakeups, waiter->queue)->waiters > 0);
-    if (waiter->is_waiting)
-        bucket_of(wakeups, waiter->queue)->waiters--;
-    waiter->is_waiting = false;
+    if (waiter->bucket == NULL)
+        return;
+    assert(waiter->bucket->waiters > 0);
+    waiter->bucket->waiters--;
+    waiter->bucket = NULL;
 }
 
 void wakeup_start_waiting(struct wakeup_tracker *wakeups, struct waiter *waiter, uint64_t queue)
 {
-    wakeup_stop_waiting(wakeups, waiter);
-    waiter->is_waiting = true;
+    wakeup_stop_waiting(waiter);
+    waiter->bucket = bucket_of(wakeups, queue);
+    waiter->bucket->waiters++;
     waiter->queue = queue;
     waiter->wakes_at_block = wakeups->count;
     waiter->gaps_at_block = wakeups->context->gaps;
-    bucket_of(wakeups, queue)->waiters++;
 }
 
 void wakeup_note_switch_in(const struct wakeup_tracker *wakeups, struct waiter *waiter,
@@ -88,15 +89,15 @@ struct waker wakeup_claim(struct wakeup_tracker *wakeups, struct waiter *waiter,
 {
     // The candidates are the queue's wakes between the block and the switch-in, but for those that
     // woke one thread and are known to have woken another.
-    const bool knows_block = waiter->is_waiting && waiter->queue == queue;
+    const bool knows_block = waiter->bucket != NULL && waiter->queue == queue;
     const uint64_t since = max_u64(knows_block ? waiter->wakes_at_block : 0, wakeups->before_gap);
     struct wake *latest = NULL;
     size_t candidates = 0;
     size_t unclaimed = 0;
-    uint64_t number = bucket_of(wakeups, queue)->latest;
-    for (size_t steps = 0;
-         number > since && steps < LONGEST_SEARCH && wakeups->count - number < REMEMBERED_WAKES;
-         steps++) {
+    uint64_t number = (knows_block ? waiter->bucket : bucket_of(wakeups, queue))->latest;
+    for (size_t steps = 0; number > since; steps++) {
+        if (steps == LONGEST_SEARCH || wakeups->count - number >= REMEMBERED_WAKES)
+            break;
         struct wake *wake = &wakeups->wakes[number % REMEMBERED_WAKES];
         const bool is_spent = wake->is_claimed && (wakes_one || wake->wakes_one);
         if (wake->queue == queue && number <= waiter->wakes_at_switch_in && !is_spent) {
@@ -112,7 +113,7 @@ struct waker wakeup_claim(struct wakeup_tracker *wakeups, struct waiter *waiter,
     // A wake is logged only if someone waits. If this thread alone did, the earlier wakes, which
     // woke others, cannot have woken it too.
     const bool waited_alone =
-        waiter->is_waiting && latest->waiters == 1 && !latest->is_claimed && unclaimed == 1;
+        waiter->bucket != NULL && latest->waiters == 1 && !latest->is_claimed && unclaimed == 1;
     if (candidates > 1 && !waited_alone)
         return (struct waker){NULL, false};
     latest->is_claimed = true;

@@ -9,7 +9,7 @@ struct wakeup_tracker;
 
 // This tracker's part of a thread. Starts as all zeros.
 struct waiter {
-    bool is_waiting;
+    struct queue_bucket *bucket; // NULL unless it waits
     uint64_t queue;
     uint64_t wakes_at_block;
     uint64_t gaps_at_block;
@@ -19,7 +19,7 @@ struct waiter {
 struct wakeup_tracker *wakeup_tracker_new(const struct import_context *context);
 
 void wakeup_start_waiting(struct wakeup_tracker *wakeups, struct waiter *waiter, uint64_t queue);
-void wakeup_stop_waiting(struct wakeup_tracker *wakeups, struct waiter *waiter);
+void wakeup_stop_waiting(struct waiter *waiter);
 
 // A switch that was added, not logged, has no time that could settle anything.
 void wakeup_note_switch_in(const struct wakeup_tracker *wakeups, struct waiter *waiter,
