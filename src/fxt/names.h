@@ -21,7 +21,9 @@
 #define FXT_CATEGORY_MARKER "ktrace2fxt" // marks where data is missing
 
 // Every category that a kernel or a conversion has, but for its prefix.
-#define FXT_KNOWN_GROUPS "meta lifecycle sched tasks ipc irq probe arch syscall vm channel vcpu unknown memory contention restricted power oom ktrace2fxt"
+#define FXT_KNOWN_GROUPS                                                                           \
+    "meta lifecycle sched tasks ipc irq probe arch syscall vm channel vcpu unknown memory "        \
+    "contention restricted power oom ktrace2fxt"
 
 // Each row gives FXT_NAME_<id>, with the FXT_CATEGORY_ that it usually has.
 #define FXT_EVENT_NAMES(X)                                                                         \
@@ -97,6 +99,7 @@
 #define FXT_KEY_PROCESS "process"
 #define FXT_KEY_INCOMING_WEIGHT "incoming_weight"
 #define FXT_KEY_OUTGOING_WEIGHT "outgoing_weight"
+#define FXT_KEY_WAKER "waker"
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define FXT_DEFINE_NAME(id, category, text) static const char FXT_NAME_##id[] = text;

@@ -8,7 +8,8 @@ void timeline_init(struct timeline *timeline, struct scratch *scratch, size_t bu
                    const struct options *options, const struct fxt_extent *extent,
                    struct diagnostics *diagnostics)
 {
-    *timeline = (struct timeline){.heap = scratch->heap, .diagnostics = diagnostics, .extent = extent};
+    *timeline =
+        (struct timeline){.heap = scratch->heap, .diagnostics = diagnostics, .extent = extent};
     timeline->events = sorter_new(scratch, sizeof(struct timeline_event), budget);
     selection_init(&timeline->selection, scratch->heap, options);
     event_labels_init(&timeline->labels, &timeline->selection);
@@ -22,7 +23,7 @@ static struct timeline_track *find_track(struct timeline *timeline, struct fxt_k
     struct trace_thread *thread = task_table_thread(&timeline->selection.tasks, koids);
     if (thread->index == known) {
         timeline->tracks = list_make_room(timeline->heap, timeline->tracks, known,
-                                     &timeline->track_capacity, sizeof *timeline->tracks);
+                                          &timeline->track_capacity, sizeof *timeline->tracks);
         timeline->tracks[known] = (struct timeline_track){.thread = thread};
     }
     return &timeline->tracks[thread->index];
@@ -44,9 +45,9 @@ static void set_process(struct timeline *timeline, struct timeline_track *track,
     if ((track->has_process || track->is_active) && believed_pid != pid && !track->is_split) {
         track->is_split = true;
         diagnostics_add_at(timeline->diagnostics, DIAG_THREAD_SPLIT, offset,
-                     "thread %" PRIu64 " is in process %" PRIu64 " and then in process %" PRIu64
-                     ", so Perfetto shows it twice",
-                     thread->tid, believed_pid, pid);
+                           "thread %" PRIu64 " is in process %" PRIu64
+                           " and then in process %" PRIu64 ", so Perfetto shows it twice",
+                           thread->tid, believed_pid, pid);
     }
     if (!track->has_process)
         thread->process = task_table_process(&timeline->selection.tasks, pid);
@@ -69,11 +70,13 @@ static void add_object(struct timeline *timeline, const struct fxt_record *recor
 static bool has_valid_times(struct timeline *timeline, const struct fxt_record *record)
 {
     if (max_u64(record->ns, record->end_ns) > VIEWER_MAX_NS)
-        diagnostics_add_at(timeline->diagnostics, DIAG_TIME_OVERFLOW, record->offset, "tick %" PRIu64 " is 2^63 ns or later",
+        diagnostics_add_at(timeline->diagnostics, DIAG_TIME_OVERFLOW, record->offset,
+                           "tick %" PRIu64 " is 2^63 ns or later",
                            record->ns > VIEWER_MAX_NS ? record->ticks : record->extra);
     else if (record->end_ns < record->ns)
         diagnostics_add_at(timeline->diagnostics, DIAG_SLICE_ENDS_BEFORE_START, record->offset,
-                           "a slice of thread %" PRIu64 " ends before it starts", record->thread.tid);
+                           "a slice of thread %" PRIu64 " ends before it starts",
+                           record->thread.tid);
     else
         return true;
     return false;
@@ -83,7 +86,8 @@ static struct timeline_event *add_to_order(struct timeline *timeline, enum timel
                                            const struct fxt_record *record)
 {
     struct timeline_event *event = sorter_add(timeline->events, sizeof *event);
-    *event = (struct timeline_event){.ns = record->ns, .word = (uint32_t)(record->offset / FXT_WORD), .type = type & 0xfU};
+    *event = (struct timeline_event){
+        .ns = record->ns, .word = (uint32_t)(record->offset / FXT_WORD), .type = type & 0xfU};
     return event;
 }
 
@@ -115,7 +119,7 @@ static void check_counter(struct timeline *timeline, const struct fxt_record *re
     for (size_t i = 0; i < record->arg_count; i++) {
         if (record->args[i].type < FXT_ARG_INT32 || record->args[i].type > FXT_ARG_DOUBLE) {
             diagnostics_add_at(timeline->diagnostics, DIAG_COUNTER_NOT_NUMERIC, record->offset,
-                         "counter '%s' has an argument that is no number", label->name->text);
+                               "counter '%s' has an argument that is no number", label->name->text);
             return;
         }
     }
@@ -124,14 +128,19 @@ static void check_counter(struct timeline *timeline, const struct fxt_record *re
 static void add_event(struct timeline *timeline, const struct fxt_record *record)
 {
     static const enum timeline_event_type types[] = {
-        [FXT_INSTANT] = EVENT_SPAN,          [FXT_COMPLETE] = EVENT_SPAN,
-        [FXT_BEGIN] = EVENT_BEGIN,           [FXT_END] = EVENT_END,
-        [FXT_ASYNC_BEGIN] = EVENT_ASYNC_BEGIN, [FXT_ASYNC_INSTANT] = EVENT_ASYNC_INSTANT,
+        [FXT_INSTANT] = EVENT_SPAN,
+        [FXT_COMPLETE] = EVENT_SPAN,
+        [FXT_BEGIN] = EVENT_BEGIN,
+        [FXT_END] = EVENT_END,
+        [FXT_ASYNC_BEGIN] = EVENT_ASYNC_BEGIN,
+        [FXT_ASYNC_INSTANT] = EVENT_ASYNC_INSTANT,
         [FXT_ASYNC_END] = EVENT_ASYNC_END,
-        [FXT_FLOW_BEGIN] = EVENT_FLOW_BEGIN, [FXT_FLOW_STEP] = EVENT_FLOW_STEP,
+        [FXT_FLOW_BEGIN] = EVENT_FLOW_BEGIN,
+        [FXT_FLOW_STEP] = EVENT_FLOW_STEP,
         [FXT_FLOW_END] = EVENT_FLOW_END,
     };
-    const struct event_label *label = event_labels_find(&timeline->labels, record->category, record->name);
+    const struct event_label *label =
+        event_labels_find(&timeline->labels, record->category, record->name);
     if (!has_valid_times(timeline, record))
         return;
     struct timeline_track *track = find_track(timeline, record->thread);
@@ -171,21 +180,24 @@ static struct timeline_cpu *find_cpu(struct timeline *timeline, uint16_t number)
 bool timeline_is_idle(struct timeline *timeline, const struct fxt_record *record, bool is_incoming)
 {
     if (record->kind != FXT_KIND_LEGACY_SWITCH)
-        return has_idle_weight(record, is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT);
+        return has_idle_weight(record,
+                               is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT);
     if ((is_incoming ? record->incoming_priority : record->outgoing_priority) != 0)
         return false;
-    const struct timeline_track *track = find_track(timeline, is_incoming ? record->incoming : record->thread);
+    const struct timeline_track *track =
+        find_track(timeline, is_incoming ? record->incoming : record->thread);
     return !track->has_process || track->thread->process->pid == 0;
 }
 
 // Returns the number of the track on one side of a switch, or IDLE_TRACK.
-static uint32_t switched_track(struct timeline *timeline, const struct fxt_record *record, bool is_incoming)
+static uint32_t switched_track(struct timeline *timeline, const struct fxt_record *record,
+                               bool is_incoming)
 {
     const struct fxt_koids koids = is_incoming ? record->incoming : record->thread;
     struct timeline_track *track = find_track(timeline, koids);
-if (!timeline_is_idle(timeline, record, is_incoming))
-return track->thread->index;
-track->is_idle = true;
+    if (!timeline_is_idle(timeline, record, is_incoming))
+        return track->thread->index;
+    track->is_idle = true;
     timeline->cpus[record->cpu].idle = koids;
     timeline->cpus[record->cpu].has_idle = true;
     return IDLE_TRACK;
@@ -208,13 +220,19 @@ static void add_scheduling(struct timeline *timeline, const struct fxt_record *r
     if (!has_valid_times(timeline, record))
         return;
     if (!timeline->has_scheduling)
-        timeline->keeps_scheduling = selection_keeps_category(&timeline->selection, fxt_text_of(FXT_CATEGORY_SCHED));
+        timeline->keeps_scheduling =
+            selection_keeps_category(&timeline->selection, fxt_text_of(FXT_CATEGORY_SCHED));
     timeline->has_scheduling = true;
     const bool is_wakeup = record->kind == FXT_KIND_WAKEUP;
-    struct timeline_event *event = add_to_order(timeline, is_wakeup ? EVENT_WAKEUP : EVENT_SWITCH, record);
+    struct timeline_event *event =
+        add_to_order(timeline, is_wakeup ? EVENT_WAKEUP : EVENT_SWITCH, record);
     bool is_in_order = true;
     if (is_wakeup) {
+        const struct fxt_decoded_arg *waker = fxt_find_arg(record, FXT_KEY_WAKER);
         event->track = find_track(timeline, record->thread)->thread->index;
+        event->incoming =
+            waker != NULL ? find_track(timeline, (struct fxt_koids){0, waker->value})->thread->index
+                          : IDLE_TRACK;
     } else {
         struct timeline_cpu *cpu = find_cpu(timeline, record->cpu);
         event->track = switched_track(timeline, record, false);
@@ -226,8 +244,9 @@ static void add_scheduling(struct timeline *timeline, const struct fxt_record *r
         cpu->has_switch = true;
     }
     if (!schedule(timeline, event->track, event) || !is_in_order)
-        diagnostics_add_at(timeline->diagnostics, DIAG_SWITCH_UNSORTED, record->offset,
-                           "a scheduling record is older than the one before it on its thread or CPU");
+        diagnostics_add_at(
+            timeline->diagnostics, DIAG_SWITCH_UNSORTED, record->offset,
+            "a scheduling record is older than the one before it on its thread or CPU");
 }
 
 void timeline_add(struct timeline *timeline, const struct fxt_record *record)
@@ -267,20 +286,20 @@ static void check_identities(struct timeline *timeline)
             diagnostics_add_at(diagnostics, DIAG_THREAD_ID_ZERO, offset, "thread 0 has events");
         } else if (thread->name->length == 0) {
             diagnostics_add_at(diagnostics, DIAG_THREAD_UNNAMED, offset,
-                         "thread %" PRIu64 " has events but no name", thread->tid);
+                               "thread %" PRIu64 " has events but no name", thread->tid);
         }
         const struct trace_thread *twin = map_get(&by_short_tid, thread->tid & UINT32_MAX);
         map_put(&by_short_tid, thread->tid & UINT32_MAX, thread);
         if (twin != NULL) {
             diagnostics_add_at(diagnostics, DIAG_THREAD_ID_COLLISION, offset,
-                         "Perfetto merges threads %" PRIu64 " and %" PRIu64
-                         ", whose low 32 bits are equal",
-                         twin->tid, thread->tid);
+                               "Perfetto merges threads %" PRIu64 " and %" PRIu64
+                               ", whose low 32 bits are equal",
+                               twin->tid, thread->tid);
         }
         if (process->name->length == 0 && map_get(&unnamed_processes, process->pid) == NULL) {
             map_put(&unnamed_processes, process->pid, process);
             diagnostics_add_at(diagnostics, DIAG_PROCESS_UNNAMED, offset,
-                         "process %" PRIu64 " has events but no name", process->pid);
+                               "process %" PRIu64 " has events but no name", process->pid);
         }
     }
 }

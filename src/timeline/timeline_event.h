@@ -3,8 +3,6 @@
 #ifndef TIMELINE_TIMELINE_EVENT_H
 #define TIMELINE_TIMELINE_EVENT_H
 
-
-
 #include <stdint.h>
 
 enum timeline_event_type {
@@ -12,9 +10,9 @@ enum timeline_event_type {
     EVENT_BEGIN,
     EVENT_END,
     EVENT_ASYNC_BEGIN,
-EVENT_ASYNC_INSTANT,
-EVENT_ASYNC_END,
-EVENT_FLOW_BEGIN,
+    EVENT_ASYNC_INSTANT,
+    EVENT_ASYNC_END,
+    EVENT_FLOW_BEGIN,
     EVENT_FLOW_STEP,
     EVENT_FLOW_END,
     EVENT_SWITCH,
@@ -43,7 +41,7 @@ struct timeline_event {
         uint64_t end_ns;
         uint64_t id; // of a flow or an async span
         struct {
-            uint32_t incoming;
+            uint32_t incoming; // of a wakeup: the waker
             uint16_t cpu;
             uint8_t state;
         };

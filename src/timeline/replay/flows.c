@@ -19,7 +19,8 @@ void replay_init_flows(struct replay *replay)
     pool_init(&replay->open_pool, replay->timeline->heap, sizeof(struct open_item));
 }
 
-static void open_item(struct replay *replay, struct map *open, uint64_t key, const struct open_item *value)
+static void open_item(struct replay *replay, struct map *open, uint64_t key,
+                      const struct open_item *value)
 {
     struct open_item *item = pool_take(&replay->open_pool);
     *item = *value;
@@ -43,13 +44,16 @@ static void close_item(struct replay *replay, struct map *open, uint64_t key)
 
 // Without its slice a flow event would bind to another, so one that may only touch the window is
 // not enough.
-static bool keeps_stop(const struct replay *replay, const struct timeline_event *event, const struct stacked_slice *slice)
+static bool keeps_stop(const struct replay *replay, const struct timeline_event *event,
+                       const struct stacked_slice *slice)
 {
     const struct selection *selection = replay->selection;
     const uint64_t known_end = min_u64(slice->end_ns, max_u64(event->ns, slice->start.ns + 1));
-    return timeline_label(replay->timeline, event)->is_kept && timeline_label(replay->timeline, &slice->start)->is_kept &&
+    return timeline_label(replay->timeline, event)->is_kept &&
+           timeline_label(replay->timeline, &slice->start)->is_kept &&
            selection_keeps_span(selection, event->ns, event->ns) &&
-           selection_keeps_span(selection, slice->start.ns, slice->end_ns != NOT_ENDED ? slice->end_ns : known_end);
+           selection_keeps_span(selection, slice->start.ns,
+                                slice->end_ns != NOT_ENDED ? slice->end_ns : known_end);
 }
 
 // We describe a message in an instant that the flow binds to. Fuchsia's importer describes it in
@@ -57,9 +61,12 @@ static bool keeps_stop(const struct replay *replay, const struct timeline_event 
 static struct open_item make_stop(const struct replay *replay, const struct timeline_event *event,
                                   const struct stacked_slice *slice)
 {
-    const struct timeline_event *described = slice->end_ns == slice->start.ns ? &slice->start : event;
+    const struct timeline_event *described =
+        slice->end_ns == slice->start.ns ? &slice->start : event;
     return (struct open_item){
-        .end = {*event, timeline_label(replay->timeline, described), described->detail, described->marks, replay_chooses(replay, event)},
+        .end = {*event, timeline_label(replay->timeline, described), described->detail,
+                described->marks, replay_chooses(replay, event), 0,
+                timeline_label(replay->timeline, &replay->tracks[event->track].stack[0].start)},
         .slice_word = slice->start.word,
         .is_kept = keeps_stop(replay, event, slice),
     };
@@ -67,7 +74,7 @@ static struct open_item make_stop(const struct replay *replay, const struct time
 
 void replay_flow_event(struct replay *replay, const struct timeline_event *event)
 {
-    const struct track_state *track = &replay->tracks[event->track];
+    struct track_state *track = &replay->tracks[event->track];
     if (track->depth == 0) {
         replay_report(replay, DIAG_FLOW_NO_SLICE, event, "has no slice to bind to");
         return;
@@ -76,7 +83,7 @@ void replay_flow_event(struct replay *replay, const struct timeline_event *event
     if (slice->end_ns < event->ns)
         replay_report(replay, DIAG_FLOW_STALE_SLICE, event, "binds to a slice that has ended");
 
-    const struct open_item stop = make_stop(replay, event, slice);
+    struct open_item stop = make_stop(replay, event, slice);
     const struct open_item *previous = map_get(&replay->open_flows, event->id);
     const bool is_begin = event->type == EVENT_FLOW_BEGIN;
     if (is_begin && previous != NULL) {
@@ -88,6 +95,10 @@ void replay_flow_event(struct replay *replay, const struct timeline_event *event
         return;
     }
     if (!is_begin) {
+        stop.end.stop = (uint8_t)min_u64(previous->end.stop + 1U, UINT8_MAX);
+        // The arrow ends where the run starts, so it tells how long the thread waited for that.
+        if (previous->end.label->role == ROLE_WAKE && stop.end.label->role == ROLE_WOKEN)
+            track->ready_ns = min_u64(track->ready_ns, previous->end.event.ns);
         if (previous->slice_word == stop.slice_word)
             replay_report(replay, DIAG_FLOW_TO_ITSELF, event, "joins a slice to itself");
         if (replay->observer != NULL && previous->is_kept && stop.is_kept)
@@ -132,7 +143,10 @@ void replay_finish_flows(struct replay *replay)
     while (item != NULL && item->older != NULL)
         item = item->older;
     for (; item != NULL; item = item->newer) {
-        struct stacked_slice span = {item->end.event, replay->timeline->extent->last_ns, 0, NO_RECORD, true, false};
+        struct stacked_slice span = {.start = item->end.event,
+                                     .end_ns = replay->timeline->extent->last_ns,
+                                     .end_word = NO_RECORD,
+                                     .never_ends = true};
         if (item->end.event.type == EVENT_ASYNC_BEGIN)
             replay_hand_over(replay, NULL, &span);
         else

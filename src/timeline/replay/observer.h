@@ -15,6 +15,8 @@ struct replay_slice {
     uint32_t end_word;
     uint64_t length_ns;
     uint64_t on_cpu_ns;
+    uint64_t self_ns;                 // less the slices inside it
+    const struct event_label *parent; // NULL if it is outermost
     uint32_t detail;
     unsigned marks;  // enum mark
     bool never_ends; // so it is taken to last as long as the trace
@@ -28,6 +30,9 @@ struct replay_run {
     uint64_t length_ns;
     bool never_ends;
     bool ended_runnable;
+    // Before it started: preempted, or woken and not yet on a CPU. A wait across a loss is unknown.
+    uint64_t runnable_ns;
+    uint32_t waker;      // the track that a wakeup record names, or IDLE_TRACK
     bool was_woken;      // by a wakeup record,
     uint64_t latency_ns; // this long before it started
     bool is_chosen;
@@ -39,6 +44,8 @@ struct arrow_end {
     uint32_t detail;
     unsigned marks; // enum mark
     bool is_chosen;
+    uint8_t stop;                        // how many came before it in its flow, up to 255
+    const struct event_label *outermost; // of the slices around it
 };
 
 struct replay_observer {

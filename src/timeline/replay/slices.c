@@ -7,7 +7,8 @@ enum {
     MAX_DEPTH = 512,
 };
 
-void replay_hand_over(struct replay *replay, const struct track_state *track, struct stacked_slice *slice)
+void replay_hand_over(struct replay *replay, const struct track_state *track,
+                      struct stacked_slice *slice)
 {
     const struct timeline_event *start = &slice->start;
     const struct event_label *label = timeline_label(replay->timeline, start);
@@ -20,7 +21,8 @@ void replay_hand_over(struct replay *replay, const struct track_state *track, st
     replay->selection->has_kept |= is_chosen && label->role != ROLE_LOSS;
     if (replay->observer == NULL)
         return;
-    const uint64_t length_ns = selection_clip(replay->selection, slice->end_ns) - selection_clip(replay->selection, start->ns);
+    const uint64_t length_ns = selection_clip(replay->selection, slice->end_ns) -
+                               selection_clip(replay->selection, start->ns);
     const uint64_t cpu_clock = track != NULL ? replay_cpu_clock(replay, track, slice->end_ns) : 0;
     const struct replay_slice found = {
         .start = start,
@@ -28,8 +30,13 @@ void replay_hand_over(struct replay *replay, const struct track_state *track, st
         .end_word = slice->end_word,
         .length_ns = length_ns,
         .on_cpu_ns = min_u64(subtract_saturating(cpu_clock, slice->cpu_clock_at_start), length_ns),
+        .self_ns = subtract_saturating(length_ns, slice->inner_ns),
+        .parent = track != NULL && slice != track->stack
+                      ? timeline_label(replay->timeline, &slice[-1].start)
+                      : NULL,
         .detail = start->detail,
-        .marks = start->marks | (length_ns != slice->end_ns - start->ns ? (unsigned)MARK_CLIPPED : 0) |
+        .marks = start->marks |
+                 (length_ns != slice->end_ns - start->ns ? (unsigned)MARK_CLIPPED : 0) |
                  (slice->never_ends ? (unsigned)MARK_UNFINISHED : 0),
         .never_ends = slice->never_ends,
         .is_chosen = is_chosen,
@@ -39,14 +46,19 @@ void replay_hand_over(struct replay *replay, const struct track_state *track, st
 
 void replay_hand_over_lone_end(const struct replay *replay, const struct timeline_event *end)
 {
-    if (replay->observer != NULL && replay->observer->on_lone_end != NULL && replay_keeps(replay, end))
+    if (replay->observer != NULL && replay->observer->on_lone_end != NULL &&
+        replay_keeps(replay, end))
         replay->observer->on_lone_end(replay->observer->context, end);
 }
 
-static void set_end(struct track_state *track, struct stacked_slice *stacked, uint64_t ns)
+static void set_end(const struct replay *replay, struct track_state *track,
+                    struct stacked_slice *stacked, uint64_t ns)
 {
     stacked->end_ns = max_u64(ns, stacked->start.ns);
     track->with_known_end++;
+    if (stacked != track->stack)
+        stacked[-1].inner_ns += selection_clip(replay->selection, stacked->end_ns) -
+                                selection_clip(replay->selection, stacked->start.ns);
 }
 
 static void pop(struct replay *replay, struct track_state *track)
@@ -62,7 +74,7 @@ static void cut_short(struct replay *replay, struct track_state *track, size_t l
         struct stacked_slice *top = &track->stack[track->depth - 1];
         if (top->end_ns == NOT_ENDED) {
             replay_report(replay, DIAG_SLICE_OVERLAP, &top->start, "outlasts the one around it");
-            set_end(track, top, track->stack[level].end_ns);
+            set_end(replay, track, top, track->stack[level].end_ns);
         }
         pop(replay, track);
     }
@@ -89,7 +101,7 @@ static void settle_start_off_cpu(const struct replay *replay, struct track_state
 {
     if (track->has_start_off_cpu && track->start_off_cpu.ns < now)
         replay_report(replay, DIAG_SLICE_OFF_CPU, &track->start_off_cpu,
-               "starts while it is off the CPU");
+                      "starts while it is off the CPU");
     track->has_start_off_cpu = false;
 }
 
@@ -106,7 +118,7 @@ static void check_start(const struct replay *replay, struct track_state *track,
     if (track->presence == PRESENCE_OFF_CPU && track->since.ns < start->ns) {
         settle_start_off_cpu(replay, track, start->ns);
         track->start_off_cpu = *start;
-track->has_start_off_cpu = true;
+        track->has_start_off_cpu = true;
     }
 }
 
@@ -115,22 +127,26 @@ void replay_start_slice(struct replay *replay, const struct timeline_event *star
     struct track_state *track = &replay->tracks[start->track];
     pop_ended(replay, track, start->ns);
     check_start(replay, track, start);
+    if (timeline_label(replay->timeline, start)->role == ROLE_LOSS)
+        replay->last_loss_ns = start->ns;
     if (track->depth == MAX_DEPTH) {
-diagnostics_add(replay->timeline->diagnostics, DIAG_DEPTH_LIMIT, timeline_event_offset(start), "slices nest more than %d deep; the deeper ones were left out", MAX_DEPTH);
+        diagnostics_add(replay->timeline->diagnostics, DIAG_DEPTH_LIMIT,
+                        timeline_event_offset(start),
+                        "slices nest more than %d deep; the deeper ones were left out", MAX_DEPTH);
         track->begins_too_deep += start->type == EVENT_BEGIN;
         return;
     }
-    track->stack = list_make_room(replay->timeline->heap, track->stack, track->depth, &track->capacity,
-                             sizeof *track->stack);
+    track->stack = list_make_room(replay->timeline->heap, track->stack, track->depth,
+                                  &track->capacity, sizeof *track->stack);
     struct stacked_slice *stacked = &track->stack[track->depth++];
     *stacked = (struct stacked_slice){
         .start = *start,
-.end_word = NO_RECORD,
+        .end_word = NO_RECORD,
         .end_ns = NOT_ENDED,
         .cpu_clock_at_start = replay_cpu_clock(replay, track, start->ns),
     };
     if (start->type == EVENT_SPAN)
-        set_end(track, stacked, start->end_ns);
+        set_end(replay, track, stacked, start->end_ns);
 }
 
 void replay_end_slice(struct replay *replay, const struct timeline_event *end)
@@ -143,7 +159,7 @@ void replay_end_slice(struct replay *replay, const struct timeline_event *end)
     pop_ended(replay, track, end->ns);
     if (track->with_known_end == track->depth) {
         replay_report(replay, DIAG_END_WITHOUT_BEGIN, end, "ends but never began");
-replay_hand_over_lone_end(replay, end);
+        replay_hand_over_lone_end(replay, end);
         return;
     }
     // An end closes the innermost open slice, whatever its name.
@@ -152,10 +168,10 @@ replay_hand_over_lone_end(replay, end);
         level--;
     struct stacked_slice *stacked = &track->stack[level];
     stacked->start.marks |= end->marks;
-stacked->end_word = end->word;
+    stacked->end_word = end->word;
     if (end->detail != 0 && end->label == stacked->start.label)
         stacked->start.detail = end->detail;
-    set_end(track, stacked, end->ns);
+    set_end(replay, track, stacked, end->ns);
     if (level + 1 == track->depth)
         pop(replay, track);
     else
@@ -179,8 +195,9 @@ void replay_finish_slices(struct replay *replay, struct track_state *track)
         if (stacked->end_ns == NOT_ENDED) {
             replay_report(replay, DIAG_SLICE_NEVER_ENDS, &stacked->start, "begins but never ends");
             stacked->never_ends = true;
-            set_end(track, stacked, replay->timeline->extent->last_ns);
+            set_end(replay, track, stacked, replay->timeline->extent->last_ns);
         }
-        replay_hand_over(replay, track, stacked);
     }
+    for (size_t level = 0; level < track->depth; level++)
+        replay_hand_over(replay, track, &track->stack[level]);
 }

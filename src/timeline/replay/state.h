@@ -17,6 +17,7 @@ struct stacked_slice {
     struct timeline_event start; // with the marks and the detail of its end too
     uint64_t end_ns;
     uint64_t cpu_clock_at_start;
+    uint64_t inner_ns; // within the window
     uint32_t end_word;
     bool never_ends;
     bool is_handed_over;
@@ -39,7 +40,9 @@ struct track_state {
     struct timeline_event since; // the scheduling record that set `presence`
     uint64_t cpu_ns;             // of the runs that have ended, within the window
     uint64_t woken_ns;           // by the record that leads to the present or next run
+    uint32_t waker;
     bool is_woken;
+    uint64_t ready_ns; // since when it has waited for that run; NOT_ENDED if that is not known
 
     // A slice that starts off the CPU is forgiven if a switch-in follows in the same nanosecond.
     bool has_start_off_cpu;
@@ -52,6 +55,8 @@ struct replay {
     const struct replay_observer *observer;
     struct track_state *tracks;
     struct timeline_event *last_switches; // by CPU
+    uint32_t *cpu_tracks;                 // by CPU: the track of its interrupts, or IDLE_TRACK
+    uint64_t last_loss_ns;
     struct map open_flows;
     struct map open_spans;
     struct open_item *newest_open; // of both
@@ -65,7 +70,8 @@ static inline const struct trace_thread *replay_thread(const struct replay *repl
 
 static inline bool replay_chooses(const struct replay *replay, const struct timeline_event *event)
 {
-    return timeline_chooses(replay_thread(replay, event->track), timeline_label(replay->timeline, event));
+    return timeline_chooses(replay_thread(replay, event->track),
+                            timeline_label(replay->timeline, event));
 }
 
 // Whether every filter keeps the event, taken as an instant.
@@ -76,7 +82,8 @@ static inline bool replay_keeps(const struct replay *replay, const struct timeli
 }
 
 // The thread's time on a CPU up to `ns`, which is not before its latest switch.
-static inline uint64_t replay_cpu_clock(const struct replay *replay, const struct track_state *track, uint64_t ns)
+static inline uint64_t replay_cpu_clock(const struct replay *replay,
+                                        const struct track_state *track, uint64_t ns)
 {
     if (track->presence != PRESENCE_ON_CPU)
         return track->cpu_ns;
@@ -90,7 +97,8 @@ static inline void replay_report(const struct replay *replay, enum diagnostic_ki
 {
     if (replay_keeps(replay, event))
         diagnostics_add_at(replay->timeline->diagnostics, kind, timeline_event_offset(event),
-                           "%s '%s' of thread %" PRIu64 " %s", event->type >= EVENT_FLOW_BEGIN ? "flow" : "slice",
+                           "%s '%s' of thread %" PRIu64 " %s",
+                           event->type >= EVENT_FLOW_BEGIN ? "flow" : "slice",
                            timeline_label(replay->timeline, event)->name->text,
                            replay_thread(replay, event->track)->tid, fault);
 }
