@@ -4,6 +4,7 @@
 // Of a capture or a kernel's buffer.
 DIAGNOSTIC(BUFFER_FULL, "buffer-full", NOTE)
 DIAGNOSTIC(PAUSED, "tracing-paused", NOTE)
+DIAGNOSTIC(RECORDS_DROPPED, "records-dropped", NOTE)
 DIAGNOSTIC(ZERO_TAIL, "zero-tail", NOTE)
 DIAGNOSTIC(STALE_TAIL, "stale-tail", NOTE)
 DIAGNOSTIC(REWOUND, "rewound-not-restarted", NOTE)

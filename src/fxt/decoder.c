@@ -1,6 +1,6 @@
 #include "fxt/decoder.h"
 
-#include "base/bytes.h"
+#include "fxt/names.h"
 
 enum {
     LARGE_TYPE_BLOB = 0,
@@ -64,11 +64,12 @@ static inline struct fxt_text take_string(struct cursor *cursor, uint64_t ref)
             note(cursor->record, FXT_PROBLEM_LONG_STRING);
         return take_text(cursor, (uint32_t)(ref - FXT_INLINE_STRING));
     }
-    const struct fxt_text *text = fxt_tables_string(cursor->tables, (uint32_t)ref);
-    if (text != NULL)
-        return *text;
-    if (ref != 0)
-        note(cursor->record, FXT_PROBLEM_UNDEFINED_STRING);
+    if (ref == 0)
+return empty_text;
+const struct fxt_text *text = fxt_tables_string(cursor->tables, (uint32_t)ref);
+if (text != NULL)
+return *text;
+note(cursor->record, FXT_PROBLEM_UNDEFINED_STRING);
     return empty_text;
 }
 
@@ -358,13 +359,35 @@ record->header = load_le64(bytes);
     if (record->problem == FXT_PROBLEM_NONE)
         record->problem = update_tables(&decoder->tables, record);
     const struct fxt_provider *provider = decoder->tables.current;
-const uint64_t rate = decoder->given_rate != 0 ? decoder->given_rate : provider->ticks_per_second;
 record->provider = provider->id;
-record->ticks_per_second = rate;
-record->ns = record->end_ns = viewer_ns(&decoder->clock, record->ticks, rate);
-if (record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE)
-record->end_ns = viewer_ns(&decoder->clock, record->extra, rate);
+record->ticks_per_second = decoder->given_rate != 0 ? decoder->given_rate : provider->ticks_per_second;
+fxt_decoder_set_times(decoder, record);
+return record;
+}
+
+struct fxt_record fxt_decode_alone(const uint8_t *bytes, struct fxt_decoded_arg args[FXT_MAX_ARGS])
+{
+    struct fxt_record record = {.header = load_le64(bytes), .args = args};
+    struct cursor cursor = {bytes + FXT_WORD, (size_t)fxt_record_words(record.header) - 1, NULL, &record};
+    record.kind = decode_event(&cursor, &record);
     return record;
+}
+
+bool fxt_parse_cpu_name(struct fxt_text name, uint16_t *cpu)
+{
+    const size_t prefix = strlen(FXT_CPU_THREAD_PREFIX);
+    uint32_t number = 0;
+    size_t at = prefix;
+    for (; at < name.length && name.bytes[at] >= '0' && name.bytes[at] <= '9' && number <= UINT16_MAX; at++)
+        number = number * 10 + (uint32_t)(name.bytes[at] - '0');
+    *cpu = (uint16_t)number;
+    return at == name.length && at > prefix && number <= UINT16_MAX && memcmp(name.bytes, FXT_CPU_THREAD_PREFIX, prefix) == 0;
+}
+
+const struct fxt_decoded_arg *fxt_switch_weight(const struct fxt_record *record, bool is_incoming)
+{
+    const struct fxt_decoded_arg *weight = fxt_find_arg(record, is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT);
+    return weight != NULL && weight->type == FXT_ARG_INT32 ? weight : NULL;
 }
 
 const struct fxt_decoded_arg *fxt_find_arg(const struct fxt_record *record, const char *name)
@@ -378,7 +401,7 @@ const struct fxt_decoded_arg *fxt_find_arg(const struct fxt_record *record, cons
 
 struct fxt_koids fxt_thread_object_koids(const struct fxt_record *record)
 {
-    const struct fxt_decoded_arg *process = fxt_find_arg(record, "process");
+    const struct fxt_decoded_arg *process = fxt_find_arg(record, FXT_KEY_PROCESS);
     const bool is_given = process != NULL && process->type == FXT_ARG_KOID;
     return (struct fxt_koids){is_given ? process->value : 0, record->id};
 }

@@ -105,6 +105,17 @@ void fxt_decoder_init(struct fxt_decoder *decoder, struct heap *heap);
 // until the next call, and for as long as `bytes` is.
 struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size);
 
+// The same for an event that has everything inline, as fxt_draft_encode() leaves one.
+struct fxt_record fxt_decode_alone(const uint8_t *bytes, struct fxt_decoded_arg args[FXT_MAX_ARGS]);
+
+// Sets `ns` and `end_ns` from the record's ticks and rate.
+static inline void fxt_decoder_set_times(struct fxt_decoder *decoder, struct fxt_record *record)
+{
+    record->ns = record->end_ns = viewer_ns(&decoder->clock, record->ticks, record->ticks_per_second);
+    if (record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE)
+        record->end_ns = viewer_ns(&decoder->clock, record->extra, record->ticks_per_second);
+}
+
 // Whether the record's fields can be relied on, but for references that were not defined.
 static inline bool fxt_record_is_usable(const struct fxt_record *record)
 {
@@ -131,6 +142,17 @@ static inline bool fxt_text_is(struct fxt_text text, const char *expected)
 {
     return text.length == strlen(expected) && memcmp(text.bytes, expected, text.length) == 0;
 }
+
+static inline bool fxt_texts_are_same(struct fxt_text a, struct fxt_text b)
+{
+    return (a.serial != 0 && a.serial == b.serial) || (a.length == b.length && memcmp(a.bytes, b.bytes, a.length) == 0);
+}
+
+// Whether the name is that of the thread that holds a CPU's interrupts: "cpu-3".
+bool fxt_parse_cpu_name(struct fxt_text name, uint16_t *cpu);
+
+// The weight on one side of a switch of subtype 1, or NULL.
+const struct fxt_decoded_arg *fxt_switch_weight(const struct fxt_record *record, bool is_incoming);
 
 // Returns the last argument of that name, or NULL.
 const struct fxt_decoded_arg *fxt_find_arg(const struct fxt_record *record, const char *name);

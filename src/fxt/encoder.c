@@ -1,5 +1,7 @@
 #include "fxt/encoder.h"
 
+#include "fxt/names.h"
+
 #include <assert.h>
 
 struct fxt_record *fxt_draft_start(struct fxt_draft *draft, const struct fxt_record *record)
@@ -17,6 +19,15 @@ void fxt_draft_set_arg(struct fxt_draft *draft, const char *name, enum fxt_arg_t
     if (old != NULL || draft->record.arg_count < FXT_MAX_ARGS)
         draft->args[old != NULL ? old - draft->args : draft->record.arg_count++] =
             (struct fxt_decoded_arg){type, fxt_text_of(name), fxt_text_of(""), value};
+}
+
+void fxt_draft_make_idle(struct fxt_draft *draft, bool is_incoming, struct fxt_koids idle)
+{
+    struct fxt_record *change = &draft->record;
+    *(is_incoming ? &change->incoming : &change->thread) = idle;
+    *(is_incoming ? &change->incoming_priority : &change->outgoing_priority) = 0;
+    change->state = is_incoming ? change->state : FXT_THREAD_RUNNING;
+    fxt_draft_set_arg(draft, is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT, FXT_ARG_INT32, FXT_IDLE_WEIGHT);
 }
 
 // What does not fit is only counted.
@@ -62,11 +73,12 @@ static void put_args(struct fxt_draft *draft, size_t longest)
     }
 }
 
-// Each of these two writes the words behind the time, and returns the header's own fields.
+// Each of these three writes the words behind the header, and returns the header's own fields.
 static uint64_t put_event(struct fxt_draft *draft, size_t longest)
 {
     const struct fxt_record *record = &draft->record;
-    put_word(draft, record->thread.pid);
+put_word(draft, record->ticks);
+put_word(draft, record->thread.pid);
     put_word(draft, record->thread.tid);
     const uint64_t category = put_text(draft, record->category, longest);
     const uint64_t name = put_text(draft, record->name, longest);
@@ -82,7 +94,8 @@ static uint64_t put_scheduling(struct fxt_draft *draft, size_t longest)
 {
     const struct fxt_record *record = &draft->record;
     const uint64_t type = fxt_put(FXT_RECORD_TYPE, FXT_RECORD_SCHEDULING);
-    if (record->kind == FXT_KIND_LEGACY_SWITCH) {
+    put_word(draft, record->ticks);
+if (record->kind == FXT_KIND_LEGACY_SWITCH) {
         const uint64_t koids[] = {record->thread.pid, record->thread.tid, record->incoming.pid, record->incoming.tid};
         for (size_t i = 0; i < COUNT_OF(koids); i++)
             put_word(draft, koids[i]);
@@ -100,16 +113,40 @@ static uint64_t put_scheduling(struct fxt_draft *draft, size_t longest)
            fxt_put(FXT_SWITCH_STATE, record->state);
 }
 
+static uint64_t put_untimed(struct fxt_draft *draft, size_t longest)
+{
+    const struct fxt_record *record = &draft->record;
+    if (record->kind == FXT_KIND_INITIALIZATION) {
+        put_word(draft, record->extra);
+        return fxt_put(FXT_RECORD_TYPE, FXT_RECORD_INITIALIZATION);
+    }
+    if (record->kind == FXT_KIND_KERNEL_OBJECT) {
+        put_word(draft, record->id);
+        const uint64_t name = put_text(draft, record->name, longest);
+        put_args(draft, longest);
+        return fxt_put(FXT_RECORD_TYPE, FXT_RECORD_KERNEL_OBJECT) | fxt_put(FXT_OBJECT_TYPE, record->type) |
+               fxt_put(FXT_OBJECT_NAME, name) | fxt_put(FXT_OBJECT_ARG_COUNT, record->arg_count);
+    }
+    assert(record->kind >= FXT_KIND_PROVIDER_INFO && record->kind <= FXT_KIND_PROVIDER_EVENT);
+    _Static_assert(FXT_KIND_PROVIDER_EVENT - FXT_KIND_PROVIDER_INFO == FXT_METADATA_PROVIDER_EVENT - FXT_METADATA_PROVIDER_INFO,
+                   "the kinds are in the order of their types");
+    const uint8_t length = (uint8_t)put_text(draft, record->name, UINT8_MAX);
+    return fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_INFO + (uint64_t)record->kind - FXT_KIND_PROVIDER_INFO) |
+           fxt_put(FXT_PROVIDER_ID, record->id) | fxt_put(FXT_PROVIDER_NAME_LENGTH, length | record->type);
+}
+
 void fxt_draft_encode(struct fxt_draft *draft)
 {
-    const bool is_event = draft->record.kind == FXT_KIND_EVENT;
-    assert(is_event || fxt_record_is_scheduling(&draft->record));
-    uint64_t fields = 0;
+    struct fxt_record *record = &draft->record;
     draft->size = SIZE_MAX;
-    for (size_t longest = sizeof draft->bytes; draft->size > sizeof draft->bytes; longest /= 2) {
+    for (size_t longest = FXT_MAX_STRING_LENGTH; draft->size > sizeof draft->bytes; longest /= 2) {
         draft->size = FXT_WORD;
-        put_word(draft, draft->record.ticks);
-        fields = is_event ? put_event(draft, longest) : put_scheduling(draft, longest);
+        record->header = record->kind == FXT_KIND_EVENT ? put_event(draft, longest)
+                         : fxt_record_is_scheduling(record) ? put_scheduling(draft, longest) : put_untimed(draft, longest);
     }
-    put_word_at(draft, 0, fields | fxt_put(FXT_RECORD_WORDS, draft->size / FXT_WORD));
+    record->header |= fxt_put(FXT_RECORD_WORDS, draft->size / FXT_WORD);
+    record->problem = FXT_PROBLEM_NONE;
+    record->bytes = draft->bytes;
+    record->size = draft->size;
+    put_word_at(draft, 0, record->header);
 }

@@ -1,4 +1,4 @@
-// Turns a decoded event or scheduling record, perhaps changed, back into bytes. Its strings and
+// Turns a decoded event, scheduling record, kernel object or provider's record, perhaps changed, back into bytes. Its strings and
 // threads are written inline, so it means the same wherever it goes in its provider's sections.
 #ifndef FXT_ENCODER_H
 #define FXT_ENCODER_H
@@ -9,8 +9,8 @@
 struct fxt_draft {
     struct fxt_record record;
     struct fxt_decoded_arg args[FXT_MAX_ARGS];
-    size_t size;
-    uint8_t bytes[FXT_MAX_RECORD_WORDS * FXT_WORD];
+    size_t size; // so far, while it is encoded
+uint8_t bytes[FXT_MAX_RECORD_WORDS * FXT_WORD];
 };
 
 // The draft's texts are the record's, and last as long.
@@ -19,7 +19,10 @@ struct fxt_record *fxt_draft_start(struct fxt_draft *draft, const struct fxt_rec
 // Replaces the argument of that name, or adds it unless there are 15 already.
 void fxt_draft_set_arg(struct fxt_draft *draft, const char *name, enum fxt_arg_type type, uint64_t value);
 
-// Sets `bytes` and `size`. Only if the record cannot hold its texts inline are they cut.
+// Makes one side of a switch the idle thread.
+void fxt_draft_make_idle(struct fxt_draft *draft, bool is_incoming, struct fxt_koids idle);
+
+// Sets the record's `bytes`, `size` and `header`. Only if the record cannot hold its texts inline are they cut.
 void fxt_draft_encode(struct fxt_draft *draft);
 
 #endif

@@ -75,6 +75,11 @@ static inline bool fxt_arg_is_wide(enum fxt_arg_type type)
     return (type >= FXT_ARG_INT64 && type <= FXT_ARG_DOUBLE) || type == FXT_ARG_POINTER || type == FXT_ARG_KOID;
 }
 
+static inline bool fxt_arg_is_number(enum fxt_arg_type type)
+{
+    return type >= FXT_ARG_INT32 && type <= FXT_ARG_DOUBLE;
+}
+
 enum fxt_object_type {
     FXT_OBJECT_PROCESS = 1,
     FXT_OBJECT_THREAD = 2,

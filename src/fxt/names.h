@@ -17,6 +17,7 @@
 #define FXT_CATEGORY_VM FXT_KERNEL_PREFIX "vm"
 #define FXT_CATEGORY_CHANNEL FXT_KERNEL_PREFIX "channel"
 #define FXT_CATEGORY_VCPU FXT_KERNEL_PREFIX "vcpu"
+#define FXT_CATEGORY_CONTENTION FXT_KERNEL_PREFIX "contention"
 #define FXT_CATEGORY_UNKNOWN FXT_KERNEL_PREFIX "unknown"
 #define FXT_CATEGORY_MARKER "ktrace2fxt" // marks where data is missing
 
@@ -100,6 +101,20 @@
 #define FXT_KEY_INCOMING_WEIGHT "incoming_weight"
 #define FXT_KEY_OUTGOING_WEIGHT "outgoing_weight"
 #define FXT_KEY_WAKER "waker"
+#define FXT_KEY_NUM_RECORDS "num_records"
+#define FXT_KEY_VECTOR "irq #"
+#define FXT_NAME_IRQ "irq"
+#define FXT_NAME_DROP_STATS "drop_stats"
+#define FXT_NAME_MESSAGE_FLOW "ChannelFlow"
+#define FXT_NAME_FUTEX_BLOCK "Futex::Wait"
+#define FXT_NAME_MUTEX_CONTENDED "Mutex::AcquireContended"
+#define FXT_NAME_READ_CONTENDED "ContendedReadAcquire"
+#define FXT_NAME_WRITE_CONTENDED "ContendedWriteAcquire"
+#define FXT_CPU_THREAD_PREFIX "cpu-"
+
+// Of the marks that only a kernel's FXT gets.
+#define FXT_NAME_RECORDS_DROPPED "records dropped"
+#define FXT_KEY_CPU "cpu"
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define FXT_DEFINE_NAME(id, category, text) static const char FXT_NAME_##id[] = text;

@@ -172,11 +172,7 @@ static struct fxt_koids idle_thread_of(const struct timeline *timeline, uint16_t
 
 static void make_idle(struct cut *cut, bool is_incoming)
 {
-    struct fxt_record *change = &cut->draft.record;
-    *(is_incoming ? &change->incoming : &change->thread) = idle_thread_of(&cut->timeline, change->cpu);
-    *(is_incoming ? &change->incoming_priority : &change->outgoing_priority) = 0;
-    change->state = is_incoming ? change->state : FXT_THREAD_RUNNING;
-    fxt_draft_set_arg(&cut->draft, is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT, FXT_ARG_INT32, FXT_IDLE_WEIGHT);
+    fxt_draft_make_idle(&cut->draft, is_incoming, idle_thread_of(&cut->timeline, cut->draft.record.cpu));
 }
 
 // A thread that is left out becomes idle time. Switches stay in place, as they must be in order.
@@ -197,7 +193,7 @@ static void cut_switch(struct cut *cut, const struct fxt_record *record, unsigne
         keep(cut, record);
     if ((verdict & CUT_ADD_END) == 0)
         return;
-    const struct fxt_decoded_arg *weight = fxt_find_arg(record, FXT_KEY_INCOMING_WEIGHT);
+    const struct fxt_decoded_arg *weight = fxt_switch_weight(record, true);
     change->ticks = cut->to_ticks;
     change->thread = record->incoming;
     change->outgoing_priority = record->incoming_priority;

@@ -3,7 +3,7 @@
 #include "fxt/names.h"
 #include "timeline/timeline_event.h"
 
-#include <stdlib.h>
+
 
 // The first row that fits counts. A NULL name fits any.
 static const struct {
@@ -107,13 +107,5 @@ unsigned event_marks_of(const struct fxt_record *record)
 
 bool event_thread_is_cpu(const struct trace_thread *thread, uint16_t *cpu)
 {
-    static const char prefix[] = "cpu-";
-    if (thread->process->pid != 0 || strncmp(thread->name->text, prefix, strlen(prefix)) != 0)
-        return false;
-    const char *digits = thread->name->text + strlen(prefix);
-    const unsigned long number = strtoul(digits, NULL, 10);
-    if (*digits == '\0' || digits[strspn(digits, "0123456789")] != '\0' || number > UINT16_MAX)
-        return false;
-    *cpu = (uint16_t)number;
-    return true;
+    return thread->process->pid == 0 && fxt_parse_cpu_name(fxt_text_of(thread->name->text), cpu);
 }

@@ -117,7 +117,7 @@ static void check_counter(struct timeline *timeline, const struct fxt_record *re
                           const struct event_label *label)
 {
     for (size_t i = 0; i < record->arg_count; i++) {
-        if (record->args[i].type < FXT_ARG_INT32 || record->args[i].type > FXT_ARG_DOUBLE) {
+        if (!fxt_arg_is_number(record->args[i].type)) {
             diagnostics_add_at(timeline->diagnostics, DIAG_COUNTER_NOT_NUMERIC, record->offset,
                                "counter '%s' has an argument that is no number", label->name->text);
             return;
@@ -161,12 +161,6 @@ static void add_event(struct timeline *timeline, const struct fxt_record *record
     event->marks = event_marks_of(record) & 0xffU;
 }
 
-static bool has_idle_weight(const struct fxt_record *record, const char *name)
-{
-    const struct fxt_decoded_arg *weight = fxt_find_arg(record, name);
-    return weight != NULL && weight->type == FXT_ARG_INT32 && weight->value == FXT_IDLE_WEIGHT;
-}
-
 static struct timeline_cpu *find_cpu(struct timeline *timeline, uint16_t number)
 {
     while (timeline->cpu_count <= number) {
@@ -179,10 +173,11 @@ static struct timeline_cpu *find_cpu(struct timeline *timeline, uint16_t number)
 
 bool timeline_is_idle(struct timeline *timeline, const struct fxt_record *record, bool is_incoming)
 {
-    if (record->kind != FXT_KIND_LEGACY_SWITCH)
-        return has_idle_weight(record,
-                               is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT);
-    if ((is_incoming ? record->incoming_priority : record->outgoing_priority) != 0)
+    if (record->kind != FXT_KIND_LEGACY_SWITCH) {
+const struct fxt_decoded_arg *weight = fxt_switch_weight(record, is_incoming);
+return weight != NULL && weight->value == FXT_IDLE_WEIGHT;
+}
+if ((is_incoming ? record->incoming_priority : record->outgoing_priority) != 0)
         return false;
     const struct timeline_track *track =
         find_track(timeline, is_incoming ? record->incoming : record->thread);

@@ -1,0 +1,36 @@
+// Where repaired records go: each is decoded with the kernel's first definitions of its strings and
+// threads, and handed to the next stage.
+#ifndef STAGES_REPAIR_OUTPUT_H
+#define STAGES_REPAIR_OUTPUT_H
+
+#include "fxt/encoder.h"
+
+// Why records were left out.
+struct repair_counts {
+    uint64_t malformed;
+    uint64_t unpaired_flows;
+    uint64_t early_wakeups; // of a thread that had not left its CPU
+    uint64_t padding_records;
+    uint64_t padding_bytes;
+};
+
+struct repair_output {
+    struct fxt_sink sink;
+    struct repair_counts *counts;
+    struct fxt_decoder decoder;
+    struct fxt_draft draft;
+    uint32_t provider;
+    uint64_t ticks_per_second;
+    uint64_t nanosecond; // the fewest ticks that Perfetto always tells apart
+    uint64_t offset;     // counts on from the input's end, so that each record has its own
+};
+
+// Valid until the next call. Records that are made here need no decoder, and do not disturb it.
+struct fxt_record *repair_decode(struct repair_output *output, const uint8_t *bytes, size_t size);
+void repair_put(struct repair_output *output, struct fxt_record *record);
+
+// Starts a draft of a new record, in place of any other.
+struct fxt_record *repair_draft(struct repair_output *output, enum fxt_kind kind, uint8_t type, struct fxt_koids thread, uint64_t ticks);
+void repair_put_draft(struct repair_output *output);
+
+#endif

@@ -1,0 +1,28 @@
+// Makes a whole trace of the FXT that a kernel writes: names first, then the rest in time order,
+// with its losses marked and its edges closed. docs/today.md says what that means.
+//
+// In a finished file the kernel's records are those of the provider that repeats the magic record
+// and the rate. All others pass straight through.
+#ifndef STAGES_REPAIR_REPAIR_H
+#define STAGES_REPAIR_REPAIR_H
+
+#include "base/diagnostics.h"
+#include "base/options.h"
+#include "base/scratch.h"
+#include "stages/repair/output.h"
+
+enum repair_task {
+    REPAIR_BUFFER,   // the input is a kernel's own buffer
+    REPAIR_PROVIDER, // it is a finished file
+    REPAIR_NOTHING,  // the same, but only warn of losses
+};
+
+// The clock rate of a kernel's buffer, from its start or the options; 0 if neither gives it.
+uint64_t repair_find_rate(struct heap *heap, const uint8_t *head, size_t size, const struct options *options,
+                          struct diagnostics *diagnostics);
+
+// A buffer is written as provider `provider_id`. Finishing the sink does not finish `next`.
+struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uint32_t provider_id, struct fxt_sink next,
+                             struct repair_counts *counts, struct diagnostics *diagnostics);
+
+#endif

@@ -1,0 +1,24 @@
+// Reads a kernel's records in file order, where each CPU's ring lies in one part or several, for
+// what only that order shows: rings that filled, records that were dropped, pauses, and who runs on
+// a CPU before its next switch. It warns of each loss, and leaves notes in the order.
+#ifndef STAGES_REPAIR_RINGS_H
+#define STAGES_REPAIR_RINGS_H
+
+#include "base/diagnostics.h"
+#include "stages/repair/order.h"
+
+struct rings;
+
+struct rings *rings_new(struct scratch *scratch, struct order *order, struct diagnostics *diagnostics);
+
+// For every record, if only for its size. `is_timed` if it is one that is put in order, and then
+// this comes first.
+void rings_see(struct rings *rings, const struct fxt_record *record, bool is_timed);
+void rings_finish(struct rings *rings, uint64_t ticks_per_second);
+
+// An idle thread for the CPU: its own, or failing that any.
+struct fxt_koids rings_idle_thread(const struct rings *rings, uint16_t cpu);
+
+struct switch_side rings_side_of(const struct fxt_record *record, bool is_incoming);
+
+#endif
