@@ -22,7 +22,8 @@ static uint64_t count_occurrences(const struct diagnostics *diagnostics, bool of
     return count;
 }
 
-static void print_lines(struct printer *out, const struct diagnostics *diagnostics, bool of_problems)
+static void print_lines(struct printer *out, const struct diagnostics *diagnostics,
+                        bool of_problems)
 {
     for (size_t i = 0; i < diagnostics->count; i++) {
         const struct diagnostic *entry = diagnostics->list[i];
@@ -65,16 +66,18 @@ static void put_array(struct json *json, const struct diagnostics *diagnostics, 
     json_close(json, ']');
 }
 
-void check_print(struct printer *out, bool as_json, const struct diagnostics *diagnostics, bool is_ktrace, uint64_t records)
+void check_print(struct printer *out, bool as_json, const struct diagnostics *diagnostics,
+                 bool is_ktrace, uint64_t records)
 {
     const uint64_t problems = count_occurrences(diagnostics, true);
     const uint64_t warnings = count_occurrences(diagnostics, false);
     if (!as_json) {
         print_lines(out, diagnostics, true);
         print_lines(out, diagnostics, false);
-        print(out, "%s: %s %s record%s, %s problem%s, %s warning%s\n", problems > 0 ? "failed" : "ok",
-              format_count(records).text, is_ktrace ? "ktrace" : "FXT", format_plural(records),
-              format_count(problems).text, format_plural(problems), format_count(warnings).text, format_plural(warnings));
+        print(out, "%s: %s %s record%s, %s problem%s, %s warning%s\n",
+              problems > 0 ? "failed" : "ok", format_count(records).text,
+              is_ktrace ? "ktrace" : "FXT", format_plural(records), format_count(problems).text,
+              format_plural(problems), format_count(warnings).text, format_plural(warnings));
         return;
     }
     struct json json = {.out = out};

@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 
-void check_print(struct printer *out, bool as_json, const struct diagnostics *diagnostics, bool is_ktrace, uint64_t records);
+void check_print(struct printer *out, bool as_json, const struct diagnostics *diagnostics,
+                 bool is_ktrace, uint64_t records);
 
 #endif

@@ -44,7 +44,8 @@ void diagnostics_add(struct diagnostics *diagnostics, enum diagnostic_kind kind,
 void diagnostics_add_at(struct diagnostics *diagnostics, enum diagnostic_kind kind, uint64_t offset,
                         const char *format, ...) PRINTF_LIKE(4);
 
-static inline bool diagnostics_have(const struct diagnostics *diagnostics, enum diagnostic_kind kind)
+static inline bool diagnostics_have(const struct diagnostics *diagnostics,
+                                    enum diagnostic_kind kind)
 {
     return diagnostics->of_kind[kind].warning.count > 0;
 }

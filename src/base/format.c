@@ -64,7 +64,8 @@ struct formatted format_precise_time(uint64_t ns)
 struct formatted format_trace_time(uint64_t ns)
 {
     struct formatted result;
-    snprintf(result.text, sizeof result.text, "@%" PRIu64 ".%09" PRIu64 "s", ns / NS_PER_SECOND, ns % NS_PER_SECOND);
+    snprintf(result.text, sizeof result.text, "@%" PRIu64 ".%09" PRIu64 "s", ns / NS_PER_SECOND,
+             ns % NS_PER_SECOND);
     return result;
 }
 

@@ -9,11 +9,11 @@ struct formatted {
     char text[32];
 };
 
-struct formatted format_count(uint64_t count); // 1,618,647
-struct formatted format_time(uint64_t ns);     // 407.5 ms
+struct formatted format_count(uint64_t count);     // 1,618,647
+struct formatted format_time(uint64_t ns);         // 407.5 ms
 struct formatted format_precise_time(uint64_t ns); // 407.512 ms
-struct formatted format_trace_time(uint64_t ns); // @7.266543197s, as --from takes it
-struct formatted format_size(uint64_t bytes); // 32.0 MiB
+struct formatted format_trace_time(uint64_t ns);   // @7.266543197s, as --from takes it
+struct formatted format_size(uint64_t bytes);      // 32.0 MiB
 
 // Pads or cuts UTF-8 text to `width` characters; a cut ends with '~'.
 void print_cell(struct printer *out, const char *text, size_t width);

@@ -13,7 +13,7 @@ union heap_block;
 struct heap {
     union heap_block *blocks;
     jmp_buf on_failure;
-const char *refusal; // why it jumped, unless for want of memory
+    const char *refusal; // why it jumped, unless for want of memory
 };
 
 // Returns zeroed memory for `count` items.

@@ -6,7 +6,7 @@
 
 // The version of all the JSON that is written.
 enum {
-JSON_SCHEMA = 1
+    JSON_SCHEMA = 1
 };
 
 // Set `out`, and leave the rest zero.

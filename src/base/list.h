@@ -13,7 +13,7 @@ struct list {
 
 // Returns `items`, moved if need be, with room for one more than `count`.
 static inline void *list_make_room(struct heap *heap, void *items, size_t count, size_t *capacity,
-                              size_t item_size)
+                                   size_t item_size)
 {
     if (count < *capacity)
         return items;

@@ -9,12 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-
 #define DIGITS "0123456789"
 
 void options_init(struct options *options)
 {
-    *options = (struct options){ .provider_id = 1};
+    *options = (struct options){.provider_id = 1};
 }
 
 static char *copy_text(struct heap *heap, const char *text, size_t length)
@@ -150,7 +149,7 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
     } setters[] = {
         {"groups", set_groups},
         {"process", set_process},
-{"thread", set_thread},
+        {"thread", set_thread},
         {"from", set_from},
         {"to", set_to},
         {"ticks-per-second", set_rate},
@@ -187,6 +186,6 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
 
 bool options_have_filter(const struct options *options)
 {
-    return options->groups.count > 0 || options->processes.count > 0 || options->threads.count > 0 ||
-           options->from.ns > 0 || options->to.is_given;
+    return options->groups.count > 0 || options->processes.count > 0 ||
+           options->threads.count > 0 || options->from.ns > 0 || options->to.is_given;
 }

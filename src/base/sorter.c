@@ -91,14 +91,16 @@ static size_t count_not_after(const struct sort_entry *entries, size_t count, ui
 // Merges the sorted stretches before and from `middle`. Only the part where they overlap is moved.
 static void merge(struct sort_entry *entries, size_t middle, size_t count, struct sort_entry *spare)
 {
-    const struct sort_entry *first = entries + count_not_after(entries, middle, entries[middle].key);
+    const struct sort_entry *first =
+        entries + count_not_after(entries, middle, entries[middle].key);
     size_t left = (size_t)(entries + middle - first);
     if (left == 0)
         return;
     size_t right = count_not_after(entries + middle, count - middle, entries[middle - 1].key);
     memcpy(spare, entries + middle, right * sizeof *spare);
     for (struct sort_entry *out = entries + middle + right; right > 0;)
-        *--out = left > 0 && first[left - 1].key > spare[right - 1].key ? first[--left] : spare[--right];
+        *--out =
+            left > 0 && first[left - 1].key > spare[right - 1].key ? first[--left] : spare[--right];
 }
 
 static void sort_items(struct sorter *sorter)
@@ -163,7 +165,8 @@ static void sift_down(struct sorter *sorter, size_t place)
 {
     struct sorted_run **queue = sorter->queue;
     struct sorted_run *run = queue[place];
-    for (size_t child = 2 * place + 1; child < sorter->queued; place = child, child = 2 * child + 1) {
+    for (size_t child = 2 * place + 1; child < sorter->queued;
+         place = child, child = 2 * child + 1) {
         child += child + 1 < sorter->queued && precedes(queue[child + 1], queue[child]);
         if (precedes(run, queue[child]))
             break;
@@ -261,7 +264,8 @@ static void start_reading(struct sorter *sorter)
     while (sorter->run_count > MERGED_AT_ONCE) {
         size_t merged = 0;
         for (size_t first = 0; first < sorter->run_count; first += MERGED_AT_ONCE) {
-            start_merge(sorter, sorter->runs + first, min_size(MERGED_AT_ONCE, sorter->run_count - first));
+            start_merge(sorter, sorter->runs + first,
+                        min_size(MERGED_AT_ONCE, sorter->run_count - first));
             sorter->runs[merged++] = store_run(sorter, next_merged);
         }
         sorter->run_count = merged;

@@ -21,13 +21,15 @@ void spool_add(struct spool *spool, const uint8_t *bytes, size_t size)
         spool->size += taken;
         if (used + taken < BLOCK_BYTES)
             continue;
-        spool->offsets = list_make_room(heap, spool->offsets, spool->count, &spool->capacity, sizeof(uint64_t));
+        spool->offsets =
+            list_make_room(heap, spool->offsets, spool->count, &spool->capacity, sizeof(uint64_t));
         spool->offsets[spool->count++] = spool->scratch->size;
         scratch_append(spool->scratch, spool->block, BLOCK_BYTES);
     }
 }
 
-void spool_read(struct spool *spool, void (*take)(void *context, const uint8_t *bytes, size_t size), void *context)
+void spool_read(struct spool *spool, void (*take)(void *context, const uint8_t *bytes, size_t size),
+                void *context)
 {
     uint8_t *loaded = heap_alloc(spool->scratch->heap, BLOCK_BYTES, 1);
     for (size_t i = 0; i < spool->count; i++) {

@@ -15,6 +15,7 @@ struct spool {
 };
 
 void spool_add(struct spool *spool, const uint8_t *bytes, size_t size);
-void spool_read(struct spool *spool, void (*take)(void *context, const uint8_t *bytes, size_t size), void *context);
+void spool_read(struct spool *spool, void (*take)(void *context, const uint8_t *bytes, size_t size),
+                void *context);
 
 #endif

@@ -4,15 +4,15 @@
 
 #include <string.h>
 
-// The carry holds what a parse left, and more than the max_lookahead again: its parse then gets past the
-// old bytes.
+// The carry holds what a parse left, and more than the max_lookahead again: its parse then gets
+// past the old bytes.
 static size_t carry_capacity(const struct stream *stream)
 {
     return 2 * stream->max_lookahead + 1;
 }
 
-void stream_init(struct stream *stream, struct heap *heap, size_t max_lookahead, stream_parse_fn *parse,
-                 void *context)
+void stream_init(struct stream *stream, struct heap *heap, size_t max_lookahead,
+                 stream_parse_fn *parse, void *context)
 {
     *stream = (struct stream){.parse = parse, .context = context, .max_lookahead = max_lookahead};
     stream->carry = heap_alloc(heap, carry_capacity(stream), 1);

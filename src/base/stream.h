@@ -15,8 +15,8 @@ struct stream_chunk {
     bool is_last;
 };
 
-// Returns how many bytes it used, which must leave no more than the stream's max_lookahead. What is left
-// starts the next chunk. The last chunk may be empty.
+// Returns how many bytes it used, which must leave no more than the stream's max_lookahead. What is
+// left starts the next chunk. The last chunk may be empty.
 typedef size_t stream_parse_fn(void *context, const struct stream_chunk *chunk);
 
 struct stream {
@@ -29,8 +29,8 @@ struct stream {
 };
 
 // `max_lookahead` is the most that the parser ever needs to see at once.
-void stream_init(struct stream *stream, struct heap *heap, size_t max_lookahead, stream_parse_fn *parse,
-                 void *context);
+void stream_init(struct stream *stream, struct heap *heap, size_t max_lookahead,
+                 stream_parse_fn *parse, void *context);
 void stream_feed(struct stream *stream, const uint8_t *bytes, size_t size);
 void stream_finish(struct stream *stream);
 

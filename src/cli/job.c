@@ -16,7 +16,7 @@
 struct job {
     const struct args *args;
     struct ktrace2fxt *converter;
-FILE *scratch;
+    FILE *scratch;
     struct input input;
     struct output output;
     struct output report;
@@ -60,7 +60,8 @@ static enum ktrace2fxt_status make_converter(struct job *job)
     job->converter = ktrace2fxt_new(output_write, &job->output);
     if (job->converter == NULL)
         return KTRACE2FXT_NO_MEMORY;
-    pipeline_ask(job->converter, (struct question){(enum question_kind)args->mode, args->as_json, args->report_path != NULL});
+    pipeline_ask(job->converter, (struct question){(enum question_kind)args->mode, args->as_json,
+                                                   args->report_path != NULL});
     enum ktrace2fxt_status status = KTRACE2FXT_OK;
     for (size_t i = 0; i < args->setting_count && status == KTRACE2FXT_OK; i++)
         status = ktrace2fxt_set(job->converter, args->settings[i].name, args->settings[i].value);
@@ -98,7 +99,8 @@ static enum ktrace2fxt_status pump(struct job *job, struct progress *progress)
         const struct chunk *chunk = input_read(&job->input);
         if (chunk->failed)
             return KTRACE2FXT_OK;
-        const enum ktrace2fxt_status status = ktrace2fxt_feed(job->converter, chunk->bytes, chunk->size);
+        const enum ktrace2fxt_status status =
+            ktrace2fxt_feed(job->converter, chunk->bytes, chunk->size);
         if (status != KTRACE2FXT_OK)
             return status;
         progress_add(progress, chunk->size);
@@ -161,7 +163,7 @@ static enum exit_code run(struct job *job)
 
     lend_scratch(job);
 
-struct progress progress = {0};
+    struct progress progress = {0};
     if (args->shows_progress)
         progress_start(&progress, input_size(&job->input));
     status = pump(job, &progress);
@@ -195,8 +197,8 @@ enum exit_code job_run(const struct args *args)
     output_close(&job.report);
     undo_outputs(&job);
     ktrace2fxt_free(job.converter);
-if (job.scratch != NULL)
-fclose(job.scratch);
+    if (job.scratch != NULL)
+        fclose(job.scratch);
     const bool is_closed = input_close(&job.input);
     interrupt_check();
     if (!is_closed)

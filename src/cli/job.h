@@ -1,5 +1,5 @@
-// One run of the command: opens the files, moves the input through the converter, says what happened
-// and picks the exit code.
+// One run of the command: opens the files, moves the input through the converter, says what
+// happened and picks the exit code.
 #ifndef CLI_JOB_H
 #define CLI_JOB_H
 

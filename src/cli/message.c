@@ -1,6 +1,5 @@
 #include "cli/message.h"
 
-
 #include "cli/interrupt.h"
 
 #include <inttypes.h>

@@ -24,7 +24,7 @@ static const struct option options[] = {
     {NULL, "from", "TIME", "from this long after the first event, such as 1.5s", OPTION_FILTER, 0},
     {NULL, "to", "TIME", "up to this time; @7.25s is on the trace's own clock", OPTION_FILTER, 0},
     {NULL, "process", "NAME_OR_PID", "this process's events; may be repeated", OPTION_FILTER, 0},
-{NULL, "thread", "NAME_OR_TID", "this thread's events; may be repeated", OPTION_FILTER, 0},
+    {NULL, "thread", "NAME_OR_TID", "this thread's events; may be repeated", OPTION_FILTER, 0},
 
     {"Input and output", "ticks-per-second", "N", "the clock rate, if it is missing or wrong",
      OPTION_SETTING, 0},

@@ -72,7 +72,8 @@ enum fxt_arg_type {
 // Whether the value is a word of its own.
 static inline bool fxt_arg_is_wide(enum fxt_arg_type type)
 {
-    return (type >= FXT_ARG_INT64 && type <= FXT_ARG_DOUBLE) || type == FXT_ARG_POINTER || type == FXT_ARG_KOID;
+    return (type >= FXT_ARG_INT64 && type <= FXT_ARG_DOUBLE) || type == FXT_ARG_POINTER ||
+           type == FXT_ARG_KOID;
 }
 
 enum fxt_object_type {

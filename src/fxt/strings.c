@@ -16,7 +16,8 @@ struct interned *fxt_intern_bytes(struct fxt_strings *strings, const char *bytes
     char text[FXT_MAX_TEXT + 1];
     const size_t length = utf8_repair(text, sizeof text, (const uint8_t *)bytes, size);
     struct interner *interner = &strings->interner;
-    struct interned *found = interner_find(interner, text, (uint16_t)length, interner->count < FXT_MAX_INTERNED);
+    struct interned *found =
+        interner_find(interner, text, (uint16_t)length, interner->count < FXT_MAX_INTERNED);
     if (found == NULL)
         found = strings->overflow = interner_find(interner, stand_in, sizeof stand_in - 1, true);
     return found;

@@ -1,9 +1,9 @@
 #include "ktrace/reader.h"
 
 #include "ktrace/generations/clock_offsets.h"
-#include "ktrace/recovery/holes.h"
-#include "ktrace/records/header.h"
 #include "ktrace/generations/detect.h"
+#include "ktrace/records/header.h"
+#include "ktrace/recovery/holes.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -64,7 +64,7 @@ static void audit(struct ktrace_reader *reader, bool has_ended)
 // The path of nearly all records: a tag seen before, at a time near the last. Each is copied as
 // 32 bytes, whatever its size. Returns how many bytes were read.
 static NEVER_INLINE size_t read_fast(struct ktrace_reader *reader, const uint8_t *bytes,
-                                         size_t size, uint64_t offset)
+                                     size_t size, uint64_t offset)
 {
     const struct ktrace_known_tag *known_tags = reader->known_tags;
     const uint64_t low = reader->recovery.timing.low;
@@ -115,8 +115,9 @@ static void unpack_legacy(struct ktrace_reader *reader, struct ktrace_event *eve
             (struct ktrace_known_tag){tag, event->kind, event->traits};
     if (event->kind == KTRACE_UNKNOWN)
         diagnostics_add(reader->diagnostics, DIAG_UNKNOWN_EVENT, event->offset,
-                    "unknown event %#" PRIx32 " at byte %" PRIu64 " is shown with its raw words",
-                    ktrace_tag_number(tag), event->offset);
+                        "unknown event %#" PRIx32 " at byte %" PRIu64
+                        " is shown with its raw words",
+                        ktrace_tag_number(tag), event->offset);
 }
 
 static void see_name(struct ktrace_reader *reader, const struct ktrace_event *event)
@@ -146,15 +147,15 @@ static void add_record(struct ktrace_reader *reader, const struct ktrace_place *
         unpack_legacy(reader, event, frame, place->bytes);
 
     const struct ktrace_lookahead after = {&reader->framer, place->bytes + frame->size,
-                                    place->size - frame->size, place->ends_input};
+                                           place->size - frame->size, place->ends_input};
     if (reader->kernel.clock_spread != 0 && ktrace_has_time(event))
         event->ticks = reader->last_aligned =
             ktrace_clocks_align(&reader->kernel, event, reader->last_aligned, &after);
 
     if (event->kind == KTRACE_UNUSABLE && event->a == KTRACE_FLAW_MALFORMED) {
         diagnostics_add(reader->diagnostics, DIAG_BAD_RECORD, place->offset,
-                    "the wrapped FXT record at byte %" PRIu64 " is malformed, and was dropped",
-                    place->offset);
+                        "the wrapped FXT record at byte %" PRIu64 " is malformed, and was dropped",
+                        place->offset);
         ktrace_add_gap(&reader->recovery, KTRACE_GAP_SLOT, place->offset, frame->size);
     } else if (ktrace_is_name(event->kind)) {
         see_name(reader, event);
@@ -168,9 +169,9 @@ static void add_wild_record(struct ktrace_reader *reader, const struct ktrace_pl
                             const struct ktrace_frame *frame)
 {
     diagnostics_add(reader->diagnostics, DIAG_WILD_TIME, place->offset,
-                "the record at byte %" PRIu64 " has a timestamp, %" PRIu64
-                ", far from those around it, and was dropped",
-                place->offset, load_le64(place->bytes + frame->time_at));
+                    "the record at byte %" PRIu64 " has a timestamp, %" PRIu64
+                    ", far from those around it, and was dropped",
+                    place->offset, load_le64(place->bytes + frame->time_at));
     struct ktrace_event *event = add_event(reader, place->offset);
     event->tag = load_le32(place->bytes) | (uint32_t)(frame->size / KTRACE_ALIGNMENT);
     event->kind = KTRACE_UNUSABLE;
@@ -214,11 +215,11 @@ static size_t read_slow(struct ktrace_reader *reader, const struct ktrace_place 
 static size_t parse(void *context, const struct stream_chunk *chunk)
 {
     struct ktrace_reader *reader = context;
-    size_t at = (size_t)min_u64(subtract_saturating(reader->recovery.start, chunk->offset), chunk->size);
+    size_t at =
+        (size_t)min_u64(subtract_saturating(reader->recovery.start, chunk->offset), chunk->size);
     while (reader->recovery.second_capture_at == 0) {
         if (!reader->recovery.hole.is_open && !reader->pauses.is_due)
-            at += read_fast(reader, chunk->bytes + at, chunk->size - at,
-                                chunk->offset + at);
+            at += read_fast(reader, chunk->bytes + at, chunk->size - at, chunk->offset + at);
         const size_t left = chunk->size - at;
         if (left == 0 || (left <= KTRACE_MAX_LOOKAHEAD && !chunk->is_last))
             return at;
@@ -266,7 +267,7 @@ static enum ktrace2fxt_status check_header(struct ktrace_reader *reader, const s
     }
     if (!has_version && head->size >= KTRACE_QUAD_SIZE)
         diagnostics_add(reader->diagnostics, DIAG_NO_HEADER, 0,
-                    "the capture's header, at byte 0, is missing");
+                        "the capture's header, at byte 0, is missing");
     return KTRACE2FXT_OK;
 }
 
@@ -278,10 +279,11 @@ static const struct head *skip_leading_bytes(struct ktrace_reader *reader, const
     if (start == 0)
         return head;
     reader->recovery.start = reader->recovery.bytes_skipped = start;
-    diagnostics_add(reader->diagnostics, DIAG_LEADING_BYTES, start,
-                "the capture starts at byte %zu; the bytes before it, such as a shell's banner, "
-                "were left out",
-                start);
+    diagnostics_add(
+        reader->diagnostics, DIAG_LEADING_BYTES, start,
+        "the capture starts at byte %zu; the bytes before it, such as a shell's banner, "
+        "were left out",
+        start);
     struct head *rest = heap_alloc(heap, 1, sizeof *rest);
     head_fill(rest, head->bytes + start, head->size - start);
     return rest;
@@ -293,18 +295,20 @@ static void warn_of_clocks(struct ktrace_reader *reader)
     for (uint32_t cpu = 0; cpu < kernel->cpu_count; cpu++) {
         const int64_t offset = kernel->clock_offsets[cpu];
         if (offset != 0)
-            diagnostics_add(reader->diagnostics, DIAG_CLOCKS_DIFFER, 0,
-                        "the CPUs' clocks differ: that of CPU %" PRIu32 " is about %.3f ms %s, as "
-                        "inferred from the order of the records, and its times were moved by that",
-                        cpu, (double)llabs(offset) * 1000 / (double)kernel->ticks_per_second,
-                        offset > 0 ? "ahead" : "behind");
+            diagnostics_add(
+                reader->diagnostics, DIAG_CLOCKS_DIFFER, 0,
+                "the CPUs' clocks differ: that of CPU %" PRIu32 " is about %.3f ms %s, as "
+                "inferred from the order of the records, and its times were moved by that",
+                cpu, (double)llabs(offset) * 1000 / (double)kernel->ticks_per_second,
+                offset > 0 ? "ahead" : "behind");
     }
 }
 
 enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const struct head *head,
                                           const struct options *options,
-                                          struct fxt_strings *strings, struct diagnostics *diagnostics,
-                                          struct ktrace_sink sink, char error[MAX_MESSAGE])
+                                          struct fxt_strings *strings,
+                                          struct diagnostics *diagnostics, struct ktrace_sink sink,
+                                          char error[MAX_MESSAGE])
 {
     struct heap *heap = strings->heap;
     struct ktrace_choice choice;
@@ -312,8 +316,11 @@ enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const st
         return KTRACE2FXT_BAD_OPTION;
     *reader = (struct ktrace_reader){
         .sink = sink, .diagnostics = diagnostics, .translator.kernel = &reader->kernel};
-    reader->recovery = (struct ktrace_recovery){.window = &reader->window, .framer = &reader->framer, .kernel = &reader->kernel, .diagnostics = diagnostics};
-head = skip_leading_bytes(reader, head, heap);
+    reader->recovery = (struct ktrace_recovery){.window = &reader->window,
+                                                .framer = &reader->framer,
+                                                .kernel = &reader->kernel,
+                                                .diagnostics = diagnostics};
+    head = skip_leading_bytes(reader, head, heap);
     ktrace_detect(&reader->kernel, head, &choice, options->ticks_per_second, heap, diagnostics);
     ktrace_framer_init(&reader->framer, reader->kernel.generation);
     const enum ktrace2fxt_status status = check_header(reader, head, options, error);

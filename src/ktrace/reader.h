@@ -7,12 +7,12 @@
 
 #include "base/options.h"
 #include "base/stream.h"
-#include "ktrace/recovery/audit.h"
-#include "ktrace/records/head.h"
-#include "ktrace/recovery/pause.h"
-#include "ktrace/recovery/recovery.h"
 #include "ktrace/generations/translate.h"
 #include "ktrace/generations/wrapped.h"
+#include "ktrace/records/head.h"
+#include "ktrace/recovery/audit.h"
+#include "ktrace/recovery/pause.h"
+#include "ktrace/recovery/recovery.h"
 
 struct ktrace_sink {
     ktrace_take_fn *take;
@@ -33,7 +33,7 @@ struct ktrace_reader {
     struct ktrace_window window;
     struct ktrace_recovery recovery;
 
-struct ktrace_sink sink;
+    struct ktrace_sink sink;
     struct diagnostics *diagnostics;
     struct stream stream;
     struct ktrace_framer framer;
@@ -44,16 +44,16 @@ struct ktrace_sink sink;
     uint64_t last_aligned; // the latest time, where the clocks differ
     bool has_settled_origin;
     struct ktrace_known_tag *known_tags;
-
-    };
+};
 
 // `head` must be what sniff_input() calls INPUT_KTRACE; it is only looked at, so feed it too.
 // Returns BAD_INPUT or BAD_OPTION, with a message in `error`, if the capture cannot be read. The
 // reader must not move afterwards.
 enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const struct head *head,
                                           const struct options *options,
-                                          struct fxt_strings *strings, struct diagnostics *diagnostics,
-                                          struct ktrace_sink sink, char error[MAX_MESSAGE]);
+                                          struct fxt_strings *strings,
+                                          struct diagnostics *diagnostics, struct ktrace_sink sink,
+                                          char error[MAX_MESSAGE]);
 void ktrace_reader_feed(struct ktrace_reader *reader, const uint8_t *bytes, size_t size);
 void ktrace_reader_finish(struct ktrace_reader *reader);
 

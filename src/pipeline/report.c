@@ -23,7 +23,8 @@ struct tally report_total(const struct report *report)
     return total;
 }
 
-static void put_tally(struct json *json, const char *line_break, const char *key, struct tally tally)
+static void put_tally(struct json *json, const char *line_break, const char *key,
+                      struct tally tally)
 {
     json->line_break = line_break;
     json_open(json, key, '{');
@@ -43,8 +44,9 @@ static struct json *on_new_line(struct json *json)
 static void put_counts(struct json *json, const struct report *report)
 {
     static const char *const reasons[DROP_REASONS] = {
-        [DROP_TOO_DEEP] = "too-deep", [DROP_WILD_TIME] = "wild-timestamp", [DROP_MALFORMED] = "malformed",
-        [DROP_UNSUPPORTED] = "unsupported", [DROP_REPEATED] = "repeated",
+        [DROP_TOO_DEEP] = "too-deep",   [DROP_WILD_TIME] = "wild-timestamp",
+        [DROP_MALFORMED] = "malformed", [DROP_UNSUPPORTED] = "unsupported",
+        [DROP_REPEATED] = "repeated",
     };
     put_tally(json, "\n  ", "records", report_total(report));
     json_open(on_new_line(json), "events", '{');

@@ -3,8 +3,8 @@
 #ifndef PIPELINE_REPORT_H
 #define PIPELINE_REPORT_H
 
-#include "ktrace/records/record_counts.h"
 #include "base/diagnostics.h"
+#include "ktrace/records/record_counts.h"
 
 struct tally {
     uint64_t read;

@@ -113,13 +113,13 @@ static const char *describe_mangling(const uint8_t *bytes, size_t size)
 // A kernel writes none, and Fuchsia's tools always do.
 static bool has_provider_record(const uint8_t *bytes, size_t size)
 {
-    for (size_t at = 0, step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0; at += step) {
+    for (size_t at = 0, step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0;
+         at += step) {
         const uint64_t header = load_le64(bytes + at);
         const uint64_t type = fxt_get(header, FXT_METADATA_TYPE);
-if (fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
+        if (fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
             (type == FXT_METADATA_PROVIDER_INFO || type == FXT_METADATA_PROVIDER_SECTION))
             return true;
-        
     }
     return false;
 }

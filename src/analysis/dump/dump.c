@@ -30,7 +30,8 @@ uint64_t dump_ns(struct dump *dump, uint64_t ticks, uint64_t ticks_per_second)
     return viewer_ns(&dump->clock, ticks, ticks_per_second);
 }
 
-void dump_set_time(struct dump *dump, struct dump_line *line, uint64_t ticks, uint64_t ticks_per_second)
+void dump_set_time(struct dump *dump, struct dump_line *line, uint64_t ticks,
+                   uint64_t ticks_per_second)
 {
     line->has_time = true;
     line->ticks = ticks;
@@ -48,7 +49,8 @@ static bool is_chosen(const struct options *options, const struct dump_line *lin
 {
     return (line->thread != NULL && selection_keeps_thread(line->thread)) ||
            (line->other_thread != NULL && selection_keeps_thread(line->other_thread)) ||
-           (options->threads.count == 0 && (line->process != NULL ? line->process->is_chosen : options->processes.count == 0));
+           (options->threads.count == 0 &&
+            (line->process != NULL ? line->process->is_chosen : options->processes.count == 0));
 }
 
 static bool is_kept(struct dump *dump, const struct dump_line *line)
@@ -75,20 +77,20 @@ static void begin_json(struct dump *dump, const struct dump_line *line)
 {
     const struct trace_thread *thread = line->thread;
     dump->json = (struct json){.out = dump->out, .is_compact = true};
-json_open(&dump->json, NULL, '{');
-json_number(&dump->json, "offset", line->offset);
-json_text(&dump->json, "type", line->type);
-if (line->has_time) {
-json_number(&dump->json, "ticks", line->ticks);
-json_number(&dump->json, "ns", line->ns);
-}
-if (line->has_cpu)
+    json_open(&dump->json, NULL, '{');
+    json_number(&dump->json, "offset", line->offset);
+    json_text(&dump->json, "type", line->type);
+    if (line->has_time) {
+        json_number(&dump->json, "ticks", line->ticks);
+        json_number(&dump->json, "ns", line->ns);
+    }
+    if (line->has_cpu)
         dump_unsigned_field(dump, "cpu", line->cpu);
     if (thread == NULL)
         return;
     json_number(&dump->json, "pid", thread->process->pid);
-json_number(&dump->json, "tid", thread->tid);
-if (thread->name->length > 0)
+    json_number(&dump->json, "tid", thread->tid);
+    if (thread->name->length > 0)
         dump_text_field(dump, "thread_name", thread->name->text);
 }
 

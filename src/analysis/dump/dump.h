@@ -5,17 +5,17 @@
 #ifndef ANALYSIS_DUMP_DUMP_H
 #define ANALYSIS_DUMP_DUMP_H
 
-#include "timeline/selection.h"
 #include "base/json.h"
+#include "timeline/selection.h"
 
 struct dump {
     struct printer *out;
     bool as_json;
     struct json json;
-struct selection selection;
-struct viewer_clock clock;
-struct fxt_extent extent; // from the first time in file order
-uint64_t padding_owed; // printed before a field, so that no line ends in spaces
+    struct selection selection;
+    struct viewer_clock clock;
+    struct fxt_extent extent; // from the first time in file order
+    uint64_t padding_owed;    // printed before a field, so that no line ends in spaces
 };
 
 struct dump_line {
@@ -38,7 +38,6 @@ struct dump_line {
 void dump_init(struct dump *dump, struct heap *heap, const struct options *options,
                struct printer *out, bool as_json);
 void dump_finish(const struct dump *dump, struct diagnostics *diagnostics);
-
 
 uint64_t dump_ns(struct dump *dump, uint64_t ticks, uint64_t ticks_per_second);
 void dump_set_time(struct dump *dump, struct dump_line *line, uint64_t ticks,

@@ -55,9 +55,9 @@ static void put_title(struct dump *dump, const char *key, struct fxt_text text)
 
 static void put_arg(struct dump *dump, const struct fxt_decoded_arg *arg)
 {
-if (arg->type > FXT_ARG_BOOL)
-return;
-dump_key(dump, arg->name.bytes, arg->name.length);
+    if (arg->type > FXT_ARG_BOOL)
+        return;
+    dump_key(dump, arg->name.bytes, arg->name.length);
     switch (arg->type) {
     case FXT_ARG_NULL:
         dump_literal(dump, "null");
@@ -76,10 +76,10 @@ dump_key(dump, arg->name.bytes, arg->name.length);
         dump_text(dump, arg->text.bytes, arg->text.length);
         break;
     case FXT_ARG_POINTER:
-dump_hex(dump, arg->value);
-break;
-default:
-dump_unsigned(dump, arg->value);
+        dump_hex(dump, arg->value);
+        break;
+    default:
+        dump_unsigned(dump, arg->value);
         break;
     }
 }
@@ -236,12 +236,12 @@ static void describe(struct dump *dump, const struct fxt_record *record, struct 
         dump_set_time(dump, line, record->ticks, record->ticks_per_second);
         line->thread = find_thread(tasks, record->thread);
         line->category = record->category;
-}
+    }
     if (kinds[record->kind].has_cpu) {
         line->has_cpu = true;
         line->cpu = record->cpu;
         line->category = fxt_text_of(FXT_CATEGORY_SCHED);
-}
+    }
     if (record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE)
         line->end_ns = record->end_ns;
     else if (record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH)
@@ -257,14 +257,14 @@ static void describe(struct dump *dump, const struct fxt_record *record, struct 
 void dump_fxt_record(struct dump *dump, const struct fxt_record *record)
 {
     if (record->kind == FXT_KIND_PAYLOAD)
-return;
-const bool is_event = record->kind == FXT_KIND_EVENT;
+        return;
+    const bool is_event = record->kind == FXT_KIND_EVENT;
     const bool is_usable = fxt_record_is_usable(record);
     struct dump_line line = {
         .offset = record->offset,
         .type = is_event ? dump_fxt_event_type(record->type) : kinds[record->kind].type,
         .category = fxt_text_of(FXT_CATEGORY_META),
-};
+    };
     if (is_usable)
         describe(dump, record, &line);
     if (!dump_begin_line(dump, &line))

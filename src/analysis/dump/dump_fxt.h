@@ -2,8 +2,8 @@
 #ifndef ANALYSIS_DUMP_DUMP_FXT_H
 #define ANALYSIS_DUMP_DUMP_FXT_H
 
-#include "fxt/decoder.h"
 #include "analysis/dump/dump.h"
+#include "fxt/decoder.h"
 
 void dump_fxt_record(struct dump *dump, const struct fxt_record *record);
 

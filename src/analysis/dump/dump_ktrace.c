@@ -28,7 +28,8 @@ static struct trace_thread *known_thread(struct ktrace_dump *ktrace, uint32_t ti
     return task_table_thread(ktrace->tasks, (struct fxt_koids){pid, tid});
 }
 
-static struct trace_thread *thread_in_process(struct ktrace_dump *ktrace, uint32_t tid, uint32_t pid)
+static struct trace_thread *thread_in_process(struct ktrace_dump *ktrace, uint32_t tid,
+                                              uint32_t pid)
 {
     struct trace_thread *thread = known_thread(ktrace, tid, pid);
     thread->process = task_table_process(ktrace->tasks, pid);
@@ -36,8 +37,9 @@ static struct trace_thread *thread_in_process(struct ktrace_dump *ktrace, uint32
 }
 
 // `word` is c or d of a switch.
-static struct trace_thread *switched_thread(struct ktrace_dump *ktrace, const struct ktrace_event *event,
-                                      uint32_t tid, uint32_t word)
+static struct trace_thread *switched_thread(struct ktrace_dump *ktrace,
+                                            const struct ktrace_event *event, uint32_t tid,
+                                            uint32_t word)
 {
     if ((event->traits & KTRACE_HAS_PIDS) != 0)
         return thread_in_process(ktrace, tid, word);
@@ -73,7 +75,7 @@ static void preview_name(void *context, const struct ktrace_event *event, const 
 // Before a CPU's first switch, its thread is the one that this switch takes off it. A search goes
 // on where the last one ended, so that a CPU with no switches costs little.
 static struct trace_thread *running_on(struct ktrace_dump *ktrace, const struct ktrace_event *event,
-                                 uint16_t cpu)
+                                       uint16_t cpu)
 {
     const struct ktrace_window *window = &ktrace->reader.window;
     uint64_t *position = &ktrace->searched_to[cpu];
@@ -92,7 +94,7 @@ static struct trace_thread *running_on(struct ktrace_dump *ktrace, const struct 
 
 // Returns NULL if the record is no thread's, or the trace has not said whose.
 static struct trace_thread *owner_of(struct ktrace_dump *ktrace, const struct ktrace_event *event,
-                               const struct dump_line *line)
+                                     const struct dump_line *line)
 {
     if (event->kind == KTRACE_KTHREAD_NAME)
         return kernel_thread(ktrace, event->id);
@@ -323,16 +325,16 @@ static void take(void *context, const struct ktrace_event *events, size_t count)
 }
 
 enum ktrace2fxt_status ktrace_dump_open(struct ktrace_dump *ktrace, struct dump *dump,
-                                        const struct head *head, struct diagnostics *diagnostics, char error[MAX_MESSAGE])
+                                        const struct head *head, struct diagnostics *diagnostics,
+                                        char error[MAX_MESSAGE])
 {
     ktrace->tasks = &dump->selection.tasks;
-struct heap *heap = ktrace->tasks->heap;
+    struct heap *heap = ktrace->tasks->heap;
     ktrace->dump = dump;
     fxt_strings_init(&ktrace->strings, heap);
     map_init(&ktrace->names, heap);
     map_init(&ktrace->kernel_threads, heap);
     task_table_name_process(ktrace->tasks, 0, fxt_text_of("kernel"));
     return ktrace_reader_open(&ktrace->reader, head, dump->selection.options, &ktrace->strings,
-                              diagnostics, (struct ktrace_sink){take, preview_name, ktrace},
-                              error);
+                              diagnostics, (struct ktrace_sink){take, preview_name, ktrace}, error);
 }

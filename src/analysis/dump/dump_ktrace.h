@@ -15,11 +15,12 @@ struct ktrace_dump {
     struct map names;          // by the kind and id of their name record
     struct map kernel_threads; // by address; all have tid 0, so the tasks cannot hold them
     struct trace_thread *running[KTRACE_MAX_CPUS]; // NULL if not known
-    uint64_t searched_to[KTRACE_MAX_CPUS];   // for a CPU's first switch: a position in the window
+    uint64_t searched_to[KTRACE_MAX_CPUS]; // for a CPU's first switch: a position in the window
 };
 
 // Takes all zeros, and fails as ktrace_reader_open() does.
 enum ktrace2fxt_status ktrace_dump_open(struct ktrace_dump *ktrace, struct dump *dump,
-                                        const struct head *head, struct diagnostics *diagnostics, char error[MAX_MESSAGE]);
+                                        const struct head *head, struct diagnostics *diagnostics,
+                                        char error[MAX_MESSAGE]);
 
 #endif

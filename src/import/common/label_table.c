@@ -67,10 +67,11 @@ void label_table_init(struct label_table *labels, struct fxt_strings *strings,
 void label_table_warn_of_limit(const struct label_table *labels, struct diagnostics *diagnostics)
 {
     if (labels->has_overflowed || labels->strings->overflow != NULL)
-        diagnostics_add(diagnostics, DIAG_NAME_LIMIT, 0,
-                    "the capture has more than %d different names; the rest are shown as \"(too "
-                    "many names)\"",
-                    FXT_MAX_INTERNED);
+        diagnostics_add(
+            diagnostics, DIAG_NAME_LIMIT, 0,
+            "the capture has more than %d different names; the rest are shown as \"(too "
+            "many names)\"",
+            FXT_MAX_INTERNED);
 }
 
 static bool is_at_limit(struct label_table *labels)

@@ -105,7 +105,7 @@ void on_unusable(struct importer *importer, const struct ktrace_event *event)
     emit_drop(&importer->slices.emitter, event->kind, reasons[event->a]);
     if (event->a == KTRACE_FLAW_UNSUPPORTED)
         diagnostics_add(importer->context.diagnostics, DIAG_UNSUPPORTED, event->offset,
-                    "the wrapped FXT record at byte %" PRIu64
-                    " is of a type that no kernel is known to wrap, and was dropped",
-                    event->offset);
+                        "the wrapped FXT record at byte %" PRIu64
+                        " is of a type that no kernel is known to wrap, and was dropped",
+                        event->offset);
 }

@@ -18,8 +18,8 @@ static enum fxt_thread_state fxt_state(struct importer *importer, const struct k
     if (ktrace_switch_of(event).state < KTRACE_STATES)
         return states[ktrace_switch_of(event).state];
     diagnostics_add(importer->context.diagnostics, DIAG_UNKNOWN_STATE, event->offset,
-                "the switch at byte %" PRIu64 " has an unknown thread state, shown as blocked",
-                event->offset);
+                    "the switch at byte %" PRIu64 " has an unknown thread state, shown as blocked",
+                    event->offset);
     return FXT_THREAD_BLOCKED;
 }
 

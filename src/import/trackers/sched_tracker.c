@@ -153,9 +153,9 @@ static void warn_of_added_switch(struct sched_tracker *sched, const struct cpu *
 {
     if (sched->context->gaps == 0)
         diagnostics_add(sched->context->diagnostics, DIAG_MISSING_SWITCH, event->offset,
-                    "a context switch on CPU %u is missing near byte %" PRIu64
-                    ", so tracing was paused or records are lost; one was added",
-                    (unsigned)cpu->number, event->offset);
+                        "a context switch on CPU %u is missing near byte %" PRIu64
+                        ", so tracing was paused or records are lost; one was added",
+                        (unsigned)cpu->number, event->offset);
 }
 
 // Makes the outgoing thread of `next` the current one of its CPU, if it is not yet.
@@ -242,9 +242,10 @@ bool sched_find_cpu(struct sched_tracker *sched, const struct thread *thread,
         start_steady_threads(sched, event);
     if (thread->cpu == NULL && sched->context->gaps == 0)
         diagnostics_add(sched->context->diagnostics, DIAG_MISSING_SWITCH, event->offset,
-                    "thread %" PRIu32 " logs at byte %" PRIu64 " after it has left its CPU, so a "
-                    "context switch is missing; the event is shown on \"unknown thread\"",
-                    event->id, event->offset);
+                        "thread %" PRIu32 " logs at byte %" PRIu64
+                        " after it has left its CPU, so a "
+                        "context switch is missing; the event is shown on \"unknown thread\"",
+                        event->id, event->offset);
     return thread->cpu != NULL;
 }
 
@@ -346,14 +347,16 @@ void sched_end_segment(struct sched_tracker *sched, uint64_t ticks, enum fxt_thr
     for (;;) {
         struct cpu *first = NULL;
         for (struct cpu *cpu = sched->cpus; cpu < sched->cpus + sched->cpu_count; cpu++) {
-            if (cpu->current != NULL && (first == NULL || max_u64(cpu->current->track.min_ticks, ticks) < first->current->track.min_ticks))
+            if (cpu->current != NULL &&
+                (first == NULL ||
+                 max_u64(cpu->current->track.min_ticks, ticks) < first->current->track.min_ticks))
                 first = cpu;
         }
         if (first == NULL)
             break;
         end_run(sched, first, ticks, state);
     }
-for (size_t i = 0; i < sched->cpu_count; i++) {
+    for (size_t i = 0; i < sched->cpu_count; i++) {
         struct cpu *cpu = &sched->cpus[i];
         slice_close_from(sched->slices, &cpu->track, 0, ticks, true);
         slice_forbid_unmatched(sched->slices, &cpu->track);

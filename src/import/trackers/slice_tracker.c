@@ -189,9 +189,9 @@ void slice_begin_slow(struct slice_tracker *slices, struct track *track,
         push(slices, track, event->kind, (struct open_slice){label, event->ticks, kind}, args);
     } else {
         diagnostics_add(slices->context->diagnostics, DIAG_DEPTH_LIMIT, event->offset,
-                    "slices nest more than %d deep at byte %" PRIu64
-                    "; the deeper ones were dropped",
-                    MAX_DEPTH, event->offset);
+                        "slices nest more than %d deep at byte %" PRIu64
+                        "; the deeper ones were dropped",
+                        MAX_DEPTH, event->offset);
         track->too_deep += kind == SLICE_NAMED;
         emit_drop(&slices->emitter, event->kind, DROP_TOO_DEEP);
     }

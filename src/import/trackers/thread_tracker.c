@@ -217,9 +217,9 @@ bool thread_is_over_limit(const struct thread_tracker *threads)
 void thread_enforce_limit(struct thread_tracker *threads, const struct ktrace_event *event)
 {
     diagnostics_add(threads->context->diagnostics, DIAG_THREAD_LIMIT, event->offset,
-                "more than %d threads or processes are alive near byte %" PRIu64
-                "; some were forgotten, and can lack their names",
-                MAX_LIVE_THREADS, event->offset);
+                    "more than %d threads or processes are alive near byte %" PRIu64
+                    "; some were forgotten, and can lack their names",
+                    MAX_LIVE_THREADS, event->offset);
     struct thread *thread = threads->ends.newer;
     while (thread != &threads->ends && threads->by_key.count > MAX_LIVE_THREADS) {
         struct thread *newer = thread->newer;

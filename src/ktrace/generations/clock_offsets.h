@@ -4,8 +4,8 @@
 #define KTRACE_GENERATIONS_CLOCK_OFFSETS_H
 
 #include "base/heap.h"
-#include "ktrace/records/head.h"
 #include "ktrace/records/frame.h"
+#include "ktrace/records/head.h"
 
 // Two punctual records in a row, of different CPUs.
 struct ktrace_handover {

@@ -73,8 +73,8 @@ static enum ktrace_generation date_old_kernel(const struct generation_hints *hin
 static enum ktrace_generation date_kernel(const struct generation_hints *hints, bool *is_assumed)
 {
     if (hints->old_switches > hints->new_switches) {
-        *is_assumed = hints->syscall_names == 0 && !hints->has_vcpu_records &&
-                      !hints->has_faults && !saw_state(hints, 0) && !saw_state(hints, 6);
+        *is_assumed = hints->syscall_names == 0 && !hints->has_vcpu_records && !hints->has_faults &&
+                      !saw_state(hints, 0) && !saw_state(hints, 6);
         return date_old_kernel(hints);
     }
     if (hints->has_deadlines && !hints->has_addresses && hints->earliest < KTRACE_GEN_2021)
@@ -85,10 +85,9 @@ static enum ktrace_generation date_kernel(const struct generation_hints *hints, 
     const bool has_full_list =
         hints->syscall_names >= FULL_SYSCALL_LIST && !hints->names_are_damaged;
     const bool lacks_later_names =
-        has_full_list || (!hints->names_are_damaged &&
-                          (hints->has_port_cancel || hints->has_job_set_policy));
-    const bool dies_in_state_6 =
-        hints->deaths >= TELLING_DEATHS && !hints->runs_after_state_6;
+        has_full_list ||
+        (!hints->names_are_damaged && (hints->has_port_cancel || hints->has_job_set_policy));
+    const bool dies_in_state_6 = hints->deaths >= TELLING_DEATHS && !hints->runs_after_state_6;
     if (!lacks_later_names && !dies_in_state_6 && !hints->sleeps_in_state_4 &&
         !hints->waits_and_exits_share_names) {
         *is_assumed = true;
@@ -97,7 +96,7 @@ static enum ktrace_generation date_kernel(const struct generation_hints *hints, 
     if (has_full_list && hints->new_switches == 0 && !hints->has_vcpu_records)
         return date_old_kernel(hints);
     return hints->has_vcpu_records && !hints->has_exit_names ? KTRACE_GEN_2018_05
-                                                                   : KTRACE_GEN_2018_09;
+                                                             : KTRACE_GEN_2018_09;
 }
 
 static bool may_be_idle(const struct kernel_thread_hint *thread)
@@ -132,14 +131,13 @@ static bool find_idle_threads(struct ktrace_kernel *kernel, const struct generat
 static void choose_architecture(struct ktrace_kernel *kernel, const struct generation_hints *hints,
                                 const struct ktrace_choice *choice, struct diagnostics *diagnostics)
 {
-    kernel->architecture =
-        hints->shows_arm64 && !hints->shows_x86 ? KTRACE_ARM64 : KTRACE_X86;
+    kernel->architecture = hints->shows_arm64 && !hints->shows_x86 ? KTRACE_ARM64 : KTRACE_X86;
     if (choice->has_architecture)
         kernel->architecture = choice->architecture;
     else if (!hints->shows_arm64 && !hints->shows_x86 && hints->has_low_vectors)
         diagnostics_add(diagnostics, DIAG_ASSUMED_ARCHITECTURE, 0,
-                    "nothing shows the architecture; assumed x86, where vectors below 32 are "
-                    "exceptions (--generation arm64 overrides this)");
+                        "nothing shows the architecture; assumed x86, where vectors below 32 are "
+                        "exceptions (--generation arm64 overrides this)");
 }
 
 void ktrace_detect(struct ktrace_kernel *kernel, const struct head *head,
@@ -153,19 +151,20 @@ void ktrace_detect(struct ktrace_kernel *kernel, const struct head *head,
 
     bool is_assumed = false;
     const bool is_settled = choice->has_generation || framer.generation < KTRACE_GEN_2016_09;
-    const enum ktrace_generation generation = is_settled ? framer.generation : date_kernel(hints, &is_assumed);
+    const enum ktrace_generation generation =
+        is_settled ? framer.generation : date_kernel(hints, &is_assumed);
     const uint32_t ipt_number = hints->number_after_process_create;
     *kernel = (struct ktrace_kernel){
         .generation = generation,
-        .ticks_per_second =
-            hints->ticks_per_ms <= NS_PER_SECOND ? hints->ticks_per_ms * 1000 : 0,
+        .ticks_per_second = hints->ticks_per_ms <= NS_PER_SECOND ? hints->ticks_per_ms * 1000 : 0,
         .cpu_count = hints->cpu_count,
         .ipt_process_number = generation < KTRACE_GEN_2017_10 ? ipt_number : 0,
         .faults_have_exits = generation >= KTRACE_GEN_2017_11 || hints->has_fault_exits,
         .switches_have_deadlines =
             generation >= KTRACE_GEN_2021 && (choice->has_generation || !hints->has_addresses),
         .wrapped_states_are_raw = hints->has_raw_wrapped_states,
-        .may_have_padding = generation >= KTRACE_GEN_2021 || hints->syscall_names < FULL_SYSCALL_LIST,
+        .may_have_padding =
+            generation >= KTRACE_GEN_2021 || hints->syscall_names < FULL_SYSCALL_LIST,
         .has_small_koids = hints->lowest_koid != 0 && hints->lowest_koid < KTRACE_FIRST_KOID,
     };
 
@@ -174,15 +173,16 @@ void ktrace_detect(struct ktrace_kernel *kernel, const struct head *head,
     ktrace_clocks_estimate(kernel, &hints->handovers, heap);
     // The numberings agree on the states below these.
     if (is_assumed && (saw_state(hints, 5) || saw_state(hints, 6)))
-        diagnostics_add(diagnostics, DIAG_ASSUMED_GENERATION, 0,
-                    "nothing shows how this kernel numbers thread states; assumed generation %s "
-                    "(--generation overrides this)",
-                    ktrace_generation_name(generation));
+        diagnostics_add(
+            diagnostics, DIAG_ASSUMED_GENERATION, 0,
+            "nothing shows how this kernel numbers thread states; assumed generation %s "
+            "(--generation overrides this)",
+            ktrace_generation_name(generation));
     choose_architecture(kernel, hints, choice, diagnostics);
     if (hints->old_switches > 0 && generation < KTRACE_GEN_2018_09 &&
         find_idle_threads(kernel, hints))
         diagnostics_add(diagnostics, DIAG_ASSUMED_IDLE, 0,
-                    "this kernel does not say which threads are idle; assumed on each CPU the "
-                    "kernel thread that never blocks or moves");
+                        "this kernel does not say which threads are idle; assumed on each CPU the "
+                        "kernel thread that never blocks or moves");
     heap_free(heap, hints);
 }

@@ -3,10 +3,10 @@
 #ifndef KTRACE_GENERATIONS_DETECT_H
 #define KTRACE_GENERATIONS_DETECT_H
 
+#include "base/diagnostics.h"
 #include "base/heap.h"
 #include "ktrace/records/head.h"
 #include "ktrace/records/kernel.h"
-#include "base/diagnostics.h"
 
 void ktrace_detect(struct ktrace_kernel *kernel, const struct head *head,
                    const struct ktrace_choice *choice, uint64_t given_rate, struct heap *heap,

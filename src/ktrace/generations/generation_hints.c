@@ -40,7 +40,8 @@ static struct kernel_thread_hint *find_thread(struct generation_hints *hints, ui
     return thread;
 }
 
-static struct kernel_thread_hint *note_run(struct generation_hints *hints, uint32_t address, uint8_t cpu)
+static struct kernel_thread_hint *note_run(struct generation_hints *hints, uint32_t address,
+                                           uint8_t cpu)
 {
     struct kernel_thread_hint *thread = find_thread(hints, address);
     thread->blocks_or_moves |= thread->has_run && thread->cpu != cpu;
@@ -116,7 +117,8 @@ static void note_syscall_name(struct generation_hints *hints, uint32_t number, c
         not_before(hints, KTRACE_GEN_2019);
 }
 
-static void note_name(struct generation_hints *hints, const struct ktrace_event *event, const char *text)
+static void note_name(struct generation_hints *hints, const struct ktrace_event *event,
+                      const char *text)
 {
     switch (event->kind) {
     case KTRACE_SYSCALL_NAME:
@@ -149,7 +151,7 @@ static void note_name(struct generation_hints *hints, const struct ktrace_event 
             event->kind == KTRACE_VCPU_META && strncmp(text, "exit:", 5) == 0;
         hints->shows_x86 |= strcmp(text, "exit:cpuid") == 0;
         hints->shows_arm64 |= strcmp(text, "exit:wfi_instruction") == 0 ||
-                                 strcmp(text, "exit:physical_interrupt") == 0;
+                              strcmp(text, "exit:physical_interrupt") == 0;
         break;
     default:
         break;
@@ -206,9 +208,8 @@ static void note_event(struct generation_hints *hints, const struct ktrace_event
     } else if (kind == KTRACE_IRQ_ENTER || kind == KTRACE_IRQ_EXIT) {
         note_vector(hints, ktrace_tiny_number(event));
     } else if (kind == KTRACE_SYSCALL_ENTER || kind == KTRACE_SYSCALL_EXIT) {
-        hints->is_in_nanosleep[cpu] =
-            kind == KTRACE_SYSCALL_ENTER &&
-            ktrace_tiny_number(event) + 1 == hints->nanosleep_plus_1;
+        hints->is_in_nanosleep[cpu] = kind == KTRACE_SYSCALL_ENTER &&
+                                      ktrace_tiny_number(event) + 1 == hints->nanosleep_plus_1;
     } else if (kind == KTRACE_PAGE_FAULT) {
         hints->has_faults = true;
         hints->fault_flags_seen |= event->c;
@@ -258,7 +259,7 @@ static bool is_followed(const struct ktrace_framer *framer, const struct head *h
 }
 
 void generation_hints_gather(struct generation_hints *hints, const struct ktrace_framer *framer,
-                     const struct head *head)
+                             const struct head *head)
 {
     struct ktrace_frame frame;
     bool has_events = false;

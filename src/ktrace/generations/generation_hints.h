@@ -70,6 +70,6 @@ struct generation_hints {
 };
 
 void generation_hints_gather(struct generation_hints *hints, const struct ktrace_framer *framer,
-                     const struct head *head);
+                             const struct head *head);
 
 #endif

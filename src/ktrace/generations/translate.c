@@ -23,8 +23,9 @@ static void unpack_name(struct ktrace_event *event, char text[KTRACE_MAX_NAME + 
     utf8_repair(text, KTRACE_MAX_NAME + 1, record + text_at, size - text_at);
 }
 
-void ktrace_unpack(struct ktrace_event *event, char text[KTRACE_MAX_NAME + 1], enum ktrace_generation generation,
-                   const struct ktrace_frame *frame, const uint8_t *record)
+void ktrace_unpack(struct ktrace_event *event, char text[KTRACE_MAX_NAME + 1],
+                   enum ktrace_generation generation, const struct ktrace_frame *frame,
+                   const uint8_t *record)
 {
     event->tag = load_le32(record) | (uint32_t)(frame->size / KTRACE_ALIGNMENT);
     event->id = load_le32(record + 4);
@@ -72,8 +73,9 @@ static void translate_switch(const struct ktrace_kernel *kernel, struct ktrace_e
                                       priority_for(kernel, event->a, event->d));
         event->traits = KTRACE_NO_PRIORITIES;
     }
-    event->b = ktrace_switch_word(cpu, translate_state(kernel->generation, (uint8_t)(event->b >> 8)),
-                                  (uint8_t)(event->b >> 16), (uint8_t)(event->b >> 24));
+    event->b =
+        ktrace_switch_word(cpu, translate_state(kernel->generation, (uint8_t)(event->b >> 8)),
+                           (uint8_t)(event->b >> 16), (uint8_t)(event->b >> 24));
 }
 
 // A flag for guests was inserted as bit 2. Every logged fault is the hardware's.

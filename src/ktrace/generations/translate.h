@@ -10,8 +10,9 @@ struct ktrace_translator {
 };
 
 // Fills in the event's words as the record has them and, for a name, `text`.
-void ktrace_unpack(struct ktrace_event *event, char text[KTRACE_MAX_NAME + 1], enum ktrace_generation generation,
-                   const struct ktrace_frame *frame, const uint8_t *record);
+void ktrace_unpack(struct ktrace_event *event, char text[KTRACE_MAX_NAME + 1],
+                   enum ktrace_generation generation, const struct ktrace_frame *frame,
+                   const uint8_t *record);
 
 // Returns false if it may have changed the words; true if records with this tag need only the
 // same kind and traits.

@@ -50,7 +50,7 @@ static void unwrap_event(struct ktrace_unwrapper *unwrapper, struct ktrace_event
         if (from->type > FXT_ARG_BOOL)
             continue;
         struct ktrace_wrapped_arg *arg = &wrapped->args[wrapped->arg_count++];
-arg->type = from->type;
+        arg->type = from->type;
         arg->name = intern(unwrapper, from->name);
         if (from->type == FXT_ARG_STRING)
             arg->text = intern(unwrapper, from->text);

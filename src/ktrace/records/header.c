@@ -17,7 +17,8 @@ size_t ktrace_count_chain(const struct ktrace_framer *framer, const uint8_t *byt
 bool ktrace_holds_records(const uint8_t *bytes, size_t size)
 {
     const size_t convincing = 8;
-    const enum ktrace_generation generations[] = {KTRACE_GEN_2019, KTRACE_GEN_MAGENTA_V2, KTRACE_GEN_MAGENTA_V1};
+    const enum ktrace_generation generations[] = {KTRACE_GEN_2019, KTRACE_GEN_MAGENTA_V2,
+                                                  KTRACE_GEN_MAGENTA_V1};
     for (size_t i = 0; i < COUNT_OF(generations); i++) {
         struct ktrace_framer framer;
         ktrace_framer_init(&framer, generations[i]);

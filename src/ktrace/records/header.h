@@ -13,6 +13,7 @@ size_t ktrace_leading_bytes(const uint8_t *bytes, size_t size);
 bool ktrace_holds_records(const uint8_t *bytes, size_t size);
 
 // How many whole records with exact tags follow one another from `*at`, up to `enough`.
-size_t ktrace_count_chain(const struct ktrace_framer *framer, const uint8_t *bytes, size_t size, size_t *at, size_t enough);
+size_t ktrace_count_chain(const struct ktrace_framer *framer, const uint8_t *bytes, size_t size,
+                          size_t *at, size_t enough);
 
 #endif

@@ -54,7 +54,8 @@ bool ktrace_parse_choice(const char *text, struct ktrace_choice *choice, char *e
 
     size_t used = (size_t)snprintf(error, error_size, "--generation needs one of");
     for (size_t generation = 0; generation < KTRACE_GENERATIONS && used < error_size; generation++)
-        used += (size_t)snprintf(error + used, error_size - used, " %s,", GENERATION_NAMES[generation]);
+        used +=
+            (size_t)snprintf(error + used, error_size - used, " %s,", GENERATION_NAMES[generation]);
     if (used < error_size)
         snprintf(error + used, error_size - used, " with or without -x86 or -arm64");
     return false;

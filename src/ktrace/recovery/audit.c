@@ -172,9 +172,9 @@ static bool drop_repeat(struct ktrace_audit *audit, uint64_t joint, uint64_t pos
         drop_records(audit, joint, from, KTRACE_FLAW_MALFORMED);
     const uint64_t size = drop_records(audit, from, to, KTRACE_FLAW_REPEATED);
     diagnostics_add(audit->diagnostics, DIAG_REPEATED, offset,
-                "the %" PRIu64 " bytes at byte %" PRIu64 " repeat those at byte %" PRIu64
-                ", and were dropped",
-                size, offset, event_at(audit, from - period)->offset);
+                    "the %" PRIu64 " bytes at byte %" PRIu64 " repeat those at byte %" PRIu64
+                    ", and were dropped",
+                    size, offset, event_at(audit, from - period)->offset);
 
     insert_gap(audit, to, KTRACE_GAP_SLOT, offset, size);
     return true;
@@ -290,17 +290,18 @@ static void drop_wrong_side(struct ktrace_audit *audit, const struct step_back *
         to--;
     const uint64_t offset = event_at(audit, from)->offset;
     diagnostics_add(audit->diagnostics, DIAG_WILD_TIME, offset,
-                "the record at byte %" PRIu64 " has a timestamp, %" PRIu64
-                ", that those around it contradict, and was dropped",
-                offset, event_at(audit, from)->ticks);
+                    "the record at byte %" PRIu64 " has a timestamp, %" PRIu64
+                    ", that those around it contradict, and was dropped",
+                    offset, event_at(audit, from)->ticks);
     const uint64_t size =
         drop_records(audit, from, is_ahead ? step->at : to, KTRACE_FLAW_WILD_TIME);
     const bool is_alone = (is_ahead ? step->ahead : step->behind) == 1;
     if (!is_alone)
-        diagnostics_add(audit->diagnostics, DIAG_HOLE, offset,
-                    "a hole of %" PRIu64 " bytes at byte %" PRIu64
-                    " holds records of another time (damage); the records around it were converted",
-                    size, offset);
+        diagnostics_add(
+            audit->diagnostics, DIAG_HOLE, offset,
+            "a hole of %" PRIu64 " bytes at byte %" PRIu64
+            " holds records of another time (damage); the records around it were converted",
+            size, offset);
 
     insert_gap(audit, to, is_alone ? KTRACE_GAP_SLOT : KTRACE_GAP_HOLE, offset, size);
 }
@@ -328,9 +329,9 @@ static NEVER_INLINE bool judge_step_back(struct ktrace_audit *audit, uint64_t po
     if (!step.breaks_cpu_order && recurs(audit, &step)) {
         audit->clocks_differ = true;
         diagnostics_add(audit->diagnostics, DIAG_CLOCKS_DIFFER, event->offset,
-                    "from byte %" PRIu64 " on the CPUs' clocks differ by about %" PRIu64
-                    " ticks; later times and figures can be wrong by as much",
-                    event->offset, step.high - step.low);
+                        "from byte %" PRIu64 " on the CPUs' clocks differ by about %" PRIu64
+                        " ticks; later times and figures can be wrong by as much",
+                        event->offset, step.high - step.low);
         return false;
     }
     drop_wrong_side(audit, &step);
@@ -376,9 +377,9 @@ static NEVER_INLINE void mark_missing_records(struct ktrace_audit *audit, uint64
     }
     const uint64_t offset = event_at(audit, place)->offset;
     diagnostics_add(audit->diagnostics, DIAG_MISSING_RECORDS, offset,
-                "records are missing near byte %" PRIu64 ": the switch at byte %" PRIu64
-                " does not follow from the last one on CPU %u",
-                offset, event->offset, (unsigned)(uint8_t)event->b);
+                    "records are missing near byte %" PRIu64 ": the switch at byte %" PRIu64
+                    " does not follow from the last one on CPU %u",
+                    offset, event->offset, (unsigned)(uint8_t)event->b);
     insert_gap(audit, place, KTRACE_GAP_HOLE, offset, 0);
 }
 

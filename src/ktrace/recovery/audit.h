@@ -8,9 +8,9 @@
 #ifndef KTRACE_RECOVERY_AUDIT_H
 #define KTRACE_RECOVERY_AUDIT_H
 
+#include "base/diagnostics.h"
 #include "ktrace/records/kernel.h"
 #include "ktrace/records/window.h"
-#include "base/diagnostics.h"
 
 struct ktrace_audit {
     struct ktrace_window *window;

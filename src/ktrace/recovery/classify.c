@@ -16,8 +16,8 @@ static bool is_in_step(const struct ktrace_recovery *recovery, const struct ktra
     return (place->offset - recovery->hole.start) % KTRACE_ALIGNMENT == 0;
 }
 
-static bool is_current_record_at(const struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                               size_t at)
+static bool is_current_record_at(const struct ktrace_recovery *recovery,
+                                 const struct ktrace_place *place, size_t at)
 {
     if (place->size - at < KTRACE_TINY_SIZE || !recovery->timing.has_started)
         return false;
@@ -41,8 +41,8 @@ struct sequel {
     uint64_t ticks; // if current or stale
 };
 
-static struct sequel find_sequel(const struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                                 size_t at)
+static struct sequel find_sequel(const struct ktrace_recovery *recovery,
+                                 const struct ktrace_place *place, size_t at)
 {
     struct sequel sequel = {.kind = SEQUEL_NOTHING, .at = at};
     while (place->size - sequel.at >= KTRACE_ALIGNMENT) {
@@ -53,8 +53,8 @@ static struct sequel find_sequel(const struct ktrace_recovery *recovery, const s
             break;
         if (frame.time_at != 0 && frame.fit == KTRACE_FIT_EXACT) {
             sequel.ticks = load_le64(record + frame.time_at);
-            sequel.kind =
-                ktrace_time_is_stale(&recovery->timing, sequel.ticks) ? SEQUEL_STALE : SEQUEL_CURRENT;
+            sequel.kind = ktrace_time_is_stale(&recovery->timing, sequel.ticks) ? SEQUEL_STALE
+                                                                                : SEQUEL_CURRENT;
             return sequel;
         }
         if (frame.fit == KTRACE_FIT_EXACT)
@@ -66,8 +66,8 @@ static struct sequel find_sequel(const struct ktrace_recovery *recovery, const s
     return sequel;
 }
 
-static bool names_what_was_just_made(const struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                                     uint64_t events_back)
+static bool names_what_was_just_made(const struct ktrace_recovery *recovery,
+                                     const struct ktrace_place *place, uint64_t events_back)
 {
     const struct ktrace_window *window = recovery->window;
     for (uint64_t back = 1; back <= min_u64(events_back, window->added - window->taken); back++) {
@@ -80,8 +80,8 @@ static bool names_what_was_just_made(const struct ktrace_recovery *recovery, con
 }
 
 // Whether an event of this run comes soon, whatever lies between.
-static bool leads_to_current_event(const struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                                 size_t from)
+static bool leads_to_current_event(const struct ktrace_recovery *recovery,
+                                   const struct ktrace_place *place, size_t from)
 {
     const size_t soon = 512;
     for (size_t at = from; at < min_size(from + soon, place->size); at += KTRACE_ALIGNMENT) {
@@ -92,8 +92,9 @@ static bool leads_to_current_event(const struct ktrace_recovery *recovery, const
 }
 
 // An unwritten slot can hold the start of an old name that was longer than the slot.
-static bool covers_current_record(const struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                                const struct ktrace_frame *frame)
+static bool covers_current_record(const struct ktrace_recovery *recovery,
+                                  const struct ktrace_place *place,
+                                  const struct ktrace_frame *frame)
 {
     for (size_t at = KTRACE_ALIGNMENT; at < frame->size; at += KTRACE_ALIGNMENT) {
         if (is_current_record_at(recovery, place, at))
@@ -103,8 +104,8 @@ static bool covers_current_record(const struct ktrace_recovery *recovery, const 
 }
 
 static enum record_class classify_timeless_in_hole(const struct ktrace_recovery *recovery,
-                                              const struct ktrace_place *place,
-                                              const struct ktrace_frame *frame)
+                                                   const struct ktrace_place *place,
+                                                   const struct ktrace_frame *frame)
 {
     const struct sequel sequel = find_sequel(recovery, place, frame->size);
     if (frame->kind == KTRACE_TICKS_PER_MS || frame->kind == KTRACE_VERSION)
@@ -117,12 +118,13 @@ static enum record_class classify_timeless_in_hole(const struct ktrace_recovery 
         return RECORD_IS_GOOD;
     const bool is_doubtful = sequel.kind == SEQUEL_STALE || recovery->hole.stale_records > 0;
     return is_doubtful && !leads_to_current_event(recovery, place, sequel.at) ? RECORD_IS_STALE
-                                                                          : RECORD_IS_GOOD;
+                                                                              : RECORD_IS_GOOD;
 }
 
 // A record with no time is judged by its neighbours.
-static enum record_class classify_timeless(struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                                      const struct ktrace_frame *frame)
+static enum record_class classify_timeless(struct ktrace_recovery *recovery,
+                                           const struct ktrace_place *place,
+                                           const struct ktrace_frame *frame)
 {
     const bool is_name = ktrace_is_name(frame->kind);
     // An old name cannot hold the koid of what the last record made.
@@ -139,17 +141,19 @@ static enum record_class classify_timeless(struct ktrace_recovery *recovery, con
     const struct sequel sequel = find_sequel(recovery, place, frame->size);
     if (frame->fit == KTRACE_FIT_LOOSE && sequel.kind == SEQUEL_NOTHING)
         return RECORD_IS_NOTHING;
-    if (sequel.kind == SEQUEL_STALE && is_name && !leads_to_current_event(recovery, place, sequel.at))
+    if (sequel.kind == SEQUEL_STALE && is_name &&
+        !leads_to_current_event(recovery, place, sequel.at))
         return names_what_was_just_made(recovery, place, RECENT_EVENTS) ? RECORD_IS_GOOD
-                                                                      : RECORD_IS_STALE;
+                                                                        : RECORD_IS_STALE;
     if (sequel.kind != SEQUEL_NOTHING)
         recovery->timeless_are_current_to = place->offset + sequel.at;
     return RECORD_IS_GOOD;
 }
 
 // Whether the records behind could have been logged next.
-static bool next_records_agree(const struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                         const struct ktrace_frame *frame, uint64_t ticks)
+static bool next_records_agree(const struct ktrace_recovery *recovery,
+                               const struct ktrace_place *place, const struct ktrace_frame *frame,
+                               uint64_t ticks)
 {
     const struct sequel sequel = find_sequel(recovery, place, frame->size);
     if (sequel.kind == SEQUEL_CURRENT)
@@ -188,8 +192,9 @@ static bool is_credible(const struct ktrace_recovery *recovery, const struct ktr
     return next_records_agree(recovery, place, frame, ticks);
 }
 
-static enum record_class classify_timed(struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                                   const struct ktrace_frame *frame)
+static enum record_class classify_timed(struct ktrace_recovery *recovery,
+                                        const struct ktrace_place *place,
+                                        const struct ktrace_frame *frame)
 {
     const struct timed_record record = {
         .ticks = load_le64(place->bytes + frame->time_at),
@@ -202,7 +207,7 @@ static enum record_class classify_timed(struct ktrace_recovery *recovery, const 
         if (!is_credible(recovery, place, frame, record.ticks))
             return RECORD_IS_NOTHING;
         const struct ktrace_lookahead after = {recovery->framer, place->bytes + frame->size,
-                                        place->size - frame->size, place->ends_input};
+                                               place->size - frame->size, place->ends_input};
         verdict = ktrace_judge_time(&recovery->timing, &record, &after);
     }
     if (verdict == TIME_CURRENT)
@@ -234,8 +239,9 @@ static bool is_padding(struct ktrace_recovery *recovery, const struct ktrace_pla
     return true;
 }
 
-enum record_class ktrace_classify_record(struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                      struct ktrace_frame *frame)
+enum record_class ktrace_classify_record(struct ktrace_recovery *recovery,
+                                         const struct ktrace_place *place,
+                                         struct ktrace_frame *frame)
 {
     const bool is_in_hole = recovery->hole.is_open;
     if (place->size < sizeof(uint32_t))
@@ -255,8 +261,8 @@ enum record_class ktrace_classify_record(struct ktrace_recovery *recovery, const
                                : classify_timeless(recovery, place, frame);
 }
 
-size_t ktrace_measure_leftover(const struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                        const struct ktrace_frame *frame)
+size_t ktrace_measure_leftover(const struct ktrace_recovery *recovery,
+                               const struct ktrace_place *place, const struct ktrace_frame *frame)
 {
     if (!is_among_leftovers(recovery))
         return 1;

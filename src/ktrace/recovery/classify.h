@@ -5,11 +5,12 @@
 #include "ktrace/recovery/recovery.h"
 
 // What the bytes at `place` are. Sets `frame` unless they are nothing.
-enum record_class ktrace_classify_record(struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                      struct ktrace_frame *frame);
+enum record_class ktrace_classify_record(struct ktrace_recovery *recovery,
+                                         const struct ktrace_place *place,
+                                         struct ktrace_frame *frame);
 
 // How many bytes of a stale record are sure to hide no record of this run.
-size_t ktrace_measure_leftover(const struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                        const struct ktrace_frame *frame);
+size_t ktrace_measure_leftover(const struct ktrace_recovery *recovery,
+                               const struct ktrace_place *place, const struct ktrace_frame *frame);
 
 #endif

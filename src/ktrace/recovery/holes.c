@@ -21,7 +21,8 @@ static uint64_t records_read(const struct ktrace_recovery *recovery)
     return recovery->window->added - recovery->window->gaps;
 }
 
-void ktrace_add_gap(struct ktrace_recovery *recovery, enum ktrace_gap gap, uint64_t offset, uint64_t size)
+void ktrace_add_gap(struct ktrace_recovery *recovery, enum ktrace_gap gap, uint64_t offset,
+                    uint64_t size)
 {
     ktrace_window_insert_gap(recovery->window, recovery->window->added, gap, offset, size);
 }
@@ -93,8 +94,8 @@ static void open_hole(struct ktrace_recovery *recovery, const struct ktrace_plac
     };
 }
 
-size_t ktrace_extend_hole(struct ktrace_recovery *recovery, const struct ktrace_place *place, enum record_class class,
-                   const struct ktrace_frame *frame)
+size_t ktrace_extend_hole(struct ktrace_recovery *recovery, const struct ktrace_place *place,
+                          enum record_class class, const struct ktrace_frame *frame)
 {
     struct ktrace_hole *hole = &recovery->hole;
     if (!hole->is_open)
@@ -126,7 +127,8 @@ static void warn_of_rewind(struct ktrace_recovery *recovery, uint64_t offset)
 void ktrace_see_vcpu_exit_name(struct ktrace_recovery *recovery, const struct ktrace_event *event)
 {
     const uint64_t bit = UINT64_C(1) << event->id % 64;
-    if ((recovery->vcpu_exit_names_seen & bit) != 0 && event->id < 64 && !recovery->timing.has_started)
+    if ((recovery->vcpu_exit_names_seen & bit) != 0 && event->id < 64 &&
+        !recovery->timing.has_started)
         warn_of_rewind(recovery, event->offset);
     recovery->vcpu_exit_names_seen |= bit;
 }
@@ -155,11 +157,11 @@ static void report_hole(struct ktrace_recovery *recovery, uint64_t size)
                           : hole->stale_records > 0 ? "old data"
                                                     : "no records";
     diagnostics_add(recovery->diagnostics, DIAG_HOLE, hole->start,
-                "a hole of %" PRIu64 " bytes at byte %" PRIu64
-                " holds %s (%s); the records around it "
-                "were converted",
-                size, hole->start, content,
-                size <= LONGEST_LEGACY_RECORD ? "an unwritten slot, or damage" : "damage");
+                    "a hole of %" PRIu64 " bytes at byte %" PRIu64
+                    " holds %s (%s); the records around it "
+                    "were converted",
+                    size, hole->start, content,
+                    size <= LONGEST_LEGACY_RECORD ? "an unwritten slot, or damage" : "damage");
 }
 
 void ktrace_close_hole(struct ktrace_recovery *recovery, uint64_t offset)
@@ -173,7 +175,7 @@ void ktrace_close_hole(struct ktrace_recovery *recovery, uint64_t offset)
     }
     report_hole(recovery, size);
     ktrace_add_gap(recovery, size <= LONGEST_LEGACY_RECORD ? KTRACE_GAP_SLOT : KTRACE_GAP_HOLE,
-            recovery->hole.start, size);
+                   recovery->hole.start, size);
 }
 
 void ktrace_meet_second_capture(struct ktrace_recovery *recovery, uint64_t offset)
@@ -219,25 +221,25 @@ static bool report_tail(struct ktrace_recovery *recovery, uint64_t capture_size)
 
     if (hole->has_cut_start && content <= KTRACE_MAX_RECORD) {
         diagnostics_add(recovery->diagnostics, DIAG_CUT_RECORD, hole->start,
-                    "cut in the middle of a record at byte %" PRIu64 "; the %" PRIu64
-                    " records before it were converted",
-                    hole->start, records_read(recovery));
+                        "cut in the middle of a record at byte %" PRIu64 "; the %" PRIu64
+                        " records before it were converted",
+                        hole->start, records_read(recovery));
         return true;
     }
     if (hole->is_one_byte_repeated && !may_be_slot) {
         diagnostics_add(recovery->diagnostics, DIAG_ZERO_TAIL, hole->start,
-                    "the %" PRIu64 " bytes from byte %" PRIu64
-                    " on are all %s: a dump's unused tail, "
-                    "or a copy's padding",
-                    size, hole->start, content == 0 ? "zeros" : "the same");
+                        "the %" PRIu64 " bytes from byte %" PRIu64
+                        " on are all %s: a dump's unused tail, "
+                        "or a copy's padding",
+                        size, hole->start, content == 0 ? "zeros" : "the same");
         return false;
     }
     if (!may_be_slot &&
         (hole->stale_records > 0 || (is_dump && content <= LONGEST_LEGACY_RECORD))) {
         diagnostics_add(recovery->diagnostics, DIAG_STALE_TAIL, hole->start,
-                    "from byte %" PRIu64
-                    " on the dump holds leftovers of an earlier run, which were left out",
-                    hole->start);
+                        "from byte %" PRIu64
+                        " on the dump holds leftovers of an earlier run, which were left out",
+                        hole->start);
         return false;
     }
     report_hole(recovery, size);
@@ -254,9 +256,10 @@ void ktrace_judge_ending(struct ktrace_recovery *recovery)
         is_full_buffer(recovery, subtract_saturating(end, recovery->start), size - recovery->start);
     if (recovery->buffer_was_full) {
         diagnostics_add(recovery->diagnostics, DIAG_BUFFER_FULL, end,
-                    "the trace buffer filled up at byte %" PRIu64 ", and later events were lost; "
-                    "raise ktrace.bufsize, or trace fewer groups",
-                    end);
+                        "the trace buffer filled up at byte %" PRIu64
+                        ", and later events were lost; "
+                        "raise ktrace.bufsize, or trace fewer groups",
+                        end);
         ktrace_add_gap(recovery, KTRACE_GAP_FULL, end, 0);
     } else if (end < size && report_tail(recovery, size)) {
         ktrace_add_gap(recovery, KTRACE_GAP_CUT, end, size - end);
@@ -264,11 +267,11 @@ void ktrace_judge_ending(struct ktrace_recovery *recovery)
     if (recovery->second_capture_at != 0) {
         ktrace_add_gap(recovery, KTRACE_GAP_CUT, size, recovery->input_size - size);
         diagnostics_add(recovery->diagnostics, DIAG_JOINED, size,
-                    "a second capture starts at byte %" PRIu64
-                    ", as cat leaves it, and was not converted: "
-                    "its clock and ids need not match; convert it with tail -c +%" PRIu64
-                    " FILE | ktrace2fxt - second.fxt",
-                    size, size + 1);
+                        "a second capture starts at byte %" PRIu64
+                        ", as cat leaves it, and was not converted: "
+                        "its clock and ids need not match; convert it with tail -c +%" PRIu64
+                        " FILE | ktrace2fxt - second.fxt",
+                        size, size + 1);
     }
     ktrace_add_gap(recovery, KTRACE_GAP_END, end, 0);
 }

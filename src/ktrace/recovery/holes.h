@@ -5,14 +5,15 @@
 #include "ktrace/recovery/classify.h"
 
 // Adds at least one byte to the hole, which it opens if need be. Returns how many.
-size_t ktrace_extend_hole(struct ktrace_recovery *recovery, const struct ktrace_place *place, enum record_class class,
-                   const struct ktrace_frame *frame);
+size_t ktrace_extend_hole(struct ktrace_recovery *recovery, const struct ktrace_place *place,
+                          enum record_class class, const struct ktrace_frame *frame);
 
 // For the record at `offset`, before it is added.
 void ktrace_close_hole(struct ktrace_recovery *recovery, uint64_t offset);
 
 // `size` is how many bytes are lost there.
-void ktrace_add_gap(struct ktrace_recovery *recovery, enum ktrace_gap gap, uint64_t offset, uint64_t size);
+void ktrace_add_gap(struct ktrace_recovery *recovery, enum ktrace_gap gap, uint64_t offset,
+                    uint64_t size);
 
 // The kernel writes this list once after each rewind.
 void ktrace_see_vcpu_exit_name(struct ktrace_recovery *recovery, const struct ktrace_event *event);

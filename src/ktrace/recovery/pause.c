@@ -33,7 +33,7 @@ void ktrace_pauses_see_name(struct ktrace_pauses *pauses, const struct ktrace_ev
 
     // Under another name, the id is a new thread's.
     const uint64_t key = join_words((uint32_t)hash_text(text, strlen(text), 0), event->id);
-const char *last_list = map_get(&pauses->list_of_thread, key);
+    const char *last_list = map_get(&pauses->list_of_thread, key);
     // In a list as long as a real kernel's, one repeat may be old data in an unwritten slot.
     if (last_list == &pauses->lists[pauses->current_list] &&
         (++pauses->repeats > 1 || pauses->list_of_thread.count < LONG_LIST)) {
@@ -108,7 +108,7 @@ void ktrace_mark_pause(struct ktrace_pauses *pauses, struct ktrace_window *windo
     pauses->searched_to = window->added - 1;
     const uint64_t microseconds = ticks_to_ns(resumed - stopped, ticks_per_second) / 1000;
     diagnostics_add(diagnostics, DIAG_PAUSED, offset,
-                "tracing was paused for %" PRIu64 ".%03" PRIu64 " ms at byte %" PRIu64
-                "; nothing is known of that time",
-                microseconds / 1000, microseconds % 1000, offset);
+                    "tracing was paused for %" PRIu64 ".%03" PRIu64 " ms at byte %" PRIu64
+                    "; nothing is known of that time",
+                    microseconds / 1000, microseconds % 1000, offset);
 }

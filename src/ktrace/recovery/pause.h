@@ -3,9 +3,9 @@
 #ifndef KTRACE_RECOVERY_PAUSE_H
 #define KTRACE_RECOVERY_PAUSE_H
 
+#include "base/diagnostics.h"
 #include "base/map.h"
 #include "ktrace/records/window.h"
-#include "base/diagnostics.h"
 
 struct ktrace_pauses {
     struct map list_of_thread; // for each kernel thread, the `lists` entry that last named it

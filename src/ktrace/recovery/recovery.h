@@ -24,8 +24,8 @@ enum record_class {
     RECORD_IS_GOOD,
     RECORD_IS_PADDING,
     RECORD_HAS_WILD_TIME, // a record but for its time
-    RECORD_IS_CUT,       // the input ends inside a record
-    RECORD_IS_STALE,     // a record of an earlier run
+    RECORD_IS_CUT,        // the input ends inside a record
+    RECORD_IS_STALE,      // a record of an earlier run
     RECORD_IS_NOTHING,
 };
 

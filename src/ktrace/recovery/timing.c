@@ -34,7 +34,8 @@ bool ktrace_time_may_follow(const struct ktrace_timing *timing, uint64_t ticks, 
            next <= add_saturating(ticks, timing->second * SECONDS_PER_HOUR);
 }
 
-static struct neighbours peek(const struct ktrace_timing *timing, const struct ktrace_lookahead *after)
+static struct neighbours peek(const struct ktrace_timing *timing,
+                              const struct ktrace_lookahead *after)
 {
     struct neighbours next = {0};
     struct ktrace_frame frame;
@@ -133,7 +134,8 @@ static enum time_verdict judge_leap(const struct ktrace_timing *timing,
 }
 
 static enum time_verdict judge_lag(const struct ktrace_timing *timing,
-                                   const struct timed_record *record, const struct ktrace_lookahead *after)
+                                   const struct timed_record *record,
+                                   const struct ktrace_lookahead *after)
 {
     // A tiny record reads the clock after it has its place, so it cannot be much older than
     // those before it. No record can be older than the start of tracing, but in a circular
