@@ -88,7 +88,7 @@ static size_t count_not_after(const struct sort_entry *entries, size_t count, ui
     return low;
 }
 
-// Merges the sorted stretches before and from `middle`. Only the part where they overlap is moved.
+// Merges the sorted parts before and from `middle`. Only the part where they overlap is moved.
 static void merge(struct sort_entry *entries, size_t middle, size_t count, struct sort_entry *spare)
 {
     const struct sort_entry *first =
@@ -106,7 +106,7 @@ static void merge(struct sort_entry *entries, size_t middle, size_t count, struc
 static void sort_items(struct sorter *sorter)
 {
     const size_t count = sorter->count;
-    // A second stretch is never longer than the first, so half as many spare entries are enough.
+    // A second part is never longer than the first, so half as many spare entries are enough.
     struct sort_entry *order = sorter->order =
         heap_resize(sorter->scratch->heap, sorter->order, count + count / 2, sizeof *order);
     for (size_t i = 0, at = 0; i < count; at += size_of(sorter, sorter->items + at), i++)

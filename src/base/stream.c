@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-// The carry holds what a parse left, and more than the max_lookahead again: its parse then gets
+// The carry holds what a parse left, and more than `max_lookahead` again: its parse then gets
 // past the old bytes.
 static size_t carry_capacity(const struct stream *stream)
 {

@@ -1,5 +1,5 @@
 // Turns input that arrives in pieces of any size into chunks long enough to parse. Large
-// pieces are parsed where they lie; only the bytes around a carry are copied.
+// pieces are parsed where they lie; only the bytes where two meet are copied.
 #ifndef BASE_STREAM_H
 #define BASE_STREAM_H
 
@@ -15,7 +15,7 @@ struct stream_chunk {
     bool is_last;
 };
 
-// Returns how many bytes it used, which must leave no more than the stream's max_lookahead. What is
+// Returns how many bytes it used, which must leave no more than `max_lookahead`. What is
 // left starts the next chunk. The last chunk may be empty.
 typedef size_t stream_parse_fn(void *context, const struct stream_chunk *chunk);
 

@@ -1,5 +1,6 @@
 #include "cli/path.h"
 
+#include "base/interner.h"
 #include "cli/message.h"
 
 #include <ctype.h>
@@ -64,10 +65,9 @@ char *path_temporary(const char *path, const char *suffix)
     static struct timespec first_call;
     if (first_call.tv_sec == 0)
         timespec_get(&first_call, TIME_UTC);
-    // FNV-1a. A hash fits in the folder however long the real name is.
-    uint64_t hash = (uint64_t)first_call.tv_sec << 32 ^ (uint64_t)first_call.tv_nsec;
-    for (const char *letter = base_name(path); *letter != '\0'; letter++)
-        hash = (hash ^ (uint8_t)*letter) * UINT64_C(0x100000001b3);
+    // A hash fits in the folder however long the real name is.
+    const uint64_t salt = (uint64_t)first_call.tv_sec << 32 ^ (uint64_t)first_call.tv_nsec;
+    const uint64_t hash = hash_text(base_name(path), strlen(base_name(path)), salt);
     char name[64];
     snprintf(name, sizeof name, PROGRAM_NAME "-%016" PRIx64 ".%s", hash, suffix);
     return path_with_tail(path, base_name(path), name);

@@ -19,14 +19,6 @@ void fxt_output_init(struct fxt_output *output, struct heap *heap, ktrace2fxt_wr
     output->limit = output->filling + PIECE_WORDS;
 }
 
-static void make_little_endian(uint64_t *words, size_t count)
-{
-    if (host_is_little_endian())
-        return;
-    for (size_t i = 0; i < count; i++)
-        words[i] = load_le64((const uint8_t *)&words[i]);
-}
-
 void fxt_output_flush(struct fxt_output *output)
 {
     uint64_t *piece = output->filling;
@@ -34,7 +26,8 @@ void fxt_output_flush(struct fxt_output *output)
     // Files take whole, aligned pieces fastest, so what lies past the limit starts the next.
     const size_t words = min_size(filled, PIECE_WORDS);
     if (words > 0 && !output->failed) {
-        make_little_endian(piece, words);
+        for (size_t i = 0; i < words && !host_is_little_endian(); i++)
+            piece[i] = load_le64((const uint8_t *)&piece[i]);
         output->failed = !output->write(output->context, piece, words * FXT_WORD);
         output->bytes += words * FXT_WORD;
     }

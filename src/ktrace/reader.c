@@ -137,26 +137,23 @@ static struct ktrace_event *add_event(struct ktrace_reader *reader, uint64_t off
     return event;
 }
 
-static void add_record(struct ktrace_reader *reader, const struct ktrace_place *place,
-                       const struct ktrace_frame *frame)
+static void add_record(struct ktrace_reader *reader, const struct ktrace_place *place)
 {
     struct ktrace_event *event = add_event(reader, place->offset);
-    if (frame->kind == KTRACE_WRAPPED_EVENT)
-        ktrace_unwrap(&reader->unwrapper, event, frame, place->bytes);
+    if (place->frame.kind == KTRACE_WRAPPED_EVENT)
+        ktrace_unwrap(&reader->unwrapper, event, &place->frame, place->bytes);
     else
-        unpack_legacy(reader, event, frame, place->bytes);
+        unpack_legacy(reader, event, &place->frame, place->bytes);
 
-    const struct ktrace_lookahead after = {&reader->framer, place->bytes + frame->size,
-                                           place->size - frame->size, place->ends_input};
     if (reader->kernel.clock_spread != 0 && ktrace_has_time(event))
         event->ticks = reader->last_aligned =
-            ktrace_clocks_align(&reader->kernel, event, reader->last_aligned, &after);
+            ktrace_clocks_align(&reader->kernel, event, reader->last_aligned, place);
 
-    if (event->kind == KTRACE_UNUSABLE && event->a == KTRACE_FLAW_MALFORMED) {
+    if (event->kind == KTRACE_UNUSABLE && event->a == DROP_MALFORMED) {
         diagnostics_add(reader->diagnostics, DIAG_BAD_RECORD, place->offset,
                         "the wrapped FXT record at byte %" PRIu64 " is malformed, and was dropped",
                         place->offset);
-        ktrace_add_gap(&reader->recovery, KTRACE_GAP_SLOT, place->offset, frame->size);
+        ktrace_add_gap(&reader->recovery, KTRACE_GAP_SLOT, place->offset, place->frame.size);
     } else if (ktrace_is_name(event->kind)) {
         see_name(reader, event);
     } else if (reader->pauses.is_due && ktrace_has_time(event)) {
@@ -165,22 +162,21 @@ static void add_record(struct ktrace_reader *reader, const struct ktrace_place *
     }
 }
 
-static void add_wild_record(struct ktrace_reader *reader, const struct ktrace_place *place,
-                            const struct ktrace_frame *frame)
+static void add_wild_record(struct ktrace_reader *reader, const struct ktrace_place *place)
 {
     diagnostics_add(reader->diagnostics, DIAG_WILD_TIME, place->offset,
                     "the record at byte %" PRIu64 " has a timestamp, %" PRIu64
                     ", far from those around it, and was dropped",
-                    place->offset, load_le64(place->bytes + frame->time_at));
+                    place->offset, ktrace_place_ticks(place));
     struct ktrace_event *event = add_event(reader, place->offset);
-    event->tag = load_le32(place->bytes) | (uint32_t)(frame->size / KTRACE_ALIGNMENT);
+    event->tag = load_le32(place->bytes) | (uint32_t)(place->frame.size / KTRACE_ALIGNMENT);
     event->kind = KTRACE_UNUSABLE;
-    event->a = KTRACE_FLAW_WILD_TIME;
-    ktrace_add_gap(&reader->recovery, KTRACE_GAP_SLOT, place->offset, frame->size);
+    event->a = DROP_WILD_TIME;
+    ktrace_add_gap(&reader->recovery, KTRACE_GAP_SLOT, place->offset, place->frame.size);
 }
 
 // Returns how many bytes it dealt with.
-static size_t read_slow(struct ktrace_reader *reader, const struct ktrace_place *place)
+static size_t read_slow(struct ktrace_reader *reader, struct ktrace_place *place)
 {
     if (reader->window.added >= reader->audit.due)
         audit(reader, false);
@@ -188,28 +184,28 @@ static size_t read_slow(struct ktrace_reader *reader, const struct ktrace_place 
         ktrace_meet_second_capture(&reader->recovery, place->offset);
         return KTRACE_QUAD_SIZE;
     }
-    struct ktrace_frame frame = {0};
-    const enum record_class class = ktrace_classify_record(&reader->recovery, place, &frame);
-    if (class > RECORD_HAS_WILD_TIME)
-        return ktrace_extend_hole(&reader->recovery, place, class, &frame);
+    const enum record_class verdict = ktrace_classify_record(&reader->recovery, place);
+    if (verdict > RECORD_HAS_WILD_TIME)
+        return ktrace_extend_hole(&reader->recovery, place, verdict);
 
-    const uint64_t header_at = frame.kind == KTRACE_TICKS_PER_MS
+    const uint64_t header_at = place->frame.kind == KTRACE_TICKS_PER_MS
                                    ? subtract_saturating(place->offset, KTRACE_QUAD_SIZE)
                                    : place->offset;
-    if (class == RECORD_IS_GOOD && ktrace_describe(frame.kind)->shape == KTRACE_SHAPE_HEADER &&
+    if (verdict == RECORD_IS_GOOD &&
+        ktrace_describe(place->frame.kind)->shape == KTRACE_SHAPE_HEADER &&
         header_at > reader->recovery.start + KTRACE_QUAD_SIZE && reader->window.added > 0) {
         ktrace_meet_second_capture(&reader->recovery, header_at);
-        return frame.size;
+        return place->frame.size;
     }
     if (reader->recovery.hole.is_open)
         ktrace_close_hole(&reader->recovery, place->offset);
-    if (class == RECORD_IS_PADDING)
-        reader->recovery.bytes_skipped += frame.size;
-    else if (class == RECORD_HAS_WILD_TIME)
-        add_wild_record(reader, place, &frame);
+    if (verdict == RECORD_IS_PADDING)
+        reader->recovery.bytes_skipped += place->frame.size;
+    else if (verdict == RECORD_HAS_WILD_TIME)
+        add_wild_record(reader, place);
     else
-        add_record(reader, place, &frame);
-    return frame.size;
+        add_record(reader, place);
+    return place->frame.size;
 }
 
 static size_t parse(void *context, const struct stream_chunk *chunk)
@@ -223,12 +219,11 @@ static size_t parse(void *context, const struct stream_chunk *chunk)
         const size_t left = chunk->size - at;
         if (left == 0 || (left <= KTRACE_MAX_LOOKAHEAD && !chunk->is_last))
             return at;
-        const struct ktrace_place place = {
-            chunk->bytes + at,
-            min_size(left, KTRACE_MAX_LOOKAHEAD),
-            chunk->offset + at,
-            left <= KTRACE_MAX_LOOKAHEAD,
-        };
+        struct ktrace_place place = {.framer = &reader->framer,
+                                     .bytes = chunk->bytes + at,
+                                     .size = min_size(left, KTRACE_MAX_LOOKAHEAD),
+                                     .offset = chunk->offset + at,
+                                     .ends_input = left <= KTRACE_MAX_LOOKAHEAD};
         at += read_slow(reader, &place);
     }
     return chunk->size;
@@ -247,16 +242,16 @@ static const char *describe_missing_rate(const struct head *head)
 static enum ktrace2fxt_status check_header(struct ktrace_reader *reader, const struct head *head,
                                            const struct options *options, char error[MAX_MESSAGE])
 {
-    const size_t version_at = 16;
     const bool has_version =
         head->size >= KTRACE_QUAD_SIZE && (load_le32(head->bytes) == KTRACE_VERSION_1_TAG ||
                                            load_le32(head->bytes) == KTRACE_VERSION_2_TAG);
-    const uint32_t version = has_version ? load_le32(head->bytes + version_at) : KTRACE_VERSION_2;
+    const uint32_t version =
+        has_version ? load_le32(head->bytes + KTRACE_VERSION_AT) : KTRACE_VERSION_2;
     if (version != KTRACE_VERSION_1 && version != KTRACE_VERSION_2 && options->generation == NULL) {
         snprintf(error, MAX_MESSAGE,
                  "unknown ktrace version %#" PRIx32
-                 " at byte %zu; --generation reads it as one that is known",
-                 version, version_at);
+                 " at byte %d; --generation reads it as one that is known",
+                 version, KTRACE_VERSION_AT);
         return KTRACE2FXT_BAD_INPUT;
     }
 
@@ -316,10 +311,8 @@ enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const st
         return KTRACE2FXT_BAD_OPTION;
     *reader = (struct ktrace_reader){
         .sink = sink, .diagnostics = diagnostics, .translator.kernel = &reader->kernel};
-    reader->recovery = (struct ktrace_recovery){.window = &reader->window,
-                                                .framer = &reader->framer,
-                                                .kernel = &reader->kernel,
-                                                .diagnostics = diagnostics};
+    reader->recovery = (struct ktrace_recovery){
+        .window = &reader->window, .kernel = &reader->kernel, .diagnostics = diagnostics};
     head = skip_leading_bytes(reader, head, heap);
     ktrace_detect(&reader->kernel, head, &choice, options->ticks_per_second, heap, diagnostics);
     ktrace_framer_init(&reader->framer, reader->kernel.generation);

@@ -12,6 +12,7 @@ enum {
 };
 
 #define COPY_AGAIN "; copy the capture again as binary"
+#define UNPACK(tool) " file; unpack it first: " tool " -dc FILE | ktrace2fxt - out.fxt"
 #define TAKE_OUT "; take the capture out of it first"
 #define NOT_ZIRCON ", not a Zircon capture"
 
@@ -29,22 +30,16 @@ struct signature {
     "a macOS ktrace (kdebug) file" NOT_ZIRCON "; open it with Instruments or `ktrace dump`"
 
 static const struct signature PACKED[] = {
-    SIGNATURE(0, "\x1f\x8b", "a gzip file; unpack it first: gzip -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "\x28\xb5\x2f\xfd",
-              "a zstd file; unpack it first: zstd -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0,
-              "\xfd"
-              "7zXZ",
-              "an xz file; unpack it first: xz -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "BZh", "a bzip2 file; unpack it first: bzip2 -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "\x1f\x8b", "a gzip" UNPACK("gzip")),
+    SIGNATURE(0, "\x28\xb5\x2f\xfd", "a zstd" UNPACK("zstd")),
+    SIGNATURE(0, "\3757zXZ", "an xz" UNPACK("xz")),
+    SIGNATURE(0, "BZh", "a bzip2" UNPACK("bzip2")),
     SIGNATURE(0, "PK\x03\x04", "a zip archive" TAKE_OUT),
-    SIGNATURE(0, "\x04\x22\x4d\x18",
-              "an lz4 file; unpack it first: lz4 -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "\x5d\0\0", "an lzma file; unpack it first: xz -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "LZIP\x01", "an lzip file; unpack it first: lzip -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "\x89LZO", "an lzop file; unpack it first: lzop -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "\x1f\x9d",
-              "a compress (.Z) file; unpack it first: gzip -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "\x04\x22\x4d\x18", "an lz4" UNPACK("lz4")),
+    SIGNATURE(0, "\x5d\0\0", "an lzma" UNPACK("xz")),
+    SIGNATURE(0, "LZIP\x01", "an lzip" UNPACK("lzip")),
+    SIGNATURE(0, "\x89LZO", "an lzop" UNPACK("lzop")),
+    SIGNATURE(0, "\x1f\x9d", "a compress (.Z)" UNPACK("gzip")),
     SIGNATURE(257, "ustar", "a tar archive" TAKE_OUT),
     SIGNATURE(0, "7z\xbc\xaf\x27\x1c", "a 7z archive" TAKE_OUT),
     SIGNATURE(0, "Rar!\x1a\x07", "a RAR archive" TAKE_OUT),
@@ -53,10 +48,7 @@ static const struct signature PACKED[] = {
 };
 
 static const struct signature FOREIGN[] = {
-    SIGNATURE(0,
-              "\x7f"
-              "ELF",
-              "an ELF program or core dump; save the trace buffer alone"),
+    SIGNATURE(0, "\177ELF", "an ELF program or core dump; save the trace buffer alone"),
     SIGNATURE(0, "KTR\0", "an OpenBSD ktrace.out" NOT_ZIRCON "; read it with kdump"),
     SIGNATURE(0, "\x01\x01\xaa\x55", MACOS),
     SIGNATURE(0, "\x00\x02\xaa\x55", MACOS),

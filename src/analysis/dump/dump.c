@@ -25,17 +25,12 @@ void dump_finish(const struct dump *dump, struct diagnostics *diagnostics)
     selection_report_misses(&dump->selection, &dump->extent, diagnostics);
 }
 
-uint64_t dump_ns(struct dump *dump, uint64_t ticks, uint64_t ticks_per_second)
-{
-    return viewer_ns(&dump->clock, ticks, ticks_per_second);
-}
-
 void dump_set_time(struct dump *dump, struct dump_line *line, uint64_t ticks,
                    uint64_t ticks_per_second)
 {
     line->has_time = true;
     line->ticks = ticks;
-    line->ns = line->end_ns = dump_ns(dump, ticks, ticks_per_second);
+    line->ns = line->end_ns = viewer_ns(&dump->clock, ticks, ticks_per_second);
     dump->extent.last_ns = max_u64(dump->extent.last_ns, line->ns);
     // A dump cannot wait to see whether a later record is earlier.
     if (dump->extent.ticks_per_second == 0) {
@@ -85,25 +80,24 @@ static void begin_json(struct dump *dump, const struct dump_line *line)
         json_number(&dump->json, "ns", line->ns);
     }
     if (line->has_cpu)
-        dump_unsigned_field(dump, "cpu", line->cpu);
+        json_number(&dump->json, "cpu", line->cpu);
     if (thread == NULL)
         return;
     json_number(&dump->json, "pid", thread->process->pid);
     json_number(&dump->json, "tid", thread->tid);
     if (thread->name->length > 0)
-        dump_text_field(dump, "thread_name", thread->name->text);
+        json_text(&dump->json, "thread_name", thread->name->text);
 }
 
 static void begin_text(struct dump *dump, const struct dump_line *line)
 {
     const struct trace_thread *thread = line->thread;
     print(dump->out, "%9" PRIu64, line->offset);
-    if (line->has_time) {
+    if (line->has_time)
         print(dump->out, " %7" PRIu64 ".%09" PRIu64, line->ns / NS_PER_SECOND,
               line->ns % NS_PER_SECOND);
-    } else {
+    else
         print(dump->out, " %17s", "-");
-    }
     if (line->has_cpu)
         print(dump->out, " cpu%-3u ", (unsigned)line->cpu);
     else
@@ -115,7 +109,7 @@ static void begin_text(struct dump *dump, const struct dump_line *line)
     }
     print_cell(dump->out, who, THREAD_WIDTH);
     print(dump->out, " %s", line->type);
-    dump->padding_owed = subtract_saturating(TYPE_WIDTH, strlen(line->type));
+    dump->padding_owed = (int)subtract_saturating(TYPE_WIDTH, strlen(line->type));
 }
 
 bool dump_begin_line(struct dump *dump, const struct dump_line *line)
@@ -134,119 +128,105 @@ void dump_end_line(struct dump *dump)
     put(dump, dump->as_json ? "}\n" : "\n");
 }
 
-void dump_begin_group(struct dump *dump, const char *name)
+static bool is_one_plain_word(struct fxt_text text)
 {
-    if (dump->as_json)
-        json_open(&dump->json, name, '{');
+    for (size_t i = 0; i < text.length; i++) {
+        if (text.bytes[i] <= ' ' || text.bytes[i] > '~' || strchr("\"\\=", text.bytes[i]) != NULL)
+            return false;
+    }
+    return text.length > 0;
 }
 
-void dump_end_group(struct dump *dump)
+static void put_text(struct dump *dump, struct fxt_text text)
 {
-    if (dump->as_json)
-        json_close(&dump->json, '}');
+    if (!dump->as_json && is_one_plain_word(text))
+        print_bytes(dump->out, text.bytes, text.length);
+    else
+        print_quoted(dump->out, text.bytes, text.length);
 }
 
-static void separate(struct dump *dump)
+static void put_word(struct dump *dump, struct fxt_text text)
 {
-    for (; dump->padding_owed > 0; dump->padding_owed--)
-        put(dump, " ");
-    put(dump, " ");
+    print(dump->out, " %*s", dump->padding_owed, "");
+    dump->padding_owed = 0;
+    put_text(dump, text);
 }
 
-void dump_key(struct dump *dump, const char *key, size_t length)
+static void put_key(struct dump *dump, struct fxt_text key)
 {
     if (dump->as_json) {
-        json_item(&dump->json, key, length);
-        return;
+        json_item(&dump->json, key.bytes, key.length);
+    } else {
+        put_word(dump, key);
+        put(dump, "=");
     }
-    separate(dump);
-    dump_text(dump, key, length);
-    put(dump, "=");
 }
 
-void dump_unsigned(struct dump *dump, uint64_t value)
-{
-    print(dump->out, "%" PRIu64, value);
-}
-
-void dump_signed(struct dump *dump, uint64_t twos_complement)
-{
-    if (twos_complement > INT64_MAX)
-        print(dump->out, "-%" PRIu64, 0 - twos_complement);
-    else
-        dump_unsigned(dump, twos_complement);
-}
-
-void dump_hex(struct dump *dump, uint64_t value)
-{
-    const char *quote = dump->as_json ? "\"" : "";
-    print(dump->out, "%s0x%" PRIx64 "%s", quote, value, quote);
-}
-
-void dump_double(struct dump *dump, uint64_t bits)
+static void put_double(struct dump *dump, uint64_t bits)
 {
     double value = 0;
     _Static_assert(sizeof value == sizeof bits, "FXT's doubles are IEEE 754");
     memcpy(&value, &bits, sizeof value);
     if (!isfinite(value)) {
-        const char *infinity = value > 0 ? "inf" : "-inf";
-        const char *word = isnan(value) ? "nan" : infinity;
-        dump_text(dump, word, strlen(word));
+        put_text(dump, fxt_text_of(isnan(value) ? "nan" : value > 0 ? "inf" : "-inf"));
         return;
     }
     // 17 digits always give the value back, but turn 0.1 into 0.10000000000000001.
     char digits[32];
     snprintf(digits, sizeof digits, "%.15g", value);
-    if (strtod(digits, NULL) != value)
-        snprintf(digits, sizeof digits, "%.17g", value);
-    put(dump, digits);
+    print(dump->out, "%.*g", strtod(digits, NULL) == value ? 15 : 17, value);
 }
 
-void dump_literal(struct dump *dump, const char *literal)
+static void put_field(struct dump *dump, struct fxt_decoded_arg field)
 {
-    put(dump, literal);
-}
-
-static bool is_one_plain_word(const char *text, size_t length)
-{
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] <= ' ' || text[i] > '~' || text[i] == '"' || text[i] == '\\' || text[i] == '=')
-            return false;
-    }
-    return length > 0;
-}
-
-void dump_text(struct dump *dump, const char *text, size_t length)
-{
-    if (!dump->as_json && is_one_plain_word(text, length))
-        print_bytes(dump->out, text, length);
+    const bool is_signed = field.type == FXT_ARG_INT32 || field.type == FXT_ARG_INT64;
+    put_key(dump, field.name);
+    if (field.type == FXT_ARG_STRING)
+        put_text(dump, field.text);
+    else if (field.type == FXT_ARG_NULL)
+        put(dump, "null");
+    else if (field.type == FXT_ARG_BOOL)
+        put(dump, field.value != 0 ? "true" : "false");
+    else if (field.type == FXT_ARG_DOUBLE)
+        put_double(dump, field.value);
+    else if (field.type == FXT_ARG_POINTER) // a string in JSON, whose numbers lose low bits
+        print(dump->out, dump->as_json ? "\"0x%" PRIx64 "\"" : "0x%" PRIx64, field.value);
+    else if (is_signed && field.value > INT64_MAX)
+        print(dump->out, "-%" PRIu64, 0 - field.value);
     else
-        print_quoted(dump->out, text, length);
+        print(dump->out, "%" PRIu64, field.value);
 }
 
-void dump_unsigned_field(struct dump *dump, const char *key, uint64_t value)
+void dump_number(struct dump *dump, const char *key, enum fxt_arg_type type, uint64_t value)
 {
-    dump_key(dump, key, strlen(key));
-    dump_unsigned(dump, value);
+    put_field(dump,
+              (struct fxt_decoded_arg){.type = type, .name = fxt_text_of(key), .value = value});
 }
 
-void dump_hex_field(struct dump *dump, const char *key, uint64_t value)
+void dump_text(struct dump *dump, const char *key, const char *text)
 {
-    dump_key(dump, key, strlen(key));
-    dump_hex(dump, value);
+    put_key(dump, fxt_text_of(key));
+    put_text(dump, fxt_text_of(text));
 }
 
-void dump_text_field(struct dump *dump, const char *key, const char *text)
+// The trace names these itself, so in JSON they go in an object, where none can clash with ours.
+void dump_args(struct dump *dump, const struct fxt_record *record)
 {
-    dump_key(dump, key, strlen(key));
-    dump_text(dump, text, strlen(text));
+    const bool is_nested = dump->as_json && record->arg_count > 0;
+    if (is_nested)
+        json_open(&dump->json, "args", '{');
+    for (size_t i = 0; i < record->arg_count; i++) {
+        if (record->args[i].type <= FXT_ARG_BOOL)
+            put_field(dump, record->args[i]);
+    }
+    if (is_nested)
+        json_close(&dump->json, '}');
 }
 
-void dump_title(struct dump *dump, const char *key, const char *text, size_t length)
+void dump_title(struct dump *dump, const char *key, struct fxt_text text)
 {
     if (dump->as_json)
-        dump_key(dump, key, strlen(key));
+        put_field(dump, (struct fxt_decoded_arg){FXT_ARG_STRING, fxt_text_of(key), text, 0});
     else
-        separate(dump);
-    dump_text(dump, text, length);
+        put_word(dump, text);
 }

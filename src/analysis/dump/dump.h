@@ -15,7 +15,7 @@ struct dump {
     struct selection selection;
     struct viewer_clock clock;
     struct fxt_extent extent; // from the first time in file order
-    uint64_t padding_owed;    // printed before a field, so that no line ends in spaces
+    int padding_owed;         // printed before a field, so that no line ends in spaces
 };
 
 struct dump_line {
@@ -39,7 +39,6 @@ void dump_init(struct dump *dump, struct heap *heap, const struct options *optio
                struct printer *out, bool as_json);
 void dump_finish(const struct dump *dump, struct diagnostics *diagnostics);
 
-uint64_t dump_ns(struct dump *dump, uint64_t ticks, uint64_t ticks_per_second);
 void dump_set_time(struct dump *dump, struct dump_line *line, uint64_t ticks,
                    uint64_t ticks_per_second);
 
@@ -47,24 +46,12 @@ void dump_set_time(struct dump *dump, struct dump_line *line, uint64_t ticks,
 bool dump_begin_line(struct dump *dump, const struct dump_line *line);
 void dump_end_line(struct dump *dump);
 
-// Fields that the trace names itself go in a group, where they cannot clash with ours in JSON.
-void dump_begin_group(struct dump *dump, const char *name);
-void dump_end_group(struct dump *dump);
-
-// A field is a key and then one value.
-void dump_key(struct dump *dump, const char *key, size_t length);
-void dump_unsigned(struct dump *dump, uint64_t value);
-void dump_signed(struct dump *dump, uint64_t twos_complement);
-void dump_hex(struct dump *dump, uint64_t value); // a string in JSON, whose numbers lose low bits
-void dump_double(struct dump *dump, uint64_t bits);
-void dump_literal(struct dump *dump, const char *literal); // true, false or null
-void dump_text(struct dump *dump, const char *text, size_t length);
-
-void dump_unsigned_field(struct dump *dump, const char *key, uint64_t value);
-void dump_hex_field(struct dump *dump, const char *key, uint64_t value);
-void dump_text_field(struct dump *dump, const char *key, const char *text);
+// The fields of a line. A number's type says how it is shown.
+void dump_number(struct dump *dump, const char *key, enum fxt_arg_type type, uint64_t value);
+void dump_text(struct dump *dump, const char *key, const char *text);
+void dump_args(struct dump *dump, const struct fxt_record *record);
 
 // A field that says what the record is about. In text it stands without its key.
-void dump_title(struct dump *dump, const char *key, const char *text, size_t length);
+void dump_title(struct dump *dump, const char *key, struct fxt_text text);
 
 #endif

@@ -48,7 +48,7 @@ static struct trace_thread *switched_thread(struct ktrace_dump *ktrace,
     return known_thread(ktrace, tid, 0);
 }
 
-// A name that is only foreseen stands in until its record is reached, but replaces none.
+// A name that is only previewed stands in until its record is reached, but replaces none.
 static void learn_name(struct ktrace_dump *ktrace, const struct ktrace_event *event,
                        const char *text, bool is_preview)
 {
@@ -154,8 +154,7 @@ static void put_name(struct ktrace_dump *ktrace, enum ktrace_kind kind, uint32_t
         ktrace_spell_vector(made_up, &ktrace->reader.kernel, id);
     else if (name == NULL)
         snprintf(made_up, sizeof made_up, "%s %#" PRIx32, fallback, id);
-    const char *text = name != NULL ? name->text : made_up;
-    dump_title(ktrace->dump, "name", text, strlen(text));
+    dump_title(ktrace->dump, "name", fxt_text_of(name != NULL ? name->text : made_up));
 }
 
 static void put_title(struct ktrace_dump *ktrace, const struct ktrace_event *event)
@@ -163,7 +162,7 @@ static void put_title(struct ktrace_dump *ktrace, const struct ktrace_event *eve
     const enum ktrace_shape shape = ktrace_describe(event->kind)->shape;
     if (shape == KTRACE_SHAPE_NAME) {
         const char *text = ktrace_window_extra(&ktrace->reader.window, event)->text;
-        dump_title(ktrace->dump, "name", text, strlen(text));
+        dump_title(ktrace->dump, "name", fxt_text_of(text));
     } else if (shape == KTRACE_SHAPE_NAMED) {
         put_name(ktrace, KTRACE_PROBE_NAME, ktrace_name_id(event), "probe");
     } else if (event->kind == KTRACE_SYSCALL_ENTER || event->kind == KTRACE_SYSCALL_EXIT) {
@@ -180,24 +179,12 @@ static void put_title(struct ktrace_dump *ktrace, const struct ktrace_event *eve
 
 static void put_field(struct dump *dump, const struct ktrace_field *field, uint64_t value)
 {
-    char words[KTRACE_MAX_SPELLING];
-    switch (field->format) {
-    case KTRACE_AS_CPU: // has its own column
-        break;
-    case KTRACE_AS_NUMBER:
-        dump_unsigned_field(dump, field->name, value);
-        break;
-    case KTRACE_AS_SIGNED:
-        dump_key(dump, field->name, strlen(field->name));
-        dump_signed(dump, value);
-        break;
-    case KTRACE_AS_HEX:
-        dump_hex_field(dump, field->name, value);
-        break;
-    default:
-        ktrace_spell(words, field->format, (uint32_t)value);
-        dump_text_field(dump, field->name, words);
-        break;
+    char spelling[KTRACE_MAX_SPELLING];
+    if (field->format >= KTRACE_AS_STATE) {
+        ktrace_spell(spelling, field->format, (uint32_t)value);
+        dump_text(dump, field->name, spelling);
+    } else if (field->format != KTRACE_AS_CPU) { // which has its own column
+        dump_number(dump, field->name, ktrace_field_type(field), value);
     }
 }
 
@@ -213,8 +200,8 @@ static bool has_field(const struct ktrace_event *event, const struct ktrace_fiel
 static void put_fields(struct dump *dump, const struct ktrace_event *event)
 {
     if (event->kind == KTRACE_PROBE && ktrace_tag_size(event->tag) == SHORT_PROBE_SIZE) {
-        dump_hex_field(dump, "arg0", event->a);
-        dump_hex_field(dump, "arg1", event->b);
+        dump_number(dump, "arg0", FXT_ARG_POINTER, event->a);
+        dump_number(dump, "arg1", FXT_ARG_POINTER, event->b);
         return;
     }
     const struct ktrace_field *field = ktrace_describe(event->kind)->fields;
@@ -240,31 +227,31 @@ static void put_wrapped(struct ktrace_dump *ktrace, const struct ktrace_event *e
         else
             args[i].value = arg->bits;
     }
-    // The reader times a complete slice by its end, which is when it was logged.
-    const bool is_complete = wrapped->type == FXT_COMPLETE;
+    struct viewer_clock *clock = &ktrace->dump->clock;
+    const uint64_t rate = ktrace->reader.kernel.ticks_per_second;
     const struct fxt_record record = {
         .type = (uint8_t)wrapped->type,
-        .ticks_per_second = ktrace->reader.kernel.ticks_per_second,
-        .ticks = is_complete ? wrapped->extra : event->ticks,
-        .extra = is_complete ? event->ticks : wrapped->extra,
+        .extra = wrapped->extra,
+        // The reader times a complete slice by its end, which is when it was logged.
+        .ns = viewer_ns(clock, wrapped->extra, rate),
+        .end_ns = viewer_ns(clock, event->ticks, rate),
         .category = text_of(wrapped->category),
         .name = text_of(wrapped->name),
         .arg_count = (uint8_t)wrapped->arg_count,
         .args = args,
     };
-    const char *type = dump_fxt_event_type(wrapped->type);
-    dump_title(ktrace->dump, "event", type, strlen(type));
+    dump_title(ktrace->dump, "event", fxt_text_of(dump_fxt_event_type(wrapped->type)));
     dump_fxt_event_fields(ktrace->dump, &record);
 }
 
 static void put_record(struct ktrace_dump *ktrace, const struct ktrace_event *event,
                        const struct trace_thread *incoming)
 {
-    static const char *const flaws[] = {
-        [KTRACE_FLAW_WILD_TIME] = "has an impossible time",
-        [KTRACE_FLAW_MALFORMED] = "is malformed",
-        [KTRACE_FLAW_UNSUPPORTED] = "is of a kind that is not converted",
-        [KTRACE_FLAW_REPEATED] = "repeats an earlier one",
+    static const char *const reasons[] = {
+        [DROP_WILD_TIME] = "has an impossible time",
+        [DROP_MALFORMED] = "is malformed",
+        [DROP_UNSUPPORTED] = "is of a kind that is not converted",
+        [DROP_REPEATED] = "repeats an earlier one",
     };
     struct dump *dump = ktrace->dump;
     if (event->kind == KTRACE_WRAPPED_EVENT) {
@@ -272,13 +259,13 @@ static void put_record(struct ktrace_dump *ktrace, const struct ktrace_event *ev
         return;
     }
     if (ktrace_describe(event->kind)->shape == KTRACE_SHAPE_OTHER)
-        dump_hex_field(dump, "tag", event->tag);
+        dump_number(dump, "tag", FXT_ARG_POINTER, event->tag);
     put_title(ktrace, event);
     put_fields(dump, event);
     if (incoming != NULL && incoming->name->length > 0)
-        dump_text_field(dump, "in_name", incoming->name->text);
+        dump_text(dump, "in_name", incoming->name->text);
     if (event->kind == KTRACE_UNUSABLE)
-        dump_text_field(dump, "problem", flaws[event->a]);
+        dump_text(dump, "problem", reasons[event->a]);
 }
 
 static void dump_event(struct ktrace_dump *ktrace, const struct ktrace_event *event)

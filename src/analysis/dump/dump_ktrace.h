@@ -13,7 +13,7 @@ struct ktrace_dump {
     struct dump *dump;
     struct fxt_strings strings;
     struct map names;          // by the kind and id of their name record
-    struct map kernel_threads; // by address; all have tid 0, so the tasks cannot hold them
+    struct map kernel_threads; // by address; all have tid 0, which tells none apart
     struct trace_thread *running[KTRACE_MAX_CPUS]; // NULL if not known
     uint64_t searched_to[KTRACE_MAX_CPUS]; // for a CPU's first switch: a position in the window
 };

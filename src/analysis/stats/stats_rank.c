@@ -7,13 +7,9 @@ static int ascending(uint64_t a, uint64_t b)
     return (a > b) - (a < b);
 }
 
-static int first_difference(const int *orders, size_t count)
+static int or_else(int order, int tie_break)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (orders[i] != 0)
-            return orders[i];
-    }
-    return 0;
+    return order != 0 ? order : tie_break;
 }
 
 static const void *row_at(const void *item)
@@ -32,50 +28,37 @@ static int compare_threads(const void *left, const void *right)
 {
     const struct thread_stats *a = row_at(left);
     const struct thread_stats *b = row_at(right);
-    const int orders[] = {
-        ascending(b->runs.total_ns, a->runs.total_ns),
-        ascending(b->page_faults.count, a->page_faults.count),
-        ascending(a->thread->tid, b->thread->tid),
-    };
-    return first_difference(orders, COUNT_OF(orders));
+    return or_else(ascending(b->runs.total_ns, a->runs.total_ns),
+                   or_else(ascending(b->page_faults.count, a->page_faults.count),
+                           ascending(a->thread->tid, b->thread->tid)));
 }
 
 static int compare_slices(const void *left, const void *right)
 {
     const struct slice_stats *a = row_at(left);
     const struct slice_stats *b = row_at(right);
-    const int orders[] = {
-        ascending(b->slices.total_ns, a->slices.total_ns),
-        ascending(b->slices.count, a->slices.count),
-        strcmp(a->label->category->text, b->label->category->text),
-        strcmp(a->label->name->text, b->label->name->text),
-    };
-    return first_difference(orders, COUNT_OF(orders));
+    return or_else(or_else(ascending(b->slices.total_ns, a->slices.total_ns),
+                           ascending(b->slices.count, a->slices.count)),
+                   or_else(strcmp(a->label->category->text, b->label->category->text),
+                           strcmp(a->label->name->text, b->label->name->text)));
 }
 
 static int compare_channels(const void *left, const void *right)
 {
     const struct channel_stats *a = row_at(left);
     const struct channel_stats *b = row_at(right);
-    const int orders[] = {
-        ascending(b->messages.count, a->messages.count),
-        ascending(a->sender->pid, b->sender->pid),
-        ascending(a->receiver->pid, b->receiver->pid),
-    };
-    return first_difference(orders, COUNT_OF(orders));
+    return or_else(ascending(b->messages.count, a->messages.count),
+                   or_else(ascending(a->sender->pid, b->sender->pid),
+                           ascending(a->receiver->pid, b->receiver->pid)));
 }
 
 static int compare_locks(const void *left, const void *right)
 {
     const struct lock_stats *a = row_at(left);
     const struct lock_stats *b = row_at(right);
-    const int orders[] = {
-        ascending(b->waits.total_ns, a->waits.total_ns),
-        ascending(a->address, b->address),
-        ascending(a->process->pid, b->process->pid),
-        ascending(a->is_futex, b->is_futex),
-    };
-    return first_difference(orders, COUNT_OF(orders));
+    return or_else(
+        or_else(ascending(b->waits.total_ns, a->waits.total_ns), ascending(a->address, b->address)),
+        or_else(ascending(a->process->pid, b->process->pid), ascending(a->is_futex, b->is_futex)));
 }
 
 static void sort(const struct list *rows, int (*compare)(const void *, const void *))

@@ -96,14 +96,8 @@ void on_gap(struct importer *importer, const struct ktrace_event *event)
 
 void on_unusable(struct importer *importer, const struct ktrace_event *event)
 {
-    static const enum drop_reason reasons[] = {
-        [KTRACE_FLAW_WILD_TIME] = DROP_WILD_TIME,
-        [KTRACE_FLAW_MALFORMED] = DROP_MALFORMED,
-        [KTRACE_FLAW_UNSUPPORTED] = DROP_UNSUPPORTED,
-        [KTRACE_FLAW_REPEATED] = DROP_REPEATED,
-    };
-    emit_drop(&importer->slices.emitter, event->kind, reasons[event->a]);
-    if (event->a == KTRACE_FLAW_UNSUPPORTED)
+    emit_drop(&importer->slices.emitter, event->kind, (enum drop_reason)event->a);
+    if (event->a == DROP_UNSUPPORTED)
         diagnostics_add(importer->context.diagnostics, DIAG_UNSUPPORTED, event->offset,
                         "the wrapped FXT record at byte %" PRIu64
                         " is of a type that no kernel is known to wrap, and was dropped",

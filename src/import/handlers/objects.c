@@ -33,17 +33,9 @@ static inline struct fxt_arg field_arg(struct importer *importer, const struct k
     if (field->format == KTRACE_AS_NUMBER && field->bits == 32)
         return fxt_uint32_arg(name, ktrace_word_at(event, field->low_word));
     const uint64_t value = ktrace_field_value(field, event);
-    switch (field->format) {
-    case KTRACE_AS_NUMBER:
-    case KTRACE_AS_CPU:
-        return fxt_any_arg(field->bits == 64 ? FXT_ARG_UINT64 : FXT_ARG_UINT32, name, value);
-    case KTRACE_AS_SIGNED:
-        return fxt_any_arg(FXT_ARG_INT64, name, value);
-    case KTRACE_AS_HEX:
-        return fxt_pointer_arg(name, value);
-    default:
+    if (field->format >= KTRACE_AS_STATE)
         return label_spelled_arg(&importer->labels, name, field->format, (uint32_t)value);
-    }
+    return fxt_any_arg(ktrace_field_type(field), name, value);
 }
 
 static struct label *own_label(struct importer *importer, const struct ktrace_event *event)

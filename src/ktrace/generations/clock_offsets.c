@@ -147,18 +147,19 @@ static uint64_t without_offset(uint64_t ticks, int64_t offset)
                       : min_u64(ticks + (uint64_t)-offset, INT64_MAX);
 }
 
-// The time of the first punctual record in the bytes, or 0.
+// The time of the first punctual record behind the one at `place`, or 0.
 static uint64_t next_punctual_time(const struct ktrace_kernel *kernel,
-                                   const struct ktrace_lookahead *after)
+                                   const struct ktrace_place *place)
 {
     struct ktrace_frame frame;
-    for (size_t at = 0; ktrace_next_exact(after->framer, after->bytes, after->size, &at, &frame);
+    for (size_t at = place->frame.size;
+         ktrace_next_exact(place->framer, place->bytes, place->size, &at, &frame);
          at += frame.size) {
         struct ktrace_event event = {.kind = (uint8_t)frame.kind};
         uint8_t cpu = 0;
         if (!ktrace_is_punctual(&event))
             continue;
-        ktrace_unpack(&event, NULL, kernel->generation, &frame, after->bytes + at);
+        ktrace_unpack(&event, NULL, kernel->generation, &frame, place->bytes + at);
         ktrace_event_cpu(&event, &cpu);
         return without_offset(event.ticks, kernel->clock_offsets[cpu]);
     }
@@ -171,13 +172,13 @@ static uint64_t distance(uint64_t a, uint64_t b)
 }
 
 uint64_t ktrace_clocks_align(const struct ktrace_kernel *kernel, const struct ktrace_event *event,
-                             uint64_t previous, const struct ktrace_lookahead *after)
+                             uint64_t previous, const struct ktrace_place *place)
 {
     uint8_t cpu = 0;
     const bool has_cpu = ktrace_event_cpu(event, &cpu);
     if (ktrace_is_punctual(event))
         return without_offset(event->ticks, kernel->clock_offsets[cpu]);
-    const uint64_t next = next_punctual_time(kernel, after);
+    const uint64_t next = next_punctual_time(kernel, place);
     const uint64_t latest = next != 0 ? next + kernel->clock_spread / 4 : UINT64_MAX;
     uint64_t best = event->ticks;
     uint64_t least = UINT64_MAX;

@@ -32,6 +32,6 @@ void ktrace_clocks_estimate(struct ktrace_kernel *kernel, const struct ktrace_ha
 // The event's time on the clock that most CPUs share. Unless it is punctual, it is taken to have
 // read the clock that puts it nearest to a neighbour: its thread can have moved before it logged.
 uint64_t ktrace_clocks_align(const struct ktrace_kernel *kernel, const struct ktrace_event *event,
-                             uint64_t previous, const struct ktrace_lookahead *after);
+                             uint64_t previous, const struct ktrace_place *place);
 
 #endif

@@ -17,10 +17,10 @@ static bool is_cpu_koid(uint64_t koid)
     return koid - FXT_FIRST_CPU_KOID < KTRACE_MAX_CPUS;
 }
 
-static void mark_unusable(struct ktrace_event *event, enum ktrace_flaw flaw)
+static void mark_unusable(struct ktrace_event *event, enum drop_reason reason)
 {
     event->kind = KTRACE_UNUSABLE;
-    event->a = flaw;
+    event->a = reason;
 }
 
 static struct interned *intern(struct ktrace_unwrapper *unwrapper, struct fxt_text text)
@@ -91,7 +91,7 @@ static void unwrap_object(struct ktrace_unwrapper *unwrapper, struct ktrace_even
     if (record->id == 0 || is_cpu_koid(record->id))
         return;
     if (record->type != FXT_OBJECT_THREAD && record->type != FXT_OBJECT_PROCESS) {
-        mark_unusable(event, KTRACE_FLAW_UNSUPPORTED);
+        mark_unusable(event, DROP_UNSUPPORTED);
         return;
     }
     const struct fxt_decoded_arg *process = fxt_find_arg(record, "process");
@@ -116,7 +116,7 @@ void ktrace_unwrap(struct ktrace_unwrapper *unwrapper, struct ktrace_event *even
             ? fxt_decode(&unwrapper->decoder, wrapper + FXT_WORD, frame->size - FXT_WORD)
             : NULL;
     if (record == NULL || record->problem > FXT_PROBLEM_UNDEFINED_THREAD)
-        mark_unusable(event, KTRACE_FLAW_MALFORMED);
+        mark_unusable(event, DROP_MALFORMED);
     else if (record->kind == FXT_KIND_EVENT)
         unwrap_event(unwrapper, event, record);
     else if (record->kind == FXT_KIND_LEGACY_SWITCH)
@@ -124,5 +124,5 @@ void ktrace_unwrap(struct ktrace_unwrapper *unwrapper, struct ktrace_event *even
     else if (record->kind == FXT_KIND_KERNEL_OBJECT)
         unwrap_object(unwrapper, event, record);
     else if (record->kind == FXT_KIND_UNKNOWN || record->kind > FXT_KIND_THREAD)
-        mark_unusable(event, KTRACE_FLAW_UNSUPPORTED);
+        mark_unusable(event, DROP_UNSUPPORTED);
 }

@@ -95,7 +95,7 @@ KTRACE_EVENT(WRAPPED_EVENT,    NO_NUMBER, OTHER, META, wrapped_event, NO_FIELDS)
 KTRACE_EVENT(WRAPPED_DEFINITION, NO_NUMBER, OTHER, META, nothing, NO_FIELDS)
 
 KTRACE_EVENT(UNKNOWN,          NO_NUMBER, OTHER, META, unknown, WORD("a", HEX, a), WORD("b", HEX, b), WORD("c", HEX, c), WORD("d", HEX, d))
-// A whole record that cannot be used; a is an enum ktrace_flaw.
+// A whole record that cannot be used; a is an enum drop_reason.
 KTRACE_EVENT(UNUSABLE,         NO_NUMBER, OTHER, META, unusable, NO_FIELDS)
 // No record, but a place where records are missing; a is an enum ktrace_gap.
 KTRACE_EVENT(GAP,              NO_NUMBER, OTHER, META, gap, NO_FIELDS)

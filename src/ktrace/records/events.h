@@ -85,11 +85,13 @@ enum ktrace_gap {
     KTRACE_GAP_END,  // nothing is missing; always the last event
 };
 
-enum ktrace_flaw {
-    KTRACE_FLAW_WILD_TIME,
-    KTRACE_FLAW_MALFORMED,
-    KTRACE_FLAW_UNSUPPORTED,
-    KTRACE_FLAW_REPEATED,
+enum drop_reason {
+    DROP_TOO_DEEP, // only by the importer
+    DROP_WILD_TIME,
+    DROP_MALFORMED,
+    DROP_UNSUPPORTED,
+    DROP_REPEATED,
+    DROP_REASONS,
 };
 
 // A wrapper holds at most 14 words, which leaves room for 12 arguments.
@@ -237,6 +239,14 @@ static inline uint32_t ktrace_word_at(const struct ktrace_event *event, size_t o
     uint32_t word = 0;
     memcpy(&word, (const char *)event + offset, sizeof word);
     return word;
+}
+
+// For a field that is not shown in words.
+static inline enum fxt_arg_type ktrace_field_type(const struct ktrace_field *field)
+{
+    if (field->format == KTRACE_AS_SIGNED || field->format == KTRACE_AS_HEX)
+        return field->format == KTRACE_AS_HEX ? FXT_ARG_POINTER : FXT_ARG_INT64;
+    return field->bits == 64 ? FXT_ARG_UINT64 : FXT_ARG_UINT32;
 }
 
 // A SIGNED field comes back extended to 64 bits.

@@ -74,27 +74,15 @@ static bool has_usual_size(enum ktrace_generation generation, enum ktrace_kind k
 
 static enum ktrace_kind named_kind(uint32_t flags, size_t size)
 {
-    if (size > KTRACE_QUAD_SIZE)
-        return KTRACE_UNKNOWN;
-    const bool has_payload = size == KTRACE_QUAD_SIZE;
-    switch (flags & ~(uint32_t)KTRACE_FLAG_CPU) {
-    case 0:
-        return KTRACE_PROBE;
-    case KTRACE_FLAG_BEGIN:
-        return KTRACE_DURATION_BEGIN;
-    case KTRACE_FLAG_END:
-        return KTRACE_DURATION_END;
-    case KTRACE_FLAG_BEGIN | KTRACE_FLAG_END:
-        return has_payload ? KTRACE_COUNTER : KTRACE_UNKNOWN;
-    case KTRACE_FLAG_FLOW | KTRACE_FLAG_BEGIN:
-        return has_payload ? KTRACE_FLOW_BEGIN : KTRACE_UNKNOWN;
-    case KTRACE_FLAG_FLOW | KTRACE_FLAG_BEGIN | KTRACE_FLAG_END:
-        return has_payload ? KTRACE_FLOW_STEP : KTRACE_UNKNOWN;
-    case KTRACE_FLAG_FLOW | KTRACE_FLAG_END:
-        return has_payload ? KTRACE_FLOW_END : KTRACE_UNKNOWN;
-    default:
-        return KTRACE_UNKNOWN;
-    }
+    // By the flags FLOW, END and BEGIN, from the highest bit.
+    static const enum ktrace_kind kinds[] = {
+        KTRACE_PROBE,   KTRACE_DURATION_BEGIN, KTRACE_DURATION_END, KTRACE_COUNTER,
+        KTRACE_UNKNOWN, KTRACE_FLOW_BEGIN,     KTRACE_FLOW_END,     KTRACE_FLOW_STEP,
+    };
+    const enum ktrace_kind kind = kinds[flags / KTRACE_FLAG_BEGIN];
+    const bool needs_payload = flags >= (KTRACE_FLAG_BEGIN | KTRACE_FLAG_END);
+    return size == KTRACE_QUAD_SIZE || (size < KTRACE_QUAD_SIZE && !needs_payload) ? kind
+                                                                                   : KTRACE_UNKNOWN;
 }
 
 // A wrapper is a tag, a zero, and one FXT record. One whose two sizes differ fits loosely.
@@ -169,13 +157,12 @@ struct ktrace_frame ktrace_frame_at(const struct ktrace_framer *framer, const ui
 
 bool ktrace_starts_capture(const uint8_t *bytes, size_t size)
 {
-    const size_t version_at = 16;
     const uint32_t rate_number = 1 << 8;
     if (size < KTRACE_HEADER_SIZE)
         return false;
     const uint32_t tag = load_le32(bytes);
     return (tag == KTRACE_VERSION_1_TAG || tag == KTRACE_VERSION_2_TAG) &&
-           load_le32(bytes + version_at) ==
+           load_le32(bytes + KTRACE_VERSION_AT) ==
                (tag == KTRACE_VERSION_1_TAG ? KTRACE_VERSION_1 : KTRACE_VERSION_2) &&
            load_le32(bytes + KTRACE_QUAD_SIZE) == (tag | rate_number);
 }

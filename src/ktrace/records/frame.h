@@ -11,6 +11,7 @@ enum {
     KTRACE_QUAD_SIZE = 32,
     KTRACE_MAX_RECORD = 120,
     KTRACE_HEADER_SIZE = 64, // the version and the tick rate
+    KTRACE_VERSION_AT = 16,
     KTRACE_VERSION_1_TAG = 0x00100000,
     KTRACE_VERSION_2_TAG = 0x00100004,
     KTRACE_VERSION_1 = 0x00010000,
@@ -37,12 +38,14 @@ struct ktrace_framer {
     uint8_t kinds[KTRACE_NAMED_BIT]; // by number
 };
 
-// The bytes after a record, as far as the reader looks.
-struct ktrace_lookahead {
+// A place in the input, and the bytes from there on, as far as the reader looks.
+struct ktrace_place {
     const struct ktrace_framer *framer;
     const uint8_t *bytes;
     size_t size;
+    uint64_t offset;
     bool ends_input;
+    struct ktrace_frame frame; // of the record there, once it is classified
 };
 
 void ktrace_framer_init(struct ktrace_framer *framer, enum ktrace_generation generation);
@@ -57,6 +60,11 @@ bool ktrace_starts_capture(const uint8_t *bytes, size_t size);
 // Finds a whole record with an exact tag at `*at`, or else the next one whose tag is telling.
 bool ktrace_next_exact(const struct ktrace_framer *framer, const uint8_t *bytes, size_t size,
                        size_t *at, struct ktrace_frame *frame);
+
+static inline uint64_t ktrace_place_ticks(const struct ktrace_place *place)
+{
+    return load_le64(place->bytes + place->frame.time_at);
+}
 
 static inline bool ktrace_is_name(enum ktrace_kind kind)
 {

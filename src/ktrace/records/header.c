@@ -34,13 +34,12 @@ bool ktrace_holds_records(const uint8_t *bytes, size_t size)
 
 bool ktrace_has_header(const uint8_t *bytes, size_t size)
 {
-    const size_t version_at = 16;
     if (size < sizeof(uint32_t))
         return false;
     if (load_le32(bytes) == KTRACE_VERSION_2_TAG)
         return true;
     return load_le32(bytes) == KTRACE_VERSION_1_TAG && size >= KTRACE_QUAD_SIZE &&
-           load_le32(bytes + version_at) == KTRACE_VERSION_1;
+           load_le32(bytes + KTRACE_VERSION_AT) == KTRACE_VERSION_1;
 }
 
 size_t ktrace_leading_bytes(const uint8_t *bytes, size_t size)

@@ -61,7 +61,7 @@ static inline uint64_t ktrace_clock_slack(uint64_t ticks_per_second)
 const char *ktrace_generation_name(enum ktrace_generation generation);
 const char *ktrace_architecture_name(enum ktrace_architecture architecture);
 
-// What --generation asked for: an generation, an architecture, or both, as in "2019-arm64".
+// What --generation asked for: a generation, an architecture, or both, as in "2019-arm64".
 struct ktrace_choice {
     bool has_generation;
     bool has_architecture;

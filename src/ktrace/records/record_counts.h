@@ -5,15 +5,6 @@
 
 #include "ktrace/records/events.h"
 
-enum drop_reason {
-    DROP_TOO_DEEP,
-    DROP_WILD_TIME,
-    DROP_MALFORMED,
-    DROP_UNSUPPORTED,
-    DROP_REPEATED,
-    DROP_REASONS,
-};
-
 // Starts as all zeros.
 struct record_counts {
     uint64_t read[KTRACE_KINDS];

@@ -2,19 +2,14 @@
 
 #include "base/bytes.h"
 
+#include <assert.h>
+
 void ktrace_window_init(struct ktrace_window *window, struct heap *heap, ktrace_take_fn *take,
                         void *context)
 {
     *window = (struct ktrace_window){.take = take, .context = context, .heap = heap};
     window->events = heap_alloc(heap, KTRACE_WINDOW_SIZE, sizeof(struct ktrace_event));
-    window->extras = heap_alloc(heap, KTRACE_WINDOW_SIZE + 1, sizeof(union ktrace_extra *));
-    window->spare_extras = heap_alloc(heap, KTRACE_WINDOW_SIZE, sizeof(uint16_t));
-    window->loans = heap_alloc(heap, KTRACE_WINDOW_SIZE, sizeof(struct ktrace_loan));
-}
-
-static struct ktrace_loan *loan_at(const struct ktrace_window *window, uint64_t number)
-{
-    return &window->loans[number % KTRACE_WINDOW_SIZE];
+    window->loans = heap_alloc(heap, KTRACE_WINDOW_SIZE + 1, sizeof(struct ktrace_loan *));
 }
 
 static void take_batch(struct ktrace_window *window)
@@ -23,10 +18,6 @@ static void take_batch(struct ktrace_window *window)
     const size_t count = (size_t)min_u64(KTRACE_BATCH_SIZE, window->added - window->taken);
     window->take(window->context, batch, count);
     window->taken += count;
-
-    while (window->lent_from < window->lent_to &&
-           loan_at(window, window->lent_from)->position < window->taken)
-        window->spare_extras[window->spare_count++] = loan_at(window, window->lent_from++)->extra;
 }
 
 struct ktrace_event *ktrace_window_room(struct ktrace_window *window, size_t *count)
@@ -46,9 +37,6 @@ struct ktrace_event *ktrace_window_insert(struct ktrace_window *window, uint64_t
         *place = *earlier;
         place = earlier;
     }
-    for (uint64_t number = window->lent_to;
-         number > window->lent_from && loan_at(window, number - 1)->position >= position; number--)
-        loan_at(window, number - 1)->position++;
     window->audited += position < window->audited;
     *place = (struct ktrace_event){0};
     return place;
@@ -92,24 +80,37 @@ struct ktrace_event *ktrace_window_insert_gap(struct ktrace_window *window, uint
     return event;
 }
 
-void ktrace_window_discard(struct ktrace_window *window, uint64_t position, enum ktrace_flaw flaw)
+void ktrace_window_discard(struct ktrace_window *window, uint64_t position, enum drop_reason reason)
 {
     struct ktrace_event *event = ktrace_window_at(window, position);
     *event = (struct ktrace_event){
-        .kind = KTRACE_UNUSABLE, .tag = event->tag, .offset = event->offset, .a = flaw};
+        .kind = KTRACE_UNUSABLE, .tag = event->tag, .offset = event->offset, .a = reason};
+}
+
+// A gap's offset can be far lower than its neighbours', so it does not count.
+static uint64_t oldest_offset(const struct ktrace_window *window)
+{
+    uint64_t position = window->taken;
+    while (ktrace_window_at(window, position)->kind == KTRACE_GAP)
+        position++;
+    return ktrace_window_at(window, position)->offset;
 }
 
 union ktrace_extra *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event)
 {
-    if (window->spare_count > 0) {
-        event->extra = window->spare_extras[--window->spare_count];
-    } else {
-        event->extra = ++window->extra_count;
-        window->extras[event->extra] = heap_alloc(window->heap, 1, sizeof(union ktrace_extra));
+    struct ktrace_loan **loans = window->loans;
+    struct ktrace_loan *newest = loans[window->newest_loan];
+    if (newest == NULL || loans[newest->next]->offset >= oldest_offset(window)) {
+        assert(window->loan_count < KTRACE_WINDOW_SIZE);
+        struct ktrace_loan *added = heap_alloc(window->heap, 1, sizeof *added);
+        loans[++window->loan_count] = added;
+        newest = newest != NULL ? newest : added;
+        added->next = newest->next;
+        newest->next = window->loan_count;
     }
-    *loan_at(window, window->lent_to++) =
-        (struct ktrace_loan){ktrace_window_position(window, event), event->extra};
-    return window->extras[event->extra];
+    event->extra = window->newest_loan = newest->next;
+    loans[event->extra]->offset = event->offset;
+    return &loans[event->extra]->extra;
 }
 
 void ktrace_window_drain(struct ktrace_window *window)

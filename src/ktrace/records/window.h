@@ -15,10 +15,11 @@ enum {
 // Gets the oldest events, in file order.
 typedef void ktrace_take_fn(void *context, const struct ktrace_event *events, size_t count);
 
-// An extra that is in use until the event at `position` has been taken.
+// An extra, which is in use until the record at `offset` has been taken.
 struct ktrace_loan {
-    uint64_t position;
-    uint16_t extra;
+    union ktrace_extra extra;
+    uint64_t offset;
+    uint16_t next; // in a ring, from the newest round to the oldest
 };
 
 // Events are numbered from 0 in file order: that is an event's position.
@@ -31,13 +32,9 @@ struct ktrace_window {
     ktrace_take_fn *take;
     void *context;
     struct heap *heap;
-    union ktrace_extra **extras; // by an event's `extra`
-    uint16_t *spare_extras;
-    size_t spare_count;
-    struct ktrace_loan *loans; // in the order of their events
-    uint64_t lent_from;
-    uint64_t lent_to;
-    uint16_t extra_count;
+    struct ktrace_loan **loans; // by an event's `extra`
+    uint16_t loan_count;
+    uint16_t newest_loan;
 };
 
 void ktrace_window_init(struct ktrace_window *window, struct heap *heap, ktrace_take_fn *take,
@@ -56,7 +53,8 @@ struct ktrace_event *ktrace_window_insert_gap(struct ktrace_window *window, uint
                                               enum ktrace_gap gap, uint64_t offset, uint64_t value);
 
 // Turns a record into one that cannot be used.
-void ktrace_window_discard(struct ktrace_window *window, uint64_t position, enum ktrace_flaw flaw);
+void ktrace_window_discard(struct ktrace_window *window, uint64_t position,
+                           enum drop_reason reason);
 
 // For the newest event.
 union ktrace_extra *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event);
@@ -81,7 +79,7 @@ static inline uint64_t ktrace_window_position(const struct ktrace_window *window
 static inline const union ktrace_extra *ktrace_window_extra(const struct ktrace_window *window,
                                                             const struct ktrace_event *event)
 {
-    return window->extras[event->extra];
+    return &window->loans[event->extra]->extra;
 }
 
 #endif

@@ -45,7 +45,7 @@ static bool has_steps_left(const struct ktrace_audit *audit)
 // Drops the timed records in [from, to), and returns how many bytes they span. Names stay, as the
 // importer has seen them already.
 static uint64_t drop_records(struct ktrace_audit *audit, uint64_t from, uint64_t to,
-                             enum ktrace_flaw flaw)
+                             enum drop_reason reason)
 {
     const struct ktrace_event *before = timed_before(audit, from);
     for (uint64_t position = from; position < to; position++) {
@@ -53,7 +53,7 @@ static uint64_t drop_records(struct ktrace_audit *audit, uint64_t from, uint64_t
         if (event->kind == KTRACE_GAP)
             event->ticks = before != NULL ? before->ticks : 0;
         else if (is_timed(event))
-            ktrace_window_discard(audit->window, position, flaw);
+            ktrace_window_discard(audit->window, position, reason);
     }
     audit->has_dropped = true;
     const struct ktrace_event *last = event_at(audit, to - 1);
@@ -109,9 +109,9 @@ static NEVER_INLINE void doubt_neighbours(struct ktrace_audit *audit, uint64_t p
     const struct ktrace_event *last = timed_before(audit, position);
     const uint64_t before = last != NULL ? ktrace_window_position(audit->window, last) : 0;
     if (last != NULL && is_spoilt(audit, before, gap))
-        drop_records(audit, before, position + 1, KTRACE_FLAW_MALFORMED);
+        drop_records(audit, before, position + 1, DROP_MALFORMED);
     if (position + 1 < audit->window->added && is_spoilt(audit, position + 1, KTRACE_GAP_SLOT))
-        drop_records(audit, position + 1, position + 2, KTRACE_FLAW_MALFORMED);
+        drop_records(audit, position + 1, position + 2, DROP_MALFORMED);
 }
 
 static void insert_gap(struct ktrace_audit *audit, uint64_t position, enum ktrace_gap gap,
@@ -166,11 +166,11 @@ static bool drop_repeat(struct ktrace_audit *audit, uint64_t joint, uint64_t pos
     // The first copy can end inside a record, which the second has whole.
     if (to - period < from && to < audit->window->added &&
         start_alike(event_at(audit, to - period), event_at(audit, to)))
-        drop_records(audit, to - period, to - period + 1, KTRACE_FLAW_REPEATED);
+        drop_records(audit, to - period, to - period + 1, DROP_REPEATED);
     const uint64_t offset = event_at(audit, from)->offset;
     if (joint < from)
-        drop_records(audit, joint, from, KTRACE_FLAW_MALFORMED);
-    const uint64_t size = drop_records(audit, from, to, KTRACE_FLAW_REPEATED);
+        drop_records(audit, joint, from, DROP_MALFORMED);
+    const uint64_t size = drop_records(audit, from, to, DROP_REPEATED);
     diagnostics_add(audit->diagnostics, DIAG_REPEATED, offset,
                     "the %" PRIu64 " bytes at byte %" PRIu64 " repeat those at byte %" PRIu64
                     ", and were dropped",
@@ -293,8 +293,7 @@ static void drop_wrong_side(struct ktrace_audit *audit, const struct step_back *
                     "the record at byte %" PRIu64 " has a timestamp, %" PRIu64
                     ", that those around it contradict, and was dropped",
                     offset, event_at(audit, from)->ticks);
-    const uint64_t size =
-        drop_records(audit, from, is_ahead ? step->at : to, KTRACE_FLAW_WILD_TIME);
+    const uint64_t size = drop_records(audit, from, is_ahead ? step->at : to, DROP_WILD_TIME);
     const bool is_alone = (is_ahead ? step->ahead : step->behind) == 1;
     if (!is_alone)
         diagnostics_add(
@@ -348,7 +347,7 @@ static bool breaks_chain(const struct ktrace_audit *audit, const struct ktrace_e
 }
 
 // The missing records lay behind the last good switch of every CPU whose chain they broke. Within
-// that chunk, they are taken to have filled the longest silence.
+// that span, they are taken to have filled the longest silence.
 static NEVER_INLINE void mark_missing_records(struct ktrace_audit *audit, uint64_t position)
 {
     const struct ktrace_event *event = event_at(audit, position);

@@ -4,6 +4,7 @@ enum {
     // An unwritten slot holds fewer old records than this; an earlier run's leftovers hold more.
     MANY_STALE_RECORDS = 4,
     RECENT_EVENTS = 32,
+    SOON = 512, // bytes within which an event of this run vouches for a name, whatever lies between
 };
 
 static bool is_among_leftovers(const struct ktrace_recovery *recovery)
@@ -22,7 +23,7 @@ static bool is_current_record_at(const struct ktrace_recovery *recovery,
     if (place->size - at < KTRACE_TINY_SIZE || !recovery->timing.has_started)
         return false;
     const struct ktrace_frame frame =
-        ktrace_frame_at(recovery->framer, place->bytes + at, place->size - at);
+        ktrace_frame_at(place->framer, place->bytes + at, place->size - at);
     return frame.fit == KTRACE_FIT_EXACT && frame.time_at != 0 && frame.size <= place->size - at &&
            (ktrace_is_telling(&frame) || !is_among_leftovers(recovery)) &&
            ktrace_time_is_near(&recovery->timing, load_le64(place->bytes + at + frame.time_at));
@@ -42,13 +43,13 @@ struct sequel {
 };
 
 static struct sequel find_sequel(const struct ktrace_recovery *recovery,
-                                 const struct ktrace_place *place, size_t at)
+                                 const struct ktrace_place *place)
 {
-    struct sequel sequel = {.kind = SEQUEL_NOTHING, .at = at};
+    struct sequel sequel = {.kind = SEQUEL_NOTHING, .at = place->frame.size};
     while (place->size - sequel.at >= KTRACE_ALIGNMENT) {
         const uint8_t *record = place->bytes + sequel.at;
         const size_t left = place->size - sequel.at;
-        const struct ktrace_frame frame = ktrace_frame_at(recovery->framer, record, left);
+        const struct ktrace_frame frame = ktrace_frame_at(place->framer, record, left);
         if (frame.fit == KTRACE_FIT_NONE || frame.size > left)
             break;
         if (frame.time_at != 0 && frame.fit == KTRACE_FIT_EXACT) {
@@ -79,24 +80,10 @@ static bool names_what_was_just_made(const struct ktrace_recovery *recovery,
     return false;
 }
 
-// Whether an event of this run comes soon, whatever lies between.
-static bool leads_to_current_event(const struct ktrace_recovery *recovery,
-                                   const struct ktrace_place *place, size_t from)
+static bool has_current_record(const struct ktrace_recovery *recovery,
+                               const struct ktrace_place *place, size_t from, size_t to)
 {
-    const size_t soon = 512;
-    for (size_t at = from; at < min_size(from + soon, place->size); at += KTRACE_ALIGNMENT) {
-        if (is_current_record_at(recovery, place, at))
-            return true;
-    }
-    return false;
-}
-
-// An unwritten slot can hold the start of an old name that was longer than the slot.
-static bool covers_current_record(const struct ktrace_recovery *recovery,
-                                  const struct ktrace_place *place,
-                                  const struct ktrace_frame *frame)
-{
-    for (size_t at = KTRACE_ALIGNMENT; at < frame->size; at += KTRACE_ALIGNMENT) {
+    for (size_t at = from; at < min_size(to, place->size); at += KTRACE_ALIGNMENT) {
         if (is_current_record_at(recovery, place, at))
             return true;
     }
@@ -104,11 +91,10 @@ static bool covers_current_record(const struct ktrace_recovery *recovery,
 }
 
 static enum record_class classify_timeless_in_hole(const struct ktrace_recovery *recovery,
-                                                   const struct ktrace_place *place,
-                                                   const struct ktrace_frame *frame)
+                                                   const struct ktrace_place *place)
 {
-    const struct sequel sequel = find_sequel(recovery, place, frame->size);
-    if (frame->kind == KTRACE_TICKS_PER_MS || frame->kind == KTRACE_VERSION)
+    const struct sequel sequel = find_sequel(recovery, place);
+    if (place->frame.kind == KTRACE_TICKS_PER_MS || place->frame.kind == KTRACE_VERSION)
         return sequel.kind != SEQUEL_NOTHING || place->offset == recovery->start + KTRACE_QUAD_SIZE
                    ? RECORD_IS_GOOD
                    : RECORD_IS_NOTHING;
@@ -117,32 +103,33 @@ static enum record_class classify_timeless_in_hole(const struct ktrace_recovery 
     if (sequel.kind == SEQUEL_CURRENT && !is_among_leftovers(recovery))
         return RECORD_IS_GOOD;
     const bool is_doubtful = sequel.kind == SEQUEL_STALE || recovery->hole.stale_records > 0;
-    return is_doubtful && !leads_to_current_event(recovery, place, sequel.at) ? RECORD_IS_STALE
-                                                                              : RECORD_IS_GOOD;
+    return is_doubtful && !has_current_record(recovery, place, sequel.at, sequel.at + SOON)
+               ? RECORD_IS_STALE
+               : RECORD_IS_GOOD;
 }
 
 // A record with no time is judged by its neighbours.
 static enum record_class classify_timeless(struct ktrace_recovery *recovery,
-                                           const struct ktrace_place *place,
-                                           const struct ktrace_frame *frame)
+                                           const struct ktrace_place *place)
 {
-    const bool is_name = ktrace_is_name(frame->kind);
+    const bool is_name = ktrace_is_name(place->frame.kind);
     // An old name cannot hold the koid of what the last record made.
-    if (is_name && frame->fit == KTRACE_FIT_EXACT && !recovery->hole.is_open &&
+    if (is_name && place->frame.fit == KTRACE_FIT_EXACT && !recovery->hole.is_open &&
         names_what_was_just_made(recovery, place, 1))
         return RECORD_IS_GOOD;
-    if (is_name && covers_current_record(recovery, place, frame))
+    // An unwritten slot can hold the start of an old name that was longer than the slot.
+    if (is_name && has_current_record(recovery, place, KTRACE_ALIGNMENT, place->frame.size))
         return RECORD_IS_STALE;
     if (recovery->hole.is_open)
-        return classify_timeless_in_hole(recovery, place, frame);
-    if (frame->fit == KTRACE_FIT_EXACT && place->offset < recovery->timeless_are_current_to)
+        return classify_timeless_in_hole(recovery, place);
+    if (place->frame.fit == KTRACE_FIT_EXACT && place->offset < recovery->timeless_are_current_to)
         return RECORD_IS_GOOD;
 
-    const struct sequel sequel = find_sequel(recovery, place, frame->size);
-    if (frame->fit == KTRACE_FIT_LOOSE && sequel.kind == SEQUEL_NOTHING)
+    const struct sequel sequel = find_sequel(recovery, place);
+    if (place->frame.fit == KTRACE_FIT_LOOSE && sequel.kind == SEQUEL_NOTHING)
         return RECORD_IS_NOTHING;
     if (sequel.kind == SEQUEL_STALE && is_name &&
-        !leads_to_current_event(recovery, place, sequel.at))
+        !has_current_record(recovery, place, sequel.at, sequel.at + SOON))
         return names_what_was_just_made(recovery, place, RECENT_EVENTS) ? RECORD_IS_GOOD
                                                                         : RECORD_IS_STALE;
     if (sequel.kind != SEQUEL_NOTHING)
@@ -152,87 +139,77 @@ static enum record_class classify_timeless(struct ktrace_recovery *recovery,
 
 // Whether the records behind could have been logged next.
 static bool next_records_agree(const struct ktrace_recovery *recovery,
-                               const struct ktrace_place *place, const struct ktrace_frame *frame,
-                               uint64_t ticks)
+                               const struct ktrace_place *place)
 {
-    const struct sequel sequel = find_sequel(recovery, place, frame->size);
+    const struct sequel sequel = find_sequel(recovery, place);
     if (sequel.kind == SEQUEL_CURRENT)
-        return ktrace_time_may_follow(&recovery->timing, ticks, sequel.ticks);
+        return ktrace_time_may_follow(&recovery->timing, ktrace_place_ticks(place), sequel.ticks);
     return sequel.kind == SEQUEL_NAMES_ONLY || sequel.kind == SEQUEL_END;
 }
 
 // Any bytes in a hole may look like a tag, and in old records the same false tag recurs. The less
 // the tag says, the more the time and the records behind must.
-static bool may_end_hole(const struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                         const struct ktrace_frame *frame, uint64_t ticks)
+static bool may_end_hole(const struct ktrace_recovery *recovery, const struct ktrace_place *place)
 {
-    const bool is_near = ktrace_time_is_near(&recovery->timing, ticks);
+    const bool is_near = ktrace_time_is_near(&recovery->timing, ktrace_place_ticks(place));
     const bool may_be_first = !recovery->timing.has_started && is_in_step(recovery, place);
-    if (ktrace_is_telling(frame))
-        return is_near || may_be_first || next_records_agree(recovery, place, frame, ticks);
+    if (ktrace_is_telling(&place->frame))
+        return is_near || may_be_first || next_records_agree(recovery, place);
     if (is_in_step(recovery, place) && !is_among_leftovers(recovery))
-        return is_near || next_records_agree(recovery, place, frame, ticks);
-    return is_near && is_current_record_at(recovery, place, frame->size);
+        return is_near || next_records_agree(recovery, place);
+    return is_near && is_current_record_at(recovery, place, place->frame.size);
 }
 
-static bool is_credible(const struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                        const struct ktrace_frame *frame, uint64_t ticks)
+static bool is_credible(const struct ktrace_recovery *recovery, const struct ktrace_place *place)
 {
     // A false first event would make all the true ones look old, and a list of names can hide them.
     const uint32_t group = ktrace_tag_group(load_le32(place->bytes));
-    const bool is_usual = frame->fit == KTRACE_FIT_EXACT && !recovery->hole.is_open &&
+    const bool is_usual = place->frame.fit == KTRACE_FIT_EXACT && !recovery->hole.is_open &&
                           (group == KTRACE_GROUP_PROBE || group == KTRACE_GROUP_SCHED);
-    if (!recovery->timing.has_started && !ktrace_is_telling(frame) && !is_usual &&
-        find_sequel(recovery, place, frame->size).kind == SEQUEL_NAMES_ONLY)
+    if (!recovery->timing.has_started && !ktrace_is_telling(&place->frame) && !is_usual &&
+        find_sequel(recovery, place).kind == SEQUEL_NAMES_ONLY)
         return false;
     if (recovery->hole.is_open)
-        return may_end_hole(recovery, place, frame, ticks);
-    if (frame->fit == KTRACE_FIT_EXACT || ktrace_time_is_near(&recovery->timing, ticks))
+        return may_end_hole(recovery, place);
+    if (place->frame.fit == KTRACE_FIT_EXACT ||
+        ktrace_time_is_near(&recovery->timing, ktrace_place_ticks(place)))
         return true;
-    return next_records_agree(recovery, place, frame, ticks);
+    return next_records_agree(recovery, place);
 }
 
 static enum record_class classify_timed(struct ktrace_recovery *recovery,
-                                        const struct ktrace_place *place,
-                                        const struct ktrace_frame *frame)
+                                        const struct ktrace_place *place)
 {
-    const struct timed_record record = {
-        .ticks = load_le64(place->bytes + frame->time_at),
-        .position = recovery->window->added,
-        .is_tiny = ktrace_describe(frame->kind)->shape == KTRACE_SHAPE_TINY,
-    };
+    const uint64_t ticks = ktrace_place_ticks(place);
     const bool is_in_hole = recovery->hole.is_open;
     enum time_verdict verdict = TIME_STALE;
-    if (!is_in_hole || !ktrace_time_is_stale(&recovery->timing, record.ticks)) {
-        if (!is_credible(recovery, place, frame, record.ticks))
+    if (!is_in_hole || !ktrace_time_is_stale(&recovery->timing, ticks)) {
+        if (!is_credible(recovery, place))
             return RECORD_IS_NOTHING;
-        const struct ktrace_lookahead after = {recovery->framer, place->bytes + frame->size,
-                                               place->size - frame->size, place->ends_input};
-        verdict = ktrace_judge_time(&recovery->timing, &record, &after);
+        verdict = ktrace_judge_time(&recovery->timing, place, recovery->window->added);
     }
     if (verdict == TIME_CURRENT)
         return RECORD_IS_GOOD;
-    if (frame->fit != KTRACE_FIT_EXACT || record.ticks == 0)
+    if (place->frame.fit != KTRACE_FIT_EXACT || ticks == 0)
         return RECORD_IS_NOTHING;
 
     // Unless a record follows, more than the time may be wrong.
-    const struct sequel sequel = find_sequel(recovery, place, frame->size);
+    const struct sequel sequel = find_sequel(recovery, place);
     if (verdict == TIME_STALE)
-        return ktrace_is_telling(frame) || sequel.kind == SEQUEL_STALE ? RECORD_IS_STALE
-                                                                       : RECORD_IS_NOTHING;
-    const bool is_followed =
-        sequel.kind == SEQUEL_STALE ? ktrace_is_telling(frame) : sequel.kind != SEQUEL_NOTHING;
+        return ktrace_is_telling(&place->frame) || sequel.kind == SEQUEL_STALE ? RECORD_IS_STALE
+                                                                               : RECORD_IS_NOTHING;
+    const bool is_followed = sequel.kind == SEQUEL_STALE ? ktrace_is_telling(&place->frame)
+                                                         : sequel.kind != SEQUEL_NOTHING;
     return !is_in_hole && is_followed ? RECORD_HAS_WILD_TIME : RECORD_IS_NOTHING;
 }
 
-static bool is_padding(struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                       const struct ktrace_frame *frame)
+static bool is_padding(struct ktrace_recovery *recovery, const struct ktrace_place *place)
 {
     if (!recovery->kernel->may_have_padding)
         return false;
     if (place->offset < recovery->timeless_are_current_to)
         return true;
-    const struct sequel sequel = find_sequel(recovery, place, frame->size);
+    const struct sequel sequel = find_sequel(recovery, place);
     if (sequel.kind == SEQUEL_NOTHING || sequel.kind == SEQUEL_STALE)
         return false;
     recovery->timeless_are_current_to = place->offset + sequel.at;
@@ -240,35 +217,34 @@ static bool is_padding(struct ktrace_recovery *recovery, const struct ktrace_pla
 }
 
 enum record_class ktrace_classify_record(struct ktrace_recovery *recovery,
-                                         const struct ktrace_place *place,
-                                         struct ktrace_frame *frame)
+                                         struct ktrace_place *place)
 {
     const bool is_in_hole = recovery->hole.is_open;
     if (place->size < sizeof(uint32_t))
         return is_in_hole ? RECORD_IS_NOTHING : RECORD_IS_CUT;
-    *frame = ktrace_frame_at(recovery->framer, place->bytes, place->size);
-    if (frame->fit == KTRACE_FIT_NONE || (is_in_hole && frame->fit != KTRACE_FIT_EXACT))
+    place->frame = ktrace_frame_at(place->framer, place->bytes, place->size);
+    if (place->frame.fit == KTRACE_FIT_NONE || (is_in_hole && place->frame.fit != KTRACE_FIT_EXACT))
         return RECORD_IS_NOTHING;
-    if (frame->size > place->size)
+    if (place->frame.size > place->size)
         return is_in_hole ? RECORD_IS_NOTHING : RECORD_IS_CUT;
 
-    if (frame->fit == KTRACE_FIT_PADDING)
-        return is_padding(recovery, place, frame) ? RECORD_IS_PADDING : RECORD_IS_NOTHING;
-    if (frame->kind == KTRACE_WRAPPED_EVENT && frame->fit == KTRACE_FIT_LOOSE &&
+    if (place->frame.fit == KTRACE_FIT_PADDING)
+        return is_padding(recovery, place) ? RECORD_IS_PADDING : RECORD_IS_NOTHING;
+    if (place->frame.kind == KTRACE_WRAPPED_EVENT && place->frame.fit == KTRACE_FIT_LOOSE &&
         recovery->kernel->generation != KTRACE_GEN_2022)
         return RECORD_IS_NOTHING;
-    return frame->time_at != 0 ? classify_timed(recovery, place, frame)
-                               : classify_timeless(recovery, place, frame);
+    return place->frame.time_at != 0 ? classify_timed(recovery, place)
+                                     : classify_timeless(recovery, place);
 }
 
 size_t ktrace_measure_leftover(const struct ktrace_recovery *recovery,
-                               const struct ktrace_place *place, const struct ktrace_frame *frame)
+                               const struct ktrace_place *place)
 {
     if (!is_among_leftovers(recovery))
         return 1;
-    const struct sequel sequel = find_sequel(recovery, place, frame->size);
+    const struct sequel sequel = find_sequel(recovery, place);
     if (sequel.kind != SEQUEL_STALE && sequel.kind != SEQUEL_NAMES_ONLY)
         return 1;
     // A list of names stands or falls as one.
-    return ktrace_is_name(frame->kind) ? sequel.at : frame->size;
+    return ktrace_is_name(place->frame.kind) ? sequel.at : place->frame.size;
 }

@@ -4,13 +4,12 @@
 
 #include "ktrace/recovery/recovery.h"
 
-// What the bytes at `place` are. Sets `frame` unless they are nothing.
+// What the bytes at `place` are. Sets its `frame`.
 enum record_class ktrace_classify_record(struct ktrace_recovery *recovery,
-                                         const struct ktrace_place *place,
-                                         struct ktrace_frame *frame);
+                                         struct ktrace_place *place);
 
 // How many bytes of a stale record are sure to hide no record of this run.
 size_t ktrace_measure_leftover(const struct ktrace_recovery *recovery,
-                               const struct ktrace_place *place, const struct ktrace_frame *frame);
+                               const struct ktrace_place *place);
 
 #endif

@@ -71,7 +71,7 @@ static bool may_be_remainder(const struct ktrace_place *place)
 }
 
 static void open_hole(struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                      enum record_class class)
+                      enum record_class verdict)
 {
     const struct ktrace_event *last = last_event(recovery);
     const bool has_word = place->size >= KTRACE_TINY_SIZE;
@@ -80,30 +80,30 @@ static void open_hole(struct ktrace_recovery *recovery, const struct ktrace_plac
                              has_lost_its_end(last, (uint32_t)filler);
     const bool has_zero_time =
         has_word && load_le64(place->bytes + 8) == 0 &&
-        ktrace_frame_at(recovery->framer, place->bytes, place->size).fit == KTRACE_FIT_EXACT;
+        ktrace_frame_at(place->framer, place->bytes, place->size).fit == KTRACE_FIT_EXACT;
     const uint64_t start = covers_last ? last->offset : place->offset;
     recovery->window->added -= covers_last;
     recovery->hole = (struct ktrace_hole){
         .is_open = true,
         .start = start,
         .follows_events = recovery->timing.has_started,
-        .may_be_remainder = class == RECORD_IS_NOTHING && may_be_remainder(place),
-        .has_cut_start = class == RECORD_IS_CUT || covers_last || has_zero_time,
+        .may_be_remainder = verdict == RECORD_IS_NOTHING && may_be_remainder(place),
+        .has_cut_start = verdict == RECORD_IS_CUT || covers_last || has_zero_time,
         .is_one_byte_repeated = true,
         .first_byte = place->bytes[0],
     };
 }
 
 size_t ktrace_extend_hole(struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                          enum record_class class, const struct ktrace_frame *frame)
+                          enum record_class verdict)
 {
     struct ktrace_hole *hole = &recovery->hole;
     if (!hole->is_open)
-        open_hole(recovery, place, class);
-    hole->stale_records += class == RECORD_IS_STALE;
+        open_hole(recovery, place, verdict);
+    hole->stale_records += verdict == RECORD_IS_STALE;
 
     // A transfer can drop or add single bytes, so every offset is tried; but no tag is all zeros.
-    size_t size = class == RECORD_IS_STALE ? ktrace_measure_leftover(recovery, place, frame) : 1;
+    size_t size = verdict == RECORD_IS_STALE ? ktrace_measure_leftover(recovery, place) : 1;
     if (place->size >= 8 && load_le64(place->bytes) == 0) {
         for (size = 4; size + 8 <= place->size && load_le64(place->bytes + size) == 0;)
             size += 4;
@@ -134,7 +134,7 @@ void ktrace_see_vcpu_exit_name(struct ktrace_recovery *recovery, const struct kt
 }
 
 // A rewind writes its names over the old ones, and they can end inside an old record.
-static bool is_seam_of_rewind(const struct ktrace_recovery *recovery, uint64_t size)
+static bool is_left_by_rewind(const struct ktrace_recovery *recovery, uint64_t size)
 {
     const struct ktrace_hole *hole = &recovery->hole;
     const struct ktrace_event *last = last_event(recovery);
@@ -169,7 +169,7 @@ void ktrace_close_hole(struct ktrace_recovery *recovery, uint64_t offset)
     const uint64_t size = offset - recovery->hole.start;
     recovery->hole.is_open = false;
     recovery->bytes_skipped += size;
-    if (is_seam_of_rewind(recovery, size)) {
+    if (is_left_by_rewind(recovery, size)) {
         warn_of_rewind(recovery, recovery->hole.start);
         return;
     }

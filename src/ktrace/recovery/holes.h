@@ -6,7 +6,7 @@
 
 // Adds at least one byte to the hole, which it opens if need be. Returns how many.
 size_t ktrace_extend_hole(struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                          enum record_class class, const struct ktrace_frame *frame);
+                          enum record_class verdict);
 
 // For the record at `offset`, before it is added.
 void ktrace_close_hole(struct ktrace_recovery *recovery, uint64_t offset);

@@ -1,5 +1,5 @@
 // What the reader knows of the bytes that are no records of this run. classify.h decides what the
-// bytes at one place are, and holes.h what a stretch of bad ones means.
+// bytes at one place are, and holes.h what a run of bad ones means.
 #ifndef KTRACE_RECOVERY_RECOVERY_H
 #define KTRACE_RECOVERY_RECOVERY_H
 
@@ -12,14 +12,6 @@ enum {
     KTRACE_MAX_LOOKAHEAD = 4096
 };
 
-// A place in the input, and at most KTRACE_MAX_LOOKAHEAD bytes from there on.
-struct ktrace_place {
-    const uint8_t *bytes;
-    size_t size;
-    uint64_t offset;
-    bool ends_input;
-};
-
 enum record_class {
     RECORD_IS_GOOD,
     RECORD_IS_PADDING,
@@ -29,7 +21,7 @@ enum record_class {
     RECORD_IS_NOTHING,
 };
 
-// A stretch of bytes that are no records of this run. Whether it is a hole or a dump's tail shows
+// A run of bytes that are no records of this run. Whether it is a hole or a dump's tail shows
 // only when a record follows it, or the input ends.
 struct ktrace_hole {
     bool is_open;
@@ -45,7 +37,6 @@ struct ktrace_hole {
 
 struct ktrace_recovery {
     struct ktrace_window *window;
-    const struct ktrace_framer *framer;
     const struct ktrace_kernel *kernel;
     struct diagnostics *diagnostics;
     struct ktrace_timing timing;

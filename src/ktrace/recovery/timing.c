@@ -34,29 +34,28 @@ bool ktrace_time_may_follow(const struct ktrace_timing *timing, uint64_t ticks, 
            next <= add_saturating(ticks, timing->second * SECONDS_PER_HOUR);
 }
 
-static struct neighbours peek(const struct ktrace_timing *timing,
-                              const struct ktrace_lookahead *after)
+static struct neighbours peek(const struct ktrace_timing *timing, const struct ktrace_place *place)
 {
     struct neighbours next = {0};
     struct ktrace_frame frame;
-    size_t end = 0;
+    size_t end = place->frame.size;
     bool is_broken = false;
-    for (size_t at = 0; next.count < NEIGHBOURS &&
-                        ktrace_next_exact(after->framer, after->bytes, after->size, &at, &frame);
+    for (size_t at = end; next.count < NEIGHBOURS &&
+                          ktrace_next_exact(place->framer, place->bytes, place->size, &at, &frame);
          at = end) {
         if (frame.kind == KTRACE_TICKS_PER_MS)
             break;
         is_broken |=
             at != end &&
-            ktrace_frame_at(after->framer, after->bytes + end, after->size - end).size != at - end;
+            ktrace_frame_at(place->framer, place->bytes + end, place->size - end).size != at - end;
         end = at + frame.size;
-        const uint64_t ticks = load_le64(after->bytes + at + frame.time_at);
+        const uint64_t ticks = load_le64(place->bytes + at + frame.time_at);
         if (frame.time_at != 0 && ticks <= timing->highest)
             next.ticks[next.count++] = ticks;
         next.unbroken = is_broken ? next.unbroken : next.count;
     }
     next.end_before_zeros =
-        after->size - end >= KTRACE_MAX_RECORD && load_le64(after->bytes + end) == 0;
+        place->size - end >= KTRACE_MAX_RECORD && load_le64(place->bytes + end) == 0;
     return next;
 }
 
@@ -101,71 +100,65 @@ static uint64_t find_origin(const struct ktrace_timing *timing, uint64_t first,
     return origin;
 }
 
-static enum time_verdict judge_first(struct ktrace_timing *timing,
-                                     const struct timed_record *record,
-                                     const struct ktrace_lookahead *after)
-{
-    const struct neighbours next = peek(timing, after);
-    if (is_wild_start(timing, record->ticks, &next))
-        return TIME_WILD;
-    timing->has_started = true;
-    timing->origin = find_origin(timing, record->ticks, &next);
-    return TIME_CURRENT;
-}
-
 // After a pause or a long sleep time stays where it leapt to; after a wild time it comes back.
 static enum time_verdict judge_leap(const struct ktrace_timing *timing,
-                                    const struct timed_record *record,
-                                    const struct ktrace_lookahead *after)
+                                    const struct ktrace_place *place, uint64_t position)
 {
-    const struct neighbours next = peek(timing, after);
+    const uint64_t ticks = ktrace_place_ticks(place);
+    const struct neighbours next = peek(timing, place);
     const uint64_t hour = timing->second * SECONDS_PER_HOUR;
-    const uint64_t near = record->ticks - timing->second;
+    const uint64_t near = ticks - timing->second;
     const size_t back = count_between(
         &next, max_u64(timing->origin, subtract_saturating(timing->now, timing->second)), near - 1);
-    const size_t along = count_between(&next, near, record->ticks + hour);
+    const size_t along = count_between(&next, near, ticks + hour);
     if (back > 0 || along > 0)
         return along > back ? TIME_CURRENT : TIME_WILD;
     // Nothing follows to tell by. Only a sparse trace has room for a long last silence.
     const uint64_t so_far = min_u64(timing->now - timing->origin, UINT64_MAX / 10);
     const uint64_t longest =
-        max_u64(10 * so_far, record->position < DENSE_RECORDS ? hour : 60 * timing->second);
-    return record->ticks - timing->now <= longest ? TIME_CURRENT : TIME_WILD;
+        max_u64(10 * so_far, position < DENSE_RECORDS ? hour : 60 * timing->second);
+    return ticks - timing->now <= longest ? TIME_CURRENT : TIME_WILD;
 }
 
 static enum time_verdict judge_lag(const struct ktrace_timing *timing,
-                                   const struct timed_record *record,
-                                   const struct ktrace_lookahead *after)
+                                   const struct ktrace_place *place, uint64_t position)
 {
+    const uint64_t ticks = ktrace_place_ticks(place);
     // A tiny record reads the clock after it has its place, so it cannot be much older than
     // those before it. No record can be older than the start of tracing, but in a circular
     // buffer that lies long before the first record kept.
-    const bool may_lag = !record->is_tiny || record->position < EARLY_RECORDS;
-    const bool lags_in_ring = timing->may_be_circular && !record->is_tiny &&
-                              timing->now - record->ticks <= timing->second / 4;
-    if (!lags_in_ring && (!may_lag || timing->origin - record->ticks > timing->second / 1000))
+    const bool is_tiny = ktrace_describe(place->frame.kind)->shape == KTRACE_SHAPE_TINY;
+    const bool may_lag = !is_tiny || position < EARLY_RECORDS;
+    const bool lags_in_ring =
+        timing->may_be_circular && !is_tiny && timing->now - ticks <= timing->second / 4;
+    if (!lags_in_ring && (!may_lag || timing->origin - ticks > timing->second / 1000))
         return TIME_STALE;
-    const struct neighbours next = peek(timing, after);
+    const struct neighbours next = peek(timing, place);
     for (size_t i = 0; i < next.count; i++) {
         if (!ktrace_time_is_stale(timing, next.ticks[i]))
             return TIME_CURRENT;
     }
-    return after->ends_input && after->size == 0 ? TIME_CURRENT : TIME_STALE;
+    return place->ends_input && place->size == place->frame.size ? TIME_CURRENT : TIME_STALE;
 }
 
-enum time_verdict ktrace_judge_time(struct ktrace_timing *timing, const struct timed_record *record,
-                                    const struct ktrace_lookahead *after)
+enum time_verdict ktrace_judge_time(struct ktrace_timing *timing, const struct ktrace_place *place,
+                                    uint64_t position)
 {
-    const uint64_t ticks = record->ticks;
-    enum time_verdict verdict = TIME_CURRENT;
+    const uint64_t ticks = ktrace_place_ticks(place);
     if (ticks > timing->highest)
-        verdict = TIME_WILD;
-    else if (!timing->has_started)
-        verdict = judge_first(timing, record, after);
-    else if (ktrace_time_is_stale(timing, ticks))
-        verdict = judge_lag(timing, record, after);
-    else if (ticks > timing->now + timing->second)
-        verdict = judge_leap(timing, record, after);
+        return TIME_WILD;
+    enum time_verdict verdict = TIME_CURRENT;
+    if (!timing->has_started) {
+        const struct neighbours next = peek(timing, place);
+        if (is_wild_start(timing, ticks, &next))
+            return TIME_WILD;
+        timing->has_started = true;
+        timing->origin = find_origin(timing, ticks, &next);
+    } else if (ktrace_time_is_stale(timing, ticks)) {
+        verdict = judge_lag(timing, place, position);
+    } else if (ticks > timing->now + timing->second) {
+        verdict = judge_leap(timing, place, position);
+    }
     if (verdict != TIME_CURRENT)
         return verdict;
 

@@ -27,17 +27,11 @@ struct ktrace_timing {
     uint64_t highest;
 };
 
-struct timed_record {
-    uint64_t ticks;
-    uint64_t position; // how many records came before
-    bool is_tiny;
-};
-
 void ktrace_timing_init(struct ktrace_timing *timing, const struct ktrace_kernel *kernel);
 
-// A current record moves the timing on.
-enum time_verdict ktrace_judge_time(struct ktrace_timing *timing, const struct timed_record *record,
-                                    const struct ktrace_lookahead *after);
+// `position` is how many records came before. A current record moves the timing on.
+enum time_verdict ktrace_judge_time(struct ktrace_timing *timing, const struct ktrace_place *place,
+                                    uint64_t position);
 
 // An earlier run ended before this one began.
 static inline bool ktrace_time_is_stale(const struct ktrace_timing *timing, uint64_t ticks)
