@@ -2,7 +2,6 @@
 
 #include "base/bytes.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 size_t utf8_decode(const uint8_t *bytes, size_t size, uint32_t *code_point)

@@ -5,9 +5,6 @@
 #include "cli/exit_code.h"
 #include "pipeline/request.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-
 enum mode {
     MODE_CONVERT = QUESTION_NONE,
     MODE_DUMP = QUESTION_DUMP,

@@ -1,7 +1,6 @@
 #include "cli/job.h"
 
 #include "cli/file.h"
-#include "cli/input.h"
 #include "cli/interrupt.h"
 #include "cli/message.h"
 #include "cli/output.h"

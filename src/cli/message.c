@@ -2,7 +2,6 @@
 
 #include "cli/interrupt.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>

@@ -7,7 +7,6 @@
 #include "cli/args.h"
 #include "cli/input.h"
 
-#include <stdint.h>
 #include <stdio.h>
 
 // Starts as all zeros.

@@ -5,8 +5,6 @@
 
 #include "base/interner.h"
 
-#include <stdbool.h>
-
 enum {
     FXT_MAX_INTERNED = 262144,
     FXT_MAX_TEXT = 255, // bytes; a longer text is cut at a whole character

@@ -6,8 +6,6 @@
 #include "base/map.h"
 #include "fxt/layout.h"
 
-#include <stdbool.h>
-
 enum {
     FXT_TABLES_MAX_BYTES = 64 << 20,
     FXT_STRINGS_PER_PAGE = 256,

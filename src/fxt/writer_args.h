@@ -4,8 +4,6 @@
 
 #include "fxt/layout.h"
 
-#include <stdbool.h>
-
 struct fxt_arg {
     uint64_t header;
     uint64_t value; // only for the types that take a second word

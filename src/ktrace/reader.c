@@ -229,22 +229,12 @@ static size_t parse(void *context, const struct stream_chunk *chunk)
     return chunk->size;
 }
 
-static const char *describe_missing_rate(const struct head *head)
-{
-    const uint32_t tag = load_le32(head->bytes);
-    if (tag != KTRACE_VERSION_1_TAG && tag != KTRACE_VERSION_2_TAG)
-        return "the capture's first two records, at byte 0, are missing";
-    return head->size < KTRACE_HEADER_SIZE
-               ? "the capture is cut before the end of its tick rate, at byte 32"
-               : "the tick rate at byte 32 is 0 or damaged";
-}
-
 static enum ktrace2fxt_status check_header(struct ktrace_reader *reader, const struct head *head,
                                            const struct options *options, char error[MAX_MESSAGE])
 {
-    const bool has_version =
-        head->size >= KTRACE_QUAD_SIZE && (load_le32(head->bytes) == KTRACE_VERSION_1_TAG ||
-                                           load_le32(head->bytes) == KTRACE_VERSION_2_TAG);
+    const uint32_t tag = load_le32(head->bytes);
+    const bool has_tag = tag == KTRACE_VERSION_1_TAG || tag == KTRACE_VERSION_2_TAG;
+    const bool has_version = has_tag && head->size >= KTRACE_QUAD_SIZE;
     const uint32_t version =
         has_version ? load_le32(head->bytes + KTRACE_VERSION_AT) : KTRACE_VERSION_2;
     if (version != KTRACE_VERSION_1 && version != KTRACE_VERSION_2 && options->generation == NULL) {
@@ -257,7 +247,10 @@ static enum ktrace2fxt_status check_header(struct ktrace_reader *reader, const s
 
     if (reader->kernel.ticks_per_second == 0) {
         snprintf(error, MAX_MESSAGE, "%s; give the clock's rate with --ticks-per-second",
-                 describe_missing_rate(head));
+                 !has_tag ? "the capture's first two records, at byte 0, are missing"
+                 : head->size < KTRACE_HEADER_SIZE
+                     ? "the capture is cut before the end of its tick rate, at byte 32"
+                     : "the tick rate at byte 32 is 0 or damaged");
         return KTRACE2FXT_BAD_INPUT;
     }
     if (!has_version && head->size >= KTRACE_QUAD_SIZE)
@@ -327,8 +320,10 @@ enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const st
                                           .kernel = &reader->kernel,
                                           .clocks_differ = reader->kernel.clock_spread != 0};
     warn_of_clocks(reader);
-    ktrace_unwrapper_init(&reader->unwrapper, &reader->window, strings, &reader->kernel);
-    ktrace_pauses_init(&reader->pauses, heap);
+    reader->unwrapper = (struct ktrace_unwrapper){
+        .strings = strings, .window = &reader->window, .kernel = &reader->kernel};
+    fxt_decoder_init(&reader->unwrapper.decoder, heap);
+    map_init(&reader->pauses.list_of_thread, heap);
     stream_init(&reader->stream, heap, KTRACE_MAX_LOOKAHEAD, parse, reader);
     reader->known_tags = heap_alloc(heap, KNOWN_TAGS, sizeof(struct ktrace_known_tag));
     // An empty entry would match a tag of zeros.

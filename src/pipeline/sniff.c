@@ -5,7 +5,6 @@
 #include "ktrace/records/header.h"
 
 #include <stdio.h>
-#include <string.h>
 
 enum {
     FXT_RATE_HEADER = 0x21,

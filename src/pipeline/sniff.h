@@ -4,10 +4,6 @@
 
 #include "ktrace/records/head.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 enum input_kind {
     INPUT_KTRACE,
     INPUT_KERNEL_FXT, // a kernel's buffer since late 2022

@@ -96,13 +96,9 @@ static void end_run(struct sched_tracker *sched, struct cpu *cpu, uint64_t ticks
     ticks = max_u64(ticks, schedule_log_latest(&sched->log));
     if (thread->idleness != IS_IDLE) {
         ticks = max_u64(ticks, thread->track.min_ticks);
-        const struct fxt_switch change = {ticks,
-                                          thread->track.id,
-                                          idle_thread(sched, cpu),
-                                          cpu->number,
-                                          (uint8_t)state,
-                                          cpu->priority,
-                                          0};
+        const struct fxt_thread idle = idle_thread(sched, cpu);
+        const struct fxt_switch change = {ticks,          thread->track.id, idle, cpu->number,
+                                          (uint8_t)state, cpu->priority,    0};
         schedule_log_add(&sched->log, SCHEDULE_ADDED_SWITCH, change);
     }
     thread_leave_cpu(thread, ticks);

@@ -322,13 +322,11 @@ void slice_complete(struct slice_tracker *slices, struct track *track,
         // It stays inside its segment and the open slice. A deferred one is written later, and
         // would lose a tie.
         uint64_t earliest = context->segment > 1 ? context->segment_start : 0;
-        if (track->depth > 0) {
-            const struct open_slice *parent = &track->stack[track->depth - 1];
-            earliest = max_u64(earliest, parent->start + (parent->kind == SLICE_DEFERRED ||
-                                                                  parent->kind == SLICE_ABSORBED
-                                                              ? context->nanosecond
-                                                              : 0));
-        }
+        const bool is_in_deferred =
+            slice_top_is(track, SLICE_DEFERRED) || slice_top_is(track, SLICE_ABSORBED);
+        if (track->depth > 0)
+            earliest = max_u64(earliest, track->stack[track->depth - 1].start +
+                                             (is_in_deferred ? context->nanosecond : 0));
         end = track->min_ticks = max_u64(max_u64(end, earliest), track->min_ticks);
         track->late_from = UINT64_MAX;
         start = closed_slices_fit_start(track->closed, min_u64(start, end), earliest,

@@ -1,6 +1,7 @@
 #include "ktrace/generations/generation_hints.h"
 
 #include "ktrace/generations/translate.h"
+#include "ktrace/records/fields.h"
 #include "ktrace/records/value_names.h"
 
 static void not_before(struct generation_hints *hints, enum ktrace_generation generation)
@@ -56,9 +57,9 @@ static void note_old_switch(struct generation_hints *hints, const struct ktrace_
     hints->old_switches++;
     hints->states_seen |= 1U << state;
     if (event->a == 0)
-        note_run(hints, event->d, (uint8_t)event->b);
+        note_run(hints, event->d, ktrace_switch_of(event).cpu);
     if (event->id == 0) {
-        struct kernel_thread_hint *thread = note_run(hints, event->c, (uint8_t)event->b);
+        struct kernel_thread_hint *thread = note_run(hints, event->c, ktrace_switch_of(event).cpu);
         thread->preemptions++;
         thread->blocks_or_moves |= state != KTRACE_STATE_READY;
     }
@@ -80,8 +81,8 @@ static void note_death(struct generation_hints *hints, uint32_t tid)
 
 static void note_switch(struct generation_hints *hints, const struct ktrace_event *event)
 {
-    const uint8_t cpu = (uint8_t)event->b;
-    const uint8_t state = (uint8_t)(event->b >> 8);
+    const uint8_t cpu = ktrace_switch_of(event).cpu;
+    const uint8_t state = ktrace_switch_of(event).state;
     // Its writer has filled in only the first half.
     if (event->a == 0 && event->b == 0 && event->d == 0)
         return;
@@ -186,10 +187,9 @@ static void note_event(struct generation_hints *hints, const struct ktrace_event
     if (ktrace_event_cpu(event, &cpu))
         note_cpu(hints, cpu);
     ktrace_clocks_see(&hints->handovers, event);
-    if (ktrace_describe(kind)->shape == KTRACE_SHAPE_QUAD &&
-        ktrace_tag_size(event->tag) != KTRACE_TINY_SIZE)
-        note_koid(hints, event->id);
-    if (ktrace_describe(kind)->shape == KTRACE_SHAPE_NAMED && !ktrace_is_on_cpu(event))
+    const enum ktrace_shape shape = ktrace_describe(kind)->shape;
+    if ((shape == KTRACE_SHAPE_QUAD && ktrace_tag_size(event->tag) != KTRACE_TINY_SIZE) ||
+        (shape == KTRACE_SHAPE_NAMED && !ktrace_is_on_cpu(event)))
         note_koid(hints, event->id);
     note_ipt_order(hints, event);
 

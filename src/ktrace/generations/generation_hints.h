@@ -3,8 +3,6 @@
 #define KTRACE_GENERATIONS_GENERATION_HINTS_H
 
 #include "ktrace/generations/clock_offsets.h"
-#include "ktrace/records/frame.h"
-#include "ktrace/records/head.h"
 
 enum {
     MAX_HINTED_THREADS = 512,

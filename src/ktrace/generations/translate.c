@@ -1,9 +1,8 @@
 #include "ktrace/generations/translate.h"
 
 #include "base/utf8.h"
+#include "ktrace/records/fields.h"
 #include "ktrace/records/value_names.h"
-
-#include <string.h>
 
 static void unpack_name(struct ktrace_event *event, char text[KTRACE_MAX_NAME + 1],
                         enum ktrace_generation generation, const uint8_t *record, size_t size)
@@ -55,10 +54,10 @@ static uint8_t translate_state(enum ktrace_generation generation, uint8_t state)
                                                                         : state;
 }
 
-static uint8_t priority_for(const struct ktrace_kernel *kernel, uint32_t koid, uint32_t address)
+static uint8_t priority_for(const struct ktrace_kernel *kernel, struct ktrace_switch_thread side)
 {
-    for (size_t i = 0; i < kernel->idle_count && koid == 0; i++) {
-        if (kernel->idle_addresses[i] == address)
+    for (size_t i = 0; i < kernel->idle_count && side.koid == 0; i++) {
+        if (kernel->idle_addresses[i] == side.word)
             return 0;
     }
     return 1;
@@ -66,16 +65,15 @@ static uint8_t priority_for(const struct ktrace_kernel *kernel, uint32_t koid, u
 
 static void translate_switch(const struct ktrace_kernel *kernel, struct ktrace_event *event)
 {
-    const uint8_t cpu = (uint8_t)event->b;
+    struct ktrace_switch change = ktrace_switch_of(event);
     if (kernel->generation < KTRACE_GEN_2018_09 && ktrace_is_old_switch_word(event->b)) {
-        event->b = ktrace_switch_word(cpu, (uint8_t)(event->b >> 16),
-                                      priority_for(kernel, event->id, event->c),
-                                      priority_for(kernel, event->a, event->d));
+        change.state = (uint8_t)(event->b >> 16);
+        change.out.priority = priority_for(kernel, change.out);
+        change.in.priority = priority_for(kernel, change.in);
         event->traits = KTRACE_NO_PRIORITIES;
     }
-    event->b =
-        ktrace_switch_word(cpu, translate_state(kernel->generation, (uint8_t)(event->b >> 8)),
-                           (uint8_t)(event->b >> 16), (uint8_t)(event->b >> 24));
+    event->b = ktrace_switch_word(change.cpu, translate_state(kernel->generation, change.state),
+                                  change.out.priority, change.in.priority);
 }
 
 // A flag for guests was inserted as bit 2. Every logged fault is the hardware's.
@@ -87,18 +85,13 @@ static uint32_t translate_fault_flags(uint32_t flags)
 
 static uint32_t translate_status(enum ktrace_generation generation, uint32_t status)
 {
-    if (generation >= KTRACE_GEN_2017_04_13 || (int32_t)status >= 0)
+    static const int32_t from_minus_23[] = {KTRACE_ERR_TIMED_OUT, KTRACE_ERR_CANCELED,
+                                            KTRACE_ERR_PEER_CLOSED};
+    const uint32_t magnitude = 0U - status;
+    if (generation >= KTRACE_GEN_2017_04_13 || status == 0 || magnitude >= KTRACE_OLD_STATUSES)
         return status;
-    switch ((int32_t)status) {
-    case -23:
-        return (uint32_t)KTRACE_ERR_TIMED_OUT;
-    case -24:
-        return (uint32_t)KTRACE_ERR_CANCELED;
-    case -25:
-        return (uint32_t)KTRACE_ERR_PEER_CLOSED;
-    default:
-        return (int32_t)status > -KTRACE_OLD_STATUSES ? status + KTRACE_OLD_STATUS : status;
-    }
+    return magnitude - 23 < COUNT_OF(from_minus_23) ? (uint32_t)from_minus_23[magnitude - 23]
+                                                    : status + KTRACE_OLD_STATUS;
 }
 
 // User signals began at bit 3.

@@ -1,16 +1,8 @@
 #include "ktrace/generations/wrapped.h"
 
 #include "base/utf8.h"
+#include "fxt/names.h"
 #include "ktrace/generations/translate.h"
-
-void ktrace_unwrapper_init(struct ktrace_unwrapper *unwrapper, struct ktrace_window *window,
-                           struct fxt_strings *strings, struct ktrace_kernel *kernel)
-{
-    fxt_decoder_init(&unwrapper->decoder, window->heap);
-    unwrapper->strings = strings;
-    unwrapper->window = window;
-    unwrapper->kernel = kernel;
-}
 
 static bool is_cpu_koid(uint64_t koid)
 {
@@ -94,7 +86,7 @@ static void unwrap_object(struct ktrace_unwrapper *unwrapper, struct ktrace_even
         mark_unusable(event, DROP_UNSUPPORTED);
         return;
     }
-    const struct fxt_decoded_arg *process = fxt_find_arg(record, "process");
+    const struct fxt_decoded_arg *process = fxt_find_arg(record, FXT_KEY_PROCESS);
     event->kind = record->type == FXT_OBJECT_THREAD ? KTRACE_THREAD_NAME : KTRACE_PROC_NAME;
     event->id = (uint32_t)record->id;
     event->a = process != NULL ? (uint32_t)process->value : 0;

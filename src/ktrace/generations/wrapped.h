@@ -7,15 +7,13 @@
 #include "ktrace/records/frame.h"
 #include "ktrace/records/window.h"
 
+// Starts with its decoder initialised, and the rest set.
 struct ktrace_unwrapper {
     struct fxt_decoder decoder;
     struct fxt_strings *strings;
     struct ktrace_window *window;
     struct ktrace_kernel *kernel;
 };
-
-void ktrace_unwrapper_init(struct ktrace_unwrapper *unwrapper, struct ktrace_window *window,
-                           struct fxt_strings *strings, struct ktrace_kernel *kernel);
 
 // `event` is in the window, and zero but for its offset.
 void ktrace_unwrap(struct ktrace_unwrapper *unwrapper, struct ktrace_event *event,

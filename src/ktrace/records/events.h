@@ -6,7 +6,6 @@
 #include "fxt/layout.h"
 #include "fxt/strings.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 enum ktrace_kind {
@@ -94,9 +93,10 @@ enum drop_reason {
     DROP_REASONS,
 };
 
-// A wrapper holds at most 14 words, which leaves room for 12 arguments.
 enum {
-    KTRACE_MAX_WRAPPED_ARGS = 12
+    KTRACE_MAX_WRAPPED_ARGS = 12, // all that a wrapper's 14 words have room for
+    KTRACE_MAX_MORE_WORDS = 11,   // of a long unknown record, behind d
+    KTRACE_MAX_NAME = 127,
 };
 
 struct ktrace_wrapped_arg {
@@ -117,15 +117,6 @@ struct ktrace_wrapped {
     struct interned *name;
     uint64_t extra; // as in FXT, but the start of a complete event: the event has its end
     struct ktrace_wrapped_arg args[KTRACE_MAX_WRAPPED_ARGS];
-};
-
-// The words of a long unknown record that follow d.
-enum {
-    KTRACE_MAX_MORE_WORDS = 11
-};
-
-enum {
-    KTRACE_MAX_NAME = 127
 };
 
 // What does not fit an event. It is valid until the event has been taken.

@@ -1,7 +1,5 @@
 #include "ktrace/records/frame.h"
 
-#include <string.h>
-
 enum {
     MAX_PADDING_TAG = 0x0e,
     MAX_NAME_SIZE = 48,
@@ -74,7 +72,7 @@ static bool has_usual_size(enum ktrace_generation generation, enum ktrace_kind k
 
 static enum ktrace_kind named_kind(uint32_t flags, size_t size)
 {
-    // By the flags FLOW, END and BEGIN, from the highest bit.
+    // By KTRACE_FLAG_FLOW, _END and _BEGIN, as a number of three bits.
     static const enum ktrace_kind kinds[] = {
         KTRACE_PROBE,   KTRACE_DURATION_BEGIN, KTRACE_DURATION_END, KTRACE_COUNTER,
         KTRACE_UNKNOWN, KTRACE_FLOW_BEGIN,     KTRACE_FLOW_END,     KTRACE_FLOW_STEP,

@@ -4,7 +4,6 @@
 
 #include "base/bytes.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 enum {

@@ -1,7 +1,6 @@
 #include "ktrace/records/kernel.h"
 
 #include <stdio.h>
-#include <string.h>
 
 // Scripts depend on these names.
 static const char *const GENERATION_NAMES[KTRACE_GENERATIONS] = {

@@ -1,10 +1,10 @@
 #include "ktrace/records/value_names.h"
 
 #include "base/bytes.h"
+#include "fxt/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 // By the status's magnitude.
 static const char *const ERRORS[] = {
@@ -176,12 +176,13 @@ void ktrace_spell_vector(char text[KTRACE_MAX_SPELLING], const struct ktrace_ker
 const char *ktrace_group_category(uint32_t group)
 {
     static const char *const by_bit[] = {
-        "kernel:meta", "kernel:lifecycle", "kernel:sched", "kernel:tasks",   "kernel:ipc",
-        "kernel:irq",  "kernel:probe",     "kernel:arch",  "kernel:syscall", "kernel:vm",
+        FXT_CATEGORY_META,    FXT_CATEGORY_LIFECYCLE, FXT_CATEGORY_SCHED, FXT_CATEGORY_TASKS,
+        FXT_CATEGORY_IPC,     FXT_CATEGORY_IRQ,       FXT_CATEGORY_PROBE, FXT_CATEGORY_ARCH,
+        FXT_CATEGORY_SYSCALL, FXT_CATEGORY_VM,
     };
     for (size_t bit = 0; bit < COUNT_OF(by_bit); bit++) {
         if (group == 1U << bit)
             return by_bit[bit];
     }
-    return "kernel:unknown";
+    return FXT_CATEGORY_UNKNOWN;
 }

@@ -2,7 +2,6 @@
 #ifndef KTRACE_RECORDS_VALUE_NAMES_H
 #define KTRACE_RECORDS_VALUE_NAMES_H
 
-#include "ktrace/records/events.h"
 #include "ktrace/records/kernel.h"
 
 enum {
@@ -14,9 +13,6 @@ enum {
     KTRACE_ERR_INTR_KILLED = -502,
     KTRACE_SIGNAL_HANDLE_CLOSED = 1 << 23,
     KTRACE_VECTOR_PAGE_FAULT = 14,
-};
-
-enum {
     KTRACE_MAX_SPELLING = 256
 };
 

@@ -1,5 +1,6 @@
 #include "ktrace/recovery/audit.h"
 
+#include "ktrace/records/fields.h"
 #include "ktrace/records/frame.h"
 
 #include <inttypes.h>
@@ -62,7 +63,7 @@ static uint64_t drop_records(struct ktrace_audit *audit, uint64_t from, uint64_t
 
 // ---- The records at the edges of damage ----
 
-// Whether `other` names the CPU of `event`, or else the kernel thread at `address`.
+// Whether `other` names `cpu` or, if that is NULL, the kernel thread at `address`.
 static bool names_same(const struct ktrace_event *other, const uint8_t *cpu, uint32_t address)
 {
     uint8_t its_cpu = 0;
@@ -92,7 +93,7 @@ static bool is_spoilt(struct ktrace_audit *audit, uint64_t position, enum ktrace
         return false;
     if (cpu >= audit->kernel->cpu_count && !is_named_elsewhere(audit, position, &cpu, 0))
         return true;
-    if (event->kind == KTRACE_CONTEXT_SWITCH && (uint8_t)(event->b >> 8) >= KTRACE_STATES)
+    if (event->kind == KTRACE_CONTEXT_SWITCH && ktrace_switch_of(event).state >= KTRACE_STATES)
         return true;
     if (event->kind != KTRACE_CONTEXT_SWITCH || gap != KTRACE_GAP_HOLE ||
         (event->traits & (KTRACE_HAS_DEADLINES | KTRACE_HAS_PIDS)) != 0)
@@ -342,7 +343,7 @@ static NEVER_INLINE bool judge_step_back(struct ktrace_audit *audit, uint64_t po
 // Whether the switch takes another thread off its CPU than the last one put there.
 static bool breaks_chain(const struct ktrace_audit *audit, const struct ktrace_event *event)
 {
-    const uint8_t cpu = (uint8_t)event->b;
+    const uint8_t cpu = ktrace_switch_of(event).cpu;
     return audit->running[cpu].koid != event->id && audit->running[cpu].position > audit->last_gap;
 }
 
@@ -355,7 +356,7 @@ static NEVER_INLINE void mark_missing_records(struct ktrace_audit *audit, uint64
     uint64_t from = audit->window->taken + 1;
     for (uint64_t later = position; later < search_end(audit, position); later++) {
         const struct ktrace_event *next = event_at(audit, later);
-        const uint8_t cpu = (uint8_t)next->b;
+        const uint8_t cpu = ktrace_switch_of(next).cpu;
         if (next->kind == KTRACE_GAP)
             break;
         if (next->kind != KTRACE_CONTEXT_SWITCH || has_switched[cpu])

@@ -16,11 +16,6 @@ static struct ktrace_event *last_event(const struct ktrace_recovery *recovery)
     return window->added > window->taken ? ktrace_window_at(window, window->added - 1) : NULL;
 }
 
-static uint64_t records_read(const struct ktrace_recovery *recovery)
-{
-    return recovery->window->added - recovery->window->gaps;
-}
-
 void ktrace_add_gap(struct ktrace_recovery *recovery, enum ktrace_gap gap, uint64_t offset,
                     uint64_t size)
 {
@@ -223,7 +218,7 @@ static bool report_tail(struct ktrace_recovery *recovery, uint64_t capture_size)
         diagnostics_add(recovery->diagnostics, DIAG_CUT_RECORD, hole->start,
                         "cut in the middle of a record at byte %" PRIu64 "; the %" PRIu64
                         " records before it were converted",
-                        hole->start, records_read(recovery));
+                        hole->start, recovery->window->added - recovery->window->gaps);
         return true;
     }
     if (hole->is_one_byte_repeated && !may_be_slot) {

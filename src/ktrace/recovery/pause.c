@@ -2,10 +2,8 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
-#include "base/interner.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum {
     MAX_WATCHED_THREADS = 256,
@@ -14,12 +12,6 @@ enum {
     EVENTS_BEFORE_LIST = 32,
     MAX_SEARCH = KTRACE_WINDOW_SIZE / 2,
 };
-
-void ktrace_pauses_init(struct ktrace_pauses *pauses, struct heap *heap)
-{
-    *pauses = (struct ktrace_pauses){0};
-    map_init(&pauses->list_of_thread, heap);
-}
 
 void ktrace_pauses_see_name(struct ktrace_pauses *pauses, const struct ktrace_event *event,
                             const char *text)
@@ -99,13 +91,12 @@ void ktrace_mark_pause(struct ktrace_pauses *pauses, struct ktrace_window *windo
         latest = max_u64(latest, event->ticks);
         after_previous = position + 1;
     }
-    if (place == 0) {
-        pauses->searched_to = window->added - 1;
+    pauses->searched_to = window->added - 1;
+    if (place == 0)
         return;
-    }
     const uint64_t offset = ktrace_window_at(window, place)->offset;
     ktrace_window_insert_gap(window, place, KTRACE_GAP_PAUSE, offset, resumed)->ticks = stopped;
-    pauses->searched_to = window->added - 1;
+    pauses->searched_to++; // the gap has moved the last event on
     const uint64_t microseconds = ticks_to_ns(resumed - stopped, ticks_per_second) / 1000;
     diagnostics_add(diagnostics, DIAG_PAUSED, offset,
                     "tracing was paused for %" PRIu64 ".%03" PRIu64 " ms at byte %" PRIu64

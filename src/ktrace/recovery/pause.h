@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "ktrace/records/window.h"
 
+// Starts as map_init() leaves `list_of_thread`, and otherwise as zeros.
 struct ktrace_pauses {
     struct map list_of_thread; // for each kernel thread, the `lists` entry that last named it
     char lists[2];             // only their addresses matter
@@ -17,7 +18,6 @@ struct ktrace_pauses {
     bool is_due;          // a list has repeated, and no event has followed yet
 };
 
-void ktrace_pauses_init(struct ktrace_pauses *pauses, struct heap *heap);
 void ktrace_pauses_see_name(struct ktrace_pauses *pauses, const struct ktrace_event *event,
                             const char *text);
 
