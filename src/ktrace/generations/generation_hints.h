@@ -3,8 +3,6 @@
 #define KTRACE_GENERATIONS_GENERATION_HINTS_H
 
 #include "ktrace/generations/clock_offsets.h"
-#include "ktrace/records/frame.h"
-#include "ktrace/records/head.h"
 
 enum {
     MAX_HINTED_THREADS = 512,
@@ -70,6 +68,6 @@ struct generation_hints {
 };
 
 void generation_hints_gather(struct generation_hints *hints, const struct ktrace_framer *framer,
-                     const struct head *head);
+                             const struct head *head);
 
 #endif

@@ -1,26 +1,18 @@
 #include "ktrace/generations/wrapped.h"
 
 #include "base/utf8.h"
+#include "fxt/names.h"
 #include "ktrace/generations/translate.h"
-
-void ktrace_unwrapper_init(struct ktrace_unwrapper *unwrapper, struct ktrace_window *window,
-                           struct fxt_strings *strings, struct ktrace_kernel *kernel)
-{
-    fxt_decoder_init(&unwrapper->decoder, window->heap);
-    unwrapper->strings = strings;
-    unwrapper->window = window;
-    unwrapper->kernel = kernel;
-}
 
 static bool is_cpu_koid(uint64_t koid)
 {
     return koid - FXT_FIRST_CPU_KOID < KTRACE_MAX_CPUS;
 }
 
-static void mark_unusable(struct ktrace_event *event, enum ktrace_flaw flaw)
+static void mark_unusable(struct ktrace_event *event, enum drop_reason reason)
 {
     event->kind = KTRACE_UNUSABLE;
-    event->a = flaw;
+    event->a = reason;
 }
 
 static struct interned *intern(struct ktrace_unwrapper *unwrapper, struct fxt_text text)
@@ -50,7 +42,7 @@ static void unwrap_event(struct ktrace_unwrapper *unwrapper, struct ktrace_event
         if (from->type > FXT_ARG_BOOL)
             continue;
         struct ktrace_wrapped_arg *arg = &wrapped->args[wrapped->arg_count++];
-arg->type = from->type;
+        arg->type = from->type;
         arg->name = intern(unwrapper, from->name);
         if (from->type == FXT_ARG_STRING)
             arg->text = intern(unwrapper, from->text);
@@ -91,10 +83,10 @@ static void unwrap_object(struct ktrace_unwrapper *unwrapper, struct ktrace_even
     if (record->id == 0 || is_cpu_koid(record->id))
         return;
     if (record->type != FXT_OBJECT_THREAD && record->type != FXT_OBJECT_PROCESS) {
-        mark_unusable(event, KTRACE_FLAW_UNSUPPORTED);
+        mark_unusable(event, DROP_UNSUPPORTED);
         return;
     }
-    const struct fxt_decoded_arg *process = fxt_find_arg(record, "process");
+    const struct fxt_decoded_arg *process = fxt_find_arg(record, FXT_KEY_PROCESS);
     event->kind = record->type == FXT_OBJECT_THREAD ? KTRACE_THREAD_NAME : KTRACE_PROC_NAME;
     event->id = (uint32_t)record->id;
     event->a = process != NULL ? (uint32_t)process->value : 0;
@@ -116,7 +108,7 @@ void ktrace_unwrap(struct ktrace_unwrapper *unwrapper, struct ktrace_event *even
             ? fxt_decode(&unwrapper->decoder, wrapper + FXT_WORD, frame->size - FXT_WORD)
             : NULL;
     if (record == NULL || record->problem > FXT_PROBLEM_UNDEFINED_THREAD)
-        mark_unusable(event, KTRACE_FLAW_MALFORMED);
+        mark_unusable(event, DROP_MALFORMED);
     else if (record->kind == FXT_KIND_EVENT)
         unwrap_event(unwrapper, event, record);
     else if (record->kind == FXT_KIND_LEGACY_SWITCH)
@@ -124,5 +116,5 @@ void ktrace_unwrap(struct ktrace_unwrapper *unwrapper, struct ktrace_event *even
     else if (record->kind == FXT_KIND_KERNEL_OBJECT)
         unwrap_object(unwrapper, event, record);
     else if (record->kind == FXT_KIND_UNKNOWN || record->kind > FXT_KIND_THREAD)
-        mark_unusable(event, KTRACE_FLAW_UNSUPPORTED);
+        mark_unusable(event, DROP_UNSUPPORTED);
 }

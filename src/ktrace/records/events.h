@@ -6,7 +6,6 @@
 #include "fxt/layout.h"
 #include "fxt/strings.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 enum ktrace_kind {
@@ -85,16 +84,19 @@ enum ktrace_gap {
     KTRACE_GAP_END,  // nothing is missing; always the last event
 };
 
-enum ktrace_flaw {
-    KTRACE_FLAW_WILD_TIME,
-    KTRACE_FLAW_MALFORMED,
-    KTRACE_FLAW_UNSUPPORTED,
-    KTRACE_FLAW_REPEATED,
+enum drop_reason {
+    DROP_TOO_DEEP, // only by the importer
+    DROP_WILD_TIME,
+    DROP_MALFORMED,
+    DROP_UNSUPPORTED,
+    DROP_REPEATED,
+    DROP_REASONS,
 };
 
-// A wrapper holds at most 14 words, which leaves room for 12 arguments.
 enum {
-    KTRACE_MAX_WRAPPED_ARGS = 12
+    KTRACE_MAX_WRAPPED_ARGS = 12, // all that a wrapper's 14 words have room for
+    KTRACE_MAX_MORE_WORDS = 11,   // of a long unknown record, behind d
+    KTRACE_MAX_NAME = 127,
 };
 
 struct ktrace_wrapped_arg {
@@ -115,15 +117,6 @@ struct ktrace_wrapped {
     struct interned *name;
     uint64_t extra; // as in FXT, but the start of a complete event: the event has its end
     struct ktrace_wrapped_arg args[KTRACE_MAX_WRAPPED_ARGS];
-};
-
-// The words of a long unknown record that follow d.
-enum {
-    KTRACE_MAX_MORE_WORDS = 11
-};
-
-enum {
-    KTRACE_MAX_NAME = 127
 };
 
 // What does not fit an event. It is valid until the event has been taken.
@@ -237,6 +230,14 @@ static inline uint32_t ktrace_word_at(const struct ktrace_event *event, size_t o
     uint32_t word = 0;
     memcpy(&word, (const char *)event + offset, sizeof word);
     return word;
+}
+
+// For a field that is not shown in words.
+static inline enum fxt_arg_type ktrace_field_type(const struct ktrace_field *field)
+{
+    if (field->format == KTRACE_AS_SIGNED || field->format == KTRACE_AS_HEX)
+        return field->format == KTRACE_AS_HEX ? FXT_ARG_POINTER : FXT_ARG_INT64;
+    return field->bits == 64 ? FXT_ARG_UINT64 : FXT_ARG_UINT32;
 }
 
 // A SIGNED field comes back extended to 64 bits.

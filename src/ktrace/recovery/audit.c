@@ -1,5 +1,6 @@
 #include "ktrace/recovery/audit.h"
 
+#include "ktrace/records/fields.h"
 #include "ktrace/records/frame.h"
 
 #include <inttypes.h>
@@ -45,7 +46,7 @@ static bool has_steps_left(const struct ktrace_audit *audit)
 // Drops the timed records in [from, to), and returns how many bytes they span. Names stay, as the
 // importer has seen them already.
 static uint64_t drop_records(struct ktrace_audit *audit, uint64_t from, uint64_t to,
-                             enum ktrace_flaw flaw)
+                             enum drop_reason reason)
 {
     const struct ktrace_event *before = timed_before(audit, from);
     for (uint64_t position = from; position < to; position++) {
@@ -53,7 +54,7 @@ static uint64_t drop_records(struct ktrace_audit *audit, uint64_t from, uint64_t
         if (event->kind == KTRACE_GAP)
             event->ticks = before != NULL ? before->ticks : 0;
         else if (is_timed(event))
-            ktrace_window_discard(audit->window, position, flaw);
+            ktrace_window_discard(audit->window, position, reason);
     }
     audit->has_dropped = true;
     const struct ktrace_event *last = event_at(audit, to - 1);
@@ -62,7 +63,7 @@ static uint64_t drop_records(struct ktrace_audit *audit, uint64_t from, uint64_t
 
 // ---- The records at the edges of damage ----
 
-// Whether `other` names the CPU of `event`, or else the kernel thread at `address`.
+// Whether `other` names `cpu` or, if that is NULL, the kernel thread at `address`.
 static bool names_same(const struct ktrace_event *other, const uint8_t *cpu, uint32_t address)
 {
     uint8_t its_cpu = 0;
@@ -92,7 +93,7 @@ static bool is_spoilt(struct ktrace_audit *audit, uint64_t position, enum ktrace
         return false;
     if (cpu >= audit->kernel->cpu_count && !is_named_elsewhere(audit, position, &cpu, 0))
         return true;
-    if (event->kind == KTRACE_CONTEXT_SWITCH && (uint8_t)(event->b >> 8) >= KTRACE_STATES)
+    if (event->kind == KTRACE_CONTEXT_SWITCH && ktrace_switch_of(event).state >= KTRACE_STATES)
         return true;
     if (event->kind != KTRACE_CONTEXT_SWITCH || gap != KTRACE_GAP_HOLE ||
         (event->traits & (KTRACE_HAS_DEADLINES | KTRACE_HAS_PIDS)) != 0)
@@ -109,9 +110,9 @@ static NEVER_INLINE void doubt_neighbours(struct ktrace_audit *audit, uint64_t p
     const struct ktrace_event *last = timed_before(audit, position);
     const uint64_t before = last != NULL ? ktrace_window_position(audit->window, last) : 0;
     if (last != NULL && is_spoilt(audit, before, gap))
-        drop_records(audit, before, position + 1, KTRACE_FLAW_MALFORMED);
+        drop_records(audit, before, position + 1, DROP_MALFORMED);
     if (position + 1 < audit->window->added && is_spoilt(audit, position + 1, KTRACE_GAP_SLOT))
-        drop_records(audit, position + 1, position + 2, KTRACE_FLAW_MALFORMED);
+        drop_records(audit, position + 1, position + 2, DROP_MALFORMED);
 }
 
 static void insert_gap(struct ktrace_audit *audit, uint64_t position, enum ktrace_gap gap,
@@ -166,15 +167,15 @@ static bool drop_repeat(struct ktrace_audit *audit, uint64_t joint, uint64_t pos
     // The first copy can end inside a record, which the second has whole.
     if (to - period < from && to < audit->window->added &&
         start_alike(event_at(audit, to - period), event_at(audit, to)))
-        drop_records(audit, to - period, to - period + 1, KTRACE_FLAW_REPEATED);
+        drop_records(audit, to - period, to - period + 1, DROP_REPEATED);
     const uint64_t offset = event_at(audit, from)->offset;
     if (joint < from)
-        drop_records(audit, joint, from, KTRACE_FLAW_MALFORMED);
-    const uint64_t size = drop_records(audit, from, to, KTRACE_FLAW_REPEATED);
+        drop_records(audit, joint, from, DROP_MALFORMED);
+    const uint64_t size = drop_records(audit, from, to, DROP_REPEATED);
     diagnostics_add(audit->diagnostics, DIAG_REPEATED, offset,
-                "the %" PRIu64 " bytes at byte %" PRIu64 " repeat those at byte %" PRIu64
-                ", and were dropped",
-                size, offset, event_at(audit, from - period)->offset);
+                    "the %" PRIu64 " bytes at byte %" PRIu64 " repeat those at byte %" PRIu64
+                    ", and were dropped",
+                    size, offset, event_at(audit, from - period)->offset);
 
     insert_gap(audit, to, KTRACE_GAP_SLOT, offset, size);
     return true;
@@ -290,17 +291,17 @@ static void drop_wrong_side(struct ktrace_audit *audit, const struct step_back *
         to--;
     const uint64_t offset = event_at(audit, from)->offset;
     diagnostics_add(audit->diagnostics, DIAG_WILD_TIME, offset,
-                "the record at byte %" PRIu64 " has a timestamp, %" PRIu64
-                ", that those around it contradict, and was dropped",
-                offset, event_at(audit, from)->ticks);
-    const uint64_t size =
-        drop_records(audit, from, is_ahead ? step->at : to, KTRACE_FLAW_WILD_TIME);
+                    "the record at byte %" PRIu64 " has a timestamp, %" PRIu64
+                    ", that those around it contradict, and was dropped",
+                    offset, event_at(audit, from)->ticks);
+    const uint64_t size = drop_records(audit, from, is_ahead ? step->at : to, DROP_WILD_TIME);
     const bool is_alone = (is_ahead ? step->ahead : step->behind) == 1;
     if (!is_alone)
-        diagnostics_add(audit->diagnostics, DIAG_HOLE, offset,
-                    "a hole of %" PRIu64 " bytes at byte %" PRIu64
-                    " holds records of another time (damage); the records around it were converted",
-                    size, offset);
+        diagnostics_add(
+            audit->diagnostics, DIAG_HOLE, offset,
+            "a hole of %" PRIu64 " bytes at byte %" PRIu64
+            " holds records of another time (damage); the records around it were converted",
+            size, offset);
 
     insert_gap(audit, to, is_alone ? KTRACE_GAP_SLOT : KTRACE_GAP_HOLE, offset, size);
 }
@@ -328,9 +329,9 @@ static NEVER_INLINE bool judge_step_back(struct ktrace_audit *audit, uint64_t po
     if (!step.breaks_cpu_order && recurs(audit, &step)) {
         audit->clocks_differ = true;
         diagnostics_add(audit->diagnostics, DIAG_CLOCKS_DIFFER, event->offset,
-                    "from byte %" PRIu64 " on the CPUs' clocks differ by about %" PRIu64
-                    " ticks; later times and figures can be wrong by as much",
-                    event->offset, step.high - step.low);
+                        "from byte %" PRIu64 " on the CPUs' clocks differ by about %" PRIu64
+                        " ticks; later times and figures can be wrong by as much",
+                        event->offset, step.high - step.low);
         return false;
     }
     drop_wrong_side(audit, &step);
@@ -342,12 +343,12 @@ static NEVER_INLINE bool judge_step_back(struct ktrace_audit *audit, uint64_t po
 // Whether the switch takes another thread off its CPU than the last one put there.
 static bool breaks_chain(const struct ktrace_audit *audit, const struct ktrace_event *event)
 {
-    const uint8_t cpu = (uint8_t)event->b;
+    const uint8_t cpu = ktrace_switch_of(event).cpu;
     return audit->running[cpu].koid != event->id && audit->running[cpu].position > audit->last_gap;
 }
 
 // The missing records lay behind the last good switch of every CPU whose chain they broke. Within
-// that chunk, they are taken to have filled the longest silence.
+// that span, they are taken to have filled the longest silence.
 static NEVER_INLINE void mark_missing_records(struct ktrace_audit *audit, uint64_t position)
 {
     const struct ktrace_event *event = event_at(audit, position);
@@ -355,7 +356,7 @@ static NEVER_INLINE void mark_missing_records(struct ktrace_audit *audit, uint64
     uint64_t from = audit->window->taken + 1;
     for (uint64_t later = position; later < search_end(audit, position); later++) {
         const struct ktrace_event *next = event_at(audit, later);
-        const uint8_t cpu = (uint8_t)next->b;
+        const uint8_t cpu = ktrace_switch_of(next).cpu;
         if (next->kind == KTRACE_GAP)
             break;
         if (next->kind != KTRACE_CONTEXT_SWITCH || has_switched[cpu])
@@ -376,9 +377,9 @@ static NEVER_INLINE void mark_missing_records(struct ktrace_audit *audit, uint64
     }
     const uint64_t offset = event_at(audit, place)->offset;
     diagnostics_add(audit->diagnostics, DIAG_MISSING_RECORDS, offset,
-                "records are missing near byte %" PRIu64 ": the switch at byte %" PRIu64
-                " does not follow from the last one on CPU %u",
-                offset, event->offset, (unsigned)(uint8_t)event->b);
+                    "records are missing near byte %" PRIu64 ": the switch at byte %" PRIu64
+                    " does not follow from the last one on CPU %u",
+                    offset, event->offset, (unsigned)(uint8_t)event->b);
     insert_gap(audit, place, KTRACE_GAP_HOLE, offset, 0);
 }
 

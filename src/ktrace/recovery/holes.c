@@ -16,12 +16,8 @@ static struct ktrace_event *last_event(const struct ktrace_recovery *recovery)
     return window->added > window->taken ? ktrace_window_at(window, window->added - 1) : NULL;
 }
 
-static uint64_t records_read(const struct ktrace_recovery *recovery)
-{
-    return recovery->window->added - recovery->window->gaps;
-}
-
-void ktrace_add_gap(struct ktrace_recovery *recovery, enum ktrace_gap gap, uint64_t offset, uint64_t size)
+void ktrace_add_gap(struct ktrace_recovery *recovery, enum ktrace_gap gap, uint64_t offset,
+                    uint64_t size)
 {
     ktrace_window_insert_gap(recovery->window, recovery->window->added, gap, offset, size);
 }
@@ -70,7 +66,7 @@ static bool may_be_remainder(const struct ktrace_place *place)
 }
 
 static void open_hole(struct ktrace_recovery *recovery, const struct ktrace_place *place,
-                      enum record_class class)
+                      enum record_class verdict)
 {
     const struct ktrace_event *last = last_event(recovery);
     const bool has_word = place->size >= KTRACE_TINY_SIZE;
@@ -79,30 +75,30 @@ static void open_hole(struct ktrace_recovery *recovery, const struct ktrace_plac
                              has_lost_its_end(last, (uint32_t)filler);
     const bool has_zero_time =
         has_word && load_le64(place->bytes + 8) == 0 &&
-        ktrace_frame_at(recovery->framer, place->bytes, place->size).fit == KTRACE_FIT_EXACT;
+        ktrace_frame_at(place->framer, place->bytes, place->size).fit == KTRACE_FIT_EXACT;
     const uint64_t start = covers_last ? last->offset : place->offset;
     recovery->window->added -= covers_last;
     recovery->hole = (struct ktrace_hole){
         .is_open = true,
         .start = start,
         .follows_events = recovery->timing.has_started,
-        .may_be_remainder = class == RECORD_IS_NOTHING && may_be_remainder(place),
-        .has_cut_start = class == RECORD_IS_CUT || covers_last || has_zero_time,
+        .may_be_remainder = verdict == RECORD_IS_NOTHING && may_be_remainder(place),
+        .has_cut_start = verdict == RECORD_IS_CUT || covers_last || has_zero_time,
         .is_one_byte_repeated = true,
         .first_byte = place->bytes[0],
     };
 }
 
-size_t ktrace_extend_hole(struct ktrace_recovery *recovery, const struct ktrace_place *place, enum record_class class,
-                   const struct ktrace_frame *frame)
+size_t ktrace_extend_hole(struct ktrace_recovery *recovery, const struct ktrace_place *place,
+                          enum record_class verdict)
 {
     struct ktrace_hole *hole = &recovery->hole;
     if (!hole->is_open)
-        open_hole(recovery, place, class);
-    hole->stale_records += class == RECORD_IS_STALE;
+        open_hole(recovery, place, verdict);
+    hole->stale_records += verdict == RECORD_IS_STALE;
 
     // A transfer can drop or add single bytes, so every offset is tried; but no tag is all zeros.
-    size_t size = class == RECORD_IS_STALE ? ktrace_measure_leftover(recovery, place, frame) : 1;
+    size_t size = verdict == RECORD_IS_STALE ? ktrace_measure_leftover(recovery, place) : 1;
     if (place->size >= 8 && load_le64(place->bytes) == 0) {
         for (size = 4; size + 8 <= place->size && load_le64(place->bytes + size) == 0;)
             size += 4;
@@ -126,13 +122,14 @@ static void warn_of_rewind(struct ktrace_recovery *recovery, uint64_t offset)
 void ktrace_see_vcpu_exit_name(struct ktrace_recovery *recovery, const struct ktrace_event *event)
 {
     const uint64_t bit = UINT64_C(1) << event->id % 64;
-    if ((recovery->vcpu_exit_names_seen & bit) != 0 && event->id < 64 && !recovery->timing.has_started)
+    if ((recovery->vcpu_exit_names_seen & bit) != 0 && event->id < 64 &&
+        !recovery->timing.has_started)
         warn_of_rewind(recovery, event->offset);
     recovery->vcpu_exit_names_seen |= bit;
 }
 
 // A rewind writes its names over the old ones, and they can end inside an old record.
-static bool is_seam_of_rewind(const struct ktrace_recovery *recovery, uint64_t size)
+static bool is_left_by_rewind(const struct ktrace_recovery *recovery, uint64_t size)
 {
     const struct ktrace_hole *hole = &recovery->hole;
     const struct ktrace_event *last = last_event(recovery);
@@ -155,11 +152,11 @@ static void report_hole(struct ktrace_recovery *recovery, uint64_t size)
                           : hole->stale_records > 0 ? "old data"
                                                     : "no records";
     diagnostics_add(recovery->diagnostics, DIAG_HOLE, hole->start,
-                "a hole of %" PRIu64 " bytes at byte %" PRIu64
-                " holds %s (%s); the records around it "
-                "were converted",
-                size, hole->start, content,
-                size <= LONGEST_LEGACY_RECORD ? "an unwritten slot, or damage" : "damage");
+                    "a hole of %" PRIu64 " bytes at byte %" PRIu64
+                    " holds %s (%s); the records around it "
+                    "were converted",
+                    size, hole->start, content,
+                    size <= LONGEST_LEGACY_RECORD ? "an unwritten slot, or damage" : "damage");
 }
 
 void ktrace_close_hole(struct ktrace_recovery *recovery, uint64_t offset)
@@ -167,13 +164,13 @@ void ktrace_close_hole(struct ktrace_recovery *recovery, uint64_t offset)
     const uint64_t size = offset - recovery->hole.start;
     recovery->hole.is_open = false;
     recovery->bytes_skipped += size;
-    if (is_seam_of_rewind(recovery, size)) {
+    if (is_left_by_rewind(recovery, size)) {
         warn_of_rewind(recovery, recovery->hole.start);
         return;
     }
     report_hole(recovery, size);
     ktrace_add_gap(recovery, size <= LONGEST_LEGACY_RECORD ? KTRACE_GAP_SLOT : KTRACE_GAP_HOLE,
-            recovery->hole.start, size);
+                   recovery->hole.start, size);
 }
 
 void ktrace_meet_second_capture(struct ktrace_recovery *recovery, uint64_t offset)
@@ -219,25 +216,25 @@ static bool report_tail(struct ktrace_recovery *recovery, uint64_t capture_size)
 
     if (hole->has_cut_start && content <= KTRACE_MAX_RECORD) {
         diagnostics_add(recovery->diagnostics, DIAG_CUT_RECORD, hole->start,
-                    "cut in the middle of a record at byte %" PRIu64 "; the %" PRIu64
-                    " records before it were converted",
-                    hole->start, records_read(recovery));
+                        "cut in the middle of a record at byte %" PRIu64 "; the %" PRIu64
+                        " records before it were converted",
+                        hole->start, recovery->window->added - recovery->window->gaps);
         return true;
     }
     if (hole->is_one_byte_repeated && !may_be_slot) {
         diagnostics_add(recovery->diagnostics, DIAG_ZERO_TAIL, hole->start,
-                    "the %" PRIu64 " bytes from byte %" PRIu64
-                    " on are all %s: a dump's unused tail, "
-                    "or a copy's padding",
-                    size, hole->start, content == 0 ? "zeros" : "the same");
+                        "the %" PRIu64 " bytes from byte %" PRIu64
+                        " on are all %s: a dump's unused tail, "
+                        "or a copy's padding",
+                        size, hole->start, content == 0 ? "zeros" : "the same");
         return false;
     }
     if (!may_be_slot &&
         (hole->stale_records > 0 || (is_dump && content <= LONGEST_LEGACY_RECORD))) {
         diagnostics_add(recovery->diagnostics, DIAG_STALE_TAIL, hole->start,
-                    "from byte %" PRIu64
-                    " on the dump holds leftovers of an earlier run, which were left out",
-                    hole->start);
+                        "from byte %" PRIu64
+                        " on the dump holds leftovers of an earlier run, which were left out",
+                        hole->start);
         return false;
     }
     report_hole(recovery, size);
@@ -254,9 +251,10 @@ void ktrace_judge_ending(struct ktrace_recovery *recovery)
         is_full_buffer(recovery, subtract_saturating(end, recovery->start), size - recovery->start);
     if (recovery->buffer_was_full) {
         diagnostics_add(recovery->diagnostics, DIAG_BUFFER_FULL, end,
-                    "the trace buffer filled up at byte %" PRIu64 ", and later events were lost; "
-                    "raise ktrace.bufsize, or trace fewer groups",
-                    end);
+                        "the trace buffer filled up at byte %" PRIu64
+                        ", and later events were lost; "
+                        "raise ktrace.bufsize, or trace fewer groups",
+                        end);
         ktrace_add_gap(recovery, KTRACE_GAP_FULL, end, 0);
     } else if (end < size && report_tail(recovery, size)) {
         ktrace_add_gap(recovery, KTRACE_GAP_CUT, end, size - end);
@@ -264,11 +262,11 @@ void ktrace_judge_ending(struct ktrace_recovery *recovery)
     if (recovery->second_capture_at != 0) {
         ktrace_add_gap(recovery, KTRACE_GAP_CUT, size, recovery->input_size - size);
         diagnostics_add(recovery->diagnostics, DIAG_JOINED, size,
-                    "a second capture starts at byte %" PRIu64
-                    ", as cat leaves it, and was not converted: "
-                    "its clock and ids need not match; convert it with tail -c +%" PRIu64
-                    " FILE | ktrace2fxt - second.fxt",
-                    size, size + 1);
+                        "a second capture starts at byte %" PRIu64
+                        ", as cat leaves it, and was not converted: "
+                        "its clock and ids need not match; convert it with tail -c +%" PRIu64
+                        " FILE | ktrace2fxt - second.fxt",
+                        size, size + 1);
     }
     ktrace_add_gap(recovery, KTRACE_GAP_END, end, 0);
 }
