@@ -45,8 +45,9 @@ struct ktrace2fxt *ktrace2fxt_new(ktrace2fxt_write_fn *write, void *context);
 void ktrace2fxt_free(struct ktrace2fxt *converter);
 
 // Sets an option before the first feed. Names and values are the command's, without the dashes:
-// "groups", "from", "to", "process" and "thread" (both may be repeated), "ticks-per-second", "generation",
-// "provider-id", and "wakeups", whose value is NULL. The value is copied.
+// "groups", "from", "to", "process", "thread" and "merge" (these three may be repeated),
+// "ticks-per-second", "generation", "provider-id", and "wakeups" and "repair", whose value is NULL.
+// The value is copied.
 enum ktrace2fxt_status ktrace2fxt_set(struct ktrace2fxt *converter, const char *name,
                                       const char *value);
 
@@ -54,8 +55,8 @@ enum ktrace2fxt_status ktrace2fxt_set(struct ktrace2fxt *converter, const char *
 typedef bool ktrace2fxt_store_fn(void *context, uint64_t offset, const void *bytes, size_t size);
 typedef bool ktrace2fxt_load_fn(void *context, uint64_t offset, void *bytes, size_t size);
 
-// Before the first feed, lends the converter a scratch space, such as a temporary file. A filter
-// must see the whole trace before it writes any, and without this keeps it in memory. If the space
+// Before the first feed, lends the converter a scratch space, such as a temporary file. A filter,
+// or the sorting of an FXT buffer, must see the whole trace before it writes any, and without this keeps it in memory. If the space
 // fails, the status is BAD_INPUT.
 enum ktrace2fxt_status ktrace2fxt_set_scratch(struct ktrace2fxt *converter, ktrace2fxt_store_fn *store,
                                               ktrace2fxt_load_fn *load, void *context);
@@ -64,6 +65,10 @@ enum ktrace2fxt_status ktrace2fxt_set_scratch(struct ktrace2fxt *converter, ktra
 // failure: it becomes a warning, and the conversion goes on.
 enum ktrace2fxt_status ktrace2fxt_feed(struct ktrace2fxt *converter, const void *bytes,
                                        size_t size);
+
+// Ends an input; the next feed starts another, to be merged with it. Each needs a "merge" option,
+// whose value only names it in messages.
+enum ktrace2fxt_status ktrace2fxt_next_input(struct ktrace2fxt *converter);
 
 // Ends the input and writes the rest of the output.
 enum ktrace2fxt_status ktrace2fxt_finish(struct ktrace2fxt *converter);

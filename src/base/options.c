@@ -89,6 +89,12 @@ static const char *set_thread(struct options *options, struct heap *heap, const 
     return NULL;
 }
 
+static const char *set_merge(struct options *options, struct heap *heap, const char *value)
+{
+    add_word(&options->merged, heap, value, strlen(value));
+    return NULL;
+}
+
 static const char *set_edge(struct options *options, struct option_time *edge, const char *value)
 {
     struct option_time time = {.is_given = true, .is_absolute = value[0] == '@'};
@@ -150,21 +156,22 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
         {"groups", set_groups},
         {"process", set_process},
         {"thread", set_thread},
-        {"from", set_from},
+        {"merge", set_merge},
+{"from", set_from},
         {"to", set_to},
         {"ticks-per-second", set_rate},
         {"provider-id", set_provider_id},
         {"generation", set_generation},
     };
-    if (strcmp(name, "wakeups") == 0) {
+    bool *flag = strcmp(name, "wakeups") == 0 ? &options->wakeups : strcmp(name, "repair") == 0 ? &options->repair : NULL;
+    if (flag != NULL) {
         if (value != NULL) {
-            snprintf(error, OPTIONS_MAX_ERROR, "--wakeups takes no value");
+            snprintf(error, OPTIONS_MAX_ERROR, "--%s takes no value", name);
             return false;
         }
-        options->wakeups = true;
-        return true;
+        return *flag = true;
     }
-    char shown[64];
+char shown[64];
     for (size_t i = 0; i < COUNT_OF(setters); i++) {
         if (strcmp(name, setters[i].name) != 0)
             continue;

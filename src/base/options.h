@@ -26,13 +26,15 @@ struct options {
     struct name_list groups;    // categories, with or without "kernel:"; none means all
     struct name_list processes; // names or numbers; none means all
     struct name_list threads;   // the same
-    struct option_time from;
+    struct name_list merged; // the names of the inputs behind the first
+struct option_time from;
     struct option_time to;
     uint64_t ticks_per_second; // 0 if not given
     const char *generation;    // NULL if not given; checked by the ktrace layer
     uint32_t provider_id;
     bool has_provider_id;
     bool wakeups;
+bool repair;
 };
 
 void options_init(struct options *options);

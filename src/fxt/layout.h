@@ -56,6 +56,10 @@ enum fxt_event_type {
     FXT_FLOW_END = 10,
 };
 
+enum {
+FXT_BLOB_PERFETTO = 3 // the type of a blob that holds Perfetto's protobuf packets
+};
+
 enum fxt_arg_type {
     FXT_ARG_NULL = 0,
     FXT_ARG_INT32 = 1,

@@ -24,20 +24,43 @@ const char *fxt_describe_problem(enum fxt_problem problem)
     return problems[problem].phrase;
 }
 
-void fxt_report_record(struct diagnostics *diagnostics, const struct fxt_record *record)
+// A provider's record resets the rate, in Perfetto as in Fuchsia's reader.
+static void review_rate(struct fxt_review *review, const struct fxt_record *record)
 {
-const uint64_t offset = record->offset;
-if (record->problem != FXT_PROBLEM_NONE) {
-        diagnostics_add_at(diagnostics, problems[record->problem].kind, offset, "a record %s",
-                     problems[record->problem].phrase);
-    } else if (record->kind == FXT_KIND_UNKNOWN) {
+    if (record->kind == FXT_KIND_INITIALIZATION) {
+        review->early_rate = record->provider == 0 ? record->extra : 0;
+    } else if (record->kind == FXT_KIND_EVENT && record->provider != 0) {
+        if (review->early_rate != record->ticks_per_second && record->ticks_per_second == NS_PER_SECOND)
+            diagnostics_add_at(review->diagnostics, DIAG_RATE_BEFORE_PROVIDER, record->offset,
+                               "the rate of %" PRIu64 " ticks a second comes before the provider's record, which resets it, so ticks count as nanoseconds", review->early_rate);
+        review->early_rate = 0;
+    }
+}
+
+static const char *describe_uncounted(const struct fxt_record *record)
+{
+    if (record->kind == FXT_KIND_BLOB && record->type == FXT_BLOB_PERFETTO)
+        return "a blob holds Perfetto's own packets, whose events are not counted or checked";
+    return NULL;
+}
+
+void fxt_review_record(struct fxt_review *review, const struct fxt_record *record)
+{
+    struct diagnostics *diagnostics = review->diagnostics;
+    const uint64_t offset = record->offset;
+    if (review->early_rate != 0 || record->kind == FXT_KIND_INITIALIZATION)
+        review_rate(review, record);
+    if (record->problem != FXT_PROBLEM_NONE) {
+        if (review->tells_problems)
+            diagnostics_add_at(diagnostics, problems[record->problem].kind, offset, "a record %s", problems[record->problem].phrase);
+    } else if (record->kind == FXT_KIND_UNKNOWN && review->tells_unknown) {
         diagnostics_add_at(diagnostics, DIAG_UNKNOWN_RECORD, offset,
-                     "skipped a record of an unknown kind (header 0x%016" PRIx64 ")",
-                     record->header);
+                     "skipped a record of an unknown kind (header 0x%016" PRIx64 ")", record->header);
     } else if (fxt_record_is_buffer_full(record)) {
         diagnostics_add_at(diagnostics, DIAG_BUFFER_FULL, offset,
-                     "the buffer of provider %" PRIu64 " filled up and records were lost",
-                     record->id);
+                     "the buffer of provider %" PRIu64 " filled up and records were lost", record->id);
+    } else if (review->tells_uncounted && describe_uncounted(record) != NULL) {
+        diagnostics_add_at(diagnostics, DIAG_NOT_COUNTED, offset, "%s", describe_uncounted(record));
     }
 }
 

@@ -6,7 +6,16 @@
 #include "base/diagnostics.h"
 #include "fxt/reader.h"
 
-void fxt_report_record(struct diagnostics *diagnostics, const struct fxt_record *record);
+// Set all but `early_rate`. Lost data is always told.
+struct fxt_review {
+    struct diagnostics *diagnostics;
+    bool tells_problems;
+    bool tells_unknown;
+    bool tells_uncounted;
+    uint64_t early_rate; // given before any provider
+};
+
+void fxt_review_record(struct fxt_review *review, const struct fxt_record *record);
 
 // A copy and a question have released codes of their own for a record of no size.
 void fxt_report_ending(struct diagnostics *diagnostics, const struct fxt_reader *reader, bool is_copied);

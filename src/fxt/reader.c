@@ -5,7 +5,7 @@ enum {
     MAX_DECODED_BYTES = (6 + (2 + FXT_MAX_ARGS) * (FXT_MAX_RECORD_WORDS + 1)) * FXT_WORD
 };
 
-static void extend(struct fxt_extent *extent, const struct fxt_record *record)
+void fxt_extent_add(struct fxt_extent *extent, const struct fxt_record *record)
 {
     const bool has_cpu = fxt_record_is_scheduling(record);
     if ((record->kind != FXT_KIND_EVENT && !has_cpu) || !fxt_record_is_usable(record) ||
@@ -35,7 +35,7 @@ static void hand_over(struct fxt_reader *reader, const uint8_t *bytes, size_t si
         reader->source_note = 0;
     }
     reader->records++;
-    extend(&reader->extent, record);
+    
     reader->sink.put(reader->sink.context, record);
 }
 
@@ -87,7 +87,7 @@ static size_t parse(void *context, const struct stream_chunk *chunk)
 
 void fxt_reader_init(struct fxt_reader *reader, struct heap *heap, struct fxt_sink sink)
 {
-    *reader = (struct fxt_reader){.sink = sink, .extent = {UINT64_MAX, 0, NS_PER_SECOND, 0}};
+    *reader = (struct fxt_reader){.sink = sink};
     fxt_decoder_init(&reader->decoder, heap);
     stream_init(&reader->stream, heap, MAX_DECODED_BYTES, parse, reader);
 }
@@ -95,6 +95,11 @@ void fxt_reader_init(struct fxt_reader *reader, struct heap *heap, struct fxt_si
 void fxt_reader_feed(struct fxt_reader *reader, const uint8_t *bytes, size_t size)
 {
     stream_feed(&reader->stream, bytes, size);
+}
+
+void fxt_reader_take(void *reader, const uint8_t *bytes, size_t size)
+{
+fxt_reader_feed(reader, bytes, size);
 }
 
 void fxt_reader_end(struct fxt_reader *reader)

@@ -23,6 +23,8 @@ struct fxt_extent {
     uint32_t cpus;
 };
 
+#define FXT_NO_EXTENT ((struct fxt_extent){UINT64_MAX, 0, NS_PER_SECOND, 0})
+
 struct fxt_reader {
     struct fxt_decoder decoder;
     struct stream stream;
@@ -32,7 +34,7 @@ struct fxt_reader {
     uint64_t payload_left;
 
     // Complete when the sink is finished.
-    struct fxt_extent extent;
+    
     uint64_t records;
     enum fxt_ending ending;
     uint64_t ending_offset; // of the record at fault
@@ -41,6 +43,9 @@ struct fxt_reader {
 
 void fxt_reader_init(struct fxt_reader *reader, struct heap *heap, struct fxt_sink sink);
 void fxt_reader_feed(struct fxt_reader *reader, const uint8_t *bytes, size_t size);
+
+// The same, for a caller that has the reader as its context.
+void fxt_reader_take(void *reader, const uint8_t *bytes, size_t size);
 
 // Hands over the last records. The caller then finishes the sink.
 void fxt_reader_end(struct fxt_reader *reader);
@@ -51,6 +56,8 @@ static inline size_t fxt_whole_record_size(const uint8_t *bytes, size_t size)
     const uint64_t words = size >= FXT_WORD ? fxt_record_words(load_le64(bytes)) : 0;
     return words <= size / FXT_WORD ? (size_t)words * FXT_WORD : 0;
 }
+
+void fxt_extent_add(struct fxt_extent *extent, const struct fxt_record *record);
 
 static inline uint64_t fxt_extent_duration(const struct fxt_extent *extent)
 {

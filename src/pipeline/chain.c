@@ -4,10 +4,10 @@
 #include "analysis/dump/dump_fxt.h"
 #include "analysis/dump/dump_ktrace.h"
 #include "analysis/stats/stats.h"
-#include "fxt/problems.h"
 #include "pipeline/source.h"
 #include "stages/copy.h"
 #include "stages/cut.h"
+#include "stages/merge.h"
 #include "timeline/replay/replay.h"
 
 enum {
@@ -17,19 +17,22 @@ enum {
 struct chain {
     struct request *request;
     struct report *report;
-    enum input_kind kind;
-    bool has_source;
-    bool has_reader;
+    enum input_kind kind; // of the first input
+    size_t inputs;        // that have been opened
+    bool cuts;
     bool has_timeline;
-    struct source source;
-    struct fxt_output converted; // from the source to the reader
-    struct fxt_reader reader;
+    struct source *source;
+    struct merge *merge;    // or NULL
+    struct fxt_extent extent;
+    uint64_t records; // that have reached `put`
+    uint64_t bytes;
     struct fxt_sink writer; // the cut or the copy, if there is one
     struct cut_counts left_out;
     struct fxt_output output;
     struct timeline timeline;
     struct diagnostics unasked; // what this mode does not tell
     struct dump dump;
+    struct fxt_sink dumper;
     struct ktrace_dump ktrace_dump;
     struct printer text;
 };
@@ -39,9 +42,19 @@ static bool is_asked(const struct chain *chain, enum question_kind kind)
     return chain->request->question.kind == kind;
 }
 
+static bool writes_trace(const struct chain *chain)
+{
+    return is_asked(chain, QUESTION_NONE);
+}
+
+static bool is_lone_capture(const struct chain *chain)
+{
+    return chain->kind == INPUT_KTRACE && chain->merge == NULL;
+}
+
 static bool dumps_ktrace(const struct chain *chain)
 {
-    return chain->kind == INPUT_KTRACE && is_asked(chain, QUESTION_DUMP);
+    return is_lone_capture(chain) && is_asked(chain, QUESTION_DUMP);
 }
 
 static bool discard(void *context, const void *bytes, size_t size)
@@ -50,113 +63,105 @@ static bool discard(void *context, const void *bytes, size_t size)
     return true;
 }
 
-static bool read_converted(void *context, const void *bytes, size_t size)
-{
-    fxt_reader_feed(context, bytes, size);
-    return true;
-}
-
 static void put(void *context, const struct fxt_record *record)
 {
     struct chain *chain = context;
-    if (chain->kind != INPUT_KTRACE && !is_asked(chain, QUESTION_NONE))
-        fxt_report_record(&chain->report->diagnostics, record);
+    chain->records += record->kind != FXT_KIND_PAYLOAD;
+    chain->bytes += record->size;
+    fxt_extent_add(&chain->extent, record);
     if (chain->writer.put != NULL)
         chain->writer.put(chain->writer.context, record);
     if (chain->has_timeline)
         timeline_add(&chain->timeline, record);
-    else if (is_asked(chain, QUESTION_DUMP))
-        dump_fxt_record(&chain->dump, record);
+    else if (chain->dumper.put != NULL)
+        chain->dumper.put(chain->dumper.context, record);
 }
 
-static void warn_of_ignored(struct chain *chain, bool is_ignored, const char *option, const char *reason)
+struct chain *chain_new(struct request *request, struct report *report)
 {
-    if (is_ignored)
-        diagnostics_add(&chain->report->diagnostics, DIAG_OPTION_IGNORED, 0, "--%s is ignored, as %s", option, reason);
+    struct chain *chain = heap_alloc(&request->heap, 1, sizeof *chain);
+    chain->request = request;
+    chain->report = report;
+    chain->extent = FXT_NO_EXTENT;
+    chain->text.write = request->write;
+    chain->text.context = request->context;
+    if (request->options.merged.count > 0)
+        chain->merge = merge_new(&request->heap, (struct fxt_sink){put, NULL, chain}, &report->diagnostics);
+    return chain;
 }
 
-static void note_fxt_input(struct chain *chain, const struct head *head)
-{
-    const struct options *options = &chain->request->options;
-    const bool is_finished = chain->kind == INPUT_FINISHED_FXT;
-    const bool converts = is_asked(chain, QUESTION_NONE);
-    chain->report->generation = is_finished ? "fxt" : "fxt-kernel";
-    if (is_finished && converts && !options_have_filter(options))
-        diagnostics_add(&chain->report->diagnostics, DIAG_ALREADY_FXT, 0,
-                        "the input is a finished FXT file already, and was copied %s",
-                        load_le64(head->bytes) == FXT_MAGIC ? "unchanged" : "with the magic number that it lacked");
-    warn_of_ignored(chain, options->generation != NULL, "generation", "the input is FXT");
-    warn_of_ignored(chain, options->wakeups, "wakeups", "the input is FXT, and keeps the records that it has");
-    warn_of_ignored(chain, options->has_provider_id && (is_finished || !converts), "provider-id",
-                    converts ? "a finished FXT file keeps its providers" : "no trace is written");
-    warn_of_ignored(chain, options->ticks_per_second != 0 && is_finished && converts, "ticks-per-second",
-                    "a finished FXT file keeps its rates");
-}
-
-// Sets up all that lies behind the source. Returns where that should write.
-static struct fxt_output *open_stages(struct chain *chain)
+// Sets up all that lies behind the sources.
+static void open_stages(struct chain *chain)
 {
     struct request *request = chain->request;
     const struct options *options = &request->options;
     struct diagnostics *diagnostics = &chain->report->diagnostics;
     const bool converts = is_asked(chain, QUESTION_NONE);
-    // A capture is checked by converting it.
-    const bool checks_capture = is_asked(chain, QUESTION_CHECK) && chain->kind == INPUT_KTRACE;
-    const bool cuts = options_have_filter(options) && (converts || checks_capture || request->question.needs_report);
-    chain->has_timeline = is_asked(chain, QUESTION_STATS) || (is_asked(chain, QUESTION_CHECK) && !checks_capture);
-    chain->has_reader = cuts || chain->has_timeline || !chain->has_source;
+    // What a kernel wrote is checked by converting it.
+    const bool checks_buffer = is_asked(chain, QUESTION_CHECK) && chain->kind != INPUT_FINISHED_FXT && chain->merge == NULL;
+    chain->cuts = options_have_filter(options) && (converts || checks_buffer || request->question.needs_report);
+    chain->has_timeline = !converts && !is_asked(chain, QUESTION_DUMP) && !checks_buffer;
     fxt_output_init(&chain->output, &request->heap, converts ? request->write : discard, request->context);
-    if (!chain->has_reader)
-        return &chain->output;
-
-    fxt_reader_init(&chain->reader, &request->heap, (struct fxt_sink){put, NULL, chain});
-    chain->reader.reads_source_notes = cuts && chain->kind == INPUT_KTRACE;
-    chain->reader.decoder.given_rate = converts ? 0 : options->ticks_per_second;
-    if (cuts || converts) {
+    if (chain->cuts || (converts && !is_lone_capture(chain))) {
         fxt_write_magic(&chain->output);
         chain->writer = (struct fxt_sink){copy_record, NULL, &chain->output};
     }
-    if (cuts)
-        chain->writer = cut_start(&request->scratch, options, &chain->reader, &chain->output, &chain->left_out,
+    if (chain->cuts)
+        chain->writer = cut_start(&request->scratch, options, &chain->extent, &chain->output, &chain->left_out,
                                   chain->has_timeline ? &chain->unasked : diagnostics);
     if (chain->has_timeline)
-        timeline_init(&chain->timeline, &request->scratch, TIMELINE_BUDGET, options, &chain->reader.extent,
+        timeline_init(&chain->timeline, &request->scratch, TIMELINE_BUDGET, options, &chain->extent,
                       is_asked(chain, QUESTION_CHECK) ? diagnostics : &chain->unasked);
-    fxt_output_init(&chain->converted, &request->heap, read_converted, &chain->reader);
-    return &chain->converted;
+    if (is_asked(chain, QUESTION_DUMP)) {
+        dump_init(&chain->dump, &request->heap, options, &chain->text, request->question.as_json);
+        chain->dumper = dump_fxt_start(&chain->dump, &request->scratch, &chain->extent);
+    }
 }
 
-enum ktrace2fxt_status chain_open(struct chain **opened, struct request *request, const struct head *head,
-                                  struct report *report, char error[MAX_MESSAGE])
+// --dump shows the records as they are, and --check a finished file as Perfetto will see it.
+static bool repairs(const struct chain *chain, enum input_kind kind)
 {
-    struct chain *chain = *opened = heap_alloc(&request->heap, 1, sizeof *chain);
-    chain->request = request;
-    chain->report = chain->source.report = report;
-    chain->kind = chain->source.kind = sniff_input(head->bytes, head->size, error, MAX_MESSAGE);
-    chain->text.write = request->write;
-    chain->text.context = request->context;
-    if (chain->kind == INPUT_OTHER)
-        return KTRACE2FXT_BAD_INPUT;
-    if (chain->kind != INPUT_KTRACE)
-        note_fxt_input(chain, head);
+    const struct options *options = &chain->request->options;
+    if (options->repair || chain->merge != NULL)
+        return true;
     if (is_asked(chain, QUESTION_DUMP))
-        dump_init(&chain->dump, &request->heap, &request->options, &chain->text, request->question.as_json);
+        return false;
+    if (kind == INPUT_KERNEL_FXT)
+        return true;
+    return is_asked(chain, QUESTION_NONE) ? options_have_filter(options) : !is_asked(chain, QUESTION_CHECK);
+}
+
+enum ktrace2fxt_status chain_open_input(struct chain *chain, const struct head *head, char error[MAX_MESSAGE])
+{
+    struct request *request = chain->request;
+    const enum input_kind kind = sniff_input(head->bytes, head->size, error, MAX_MESSAGE);
+    if (kind == INPUT_OTHER)
+        return KTRACE2FXT_BAD_INPUT;
+    if (chain->inputs++ == 0) {
+        chain->kind = kind;
+        open_stages(chain);
+    } else {
+        chain->report->diagnostics.merged_input = request->options.merged.words[chain->inputs - 2];
+    }
     if (dumps_ktrace(chain))
-        return ktrace_dump_open(&chain->ktrace_dump, &chain->dump, head, &report->diagnostics, error);
-    // --dump and --check show a kernel's buffer as it is.
-    chain->has_source = chain->kind == INPUT_KTRACE ||
-                        (chain->kind == INPUT_KERNEL_FXT && (is_asked(chain, QUESTION_NONE) || is_asked(chain, QUESTION_STATS)));
-    struct fxt_output *output = open_stages(chain);
-    return chain->has_source ? source_open(&chain->source, request, head, output, chain->reader.reads_source_notes, error)
-                             : KTRACE2FXT_OK;
+        return ktrace_dump_open(&chain->ktrace_dump, &chain->dump, head, &chain->report->diagnostics, error);
+    struct source *source = chain->source = heap_alloc(&request->heap, 1, sizeof *source);
+    source->request = request;
+    source->report = chain->report;
+    source->kind = kind;
+    source->next = chain->merge != NULL ? merge_start_input(chain->merge) : (struct fxt_sink){put, NULL, chain};
+    source->direct = is_lone_capture(chain) && !chain->cuts && !chain->has_timeline ? &chain->output : NULL;
+    source->notes_sources = chain->cuts;
+    source->repairs = repairs(chain, kind);
+    source->writes_trace = writes_trace(chain);
+    return source_open(source, head, error);
 }
 
 static bool conclude_call(struct chain *chain)
 {
-    const bool has_only_read = chain->has_reader && chain->writer.put == NULL;
-    const struct fxt_output *output = has_only_read ? &chain->converted : &chain->output;
-    chain->report->output_bytes = output->bytes;
-    chain->report->output_records = output->records;
+    const bool has_output = chain->output.bytes > 0;
+    chain->report->output_bytes = has_output ? chain->output.bytes : chain->bytes;
+    chain->report->output_records = has_output ? chain->output.records : chain->records;
     return !chain->output.failed && !chain->text.failed;
 }
 
@@ -164,10 +169,20 @@ bool chain_feed(struct chain *chain, const uint8_t *bytes, size_t size)
 {
     if (dumps_ktrace(chain))
         ktrace_reader_feed(&chain->ktrace_dump.reader, bytes, size);
-    else if (chain->has_source)
-        source_feed(&chain->source, bytes, size);
     else
-        fxt_reader_feed(&chain->reader, bytes, size);
+        source_feed(chain->source, bytes, size);
+    return conclude_call(chain);
+}
+
+bool chain_end_input(struct chain *chain)
+{
+    if (dumps_ktrace(chain))
+        ktrace_reader_finish(&chain->ktrace_dump.reader);
+    else
+        source_finish(chain->source);
+    if (chain->merge != NULL)
+        merge_end_input(chain->merge);
+    chain->report->diagnostics.merged_input = NULL;
     return conclude_call(chain);
 }
 
@@ -195,31 +210,27 @@ static void answer_from_timeline(struct chain *chain)
         stats_warn_of_skew(&chain->unasked, diagnostics);
         (chain->request->question.as_json ? stats_print_json : stats_print_text)(&chain->text, &stats);
     }
-    selection_report_misses(&chain->timeline.selection, &chain->reader.extent, diagnostics);
+    selection_report_misses(&chain->timeline.selection, &chain->extent, diagnostics);
 }
 
 bool chain_finish(struct chain *chain)
 {
     struct report *report = chain->report;
-    if (dumps_ktrace(chain))
-        ktrace_reader_finish(&chain->ktrace_dump.reader);
-    if (chain->has_source)
-        source_finish(&chain->source);
-    if (chain->has_reader) {
-        fxt_output_finish(&chain->converted);
-        fxt_reader_end(&chain->reader);
+    if (!is_lone_capture(chain)) {
+        report->duration_ns = fxt_extent_duration(&chain->extent);
+        report->cpus = chain->extent.cpus;
     }
-    if (chain->has_reader && !chain->has_source)
-        source_report_fxt(report, &chain->reader, is_asked(chain, QUESTION_NONE));
     if (chain->writer.finish != NULL)
         finish_cut(chain);
     fxt_output_finish(&chain->output);
     if (chain->has_timeline)
         answer_from_timeline(chain);
+    if (chain->dumper.finish != NULL && !dumps_ktrace(chain))
+        chain->dumper.finish(chain->dumper.context);
     if (is_asked(chain, QUESTION_DUMP))
         dump_finish(&chain->dump, &report->diagnostics);
     if (is_asked(chain, QUESTION_CHECK))
-        check_print(&chain->text, chain->request->question.as_json, &report->diagnostics, chain->kind == INPUT_KTRACE,
+        check_print(&chain->text, chain->request->question.as_json, &report->diagnostics, is_lone_capture(chain),
                     report_total(report).read);
     printer_flush(&chain->text);
     return conclude_call(chain);

@@ -11,7 +11,9 @@
 struct ktrace2fxt {
     struct request request;
     struct report report;
-    struct head *head; // from the first feed until the chain is open
+    struct head *head; // of an input, until its kind can be told
+bool is_input_open;
+size_t inputs_ended;
     struct chain *chain;
     bool is_fed;
     bool is_finished;
@@ -99,54 +101,70 @@ enum ktrace2fxt_status ktrace2fxt_set_scratch(struct ktrace2fxt *converter, ktra
     return KTRACE2FXT_OK;
 }
 
-static enum ktrace2fxt_status take_input(struct ktrace2fxt *converter, const uint8_t *bytes, size_t size, bool is_last)
+enum step {
+    STEP_FEED,
+    STEP_END_INPUT,
+    STEP_FINISH,
+};
+
+static enum ktrace2fxt_status take_input(struct ktrace2fxt *converter, const uint8_t *bytes, size_t size, enum step step)
 {
     struct heap *heap = &converter->request.heap;
     converter->report.input_bytes += size;
-    if (!converter->is_fed)
-        converter->head = heap_alloc(heap, 1, sizeof(struct head));
     converter->is_fed = true;
-    converter->is_finished = is_last;
+    converter->is_finished = step == STEP_FINISH;
+    if (converter->chain == NULL)
+        converter->chain = chain_new(&converter->request, &converter->report);
     size_t taken = 0;
     bool is_written = true;
-    if (converter->head != NULL) {
-        struct head *head = converter->head;
+    if (!converter->is_input_open) {
+        struct head *head = converter->head = converter->head != NULL ? converter->head : heap_alloc(heap, 1, sizeof(struct head));
         taken = size > 0 ? head_fill(head, bytes, size) : 0;
-        if (!head_is_full(head) && !is_last)
+        if (!head_is_full(head) && step == STEP_FEED)
             return KTRACE2FXT_OK;
-        converter->failure = chain_open(&converter->chain, &converter->request, head, &converter->report, converter->error);
+        converter->failure = chain_open_input(converter->chain, head, converter->error);
         if (converter->failure != KTRACE2FXT_OK)
             return converter->failure;
         is_written = chain_feed(converter->chain, head->bytes, head->size);
         heap_free(heap, head);
         converter->head = NULL;
     }
+    converter->is_input_open = step == STEP_FEED;
+    converter->inputs_ended += step != STEP_FEED;
     is_written = is_written && (size == taken || chain_feed(converter->chain, bytes + taken, size - taken)) &&
-                 (!is_last || chain_finish(converter->chain));
+                 (step == STEP_FEED || chain_end_input(converter->chain)) &&
+                 (step != STEP_FINISH || chain_finish(converter->chain));
     return is_written ? KTRACE2FXT_OK : fail(converter, KTRACE2FXT_WRITE_FAILED, "the output could not be written");
 }
 
-static enum ktrace2fxt_status advance(struct ktrace2fxt *converter, const void *bytes, size_t size, bool is_last)
+static enum ktrace2fxt_status advance(struct ktrace2fxt *converter, const void *bytes, size_t size, enum step step)
 {
     if (converter == NULL || converter->failure != KTRACE2FXT_OK)
         return converter == NULL ? KTRACE2FXT_MISUSE : converter->failure;
     if (converter->is_finished)
         return fail(converter, KTRACE2FXT_MISUSE, "the conversion has finished");
-    if (converter->request.write == NULL || (bytes == NULL && size > 0))
+    if (step == STEP_END_INPUT && converter->inputs_ended == converter->request.options.merged.count)
+return fail(converter, KTRACE2FXT_MISUSE, "each further input needs a \"merge\" option");
+if (converter->request.write == NULL || (bytes == NULL && size > 0))
         return fail(converter, KTRACE2FXT_MISUSE, "the callback or the input is NULL");
     if (setjmp(converter->request.heap.on_failure) != 0)
         return fail_after_jump(converter);
-    return take_input(converter, bytes, size, is_last);
+    return take_input(converter, bytes, size, step);
 }
 
 enum ktrace2fxt_status ktrace2fxt_feed(struct ktrace2fxt *converter, const void *bytes, size_t size)
 {
-    return advance(converter, bytes, size, false);
+    return advance(converter, bytes, size, STEP_FEED);
+}
+
+enum ktrace2fxt_status ktrace2fxt_next_input(struct ktrace2fxt *converter)
+{
+return advance(converter, NULL, 0, STEP_END_INPUT);
 }
 
 enum ktrace2fxt_status ktrace2fxt_finish(struct ktrace2fxt *converter)
 {
-    return advance(converter, NULL, 0, true);
+    return advance(converter, NULL, 0, STEP_FINISH);
 }
 
 const char *ktrace2fxt_error(const struct ktrace2fxt *converter)

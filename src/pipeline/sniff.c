@@ -115,6 +115,21 @@ static bool has_provider_record(const uint8_t *bytes, size_t size)
     return false;
 }
 
+// A stream's first read has the header and the names. Later ones start with any record.
+static bool is_later_read(const uint8_t *bytes, size_t size)
+{
+    size_t at = 0;
+    size_t timed = 0;
+    for (size_t step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0; at += step) {
+        const uint64_t type = fxt_get(load_le64(bytes + at), FXT_RECORD_TYPE);
+        const bool is_timed = type == FXT_RECORD_EVENT || type == FXT_RECORD_SCHEDULING;
+        if (is_timed ? step < 2 * FXT_WORD : type != FXT_RECORD_KERNEL_OBJECT && type != FXT_RECORD_STRING)
+            return false;
+        timed += is_timed;
+    }
+    return timed > 0 && (at == size || timed >= 16);
+}
+
 static enum input_kind classify_fxt(const uint8_t *bytes, size_t size)
 {
     if (size < FXT_WORD)
@@ -207,6 +222,9 @@ static const char *describe_by_look(const uint8_t *bytes, size_t size)
         return "empty; check that tracing was stopped before the buffer was read";
     if (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0)
         return "all zero bytes at its start; check that tracing was on, and the dump's address";
+    if (is_later_read(bytes, size))
+        return "a later read of a running trace: it has FXT records, but no header, clock rate or "
+               "names; put the earlier reads before it: cat FIRST SECOND | ktrace2fxt - out.fxt";
     if (looks_like_perfetto(bytes, size))
         return "a Perfetto (protobuf) trace; Perfetto opens it as it is";
     if (looks_like_bsd(bytes, size))
@@ -263,7 +281,7 @@ const char *sniff_irreplaceable(const uint8_t *bytes, size_t size)
     if (find_signature(PACKED, COUNT_OF(PACKED), bytes, size) != NULL)
         return "a compressed file or an archive";
     // One that was turned into text or packed unchanged can still be recovered.
-    return ktrace_has_header(bytes, size) || ktrace_holds_records(bytes, size) ||
+    return is_later_read(bytes, size) || ktrace_has_header(bytes, size) || ktrace_holds_records(bytes, size) ||
                    ktrace_leading_bytes(bytes, size) != 0
                ? "a ktrace capture"
                : NULL;

@@ -1,40 +1,105 @@
 #include "pipeline/source.h"
 
 #include "base/clock.h"
-#include "fxt/problems.h"
-#include "fxt/writer.h"
 
 #include <stdio.h>
 
-enum ktrace2fxt_status source_open(struct source *source, struct request *request, const struct head *head,
-                                   struct fxt_output *output, bool notes_sources, char error[MAX_MESSAGE])
+static bool is_asked(const struct source *source, enum question_kind kind)
+{
+    return source->request->question.kind == kind;
+}
+
+static bool read_converted(void *context, const void *bytes, size_t size)
+{
+    fxt_reader_feed(context, bytes, size);
+    return true;
+}
+
+static enum ktrace2fxt_status open_capture(struct source *source, const struct head *head, char error[MAX_MESSAGE])
 {
     struct report *report = source->report;
-    struct heap *heap = &request->heap;
-    const struct options *options = &request->options;
-    if (source->kind == INPUT_KERNEL_FXT) {
-        const uint64_t rate = repair_find_rate(heap, head->bytes, head->size, options, &report->diagnostics);
-        if (rate == 0) {
-            snprintf(error, MAX_MESSAGE, "the buffer's tick rate is 0; give the clock's rate with --ticks-per-second");
-            return KTRACE2FXT_BAD_INPUT;
-        }
-        fxt_write_magic(output);
-        fxt_reader_init(&source->fxt_reader, heap, repair_start(&source->repair, output, options->provider_id));
-        source->fxt_reader.decoder.given_rate = rate;
-        return KTRACE2FXT_OK;
-    }
+    struct heap *heap = &source->request->heap;
+    const struct options *options = &source->request->options;
     fxt_strings_init(&source->strings, heap);
-    source->importer = importer_new(heap, options, &report->counts, &report->diagnostics, notes_sources);
+    source->importer = importer_new(heap, options, &report->counts, &report->diagnostics, source->notes_sources);
     const enum ktrace2fxt_status status = ktrace_reader_open(&source->ktrace_reader, head, options, &source->strings,
                                                              &report->diagnostics, importer_sink(source->importer), error);
     if (status != KTRACE2FXT_OK)
         return status;
     const struct ktrace_kernel *kernel = &source->ktrace_reader.kernel;
-    report->generation = ktrace_generation_name(kernel->generation);
-    report->architecture = ktrace_architecture_name(kernel->architecture);
-    report->ticks_per_second = kernel->ticks_per_second;
-    importer_start(source->importer, &source->ktrace_reader, &source->strings, output);
+    if (report->generation[0] == '\0') {
+        report->generation = ktrace_generation_name(kernel->generation);
+        report->architecture = ktrace_architecture_name(kernel->architecture);
+        report->ticks_per_second = kernel->ticks_per_second;
+    }
+    if (source->direct == NULL) {
+        fxt_reader_init(&source->reader, heap, source->next);
+        source->reader.reads_source_notes = source->notes_sources;
+        fxt_output_init(&source->converted, heap, read_converted, &source->reader);
+    }
+    importer_start(source->importer, &source->ktrace_reader, &source->strings, source->direct != NULL ? source->direct : &source->converted);
     return KTRACE2FXT_OK;
+}
+
+static void warn_of_ignored(struct source *source, bool is_ignored, const char *option, const char *reason)
+{
+    if (is_ignored && source->request->options.merged.count == 0)
+        diagnostics_add(&source->report->diagnostics, DIAG_OPTION_IGNORED, 0, "--%s is ignored, as %s", option, reason);
+}
+
+static void warn_of_options(struct source *source, const struct head *head)
+{
+    const struct options *options = &source->request->options;
+    const bool is_finished = source->kind == INPUT_FINISHED_FXT;
+    const bool converts = is_asked(source, QUESTION_NONE);
+    if (is_finished && converts && !source->repairs)
+        diagnostics_add(&source->report->diagnostics, DIAG_ALREADY_FXT, 0,
+                        "the input is a finished FXT file already, and was copied %s",
+                        load_le64(head->bytes) == FXT_MAGIC ? "unchanged" : "with the magic number that it lacked");
+    warn_of_ignored(source, options->generation != NULL, "generation", "the input is FXT");
+    warn_of_ignored(source, options->wakeups, "wakeups", "the input is FXT, and keeps the records that it has");
+    warn_of_ignored(source, options->has_provider_id && (is_finished || !converts), "provider-id",
+                    converts ? "a finished FXT file keeps its providers" : "no trace is written");
+    warn_of_ignored(source, options->ticks_per_second != 0 && is_finished && source->writes_trace, "ticks-per-second",
+                    "a finished FXT file keeps its rates");
+}
+
+static void review(void *context, const struct fxt_record *record)
+{
+    struct source *source = context;
+    fxt_review_record(&source->review, record);
+    source->next.put(source->next.context, record);
+}
+
+static enum ktrace2fxt_status open_fxt(struct source *source, const struct head *head, char error[MAX_MESSAGE])
+{
+    struct request *request = source->request;
+    const struct options *options = &request->options;
+    struct diagnostics *diagnostics = &source->report->diagnostics;
+    const bool repairs_buffer = source->kind == INPUT_KERNEL_FXT && source->repairs;
+    uint64_t rate = source->writes_trace || options->merged.count > 0 ? 0 : options->ticks_per_second;
+    if (repairs_buffer && (rate = repair_find_rate(&request->heap, head->bytes, head->size, options, diagnostics)) == 0) {
+        snprintf(error, MAX_MESSAGE, "the buffer's tick rate is 0; give the clock's rate with --ticks-per-second");
+        return KTRACE2FXT_BAD_INPUT;
+    }
+    if (source->report->generation[0] == '\0')
+        source->report->generation = source->kind == INPUT_FINISHED_FXT ? "fxt" : "fxt-kernel";
+    warn_of_options(source, head);
+    const enum repair_task task = repairs_buffer ? REPAIR_BUFFER : source->repairs ? REPAIR_PROVIDER : REPAIR_NOTHING;
+    source->next = repair_start(&request->scratch, task, options->provider_id, source->next, &source->left_out, diagnostics);
+    source->review = (struct fxt_review){
+        .diagnostics = diagnostics,
+        .tells_problems = source->repairs || !is_asked(source, QUESTION_NONE),
+        .tells_unknown = !is_asked(source, QUESTION_NONE),
+        .tells_uncounted = !is_asked(source, QUESTION_NONE) && !is_asked(source, QUESTION_DUMP)};
+    fxt_reader_init(&source->reader, &request->heap, (struct fxt_sink){review, NULL, source});
+    source->reader.decoder.given_rate = rate;
+    return KTRACE2FXT_OK;
+}
+
+enum ktrace2fxt_status source_open(struct source *source, const struct head *head, char error[MAX_MESSAGE])
+{
+    return source->kind == INPUT_KTRACE ? open_capture(source, head, error) : open_fxt(source, head, error);
 }
 
 void source_feed(struct source *source, const uint8_t *bytes, size_t size)
@@ -42,34 +107,51 @@ void source_feed(struct source *source, const uint8_t *bytes, size_t size)
     if (source->kind == INPUT_KTRACE)
         ktrace_reader_feed(&source->ktrace_reader, bytes, size);
     else
-        fxt_reader_feed(&source->fxt_reader, bytes, size);
+        fxt_reader_feed(&source->reader, bytes, size);
 }
 
-void source_report_fxt(struct report *report, const struct fxt_reader *reader, bool is_copied)
+static void count_dropped(struct report *report, enum drop_reason reason, uint64_t count)
 {
-    const struct fxt_decoder *decoder = &reader->decoder;
-    fxt_report_ending(&report->diagnostics, reader, is_copied);
-    report->fxt_records = (struct tally){.read = reader->records, .converted = reader->records};
-    report->bytes_skipped = reader->tail_bytes;
-    report->ticks_per_second = decoder->given_rate != 0 ? decoder->given_rate : decoder->tables.current->ticks_per_second;
-    report->duration_ns = fxt_extent_duration(&reader->extent);
-    report->cpus = reader->extent.cpus;
+    report->counts.dropped_for[reason] += count;
+    report->fxt_records.dropped += count;
+    report->fxt_records.converted -= count;
+}
+
+static void finish_fxt(struct source *source)
+{
+    struct report *report = source->report;
+    const struct fxt_decoder *decoder = &source->reader.decoder;
+    const struct repair_counts *left_out = &source->left_out;
+    fxt_reader_end(&source->reader);
+    fxt_report_ending(&report->diagnostics, &source->reader,
+                      is_asked(source, QUESTION_NONE) || (source->kind == INPUT_KERNEL_FXT && source->repairs));
+    source->next.finish(source->next.context);
+    report->fxt_records.read += source->reader.records - left_out->padding_records;
+    report->fxt_records.converted += source->reader.records - left_out->padding_records;
+    count_dropped(report, DROP_MALFORMED, left_out->malformed);
+    count_dropped(report, DROP_UNPAIRED_FLOW, left_out->unpaired_flows);
+    count_dropped(report, DROP_EARLY_WAKEUP, left_out->early_wakeups);
+    report->bytes_skipped += source->reader.tail_bytes + left_out->padding_bytes;
+    report->buffer_full |= diagnostics_have(&report->diagnostics, DIAG_BUFFER_FULL);
+    if (report->ticks_per_second == 0)
+        report->ticks_per_second = decoder->given_rate != 0 ? decoder->given_rate : decoder->tables.current->ticks_per_second;
 }
 
 void source_finish(struct source *source)
 {
     struct report *report = source->report;
-    if (source->kind == INPUT_KERNEL_FXT) {
-        fxt_reader_end(&source->fxt_reader);
-        source_report_fxt(report, &source->fxt_reader, true);
-        report->fxt_records.read = report->fxt_records.converted -= source->repair.padding_records;
-        report->bytes_skipped += source->repair.padding_bytes;
+    if (source->kind != INPUT_KTRACE) {
+        finish_fxt(source);
         return;
     }
     ktrace_reader_finish(&source->ktrace_reader);
     const struct import_summary summary = importer_finish(source->importer);
-    report->duration_ns = ticks_to_ns(summary.duration_ticks, report->ticks_per_second);
+    report->duration_ns = ticks_to_ns(summary.duration_ticks, source->ktrace_reader.kernel.ticks_per_second);
     report->cpus = summary.cpus;
-    report->bytes_skipped = source->ktrace_reader.recovery.bytes_skipped;
-    report->buffer_full = source->ktrace_reader.recovery.buffer_was_full;
+    report->bytes_skipped += source->ktrace_reader.recovery.bytes_skipped;
+    report->buffer_full |= source->ktrace_reader.recovery.buffer_was_full;
+    if (source->direct == NULL) {
+        fxt_output_finish(&source->converted);
+        fxt_reader_end(&source->reader);
+    }
 }

@@ -1,35 +1,40 @@
-// The first half of a chain: turns any kind of input into the bytes of a finished FXT file.
+// The first half of a chain: turns one input, of any kind, into the records of a whole trace.
 #ifndef PIPELINE_SOURCE_H
 #define PIPELINE_SOURCE_H
 
-#include "fxt/output.h"
+#include "fxt/problems.h"
 #include "import/importer.h"
 #include "pipeline/report.h"
 #include "pipeline/request.h"
 #include "pipeline/sniff.h"
-#include "stages/repair.h"
+#include "stages/repair/repair.h"
 
-// Starts as all zeros, and must not move.
+// Set the first group and leave the rest zero. It must not move.
 struct source {
-    enum input_kind kind; // INPUT_KTRACE or INPUT_KERNEL_FXT
+    struct request *request;
     struct report *report;
+    enum input_kind kind;
+    struct fxt_sink next;
+    struct fxt_output *direct; // takes a capture's FXT as bytes, in place of `next`; or NULL
+    bool notes_sources;        // for a cut
+    bool repairs;              // a kernel's records; else they are only watched for losses
+    bool writes_trace;
+
     struct fxt_strings strings;
     struct ktrace_reader ktrace_reader;
     struct importer *importer;
-    struct fxt_reader fxt_reader;
-    struct repair repair;
+    struct fxt_output converted; // from the importer to the reader
+    struct fxt_reader reader;
+    struct fxt_review review;
+    struct repair_counts left_out;
 };
 
 // `head` is only looked at, so feed it too. On failure there is a message in `error`, and nothing
-// has been written. With `notes_sources` the output is for a cut.
-enum ktrace2fxt_status source_open(struct source *source, struct request *request, const struct head *head,
-                                   struct fxt_output *output, bool notes_sources, char error[MAX_MESSAGE]);
+// has been written.
+enum ktrace2fxt_status source_open(struct source *source, const struct head *head, char error[MAX_MESSAGE]);
 void source_feed(struct source *source, const uint8_t *bytes, size_t size);
 
-// Completes the report's account of the input.
+// Hands over the last records, and adds the input's account to the report.
 void source_finish(struct source *source);
-
-// The same for FXT that a reader has read to its end.
-void source_report_fxt(struct report *report, const struct fxt_reader *reader, bool is_copied);
 
 #endif

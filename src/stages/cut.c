@@ -27,6 +27,7 @@ struct cut {
     struct timeline timeline;
     struct cut_plan plan;
     struct fxt_reader reader; // of the spool
+struct fxt_extent so_far;
     struct fxt_draft draft;
     struct sorter *moved;
     bool *has_shown_thread; // by process
@@ -241,7 +242,7 @@ static bool keeps_alone(struct cut *cut, const struct fxt_record *record)
         return task_table_process(&selection->tasks, record->thread.pid)->is_chosen;
     case FXT_KIND_PROVIDER_EVENT:
         // It has no time, but lies behind the last record that its buffer held.
-        return !fxt_record_is_buffer_full(record) || cut->reader.extent.last_ns <= selection->to_ns;
+        return !fxt_record_is_buffer_full(record) || cut->so_far.last_ns <= selection->to_ns;
     default:
         return true;
     }
@@ -272,6 +273,7 @@ static bool cut_record(struct cut *cut, const struct fxt_record *record)
 static void put_again(void *context, const struct fxt_record *record)
 {
     struct cut *cut = context;
+    fxt_extent_add(&cut->so_far, record);
     const struct selection *selection = &cut->timeline.selection;
     if (record->kind == FXT_KIND_PAYLOAD) {
         if (cut->keeps_payload)
@@ -293,8 +295,8 @@ static void put(void *context, const struct fxt_record *record)
     struct cut *cut = context;
     uint8_t note[FXT_WORD];
     store_le64(note, record->source_note);
-    if (record->source_note != 0)
-        spool_add(&cut->spool, note, sizeof note);
+    cut->reader.reads_source_notes |= record->source_note != 0;
+if (record->source_note != 0) spool_add(&cut->spool, note, sizeof note);
     struct fxt_record spooled = *record;
     spooled.offset = cut->spool.size;
     timeline_add(&cut->timeline, &spooled);
@@ -317,18 +319,13 @@ static void choose_names(struct cut *cut)
     }
 }
 
-static void feed_again(void *context, const uint8_t *bytes, size_t size)
-{
-    fxt_reader_feed(context, bytes, size);
-}
-
 static void finish(void *context)
 {
     struct cut *cut = context;
     timeline_finish(&cut->timeline);
     cut_plan_make(&cut->plan, &cut->timeline, sorter_new(cut->scratch, CUT_PLAN_ITEM, SORTER_BUDGET));
     choose_names(cut);
-    spool_read(&cut->spool, feed_again, &cut->reader);
+    spool_read(&cut->spool, fxt_reader_take, &cut->reader);
     fxt_reader_end(&cut->reader);
     write_moved(cut);
     selection_report_misses(&cut->timeline.selection, cut->timeline.extent, cut->diagnostics);
@@ -337,7 +334,7 @@ static void finish(void *context)
         diagnostics_add(cut->diagnostics, DIAG_DEPTH_LIMIT, too_deep->offsets[0], "%s", too_deep->message);
 }
 
-struct fxt_sink cut_start(struct scratch *scratch, const struct options *options, const struct fxt_reader *reader,
+struct fxt_sink cut_start(struct scratch *scratch, const struct options *options, const struct fxt_extent *extent,
                           struct fxt_output *output, struct cut_counts *counts, struct diagnostics *diagnostics)
 {
     struct cut *cut = heap_alloc(scratch->heap, 1, sizeof *cut);
@@ -346,8 +343,8 @@ struct fxt_sink cut_start(struct scratch *scratch, const struct options *options
     cut->counts = counts;
     cut->diagnostics = diagnostics;
     cut->moved = sorter_new(scratch, 0, SORTER_BUDGET);
-    timeline_init(&cut->timeline, scratch, SORTER_BUDGET, options, &reader->extent, &cut->faults);
+    timeline_init(&cut->timeline, scratch, SORTER_BUDGET, options, extent, &cut->faults);
     fxt_reader_init(&cut->reader, scratch->heap, (struct fxt_sink){put_again, NULL, cut});
-    cut->reader.reads_source_notes = reader->reads_source_notes;
+    
     return (struct fxt_sink){put, finish, cut};
 }

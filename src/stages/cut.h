@@ -18,8 +18,8 @@ struct cut_counts {
     uint64_t by_source[UINT8_MAX + 1]; // of those with a source note, by its kind
 };
 
-// `reader` is the one that feeds the sink. The output has its magic record already.
-struct fxt_sink cut_start(struct scratch *scratch, const struct options *options, const struct fxt_reader *reader,
+// `extent` is complete when the sink is finished. The output has its magic record already.
+struct fxt_sink cut_start(struct scratch *scratch, const struct options *options, const struct fxt_extent *extent,
                           struct fxt_output *output, struct cut_counts *counts, struct diagnostics *diagnostics);
 
 #endif

@@ -1,5 +1,6 @@
 #include "analysis/dump/dump_fxt.h"
 
+#include "base/spool.h"
 #include "fxt/names.h"
 #include "fxt/problems.h"
 
@@ -172,8 +173,9 @@ static void describe(struct dump *dump, const struct fxt_record *record, struct 
         learn_name(tasks, record, line);
 }
 
-void dump_fxt_record(struct dump *dump, const struct fxt_record *record)
+static void print_record(void *context, const struct fxt_record *record)
 {
+struct dump *dump = context;
     if (record->kind == FXT_KIND_PAYLOAD)
         return;
     const bool is_event = record->kind == FXT_KIND_EVENT;
@@ -196,4 +198,41 @@ void dump_fxt_record(struct dump *dump, const struct fxt_record *record)
     if (record->problem != FXT_PROBLEM_NONE)
         dump_text(dump, "problem", fxt_describe_problem(record->problem));
     dump_end_line(dump);
+}
+
+// A name can come behind its thread's events, and the earliest event can come last.
+struct two_passes {
+    struct dump *dump;
+    const struct fxt_extent *extent;
+    struct spool spool;
+};
+
+static void learn(void *context, const struct fxt_record *record)
+{
+    struct two_passes *passes = context;
+    if (record->kind == FXT_KIND_KERNEL_OBJECT && fxt_record_is_usable(record))
+        learn_name(&passes->dump->selection.tasks, record, &(struct dump_line){0});
+    spool_add(&passes->spool, record->bytes, record->size);
+}
+
+static void print_spooled(void *context)
+{
+    struct two_passes *passes = context;
+    struct dump *dump = passes->dump;
+    struct fxt_reader *reader = heap_alloc(passes->spool.scratch->heap, 1, sizeof *reader);
+    fxt_reader_init(reader, passes->spool.scratch->heap, (struct fxt_sink){print_record, NULL, dump});
+    reader->decoder.given_rate = dump->selection.options->ticks_per_second;
+    dump->extent = *passes->extent;
+    selection_place_window(&dump->selection, &dump->extent);
+    spool_read(&passes->spool, fxt_reader_take, reader);
+    fxt_reader_end(reader);
+}
+
+struct fxt_sink dump_fxt_start(struct dump *dump, struct scratch *scratch, const struct fxt_extent *extent)
+{
+    if (!options_have_filter(dump->selection.options))
+        return (struct fxt_sink){print_record, NULL, dump};
+    struct two_passes *passes = heap_alloc(scratch->heap, 1, sizeof *passes);
+    *passes = (struct two_passes){dump, extent, {.scratch = scratch}};
+    return (struct fxt_sink){learn, print_spooled, passes};
 }

@@ -90,7 +90,9 @@ enum drop_reason {
     DROP_MALFORMED,
     DROP_UNSUPPORTED,
     DROP_REPEATED,
-    DROP_REASONS,
+    DROP_UNPAIRED_FLOW, // this and the next: only of an FXT buffer
+DROP_EARLY_WAKEUP,
+DROP_REASONS,
 };
 
 enum {

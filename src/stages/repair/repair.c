@@ -2,7 +2,7 @@
 
 #include "base/spool.h"
 #include "fxt/names.h"
-#include "fxt/problems.h"
+#include "fxt/reader.h"
 #include "stages/repair/flow_plan.h"
 #include "stages/repair/runs.h"
 #include "stages/repair/slices.h"
@@ -125,10 +125,8 @@ static void see_kernel_record(struct repair *repair, const struct fxt_record *re
     // The kernel's own header comes again after a pause, and has been written once.
     const bool is_header = record->kind == FXT_KIND_INITIALIZATION || record->header == FXT_MAGIC;
     repair->drops_payload = !is_sound;
-    if (record->problem != FXT_PROBLEM_NONE && !is_header)
-        fxt_report_record(repair->diagnostics, record);
-    else if (!is_sound && !is_header)
-        diagnostics_add_at(repair->diagnostics, DIAG_BAD_RECORD, record->offset, "a record has a time, an id or a value that Perfetto cannot show");
+    if (record->problem == FXT_PROBLEM_NONE && !is_sound && !is_header)
+diagnostics_add_at(repair->diagnostics, DIAG_BAD_RECORD, record->offset, "a record has a time, an id or a value that Perfetto cannot show");
     if (record->kind == FXT_KIND_PADDING) {
         repair->output.counts->padding_records++;
         repair->output.counts->padding_bytes += record->size;
@@ -191,16 +189,11 @@ static void put_again(void *context, const struct fxt_record *record)
     repair_put(context, &copy);
 }
 
-static void feed(void *context, const uint8_t *bytes, size_t size)
-{
-    fxt_reader_feed(context, bytes, size);
-}
-
 static void restore_definitions(struct repair *repair)
 {
     struct fxt_reader *reader = heap_alloc(repair->scratch->heap, 1, sizeof *reader);
     fxt_reader_init(reader, repair->scratch->heap, (struct fxt_sink){put_again, NULL, &repair->output});
-    spool_read(&repair->definitions, feed, reader);
+    spool_read(&repair->definitions, fxt_reader_take, reader);
     fxt_reader_end(reader);
 }
 

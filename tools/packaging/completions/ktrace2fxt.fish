@@ -14,6 +14,8 @@ complete -c ktrace2fxt -l ticks-per-second -x -d 'The clock rate, if it is missi
 complete -c ktrace2fxt -l generation -x -d 'The kind of kernel, if it is misjudged' \
     -a 'magenta-v1 magenta-v2 2016-09 2017-03 2017-04-03 2017-04-13 2017-10 2017-11 2018-03 2018-05 2018-09 2019 2020 2021 2022'
 complete -c ktrace2fxt -l wakeups -d 'Add records that show the wait for a CPU'
+complete -c ktrace2fxt -l merge -r -d 'Add this trace of the same boot'
+complete -c ktrace2fxt -l repair -d 'Mend the records of a kernel in a finished FXT file'
 complete -c ktrace2fxt -l provider-id -x -d 'So that cat can join the output to another trace'
 complete -c ktrace2fxt -l force -d 'Overwrite a capture or an archive, but never the input'
 complete -c ktrace2fxt -l report -r -d 'Account for every record, in JSON'
