@@ -133,8 +133,10 @@ void ktrace_clocks_estimate(struct ktrace_kernel *kernel, const struct ktrace_ha
         offsets[cpu] = count > 0 ? best_offset(bounds, count, kernel, solved, slack) : 0;
         solved[cpu] = true;
         for (size_t other = 0, most = 0; other < kernel->cpu_count; other++) {
-            cpu = !solved[other] && links[other] > most ? other : cpu;
-            most = cpu == other && !solved[other] ? links[other] : most;
+            if (!solved[other] && links[other] > most) {
+                cpu = other;
+                most = links[other];
+            }
         }
     }
     heap_free(heap, bounds);
