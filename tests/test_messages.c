@@ -359,6 +359,15 @@ TEST(overlapping_writes_of_two_threads_are_told_apart_by_size)
                 "200 c write -> 500 b read?\n");
 }
 
+TEST(a_thread_cannot_read_a_write_that_it_logs_later)
+{
+    struct capture in = kt_start();
+    kt_channel(&in, 50, THREAD_A, 2000, 2001);
+    kt_read(&in, 100, THREAD_A, 2001, 8);
+    kt_write(&in, 200, THREAD_A, 2000, 8);
+    assert_told(&in, NULL, ARROWS, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -387,6 +396,7 @@ int main(void)
         cmocka_unit_test(two_old_servers_of_calls_are_not_each_others_peers),
         cmocka_unit_test(a_message_queued_before_the_trace_shifts_nothing),
         cmocka_unit_test(overlapping_writes_of_two_threads_are_told_apart_by_size),
+        cmocka_unit_test(a_thread_cannot_read_a_write_that_it_logs_later),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

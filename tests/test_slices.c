@@ -339,6 +339,22 @@ TEST(an_end_has_the_category_and_name_of_its_begin)
     story_free(story);
 }
 
+// With three ticks to a nanosecond, different times can tie. story_of() checks the nesting.
+TEST(a_slice_without_a_start_never_ties_with_one_inside_it)
+{
+    for (uint64_t start = 1000; start < 1040; start++) {
+        struct capture in = {0};
+        kt_header(&in, 3000000);
+        kt_switch(&in, 1002, 0, THREAD_B, KT_BLOCKED, THREAD_A);
+        kt_quad(&in, start, KT_PORT_WAIT, THREAD_A, 1, 0, 0, 0);
+        kt_quad(&in, 2000, KT_PORT_WAIT_DONE, THREAD_A, 1, 0, 0, 0);
+        kt_quad(&in, 3000, KT_WAIT_ONE_DONE, THREAD_A, 1, 0, 0, 0);
+        struct story *story = story_of(&in, NULL);
+        assert_int_equal(story_count(story, EVENTS, "began_before_trace"), 1);
+        story_free(story);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -365,6 +381,7 @@ int main(void)
         cmocka_unit_test(a_record_that_lags_in_the_file_keeps_its_time),
         cmocka_unit_test(nesting_stops_at_what_perfetto_can_show),
         cmocka_unit_test(an_end_has_the_category_and_name_of_its_begin),
+        cmocka_unit_test(a_slice_without_a_start_never_ties_with_one_inside_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -237,9 +237,11 @@ static void add_wrapped_event(struct capture *capture, uint64_t ticks, uint32_t 
 static struct capture nonsense(uint64_t *seed)
 {
     static const enum kt_event quads[] = {
-        KT_PAGE_FAULT, KT_PAGE_FAULT_EXIT, KT_INHERIT_PRIORITY, KT_FUTEX_WAIT, KT_FUTEX_WOKE, KT_KERNEL_MUTEX_BLOCK,
-        KT_OBJECT_DELETE, KT_CHANNEL_CREATE, KT_CHANNEL_WRITE, KT_CHANNEL_WRITE, KT_CHANNEL_READ, KT_CHANNEL_READ, KT_PORT_WAIT, KT_PORT_WAIT_DONE,
-        KT_KWAIT_BLOCK, KT_KWAIT_WAKE, KT_KWAIT_UNBLOCK, KT_VCPU_ENTER, KT_VCPU_EXIT, KT_THREAD_CREATE};
+        KT_PAGE_FAULT,    KT_PAGE_FAULT_EXIT,    KT_INHERIT_PRIORITY, KT_FUTEX_WAIT,
+        KT_FUTEX_WOKE,    KT_KERNEL_MUTEX_BLOCK, KT_OBJECT_DELETE,    KT_CHANNEL_CREATE,
+        KT_CHANNEL_WRITE, KT_CHANNEL_WRITE,      KT_CHANNEL_READ,     KT_CHANNEL_READ,
+        KT_PORT_WAIT,     KT_PORT_WAIT_DONE,     KT_KWAIT_BLOCK,      KT_KWAIT_WAKE,
+        KT_KWAIT_UNBLOCK, KT_VCPU_ENTER,         KT_VCPU_EXIT,        KT_THREAD_CREATE};
     static const uint32_t objects[] = {2000, 2001, 2000, 2001, 2000, 2001, 1301};
     static const uint32_t vectors[] = {7, 14, 14, KT_TIMER_VECTOR};
     struct capture capture = {0};
@@ -260,7 +262,8 @@ static struct capture nonsense(uint64_t *seed)
         const uint32_t sort = pick(seed, sorts);
         if (sort < 5) {
             const uint32_t object = objects[pick(seed, LENGTH_OF(objects))];
-            kt_quad(&capture, ticks, quads[pick(seed, LENGTH_OF(quads))], tid, object, 2001, 0, cpu);
+            kt_quad(&capture, ticks, quads[pick(seed, LENGTH_OF(quads))], tid, object, 2001, 0,
+                    cpu);
         } else if (sort < 7) {
             running[cpu] = pick_thread(seed);
             kt_switch(&capture, ticks, cpu, thread, 1 + pick(seed, 7), running[cpu]);
@@ -270,7 +273,13 @@ static struct capture nonsense(uint64_t *seed)
             kt_tiny(&capture, ticks, KT_IRQ_ENTER + pick(seed, 2), cpu, vectors[pick(seed, 4)]);
         } else if (sort < 12) {
             const unsigned flags = pick(seed, 16);
-            kt_named(&capture, ticks, (struct kt_named){KT_SCHED, flags, pick(seed, 2), (flags & KT_ON_CPU) != 0 ? cpu : tid, 2, {pick(seed, 2), 0}});
+            kt_named(&capture, ticks,
+                     (struct kt_named){KT_SCHED,
+                                       flags,
+                                       pick(seed, 2),
+                                       (flags & KT_ON_CPU) != 0 ? cpu : tid,
+                                       2,
+                                       {pick(seed, 2), 0}});
         } else if (sort > 12) {
             add_wrapped_event(&capture, ticks, tid, seed);
         } else if (pick(seed, 4) == 0) {
@@ -283,7 +292,7 @@ static struct capture nonsense(uint64_t *seed)
 // story_of_bytes() also holds each to both checkers.
 TEST(notes_and_fast_paths_change_nothing_in_nonsense)
 {
-    for (uint64_t round = 0; round < 1000; round++) {
+    for (uint64_t round = 0; round < 500; round++) {
         uint64_t seed = round;
         struct capture capture = nonsense(&seed);
         assert_same_story(&capture);

@@ -371,6 +371,19 @@ TEST(a_capture_with_no_events_gives_a_sound_empty_trace)
     assert_told(&in, NULL, EVERYTHING, "");
 }
 
+TEST(a_slice_that_is_closed_off_the_cpu_makes_no_room_for_late_events)
+{
+    struct capture in = kt_start();
+    kt_enter(&in, 100, 0, SYS_NANOSLEEP);
+    kt_switch(&in, 200, 0, THREAD_A, KT_BLOCKED, THREAD_B);
+    kt_delete(&in, 300, THREAD_B, THREAD_A);
+    kt_switch(&in, 400, 0, THREAD_B, KT_BLOCKED, THREAD_A);
+    kt_probe(&in, 300, THREAD_A, 0);
+    assert_told(&in, NULL, INSTANTS,
+                "300 b: object_delete\n"
+                "400 a: ktrace_ready\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -401,6 +414,7 @@ int main(void)
         cmocka_unit_test(a_long_dead_threads_koid_does_not_bring_it_back),
         cmocka_unit_test(a_switch_that_is_logged_late_keeps_its_time_anywhere_in_any_mode),
         cmocka_unit_test(a_capture_with_no_events_gives_a_sound_empty_trace),
+        cmocka_unit_test(a_slice_that_is_closed_off_the_cpu_makes_no_room_for_late_events),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

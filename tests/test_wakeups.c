@@ -321,6 +321,16 @@ TEST(a_wakeup_record_keeps_its_place_among_many_switches)
     assert_told(&in, "wakeups", WAKEUPS, "200 wakeup of b\n");
 }
 
+TEST(a_thread_that_logs_after_its_wake_gets_no_wakeup_record)
+{
+    struct capture in = kt_start();
+    kt_quad(&in, 100, KT_KWAIT_WAKE, THREAD_B, 0, 0x5000, 0, 0);
+    kt_probe(&in, 150, THREAD_A, 0);
+    kt_switch(&in, 200, 0, THREAD_B, KT_BLOCKED, THREAD_A);
+    kt_quad(&in, 210, KT_KWAIT_UNBLOCK, THREAD_A, 0, 0x5000, 0, 0);
+    assert_told(&in, "wakeups", WAKEUPS, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -345,6 +355,7 @@ int main(void)
         cmocka_unit_test(no_arrow_crosses_a_pause),
         cmocka_unit_test(a_wake_after_a_pause_is_at_most_a_guess),
         cmocka_unit_test(a_wakeup_record_keeps_its_place_among_many_switches),
+        cmocka_unit_test(a_thread_that_logs_after_its_wake_gets_no_wakeup_record),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,13 +11,6 @@ enum {
     LAST_PERMANENT_REF = FXT_MAX_STRING_INDEX - SCRATCH_REFS,
 };
 
-static void finish_record(struct fxt_output *output, enum fxt_record_type type, uint64_t fields,
-                          size_t words)
-{
-    *output->next = fxt_put(FXT_RECORD_TYPE, type) | fxt_put(FXT_RECORD_WORDS, words) | fields;
-    fxt_output_commit(output, words);
-}
-
 // Returns how many words the text takes.
 static size_t put_text(uint64_t *words, const char *text, size_t length)
 {
@@ -39,35 +32,36 @@ void fxt_write_provider(struct fxt_output *output, uint32_t provider_id)
 {
     const char name[] = "ktrace2fxt";
     const size_t words = 1 + put_text(fxt_output_room(output) + 1, name, strlen(name));
-    finish_record(output, FXT_RECORD_METADATA,
-                  fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_INFO) |
-                      fxt_put(FXT_PROVIDER_ID, provider_id) |
-                      fxt_put(FXT_PROVIDER_NAME_LENGTH, strlen(name)),
-                  words);
+    fxt_finish_record(output, FXT_RECORD_METADATA,
+                      fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_INFO) |
+                          fxt_put(FXT_PROVIDER_ID, provider_id) |
+                          fxt_put(FXT_PROVIDER_NAME_LENGTH, strlen(name)),
+                      words);
 }
 
 void fxt_write_rate(struct fxt_output *output, uint64_t ticks_per_second)
 {
     fxt_output_room(output)[1] = ticks_per_second;
-    finish_record(output, FXT_RECORD_INITIALIZATION, 0, 2);
+    fxt_finish_record(output, FXT_RECORD_INITIALIZATION, 0, 2);
 }
 
 void fxt_write_buffer_full(struct fxt_output *output, uint32_t provider_id)
 {
     fxt_output_room(output);
-    finish_record(output, FXT_RECORD_METADATA,
-                  fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_EVENT) |
-                      fxt_put(FXT_PROVIDER_ID, provider_id),
-                  1);
+    fxt_finish_record(output, FXT_RECORD_METADATA,
+                      fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_EVENT) |
+                          fxt_put(FXT_PROVIDER_ID, provider_id),
+                      1);
 }
 
 void fxt_write_source_note(struct fxt_output *output, uint8_t kind, bool is_stand_in)
 {
     fxt_output_room(output);
-    finish_record(output, FXT_RECORD_METADATA,
-                  fxt_put(FXT_METADATA_TYPE, FXT_METADATA_SOURCE) | fxt_put(FXT_SOURCE_KIND, kind) |
-                      fxt_put(FXT_SOURCE_IS_STAND_IN, is_stand_in),
-                  1);
+    fxt_finish_record(output, FXT_RECORD_METADATA,
+                      fxt_put(FXT_METADATA_TYPE, FXT_METADATA_SOURCE) |
+                          fxt_put(FXT_SOURCE_KIND, kind) |
+                          fxt_put(FXT_SOURCE_IS_STAND_IN, is_stand_in),
+                      1);
 }
 
 void fxt_writer_start(struct fxt_writer *writer, struct fxt_output *output,
@@ -92,9 +86,9 @@ uint16_t fxt_define_string(struct fxt_writer *writer, struct fxt_string *string)
     }
     const size_t words =
         1 + put_text(fxt_output_room(writer->output) + 1, string->text, string->length);
-    finish_record(writer->output, FXT_RECORD_STRING,
-                  fxt_put(FXT_STRING_INDEX, ref) | fxt_put(FXT_STRING_LENGTH, string->length),
-                  words);
+    fxt_finish_record(writer->output, FXT_RECORD_STRING,
+                      fxt_put(FXT_STRING_INDEX, ref) | fxt_put(FXT_STRING_LENGTH, string->length),
+                      words);
     return ref;
 }
 
@@ -108,7 +102,7 @@ static uint64_t define_label(struct fxt_writer *writer, struct fxt_label *label)
     return refs;
 }
 
-static NEVER_INLINE void define_thread(struct fxt_writer *writer, struct fxt_thread *thread)
+void fxt_define_thread(struct fxt_writer *writer, struct fxt_thread *thread)
 {
     writer->last_thread_ref = (uint8_t)(writer->last_thread_ref % FXT_MAX_THREAD_INDEX + 1);
     writer->ref_by_tid[thread->tid % FXT_THREAD_HINTS] = writer->last_thread_ref;
@@ -117,26 +111,14 @@ static NEVER_INLINE void define_thread(struct fxt_writer *writer, struct fxt_thr
     uint64_t *record = fxt_output_room(writer->output);
     record[1] = thread->pid;
     record[2] = thread->tid;
-    finish_record(writer->output, FXT_RECORD_THREAD, fxt_put(FXT_THREAD_INDEX, thread->ref), 3);
-}
-
-// Brings the thread's ref up to date. Returns whether that took an index from another thread.
-static inline bool update_ref(struct fxt_writer *writer, struct fxt_thread *thread)
-{
-    if (writer->tid_at[thread->ref] == thread->tid)
-        return false;
-    thread->ref = writer->ref_by_tid[thread->tid % FXT_THREAD_HINTS];
-    if (writer->tid_at[thread->ref] == thread->tid)
-        return false;
-    define_thread(writer, thread);
-    return true;
+    fxt_finish_record(writer->output, FXT_RECORD_THREAD, fxt_put(FXT_THREAD_INDEX, thread->ref), 3);
 }
 
 void fxt_write_event(struct fxt_writer *writer, const struct fxt_event *event)
 {
     const uint64_t refs =
         event->label->refs != 0 ? event->label->refs : define_label(writer, event->label);
-    update_ref(writer, event->thread);
+    fxt_update_ref(writer, event->thread);
     fxt_output_room(writer->output);
     fxt_put_event(writer, event, refs);
 }
@@ -153,11 +135,11 @@ static void write_object(struct fxt_output *output, enum fxt_object_type type, u
         record[words++] = owner->header;
         record[words++] = owner->value;
     }
-    finish_record(output, FXT_RECORD_KERNEL_OBJECT,
-                  fxt_put(FXT_OBJECT_TYPE, type) |
-                      fxt_put(FXT_OBJECT_NAME, FXT_INLINE_STRING | length) |
-                      fxt_put(FXT_OBJECT_ARG_COUNT, owner != NULL),
-                  words);
+    fxt_finish_record(output, FXT_RECORD_KERNEL_OBJECT,
+                      fxt_put(FXT_OBJECT_TYPE, type) |
+                          fxt_put(FXT_OBJECT_NAME, FXT_INLINE_STRING | length) |
+                          fxt_put(FXT_OBJECT_ARG_COUNT, owner != NULL),
+                      words);
 }
 
 void fxt_write_process(struct fxt_output *output, uint32_t pid, const char *name)
@@ -171,27 +153,12 @@ void fxt_write_thread(struct fxt_writer *writer, const struct fxt_thread *thread
     write_object(writer->output, FXT_OBJECT_THREAD, thread->tid, name, &owner);
 }
 
-inline void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change)
-{
-    update_ref(writer, &change->out);
-    if (update_ref(writer, &change->in))
-        update_ref(writer, &change->out);
-    fxt_output_room(writer->output)[1] = change->ticks;
-    finish_record(writer->output, FXT_RECORD_SCHEDULING,
-                  fxt_put(FXT_LEGACY_CPU, change->cpu) |
-                      fxt_put(FXT_LEGACY_STATE, change->out_state) |
-                      fxt_put(FXT_LEGACY_OUT_THREAD, change->out.ref) |
-                      fxt_put(FXT_LEGACY_IN_THREAD, change->in.ref) |
-                      fxt_put(FXT_LEGACY_OUT_PRIORITY, change->out_priority) |
-                      fxt_put(FXT_LEGACY_IN_PRIORITY, change->in_priority),
-                  2);
-}
-
 void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid)
 {
     uint64_t *record = fxt_output_room(writer->output);
     record[1] = ticks;
     record[2] = tid;
-    finish_record(writer->output, FXT_RECORD_SCHEDULING,
-                  fxt_put(FXT_SCHEDULING_TYPE, FXT_WAKEUP) | fxt_put(FXT_SCHEDULING_CPU, cpu), 3);
+    fxt_finish_record(writer->output, FXT_RECORD_SCHEDULING,
+                      fxt_put(FXT_SCHEDULING_TYPE, FXT_WAKEUP) | fxt_put(FXT_SCHEDULING_CPU, cpu),
+                      3);
 }

@@ -74,17 +74,25 @@ void fxt_write_buffer_full(struct fxt_output *output, uint32_t provider_id);
 
 void fxt_write_source_note(struct fxt_output *output, uint8_t kind, bool is_stand_in);
 
-void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change);
 void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid);
 
 void fxt_write_event(struct fxt_writer *writer, const struct fxt_event *event);
 
 uint16_t fxt_define_string(struct fxt_writer *writer, struct fxt_string *string);
+void fxt_define_thread(struct fxt_writer *writer, struct fxt_thread *thread);
 
 // When the table is full, a ref holds only for the next record.
 static inline uint16_t fxt_string_ref(struct fxt_writer *writer, struct fxt_string *string)
 {
     return string->ref != 0 ? string->ref : fxt_define_string(writer, string);
+}
+
+// Puts the header on the record that has been built in the output's room.
+static inline void fxt_finish_record(struct fxt_output *output, enum fxt_record_type type,
+                                     uint64_t fields, size_t words)
+{
+    *output->next = fxt_put(FXT_RECORD_TYPE, type) | fxt_put(FXT_RECORD_WORDS, words) | fields;
+    fxt_output_commit(output, words);
 }
 
 // What is left of writing an event when all is defined and there is room. `refs` is the label's.
@@ -107,7 +115,7 @@ static ALWAYS_INLINE void fxt_put_event(struct fxt_writer *writer, const struct 
         record[words++] = event->extra;
     record[0] = header | fxt_put(FXT_RECORD_WORDS, words);
     fxt_output_commit(output, words);
-    record[1] = event->ticks;
+    record[1] = event->ticks; // apart from the header, or gcc joins the two stores at a loss
     // Another core has just read this buffer.
     PREFETCH(record + FXT_ROOM_WORDS);
 }
@@ -121,6 +129,34 @@ static ALWAYS_INLINE bool fxt_write_event_fast(struct fxt_writer *writer,
         return false;
     fxt_put_event(writer, event, event->label->refs);
     return true;
+}
+
+// Brings the thread's ref up to date. Returns whether that took an index from another thread.
+static inline bool fxt_update_ref(struct fxt_writer *writer, struct fxt_thread *thread)
+{
+    if (writer->tid_at[thread->ref] == thread->tid)
+        return false;
+    thread->ref = writer->ref_by_tid[thread->tid % FXT_THREAD_HINTS];
+    if (writer->tid_at[thread->ref] == thread->tid)
+        return false;
+    fxt_define_thread(writer, thread);
+    return true;
+}
+
+static inline void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *change)
+{
+    fxt_update_ref(writer, &change->out);
+    if (fxt_update_ref(writer, &change->in))
+        fxt_update_ref(writer, &change->out);
+    fxt_output_room(writer->output)[1] = change->ticks;
+    fxt_finish_record(writer->output, FXT_RECORD_SCHEDULING,
+                      fxt_put(FXT_LEGACY_CPU, change->cpu) |
+                          fxt_put(FXT_LEGACY_STATE, change->out_state) |
+                          fxt_put(FXT_LEGACY_OUT_THREAD, change->out.ref) |
+                          fxt_put(FXT_LEGACY_IN_THREAD, change->in.ref) |
+                          fxt_put(FXT_LEGACY_OUT_PRIORITY, change->out_priority) |
+                          fxt_put(FXT_LEGACY_IN_PRIORITY, change->in_priority),
+                      2);
 }
 
 #endif

@@ -316,7 +316,9 @@ uint64_t sched_switch(struct sched_tracker *sched, struct cpu *cpu,
 void sched_note_wakeup(struct sched_tracker *sched, const struct thread *thread, uint64_t ticks)
 {
     const struct track *track = &thread->track;
-    if (sched->context->options->wakeups && thread->idleness != IS_IDLE &&
+    // Before its first run, nothing keeps a slice that the kernel timed from starting in the wait.
+    const bool may_be_contradicted = track->closed != NULL && !track->has_left_cpu;
+    if (sched->context->options->wakeups && !may_be_contradicted && thread->idleness != IS_IDLE &&
         ticks >= track->off_since && ticks < track->run_start)
         schedule_log_add(
             &sched->log, SCHEDULE_WAKEUP,

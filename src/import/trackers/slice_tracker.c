@@ -90,10 +90,10 @@ static void count_down_unmatched(struct slice_tracker *slices, struct track *tra
         update_fast_depth(slices, track);
 }
 
-// The starts of such slices lie from `first_seen` to here.
+// The starts of such slices lie from `first_seen` to here; this is the last tick that can tie.
 static uint64_t last_unmatched_start(const struct slice_tracker *slices, const struct track *track)
 {
-    return track->first_seen + UNMATCHED_LEVELS * slices->context->nanosecond;
+    return track->first_seen + (UNMATCHED_LEVELS + 1) * slices->context->nanosecond - 1;
 }
 
 void slice_start_run_slow(struct slice_tracker *slices, struct track *track, uint64_t ticks)

@@ -157,8 +157,9 @@ static inline void slice_start_run(struct slice_tracker *slices, struct track *t
 {
     if (track->fast_depth == 0)
         slice_start_run_slow(slices, track, ticks);
-    // The thread's events show that it ran until then, even if no switch does.
-    track->off_since = max_u64(track->off_since, track->min_ticks);
+    // Where no switch says when the thread last ran, its events do.
+    if (!track->has_left_cpu)
+        track->off_since = track->min_ticks;
     track->late_from = track->min_ticks;
     track->run_start = ticks;
     track->min_ticks = max_u64(track->min_ticks, ticks);
