@@ -6,8 +6,8 @@
 #include "fxt/writer.h"
 
 // One logged write or read. Its instant is written once its partner, or the lack of one, is known.
-struct message {
-    struct message *next; // on the same end and of the same kind
+struct channel_message {
+    struct channel_message *next; // on the same end and of the same kind
     uint64_t ticks;
     uint64_t earliest; // it took effect no earlier; a write is logged only after delivery
     struct fxt_thread thread;
@@ -25,8 +25,8 @@ struct message {
 };
 
 struct message_list {
-    struct message *first;
-    struct message *last;
+    struct channel_message *first;
+    struct channel_message *last;
 };
 
 struct channel_end {

@@ -18,7 +18,7 @@ enum {
 // A write, a read or, with no message, a deletion.
 struct channel_step {
     struct channel_end *end;
-    struct message *message;
+    struct channel_message *message;
     uint64_t offset;
     bool is_write;
 };
@@ -54,14 +54,15 @@ struct channel_tracker *channel_tracker_new(const struct label_table *labels,
     channels->resolver = resolver;
     map_init(&channels->by_koid, heap);
     pool_init(&channels->end_pool, heap, sizeof(struct channel_end));
-    pool_init(&channels->message_pool, heap, sizeof(struct message));
+    pool_init(&channels->message_pool, heap, sizeof(struct channel_message));
     return channels;
 }
 
 // ---- Ends and their queues ----
 
 static struct anchor write_message(struct channel_tracker *channels, enum fixed_label label,
-                                   uint32_t koid, const struct message *message, enum arg_key mark)
+                                   uint32_t koid, const struct channel_message *message,
+                                   enum arg_key mark)
 {
     const struct fxt_arg args[] = {
         fxt_uint32_arg(KEY_CHANNEL, koid),
@@ -77,10 +78,10 @@ static struct anchor write_message(struct channel_tracker *channels, enum fixed_
 
 // Takes a write off its end's list, and writes its instant.
 static struct anchor release_write(struct channel_tracker *channels, struct channel_end *end,
-                                   struct message *write, enum arg_key mark)
+                                   struct channel_message *write, enum arg_key mark)
 {
-    struct message *before = NULL;
-    struct message **link = &end->writes.first;
+    struct channel_message *before = NULL;
+    struct channel_message **link = &end->writes.first;
     for (; *link != write; link = &before->next)
         before = *link;
     *link = write->next;
@@ -199,14 +200,15 @@ static void delete_end(struct channel_tracker *channels, struct channel_end *end
 // Moves a write that was logged after its read to the last moment before that at which its thread
 // is known to have been on a CPU. Returns false if there is none, or if that thread itself
 // read it.
-static bool move_before(const struct channel_tracker *channels, struct message *write,
-                        const struct message *read)
+static bool move_before(const struct channel_tracker *channels, struct channel_message *write,
+                        const struct channel_message *read)
 {
     uint64_t ticks = subtract_saturating(read->ticks, channels->context->nanosecond);
     if (ticks < write->run_start)
         ticks =
             write->off_since != 0 && write->off_since <= ticks ? write->off_since : write->earliest;
-    if (ticks == 0 || ticks > read->ticks || ticks < channels->context->segment_start || write->thread.tid == read->thread.tid)
+    if (ticks == 0 || ticks > read->ticks || ticks < channels->context->segment_start ||
+        write->thread.tid == read->thread.tid)
         return false;
     write->ticks = ticks;
     return true;
@@ -215,7 +217,7 @@ static bool move_before(const struct channel_tracker *channels, struct message *
 static void take_write(struct channel_tracker *channels, const struct channel_step *step)
 {
     struct channel_end *end = step->end;
-    struct message *write = step->message;
+    struct channel_message *write = step->message;
     if (write->is_released) {
         pool_give(&channels->message_pool, write);
         return;
@@ -228,7 +230,7 @@ static void take_write(struct channel_tracker *channels, const struct channel_st
         write->may_be_reply = true;
     }
 
-    struct message *oldest = end->writes.first;
+    struct channel_message *oldest = end->writes.first;
     if ((end->peer != NULL && end->peer->is_deleted) ||
         (end->past_writes > KEPT_REPLIES && oldest->may_be_reply)) {
         release_write(channels, end, oldest, KEY_EMPTY);
@@ -248,7 +250,7 @@ static void take_write(struct channel_tracker *channels, const struct channel_st
 }
 
 // The write was taken for a reply and has been read after all, so the reply may be the next.
-static void pass_suspicion(struct channel_end *writer, const struct message *write,
+static void pass_suspicion(struct channel_end *writer, const struct channel_message *write,
                            bool is_undecided)
 {
     if (!write->may_be_reply || (writer->suspicion == 0 && !is_undecided))
@@ -260,11 +262,11 @@ static void pass_suspicion(struct channel_end *writer, const struct message *wri
         writer->owed_replies++;
 }
 
-static void join(struct channel_tracker *channels, struct channel_end *reader, struct message *read,
-                 struct pairing pairing)
+static void join(struct channel_tracker *channels, struct channel_end *reader,
+                 struct channel_message *read, struct pairing pairing)
 {
     struct channel_end *writer = reader->peer;
-    struct message *write = pairing.write;
+    struct channel_message *write = pairing.write;
     const bool is_doubtful = pairing.outcome == PAIRING_DOUBTFUL;
     const bool is_late = write->ticks > read->ticks;
     pass_suspicion(writer, write, is_doubtful);
@@ -289,7 +291,7 @@ static void join(struct channel_tracker *channels, struct channel_end *reader, s
 }
 
 static void take_read(struct channel_tracker *channels, struct channel_end *reader,
-                      struct message *read)
+                      struct channel_message *read)
 {
     assert(read == reader->reads.first);
     const uint64_t longest_lag = channels->context->kernel->ticks_per_second / 4;
@@ -369,8 +371,8 @@ void channel_note_creation(struct channel_tracker *channels, const struct ktrace
     first->rests_on_guess = second->rests_on_guess = false;
 }
 
-static struct message describe_message(struct channel_tracker *channels,
-                                       const struct ktrace_event *event)
+static struct channel_message describe_message(struct channel_tracker *channels,
+                                               const struct ktrace_event *event)
 {
     struct thread *thread = resolver_thread(channels->resolver, event);
     struct track *track =
@@ -378,7 +380,7 @@ static struct message describe_message(struct channel_tracker *channels,
     const uint64_t ticks = slice_place(track, event->ticks);
     slice_reserve(channels->slices, track, ticks);
     const bool knows_syscall = track->depth > 0 && track->stack[0].kind == SLICE_SYSCALL;
-    struct message message = {
+    struct channel_message message = {
         .ticks = ticks,
         .earliest = knows_syscall    ? track->stack[0].start
                     : thread != NULL ? thread->last_ipc_ticks
@@ -396,9 +398,9 @@ static struct message describe_message(struct channel_tracker *channels,
     return message;
 }
 
-static void append(struct message_list *list, struct message *message)
+static void append(struct message_list *list, struct channel_message *message)
 {
-    struct message *last = list->last;
+    struct channel_message *last = list->last;
     if (last != NULL && last->thread.tid != message->thread.tid && message->knows_syscall &&
         message->earliest < last->ticks)
         last->may_be_swapped = message->may_be_swapped = true;
@@ -412,7 +414,7 @@ void channel_note_message(struct channel_tracker *channels, const struct ktrace_
     const enum fixed_label label = is_write ? LABEL_WRITE : LABEL_READ;
     make_room(channels);
     struct channel_end *end = find_end(channels, event, event->a);
-    struct message *message = pool_take(&channels->message_pool);
+    struct channel_message *message = pool_take(&channels->message_pool);
     *message = describe_message(channels, event);
     if (end == NULL) {
         write_message(channels, label, event->a, message, KEY_EMPTY);

@@ -8,35 +8,37 @@ enum {
     PAIRS_PER_MISFIT = 3, // how much disagreement peers may show: calls, and the trace's start
 };
 
-static bool have_same_shape(const struct message *a, const struct message *b)
+static bool have_same_shape(const struct channel_message *a, const struct channel_message *b)
 {
     return a->size == b->size && a->handles == b->handles;
 }
 
 // Only the order of its thread's doings allows that this write was logged after its read.
-static bool is_weakly_late(const struct message *write, const struct message *read)
+static bool is_weakly_late(const struct channel_message *write, const struct channel_message *read)
 {
     return write->ticks > read->ticks && !write->knows_syscall;
 }
 
-static bool fits(const struct message *write, const struct message *read, uint64_t longest_lag)
+static bool fits(const struct channel_message *write, const struct channel_message *read,
+                 uint64_t longest_lag)
 {
     return have_same_shape(write, read) && write->earliest <= read->ticks &&
            (!is_weakly_late(write, read) || write->ticks - read->ticks <= longest_lag);
 }
 
 struct write_search {
-    struct message *write; // NULL if none fits
-    size_t skipped;        // writes before it that are not taken for replies
+    struct channel_message *write; // NULL if none fits
+    size_t skipped;                // writes before it that are not taken for replies
 };
 
-static struct write_search find_fit(struct message *writes, const struct message *read, size_t most,
+static struct write_search find_fit(struct channel_message *writes,
+                                    const struct channel_message *read, size_t most,
                                     uint64_t longest_lag)
 {
     struct write_search search = {0};
     size_t late = 0;
-    for (struct message *write = writes; write != NULL && most-- > 0 && late < SEARCHED_LATE_WRITES;
-         write = write->next) {
+    for (struct channel_message *write = writes;
+         write != NULL && most-- > 0 && late < SEARCHED_LATE_WRITES; write = write->next) {
         if (fits(write, read, longest_lag)) {
             search.write = write;
             break;
@@ -57,8 +59,8 @@ struct pairing_trial {
 };
 
 // Gives each read the first write that fits.
-static struct pairing_trial play_through(struct message *writes, const struct message *reads,
-                                         uint64_t longest_lag)
+static struct pairing_trial play_through(struct channel_message *writes,
+                                         const struct channel_message *reads, uint64_t longest_lag)
 {
     struct pairing_trial trial = {0};
     for (size_t count = 0; reads != NULL && count < TRIAL_READS; reads = reads->next, count++) {
@@ -80,10 +82,10 @@ static struct pairing_trial play_through(struct message *writes, const struct me
 }
 
 // The first write that fits is probably a call's reply: it is paired only if nothing else fits.
-static struct pairing weigh_reply(struct message *reply, const struct message *read,
+static struct pairing weigh_reply(struct channel_message *reply, const struct channel_message *read,
                                   uint64_t longest_lag)
 {
-    struct message *other = find_fit(reply->next, read, SEARCHED_WRITES, longest_lag).write;
+    struct channel_message *other = find_fit(reply->next, read, SEARCHED_WRITES, longest_lag).write;
     for (size_t count = 0; other != NULL && other->may_be_reply && count < SEARCHED_WRITES; count++)
         other = find_fit(other->next, read, TRIAL_WRITES, longest_lag).write;
     if (other == NULL || is_weakly_late(other, read))
@@ -98,8 +100,9 @@ static struct pairing weigh_reply(struct message *reply, const struct message *r
 }
 
 // Whether the read is this write's, or had none.
-static struct pairing weigh_against_none(const struct channel_end *writer, struct message *write,
-                                         const struct message *read, uint64_t longest_lag)
+static struct pairing weigh_against_none(const struct channel_end *writer,
+                                         struct channel_message *write,
+                                         const struct channel_message *read, uint64_t longest_lag)
 {
     const struct pairing_trial if_paired = play_through(write->next, read->next, longest_lag);
     const size_t if_none =
@@ -115,7 +118,7 @@ static struct pairing weigh_against_none(const struct channel_end *writer, struc
 }
 
 // Two reads of one shape, one write, and a call that may have come before it or after.
-static bool may_be_request(const struct message *write, const struct message *read,
+static bool may_be_request(const struct channel_message *write, const struct channel_message *read,
                            uint64_t longest_lag)
 {
     return write->during_call && read->next != NULL && have_same_shape(read, read->next) &&
@@ -123,12 +126,12 @@ static bool may_be_request(const struct message *write, const struct message *re
            read->next->during_call;
 }
 
-struct pairing pairing_find_write(const struct channel_end *writer, const struct message *read,
-                                  uint64_t longest_lag)
+struct pairing pairing_find_write(const struct channel_end *writer,
+                                  const struct channel_message *read, uint64_t longest_lag)
 {
     const struct write_search search =
         find_fit(writer->writes.first, read, SEARCHED_WRITES, longest_lag);
-    struct message *write = search.write;
+    struct channel_message *write = search.write;
     if (write == NULL)
         return (struct pairing){PAIRING_NO_WRITE, NULL};
     if (write->may_be_reply)

@@ -18,13 +18,13 @@ enum pairing_outcome {
 
 struct pairing {
     enum pairing_outcome outcome;
-    struct message *write;
+    struct channel_message *write;
 };
 
 // `read` is the first of its end's reads. `longest_lag` bounds how long after a read its write is
 // believed to be logged, when no syscall records say more.
-struct pairing pairing_find_write(const struct channel_end *writer, const struct message *read,
-                                  uint64_t longest_lag);
+struct pairing pairing_find_write(const struct channel_end *writer,
+                                  const struct channel_message *read, uint64_t longest_lag);
 
 // For an end with no peer and with a read due. Koids of one channel are usually neighbours: joins
 // the end to a neighbour if their messages agree, and neither agrees with its other neighbour.

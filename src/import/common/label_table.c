@@ -86,7 +86,7 @@ static struct label *set_label(struct label_table *labels, enum label_family fam
     if (number < KTRACE_NAME_IDS)
         labels->by_small_number[family][number] = label;
     else
-        map_put(&labels->by_large_number, join_words(family, number), label);
+        map_put(&labels->by_large_number, (uint64_t)family << 32 | number, label);
     return label;
 }
 
@@ -101,7 +101,7 @@ struct label *label_of_number_slow(struct label_table *labels, enum label_family
         [FAMILY_VCPU_EXIT] = {FXT_CATEGORY_VCPU, "exit"},
         [FAMILY_UNKNOWN_EVENT] = {FXT_CATEGORY_UNKNOWN, "event"},
     };
-    struct label *known = map_get(&labels->by_large_number, join_words(family, number));
+    struct label *known = map_get(&labels->by_large_number, (uint64_t)family << 32 | number);
     if (known != NULL)
         return known;
     if (number >= KTRACE_NAME_IDS && is_at_limit(labels))

@@ -114,7 +114,7 @@ static inline struct label *label_in_group(struct label_table *labels, struct la
 static inline struct fxt_arg label_spelled_arg(struct label_table *labels, uint16_t name,
                                                enum ktrace_format format, uint32_t value)
 {
-    const uint64_t key = join_words(format, value);
+    const uint64_t key = (uint64_t)format << 32 | value;
     struct spelled_value *slot =
         &labels->spelled[(value ^ format << 12) * UINT32_C(0x9e3779b9) >> 24];
     if (slot->key != key)

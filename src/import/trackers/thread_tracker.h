@@ -69,7 +69,7 @@ void thread_tracker_init(struct thread_tracker *threads, struct slice_tracker *s
 // A thread with no koid is a kernel thread, known by its address. That is kept apart from koids.
 static inline uint64_t thread_key(uint32_t koid, uint32_t address)
 {
-    return koid != 0 ? koid : join_words(1, address);
+    return koid != 0 ? koid : UINT64_C(1) << 32 | address;
 }
 
 static inline bool thread_has_koid(const struct thread *thread)
