@@ -80,13 +80,18 @@ static bool is_at_limit(struct label_table *labels)
     return labels->has_overflowed;
 }
 
+static uint64_t large_key(enum label_family family, uint32_t number)
+{
+    return (uint64_t)number * LABEL_FAMILIES + family;
+}
+
 static struct label *set_label(struct label_table *labels, enum label_family family,
                                uint32_t number, struct label *label)
 {
     if (number < KTRACE_NAME_IDS)
         labels->by_small_number[family][number] = label;
     else
-        map_put(&labels->by_large_number, (uint64_t)family << 32 | number, label);
+        map_put(&labels->by_large_number, large_key(family, number), label);
     return label;
 }
 
@@ -101,7 +106,7 @@ struct label *label_of_number_slow(struct label_table *labels, enum label_family
         [FAMILY_VCPU_EXIT] = {FXT_CATEGORY_VCPU, "exit"},
         [FAMILY_UNKNOWN_EVENT] = {FXT_CATEGORY_UNKNOWN, "event"},
     };
-    struct label *known = map_get(&labels->by_large_number, (uint64_t)family << 32 | number);
+    struct label *known = map_get(&labels->by_large_number, large_key(family, number));
     if (known != NULL)
         return known;
     if (number >= KTRACE_NAME_IDS && is_at_limit(labels))
