@@ -90,11 +90,21 @@ static const char *set_thread(struct options *options, struct heap *heap, const 
     return NULL;
 }
 
+static const char *set_time(struct option_time *time, const char *value)
+{
+    struct option_time parsed = {.is_given = true, .is_absolute = value[0] == '@'};
+    if (!parse_time(value + parsed.is_absolute, &parsed.ns))
+        return "a time with its unit, such as 1.5s, 200ms, 40us or @7.25s";
+    *time = parsed;
+    return NULL;
+}
+
 static const char *set_edge(struct options *options, struct option_time *edge, const char *value)
 {
-    struct option_time time = {.is_given = true, .is_absolute = value[0] == '@'};
-    if (!parse_time(value + time.is_absolute, &time.ns))
-        return "a time with its unit, such as 1.5s, 200ms, 40us or @7.25s";
+    struct option_time time = {0};
+    const char *wanted = set_time(&time, value);
+    if (wanted != NULL)
+        return wanted;
     const bool is_from = edge == &options->from;
     const struct option_time *from = is_from ? &time : &options->from;
     const struct option_time *to = is_from ? &options->to : &time;
@@ -114,6 +124,23 @@ static const char *set_to(struct options *options, struct heap *heap, const char
 {
     (void)heap;
     return set_edge(options, &options->to, value);
+}
+
+static const char *set_at(struct options *options, struct heap *heap, const char *value)
+{
+    (void)heap;
+    return set_time(&options->at, value);
+}
+
+static const char *set_top(struct options *options, struct heap *heap, const char *value)
+{
+    (void)heap;
+    uint64_t top = 0;
+    if (strcmp(value, "0") != 0 && !parse_number(value, UINT64_MAX, &top))
+        return "a whole number, or 0 for all";
+    options->top = top;
+    options->has_top = true;
+    return NULL;
 }
 
 static const char *set_rate(struct options *options, struct heap *heap, const char *value)
@@ -153,6 +180,8 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
 {"thread", set_thread},
         {"from", set_from},
         {"to", set_to},
+        {"at", set_at},
+        {"top", set_top},
         {"ticks-per-second", set_rate},
         {"provider-id", set_provider_id},
         {"generation", set_generation},

@@ -28,6 +28,9 @@ struct options {
     struct name_list threads; // the same
     struct option_time from;
     struct option_time to;
+    struct option_time at;
+    uint64_t top; // rows in a table; 0 is all
+    bool has_top;
 uint64_t ticks_per_second;  // 0 if not given
     const char *generation;     // NULL if not given; checked by the ktrace layer
     uint32_t provider_id;

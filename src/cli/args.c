@@ -20,7 +20,7 @@ static bool set_mode(struct args *args, enum mode mode)
     args->mode = mode;
     if (earlier == MODE_CONVERT || earlier == mode || wants_no_job(args))
         return true;
-    message("give only one of --dump, --check and --stats");
+    message("give only one of --dump, --check, --stats, --slowest and --why");
     return false;
 }
 
@@ -29,16 +29,19 @@ static bool apply_option(struct args *args, const struct option *option, const c
     static const enum mode modes[OPTION_ACTION_COUNT] = {
         [OPTION_DUMP] = MODE_DUMP, [OPTION_CHECK] = MODE_CHECK,     [OPTION_STATS] = MODE_STATS,
         [OPTION_HELP] = MODE_HELP, [OPTION_VERSION] = MODE_VERSION,
+        [OPTION_SLOWEST] = MODE_SLOWEST, [OPTION_WHY] = MODE_WHY,
     };
     const enum option_action action = option->action;
     args->as_json |= action == OPTION_JSON;
-    args->has_filter |= action == OPTION_FILTER;
+    args->has_filter |= action == OPTION_FILTER || action == OPTION_SAVE;
     args->is_forced |= action == OPTION_FORCE;
     args->is_strict |= action == OPTION_STRICT;
     args->is_quiet |= action == OPTION_QUIET;
     args->shows_progress |= action == OPTION_PROGRESS;
     if (action == OPTION_REPORT)
         args->report_path = value;
+    if (action == OPTION_SAVE)
+        args->save_path = value;
     if (action == OPTION_FILTER || action == OPTION_SETTING)
         args->settings[args->setting_count++] = (struct setting){option->name, value};
     return modes[action] == MODE_CONVERT || set_mode(args, modes[action]);
@@ -141,16 +144,42 @@ static bool names_an_input_alone(const struct args *args)
 static bool check_combination(const struct args *args)
 {
     if (args->as_json && args->mode == MODE_CONVERT)
-        message("--json goes with --dump, --check or --stats; a conversion has --report FILE");
+        message("--json goes with --dump, --check, --stats, --slowest or --why; a conversion has --report FILE");
     else if (args->report_path != NULL && args->mode == MODE_DUMP)
         message("--report describes a conversion, and --dump makes none");
     else if (args->operand_count == 2 && args->mode != MODE_CONVERT)
-        message("--dump, --check and --stats read one file, and print to standard output");
+        message("--dump, --check, --stats, --slowest and --why read one file, and print to standard output");
     else if (names_an_input_alone(args) && path_is_special(args->input_path))
         message("%s: no output name can be made from this one; give OUT too", args->input_path);
     else if (args->report_path != NULL && path_is_standard_output(args->report_path) &&
              path_is_standard_output(args->output_path) && !names_an_input_alone(args))
         message("standard output is in use; give --report the name of a file");
+    else
+        return true;
+    return false;
+}
+
+static bool has_setting(const struct args *args, const char *name)
+{
+    for (size_t i = 0; i < args->setting_count; i++) {
+        if (strcmp(args->settings[i].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool check_explanation(const struct args *args)
+{
+    const bool has_tables =
+        args->mode != MODE_CONVERT && args->mode != MODE_DUMP && args->mode != MODE_CHECK;
+    if (has_setting(args, "top") && !has_tables)
+        message("--top goes with --stats, --slowest or --why");
+    else if (has_setting(args, "at") && (args->mode != MODE_WHY || !has_setting(args, "thread")))
+        message("--at goes with --why and --thread: --why --thread NAME_OR_TID --at TIME");
+    else if (args->save_path != NULL && args->mode != MODE_WHY)
+        message("--save goes with --why; to cut a trace, give --from and --to, then IN OUT");
+    else if (args->save_path != NULL && path_is_standard_output(args->save_path))
+        message("standard output is in use; give --save the name of a file");
     else
         return true;
     return false;
@@ -169,7 +198,7 @@ enum exit_code args_parse(struct args *args, int argc, char **argv)
     }
     if (!parse_words(args, argc > 0 ? argv + 1 : argv))
         return CODE_USAGE;
-    if (!wants_no_job(args) && !check_combination(args))
+    if (!wants_no_job(args) && !(check_combination(args) && check_explanation(args)))
         return CODE_USAGE;
     if (names_an_input_alone(args)) {
         args->output_path = args->derived_output_path = path_with_suffix(args->input_path, ".fxt");

@@ -13,6 +13,8 @@ enum mode {
     MODE_DUMP = QUESTION_DUMP,
     MODE_CHECK = QUESTION_CHECK,
     MODE_STATS = QUESTION_STATS,
+    MODE_SLOWEST = QUESTION_SLOWEST,
+    MODE_WHY = QUESTION_WHY,
     MODE_HELP,
     MODE_VERSION,
 };
@@ -28,6 +30,7 @@ struct args {
     const char *input_path;
     const char *output_path;
     const char *report_path; // NULL if not asked for
+    const char *save_path;   // the same
     struct setting *settings;
     size_t setting_count;
     size_t operand_count;

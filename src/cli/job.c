@@ -20,6 +20,7 @@ FILE *scratch;
     struct input input;
     struct output output;
     struct output report;
+    struct output saved;
 };
 
 static void undo_outputs(void *context)
@@ -27,6 +28,7 @@ static void undo_outputs(void *context)
     struct job *job = context;
     output_undo(&job->output);
     output_undo(&job->report);
+    output_undo(&job->saved);
 }
 
 static bool seek_scratch(FILE *file, uint64_t offset)
@@ -60,7 +62,12 @@ static enum ktrace2fxt_status make_converter(struct job *job)
     job->converter = ktrace2fxt_new(output_write, &job->output);
     if (job->converter == NULL)
         return KTRACE2FXT_NO_MEMORY;
-    pipeline_ask(job->converter, (struct question){(enum question_kind)args->mode, args->as_json, args->report_path != NULL});
+    pipeline_ask(job->converter, (struct question){.kind = (enum question_kind)args->mode,
+                                                   .as_json = args->as_json,
+                                                   .needs_report = args->report_path != NULL,
+                                                   .file = args->input_path,
+                                                   .save = args->save_path != NULL ? output_write : NULL,
+                                                   .save_context = &job->saved});
     enum ktrace2fxt_status status = KTRACE2FXT_OK;
     for (size_t i = 0; i < args->setting_count && status == KTRACE2FXT_OK; i++)
         status = ktrace2fxt_set(job->converter, args->settings[i].name, args->settings[i].value);
@@ -72,11 +79,14 @@ static bool open_files(struct job *job)
     const struct args *args = job->args;
     const bool is_trace = args->mode == MODE_CONVERT;
     const bool has_report = args->report_path != NULL;
+    const bool saves = args->save_path != NULL;
     if (!input_open(&job->input, args->input_path))
         return false;
-    if (!path_is_special(args->output_path) || (has_report && !path_is_special(args->report_path)))
+    if (!path_is_special(args->output_path) || (has_report && !path_is_special(args->report_path)) ||
+        (saves && !path_is_special(args->save_path)))
         interrupt_catch(undo_outputs, job);
     return output_open(&job->output, args->output_path, is_trace, args, &job->input) &&
+           (!saves || output_open(&job->saved, args->save_path, true, args, &job->input)) &&
            (!has_report || output_open(&job->report, args->report_path, false, args, &job->input));
 }
 
@@ -118,6 +128,16 @@ static bool write_report(struct job *job)
         return output_is_apart(&job->report, &job->output);
     message_cannot(job->report.name, "write", job->report.error);
     return false;
+}
+
+static bool keep_saved(struct job *job)
+{
+    if (job->saved.size == 0) {
+        message("%s: not written, as there is no operation to explain", job->saved.name);
+        return false;
+    }
+    return output_is_apart(&job->saved, &job->output) &&
+           output_is_apart(&job->report, &job->saved) && output_commit(&job->saved);
 }
 
 static enum exit_code conclude(const struct job *job)
@@ -166,6 +186,7 @@ struct progress progress = {0};
         progress_start(&progress, input_size(&job->input));
     status = pump(job, &progress);
     const bool is_written = output_close(&job->output);
+    const bool is_saved = output_close(&job->saved);
     progress_end(&progress);
 
     if (was_read_far_enough(job))
@@ -174,13 +195,16 @@ struct progress progress = {0};
         input_explain_failure(&job->input);
         return CODE_FAILED;
     }
-    if (!is_written) {
-        message_cannot(job->output.name, "write", job->output.error);
+    if (!is_written || !is_saved) {
+        const struct output *failed = is_written ? &job->saved : &job->output;
+        message_cannot(failed->name, "write", failed->error);
         return CODE_FAILED;
     }
     if (status != KTRACE2FXT_OK)
         return explain_status(job, status);
     if (args->report_path != NULL && !write_report(job))
+        return CODE_FAILED;
+    if (args->save_path != NULL && !keep_saved(job))
         return CODE_FAILED;
     if (!output_commit(&job->output) || !output_commit(&job->report))
         return CODE_FAILED;
@@ -193,6 +217,7 @@ enum exit_code job_run(const struct args *args)
     const enum exit_code code = run(&job);
     output_close(&job.output);
     output_close(&job.report);
+    output_close(&job.saved);
     undo_outputs(&job);
     ktrace2fxt_free(job.converter);
 if (job.scratch != NULL)

@@ -17,7 +17,12 @@ static const struct option options[] = {
      "print one line for each record", OPTION_DUMP, 0},
     {NULL, "check", NULL, "say what is wrong with it", OPTION_CHECK, 0},
     {NULL, "stats", NULL, "say where the time went", OPTION_STATS, 0},
+    {NULL, "slowest", NULL, "list the slowest operations, each with its cause", OPTION_SLOWEST, 0},
+    {NULL, "why", NULL, "explain the slowest one, step by step", OPTION_WHY, 0},
     {NULL, "json", NULL, "print any of these as JSON", OPTION_JSON, 0},
+    {NULL, "top", "N", "rows in each table; 0 is all", OPTION_SETTING, 0},
+    {NULL, "at", "TIME", "with --why and --thread: the one under way then", OPTION_SETTING, 0},
+    {NULL, "save", "FILE", "with --why: write that stretch for Perfetto", OPTION_SAVE, 0},
 
     {"Keep a part of the trace", "groups", "LIST", "these categories, such as sched,syscall",
      OPTION_FILTER, 0},
@@ -106,7 +111,7 @@ static void print_option(const struct option *option)
 void option_print_help(void)
 {
     puts("Usage: " PROGRAM_NAME " [OPTIONS] [IN [OUT]]\n"
-         "       " PROGRAM_NAME " --dump|--check|--stats [OPTIONS] [IN]\n"
+         "       " PROGRAM_NAME " --dump|--check|--stats|--slowest|--why [OPTIONS] [IN]\n"
          "\n"
          "Converts a Zircon kernel trace (ktrace) to the Fuchsia trace format (FXT), which\n"
          "Perfetto opens. With IN alone, OUT is IN with the suffix .fxt. A name of -, or\n"

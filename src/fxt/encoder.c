@@ -62,7 +62,7 @@ static void put_args(struct fxt_draft *draft, size_t longest)
     }
 }
 
-// Each of these two writes the words behind the time, and returns the header's own fields.
+// Each of these three writes the words behind the time or koid, and returns the header's own fields.
 static uint64_t put_event(struct fxt_draft *draft, size_t longest)
 {
     const struct fxt_record *record = &draft->record;
@@ -100,16 +100,26 @@ static uint64_t put_scheduling(struct fxt_draft *draft, size_t longest)
            fxt_put(FXT_SWITCH_STATE, record->state);
 }
 
+static uint64_t put_object(struct fxt_draft *draft, size_t longest)
+{
+    const uint64_t name = put_text(draft, draft->record.name, longest);
+    put_args(draft, longest);
+    return fxt_put(FXT_RECORD_TYPE, FXT_RECORD_KERNEL_OBJECT) |
+           fxt_put(FXT_OBJECT_TYPE, draft->record.type) | fxt_put(FXT_OBJECT_NAME, name) |
+           fxt_put(FXT_OBJECT_ARG_COUNT, draft->record.arg_count);
+}
+
 void fxt_draft_encode(struct fxt_draft *draft)
 {
     const bool is_event = draft->record.kind == FXT_KIND_EVENT;
-    assert(is_event || fxt_record_is_scheduling(&draft->record));
+    const bool is_object = draft->record.kind == FXT_KIND_KERNEL_OBJECT;
+    assert(is_event || is_object || fxt_record_is_scheduling(&draft->record));
     uint64_t fields = 0;
     draft->size = SIZE_MAX;
     for (size_t longest = sizeof draft->bytes; draft->size > sizeof draft->bytes; longest /= 2) {
         draft->size = FXT_WORD;
-        put_word(draft, draft->record.ticks);
-        fields = is_event ? put_event(draft, longest) : put_scheduling(draft, longest);
+        put_word(draft, is_object ? draft->record.id : draft->record.ticks);
+        fields = (is_event ? put_event : is_object ? put_object : put_scheduling)(draft, longest);
     }
     put_word_at(draft, 0, fields | fxt_put(FXT_RECORD_WORDS, draft->size / FXT_WORD));
 }

@@ -1,4 +1,4 @@
-// Turns a decoded event or scheduling record, perhaps changed, back into bytes. Its strings and
+// Turns a decoded event, scheduling record or kernel object, perhaps changed, back into bytes. Its strings and
 // threads are written inline, so it means the same wherever it goes in its provider's sections.
 #ifndef FXT_ENCODER_H
 #define FXT_ENCODER_H

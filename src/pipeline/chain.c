@@ -5,6 +5,7 @@
 #include "analysis/dump/dump_ktrace.h"
 #include "analysis/stats/stats.h"
 #include "fxt/problems.h"
+#include "pipeline/explain.h"
 #include "pipeline/source.h"
 #include "stages/copy.h"
 #include "stages/cut.h"
@@ -31,12 +32,23 @@ struct chain {
     struct diagnostics unasked; // what this mode does not tell
     struct dump dump;
     struct ktrace_dump ktrace_dump;
+    struct saved_stretch saved;
     struct printer text;
 };
 
 static bool is_asked(const struct chain *chain, enum question_kind kind)
 {
     return chain->request->question.kind == kind;
+}
+
+static bool explains(const struct chain *chain)
+{
+    return is_asked(chain, QUESTION_SLOWEST) || is_asked(chain, QUESTION_WHY);
+}
+
+static bool writes_trace(const struct chain *chain)
+{
+    return is_asked(chain, QUESTION_NONE) || chain->request->question.save != NULL;
 }
 
 static bool dumps_ktrace(const struct chain *chain)
@@ -63,6 +75,8 @@ static void put(void *context, const struct fxt_record *record)
         fxt_report_record(&chain->report->diagnostics, record);
     if (chain->writer.put != NULL)
         chain->writer.put(chain->writer.context, record);
+    if (chain->saved.sink.put != NULL)
+        chain->saved.sink.put(chain->saved.sink.context, record);
     if (chain->has_timeline)
         timeline_add(&chain->timeline, record);
     else if (is_asked(chain, QUESTION_DUMP))
@@ -89,7 +103,7 @@ static void note_fxt_input(struct chain *chain, const struct head *head)
     warn_of_ignored(chain, options->wakeups, "wakeups", "the input is FXT, and keeps the records that it has");
     warn_of_ignored(chain, options->has_provider_id && (is_finished || !converts), "provider-id",
                     converts ? "a finished FXT file keeps its providers" : "no trace is written");
-    warn_of_ignored(chain, options->ticks_per_second != 0 && is_finished && converts, "ticks-per-second",
+    warn_of_ignored(chain, options->ticks_per_second != 0 && is_finished && writes_trace(chain), "ticks-per-second",
                     "a finished FXT file keeps its rates");
 }
 
@@ -103,7 +117,7 @@ static struct fxt_output *open_stages(struct chain *chain)
     // A capture is checked by converting it.
     const bool checks_capture = is_asked(chain, QUESTION_CHECK) && chain->kind == INPUT_KTRACE;
     const bool cuts = options_have_filter(options) && (converts || checks_capture || request->question.needs_report);
-    chain->has_timeline = is_asked(chain, QUESTION_STATS) || (is_asked(chain, QUESTION_CHECK) && !checks_capture);
+    chain->has_timeline = is_asked(chain, QUESTION_STATS) || explains(chain) || (is_asked(chain, QUESTION_CHECK) && !checks_capture);
     chain->has_reader = cuts || chain->has_timeline || !chain->has_source;
     fxt_output_init(&chain->output, &request->heap, converts ? request->write : discard, request->context);
     if (!chain->has_reader)
@@ -111,7 +125,7 @@ static struct fxt_output *open_stages(struct chain *chain)
 
     fxt_reader_init(&chain->reader, &request->heap, (struct fxt_sink){put, NULL, chain});
     chain->reader.reads_source_notes = cuts && chain->kind == INPUT_KTRACE;
-    chain->reader.decoder.given_rate = converts ? 0 : options->ticks_per_second;
+    chain->reader.decoder.given_rate = writes_trace(chain) ? 0 : options->ticks_per_second;
     if (cuts || converts) {
         fxt_write_magic(&chain->output);
         chain->writer = (struct fxt_sink){copy_record, NULL, &chain->output};
@@ -122,6 +136,7 @@ static struct fxt_output *open_stages(struct chain *chain)
     if (chain->has_timeline)
         timeline_init(&chain->timeline, &request->scratch, TIMELINE_BUDGET, options, &chain->reader.extent,
                       is_asked(chain, QUESTION_CHECK) ? diagnostics : &chain->unasked);
+    explain_start_saving(&chain->saved, request, &chain->reader);
     fxt_output_init(&chain->converted, &request->heap, read_converted, &chain->reader);
     return &chain->converted;
 }
@@ -145,7 +160,7 @@ enum ktrace2fxt_status chain_open(struct chain **opened, struct request *request
         return ktrace_dump_open(&chain->ktrace_dump, &chain->dump, head, &report->diagnostics, error);
     // --dump and --check show a kernel's buffer as it is.
     chain->has_source = chain->kind == INPUT_KTRACE ||
-                        (chain->kind == INPUT_KERNEL_FXT && (is_asked(chain, QUESTION_NONE) || is_asked(chain, QUESTION_STATS)));
+                        (chain->kind == INPUT_KERNEL_FXT && (is_asked(chain, QUESTION_NONE) || is_asked(chain, QUESTION_STATS) || explains(chain)));
     struct fxt_output *output = open_stages(chain);
     return chain->has_source ? source_open(&chain->source, request, head, output, chain->reader.reads_source_notes, error)
                              : KTRACE2FXT_OK;
@@ -157,7 +172,7 @@ static bool conclude_call(struct chain *chain)
     const struct fxt_output *output = has_only_read ? &chain->converted : &chain->output;
     chain->report->output_bytes = output->bytes;
     chain->report->output_records = output->records;
-    return !chain->output.failed && !chain->text.failed;
+    return !chain->output.failed && !chain->text.failed && !chain->saved.output.failed;
 }
 
 bool chain_feed(struct chain *chain, const uint8_t *bytes, size_t size)
@@ -190,6 +205,9 @@ static void answer_from_timeline(struct chain *chain)
     timeline_finish(&chain->timeline);
     if (is_asked(chain, QUESTION_CHECK)) {
         replay_timeline(&chain->timeline, NULL);
+    } else if (explains(chain)) {
+        explain_answer(chain->request, &chain->timeline, &chain->text, &chain->saved);
+        stats_warn_of_skew(&chain->unasked, diagnostics);
     } else {
         stats_gather(&stats, &chain->timeline, diagnostics);
         stats_warn_of_skew(&chain->unasked, diagnostics);

@@ -10,12 +10,17 @@ enum question_kind {
     QUESTION_DUMP,
     QUESTION_CHECK,
     QUESTION_STATS,
+    QUESTION_SLOWEST,
+    QUESTION_WHY,
 };
 
 struct question {
     enum question_kind kind;
     bool as_json;
     bool needs_report; // whose counts of filtered records take a cut
+    const char *file;  // the input's name, or NULL; it must outlive the converter
+    ktrace2fxt_write_fn *save; // with QUESTION_WHY, takes the stretch as a trace; or NULL
+    void *save_context;
 };
 
 struct request {

@@ -26,6 +26,9 @@ enum mark {
     MARK_CONTINUED = 1 << 2,
     MARK_CLIPPED = 1 << 3,
     MARK_INFERRED = 1 << 4,
+    // These two stand for a wait's `reason`.
+    MARK_FOR_MUTEX = 1 << 5,
+    MARK_FOR_READ_LOCK = 1 << 6,
 };
 
 enum {

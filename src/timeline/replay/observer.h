@@ -8,6 +8,9 @@
 // In place of an event's `word`, for an end that has no record of its own.
 #define NO_RECORD UINT32_MAX
 
+struct replay;
+struct stacked_slice;
+
 // An instant is a slice of no length, and an async span counts as one.
 struct replay_slice {
     const struct timeline_event *start;
@@ -17,6 +20,8 @@ struct replay_slice {
     uint64_t on_cpu_ns;
     uint64_t self_ns;                 // less the slices inside it
     const struct event_label *parent; // NULL if it is outermost
+    const struct stacked_slice *around; // outermost first; NULL for an async span
+    size_t depth; // how many those are
     uint32_t detail;
     unsigned marks;  // enum mark
     bool never_ends; // so it is taken to last as long as the trace
@@ -55,6 +60,9 @@ struct replay_observer {
     void (*on_arrow)(void *context, const struct arrow_end *from, const struct arrow_end *to);
     // An end or a switch-out with no start, of a chosen thread. May be NULL.
     void (*on_lone_end)(void *context, const struct timeline_event *event);
+    // Every event, whatever the filters, once it has been played. May be NULL.
+    void (*on_event)(void *context, const struct replay *replay,
+                     const struct timeline_event *event);
 };
 
 #endif

@@ -192,8 +192,11 @@ void replay_timeline(struct timeline *timeline, const struct replay_observer *ob
     }
     replay_init_flows(&replay);
     for (const struct timeline_event *event = sorter_next(timeline->events); event != NULL;
-         event = sorter_next(timeline->events))
+         event = sorter_next(timeline->events)) {
         replay_event(&replay, event);
+        if (observer != NULL && observer->on_event != NULL)
+            observer->on_event(observer->context, &replay, event);
+    }
     for (uint32_t number = 0; number < track_count; number++) {
         replay_finish_slices(&replay, &replay.tracks[number]);
         if (replay.tracks[number].presence == PRESENCE_ON_CPU)

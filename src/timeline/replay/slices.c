@@ -34,6 +34,8 @@ void replay_hand_over(struct replay *replay, const struct track_state *track,
         .parent = track != NULL && slice != track->stack
                       ? timeline_label(replay->timeline, &slice[-1].start)
                       : NULL,
+        .around = track != NULL ? track->stack : NULL,
+        .depth = track != NULL ? (size_t)(slice - track->stack) : 0,
         .detail = start->detail,
         .marks = start->marks |
                  (length_ns != slice->end_ns - start->ns ? (unsigned)MARK_CLIPPED : 0) |

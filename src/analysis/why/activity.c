@@ -1,0 +1,68 @@
+#include "analysis/why/activity.h"
+
+#include "fxt/names.h"
+
+#define CONTENTION FXT_KERNEL_PREFIX "contention"
+
+static const struct {
+    const char *category;
+    const char *name;
+    struct activity activity;
+} known[] = {
+    {FXT_CATEGORY_SYSCALL, "nanosleep", {.is_wait = true, .is_sleep = true}},
+    {FXT_CATEGORY_SYSCALL, "object_wait_one", {.is_wait = true}},
+    {FXT_CATEGORY_SYSCALL, "object_wait_many", {.is_wait = true}},
+    {FXT_CATEGORY_SYSCALL, "handle_wait_one", {.is_wait = true}},
+    {FXT_CATEGORY_SYSCALL, "handle_wait_many", {.is_wait = true}},
+    {FXT_CATEGORY_SYSCALL, "waitset_wait", {.is_wait = true}},
+    {FXT_CATEGORY_SYSCALL, "port_wait", {.is_wait = true}},
+    {FXT_CATEGORY_SYSCALL, "interrupt_wait", {.is_wait = true}},
+    {FXT_CATEGORY_SYSCALL, "futex_wait", {.is_wait = true, .reason = WAIT_FUTEX}},
+    {FXT_CATEGORY_SYSCALL, "channel_call", {.reason = WAIT_CALL}},
+    {FXT_CATEGORY_SYSCALL, "channel_call_noretry", {.reason = WAIT_CALL}},
+    {FXT_CATEGORY_SYSCALL, "channel_call_finish", {.reason = WAIT_CALL}},
+    {FXT_CATEGORY_SYSCALL, "channel_call_etc_noretry", {.reason = WAIT_CALL}},
+    {FXT_CATEGORY_SYSCALL, "channel_call_etc_finish", {.reason = WAIT_CALL}},
+    {FXT_CATEGORY_IPC, FXT_NAME_WAIT_ONE, {.is_wait = true}},
+    {FXT_CATEGORY_IPC, FXT_NAME_PORT_WAIT, {.is_wait = true}},
+    {FXT_CATEGORY_SCHED, FXT_NAME_BLOCKED, {.is_wait = true}},
+    {FXT_CATEGORY_SCHED, FXT_NAME_FUTEX_WAIT, {.is_wait = true, .reason = WAIT_FUTEX}},
+    {FXT_CATEGORY_SCHED, FXT_NAME_MUTEX_BLOCK, {.is_wait = true, .reason = WAIT_MUTEX}},
+    {FXT_CATEGORY_VCPU, "wait:interrupt", {.is_wait = true}},
+    {FXT_CATEGORY_VCPU, "wait:port", {.is_wait = true}},
+    {FXT_CATEGORY_ARCH, "wait:interrupt", {.is_wait = true}},
+    {FXT_CATEGORY_ARCH, "wait:port", {.is_wait = true}},
+    {FXT_CATEGORY_IRQ, FXT_NAME_ACCESS_FAULT, {.is_fault = true}},
+    {FXT_CATEGORY_VM, FXT_NAME_ACCESS_FAULT, {.is_fault = true}},
+    {CONTENTION, "Futex::Wait", {.is_wait = true, .reason = WAIT_FUTEX}},
+    {CONTENTION, "Mutex::AcquireContended", {.is_wait = true, .reason = WAIT_MUTEX}},
+    {CONTENTION, "ContendedReadAcquire", {.is_wait = true, .reason = WAIT_READ_LOCK}},
+    {CONTENTION, "ContendedWriteAcquire", {.is_wait = true, .reason = WAIT_WRITE_LOCK}},
+    {CONTENTION, "contend_futex", {.is_futex_flow = true}},
+};
+
+static struct activity activity_of(const struct event_label *label)
+{
+    const char *category = label->category->text;
+    struct activity activity = {0};
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (strcmp(label->name->text, known[i].name) == 0 &&
+            strcmp(category, known[i].category) == 0)
+            activity = known[i].activity;
+    }
+    activity.label = label;
+    activity.is_in_kernel = strncmp(category, FXT_KERNEL_PREFIX, strlen(FXT_KERNEL_PREFIX)) == 0;
+    activity.is_fault |= label->role == ROLE_PAGE_FAULT;
+    activity.is_annotation = label->role == ROLE_LOSS || strcmp(category, WHY_CATEGORY) == 0;
+    activity.is_kept = label->is_kept;
+    return activity;
+}
+
+struct activity *activity_table(const struct timeline *timeline)
+{
+    const struct list *labels = &timeline->labels.all;
+    struct activity *table = heap_alloc(timeline->heap, labels->count, sizeof *table);
+    for (size_t i = 0; i < labels->count; i++)
+        table[i] = activity_of(labels->items[i]);
+    return table;
+}

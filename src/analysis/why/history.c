@@ -1,0 +1,402 @@
+#include "analysis/why/history.h"
+
+#include "timeline/replay/state.h"
+
+// Later than any event.
+#define NEVER UINT64_MAX
+
+struct loss_marker {
+    uint64_t ns;
+    uint32_t label;
+};
+
+struct wake {
+    uint64_t ns; // NEVER if none is recorded
+    uint32_t waker;
+    bool is_inferred;
+};
+
+// A thread's time off the CPU, and the run that follows it. They are noted when that run ends, as
+// what tells of the wait can come after the switch-in.
+struct turn {
+    uint64_t off_ns;
+    uint64_t on_ns;        // NEVER until then
+    enum path_state state; // in which it left the CPU; unknown before its first switch
+    enum wait_reason reason;
+    uint32_t label;
+    struct wake wake;
+    size_t earlier_losses;
+    uint16_t cpu;
+    bool is_scheduled; // any switch has named the thread
+};
+
+struct cpu_state {
+    uint32_t holder;
+    uint32_t open_interrupts;
+    uint64_t interrupt_end_ns;
+    bool has_switched;
+};
+
+struct history {
+    struct timeline *timeline;
+    const struct activity *activities;
+    struct sorter *changes;
+    struct turn *turns; // by track
+    struct cpu_state *cpus;
+    struct loss_marker *losses;
+    size_t loss_count;
+    size_t loss_capacity;
+    bool is_in_gap;
+    bool has_syscalls;
+};
+
+struct history *history_new(struct timeline *timeline, const struct activity *activities,
+                            struct sorter *changes)
+{
+    const size_t track_count = timeline->selection.tasks.threads.count;
+    struct history *history = heap_alloc(timeline->heap, 1, sizeof *history);
+    *history = (struct history){
+        .timeline = timeline,
+        .activities = activities,
+        .changes = changes,
+        .turns = heap_alloc(timeline->heap, track_count, sizeof(struct turn)),
+        .cpus = heap_alloc(timeline->heap, timeline->cpu_count, sizeof(struct cpu_state)),
+    };
+    for (size_t i = 0; i < track_count; i++)
+        history->turns[i] = (struct turn){.on_ns = NEVER, .label = NO_LABEL, .wake.ns = NEVER};
+    for (size_t i = 0; i < timeline->labels.all.count; i++)
+        history->has_syscalls |= activities[i].label->role == ROLE_SYSCALL;
+    return history;
+}
+
+static struct change *add_change(struct history *history, enum change_kind kind, uint64_t ns,
+                                 uint32_t track)
+{
+    struct change *change = sorter_add(history->changes, sizeof *change);
+    memset(change, 0, sizeof *change);
+    change->key = ~ns;
+    change->kind = kind & 7U;
+    change->track = track;
+    change->waker = NO_TRACK;
+    change->label = NO_LABEL;
+    return change;
+}
+
+// ---- A thread's turns ----
+
+// Returns NULL for a stretch of no length: so no two states of one thread ever tie.
+static struct change *add_state(struct history *history, uint32_t track, enum path_state state,
+                                uint64_t from_ns, uint64_t to_ns)
+{
+    if (from_ns >= to_ns)
+        return NULL;
+    struct change *change = add_change(history, CHANGE_STATE, to_ns, track);
+    change->state = state & 7U;
+    change->cpu = history->turns[track].cpu;
+    change->label = state == PATH_RUNNING ? NO_LABEL : history->turns[track].label;
+    return change;
+}
+
+static void add_wait(struct history *history, uint32_t track, uint64_t from_ns, uint64_t to_ns,
+                     struct wake wake)
+{
+    const struct turn *turn = &history->turns[track];
+    const bool has_wake = wake.ns != NEVER;
+    const enum path_state state =
+        has_wake && turn->state != PATH_SLEEPING ? PATH_BLOCKED : turn->state;
+    struct change *change = add_state(history, track, state, from_ns, to_ns);
+    if (change == NULL || (state != PATH_BLOCKED && state != PATH_SLEEPING))
+        return;
+    change->reason = turn->reason & 7U;
+    change->has_wake = has_wake;
+    change->is_inferred = wake.is_inferred;
+    // A timer ends a sleep, whichever thread it interrupts.
+    change->waker = has_wake && state == PATH_BLOCKED ? wake.waker : NO_TRACK;
+}
+
+// Where records were lost meanwhile, the thread may have run and blocked again unseen.
+static void add_time_off_cpu(struct history *history, uint32_t track, uint64_t to_ns)
+{
+    const struct turn *turn = &history->turns[track];
+    const struct wake no_wake = {.ns = NEVER};
+    struct wake wake = turn->wake;
+    const struct loss_marker *loss =
+        turn->earlier_losses < history->loss_count ? &history->losses[turn->earlier_losses] : NULL;
+    const uint64_t lost_ns = loss != NULL ? min_u64(loss->ns, to_ns) : to_ns;
+    const uint64_t woken_ns = min_u64(max_u64(wake.ns, turn->off_ns), to_ns);
+    uint64_t unknown_from_ns = lost_ns;
+    if (wake.ns == NEVER) {
+        add_wait(history, track, turn->off_ns, lost_ns, no_wake);
+    } else if (woken_ns <= lost_ns) {
+        add_wait(history, track, turn->off_ns, woken_ns, wake);
+        struct change *runnable = add_state(history, track, PATH_RUNNABLE, woken_ns, lost_ns);
+        if (runnable != NULL)
+            runnable->is_inferred = wake.is_inferred;
+    } else {
+        wake.is_inferred = true;
+        add_wait(history, track, turn->off_ns, lost_ns, no_wake);
+        add_wait(history, track, lost_ns, woken_ns, wake);
+        add_state(history, track, PATH_RUNNABLE, woken_ns, to_ns);
+        unknown_from_ns = to_ns;
+    }
+    struct change *unknown = add_state(history, track, PATH_UNKNOWN, unknown_from_ns, to_ns);
+    if (unknown != NULL && loss != NULL)
+        unknown->label = loss->label;
+}
+
+static void end_turn(struct history *history, uint32_t track, uint64_t ns)
+{
+    const struct turn *turn = &history->turns[track];
+    add_time_off_cpu(history, track, min_u64(turn->on_ns, ns));
+    struct change *run = add_state(history, track, PATH_RUNNING, turn->on_ns, ns);
+    if (run != NULL && history->loss_count > 0) {
+        const uint64_t lost_ns = history->losses[history->loss_count - 1].ns;
+        run->is_inferred = lost_ns > turn->on_ns && lost_ns < ns;
+    }
+}
+
+static enum wait_reason reason_of_marks(unsigned marks)
+{
+    if ((marks & MARK_FOR_MUTEX) != 0)
+        return WAIT_MUTEX;
+    return (marks & MARK_FOR_READ_LOCK) != 0 ? WAIT_READ_LOCK : WAIT_OTHER;
+}
+
+static void note_reason(struct turn *turn, enum wait_reason reason)
+{
+    turn->reason = reason > turn->reason ? reason : turn->reason;
+}
+
+// The thread is said to be in its outermost slice of the kernel's, or else its innermost.
+static void read_open_slices(const struct history *history, const struct track_state *track,
+                             struct turn *turn)
+{
+    bool is_in_kernel = false;
+    bool is_asleep = false;
+    for (size_t level = 0; level < track->depth; level++) {
+        const struct stacked_slice *slice = &track->stack[level];
+        const struct activity *activity = &history->activities[slice->start.label];
+        if (slice->end_ns <= turn->off_ns)
+            continue;
+        if (!is_in_kernel && (activity->label->role == ROLE_SYSCALL || activity->is_fault ||
+                              !activity->is_in_kernel))
+            turn->label = slice->start.label;
+        is_in_kernel |= activity->is_in_kernel;
+        is_asleep = activity->is_sleep;
+        note_reason(turn, activity->reason);
+        note_reason(turn, reason_of_marks(slice->start.marks));
+    }
+    if (is_asleep && turn->state == PATH_BLOCKED)
+        turn->state = PATH_SLEEPING;
+}
+
+static enum path_state state_after(uint8_t outgoing_state)
+{
+    if (outgoing_state <= FXT_THREAD_RUNNING)
+        return PATH_RUNNABLE;
+    return outgoing_state < FXT_THREAD_DEAD ? PATH_BLOCKED : PATH_UNKNOWN;
+}
+
+static void start_turn(struct history *history, uint32_t track, const struct timeline_event *event,
+                       enum path_state state)
+{
+    const size_t losses = history->loss_count;
+    const bool is_at_loss = losses > 0 && history->losses[losses - 1].ns == event->ns;
+    history->turns[track] = (struct turn){
+        .off_ns = event->ns,
+        .on_ns = NEVER,
+        .state = state,
+        .label = NO_LABEL,
+        .wake.ns = NEVER,
+        .earlier_losses = losses - is_at_loss,
+        .cpu = event->cpu,
+        .is_scheduled = true,
+    };
+}
+
+static void switch_out(struct history *history, const struct replay *replay,
+                       const struct timeline_event *event, bool is_first_on_cpu)
+{
+    struct turn *turn = &history->turns[event->track];
+    if (!turn->is_scheduled && is_first_on_cpu && history->loss_count == 0)
+        turn->on_ns = history->timeline->extent->first_ns;
+    else if (turn->on_ns == NEVER)
+        turn->state = PATH_UNKNOWN; // its switch-in is missing
+    end_turn(history, event->track, event->ns);
+    start_turn(history, event->track, event, state_after(event->state));
+    read_open_slices(history, &replay->tracks[event->track], turn);
+}
+
+static void switch_in(struct history *history, const struct timeline_event *event)
+{
+    struct turn *turn = &history->turns[event->incoming];
+    if (turn->on_ns != NEVER) {
+        // Its switch-out is missing, so nothing says how long it ran.
+        add_time_off_cpu(history, event->incoming, turn->on_ns);
+        const uint64_t since_ns = turn->on_ns;
+        start_turn(history, event->incoming, event, PATH_UNKNOWN);
+        turn->off_ns = since_ns;
+    }
+    turn->on_ns = event->ns;
+    turn->cpu = event->cpu;
+    turn->is_scheduled = true;
+}
+
+static void add_switch(struct history *history, const struct replay *replay,
+                       const struct timeline_event *event)
+{
+    struct cpu_state *cpu = &history->cpus[event->cpu];
+    add_change(history, CHANGE_HOLDER, event->ns, event->track)->cpu = event->cpu;
+    if (event->track != IDLE_TRACK)
+        switch_out(history, replay, event, !cpu->has_switched);
+    if (event->incoming != IDLE_TRACK)
+        switch_in(history, event);
+    cpu->holder = event->incoming;
+    cpu->has_switched = true;
+}
+
+// ---- Wakes ----
+
+// A CPU's track, an idle thread and a made-up thread have no past to follow.
+static uint32_t waker_with_past(const struct history *history, uint32_t waker, uint32_t woken)
+{
+    return waker != NO_TRACK && waker != woken && history->turns[waker].is_scheduled ? waker
+                                                                                     : NO_TRACK;
+}
+
+static bool is_in_kernel(const struct history *history, const struct track_state *track,
+                         uint64_t ns)
+{
+    bool is_inside = false;
+    for (size_t level = 0; level < track->depth; level++)
+        is_inside |= track->stack[level].end_ns >= ns &&
+                     history->activities[track->stack[level].start.label].is_in_kernel;
+    return is_inside;
+}
+
+// A kernel's record of a wake in an interrupt names the thread that was interrupted. A program
+// can only wake a thread from inside the kernel, so that tells even where no interrupt is logged.
+static bool was_interrupted(const struct history *history, const struct replay *replay,
+                            uint32_t waker, uint64_t ns)
+{
+    const struct cpu_state *cpu = &history->cpus[history->turns[waker].cpu];
+    if (cpu->open_interrupts > 0 || cpu->interrupt_end_ns >= ns)
+        return true;
+    return history->has_syscalls && replay_thread(replay, waker)->process->pid != 0 &&
+           !is_in_kernel(history, &replay->tracks[waker], ns);
+}
+
+static void add_wakeup(struct history *history, const struct replay *replay,
+                       const struct timeline_event *event)
+{
+    struct turn *turn = &history->turns[event->track];
+    if (turn->on_ns < event->ns || turn->state == PATH_RUNNABLE || turn->wake.ns != NEVER)
+        return;
+    const uint32_t waker = waker_with_past(history, event->incoming, event->track);
+    const bool is_thread = waker != NO_TRACK && !was_interrupted(history, replay, waker, event->ns);
+    turn->wake = (struct wake){event->ns, is_thread ? waker : NO_TRACK, false};
+}
+
+void history_add_arrow(struct history *history, const struct arrow_end *from,
+                       const struct arrow_end *to)
+{
+    const uint32_t track = to->event.track;
+    struct turn *turn = &history->turns[track];
+    // Today's kernel has the waiter end its own flow if no thread woke it.
+    if (history->activities[to->event.label].is_futex_flow && from->event.track == track &&
+        from->event.ns <= turn->off_ns)
+        turn->wake.waker = NO_TRACK;
+    if (from->label->role == ROLE_WAKE && to->label->role == ROLE_WOKEN &&
+        turn->state != PATH_RUNNABLE && from->event.ns <= turn->on_ns)
+        turn->wake =
+            (struct wake){from->event.ns, waker_with_past(history, from->event.track, track),
+                          ((from->marks | to->marks) & MARK_INFERRED) != 0};
+}
+
+// ---- Other events ----
+
+static void add_interrupt(struct history *history, const struct timeline_event *event)
+{
+    uint16_t number = 0;
+    if (!event_thread_is_cpu(history->timeline->tracks[event->track].thread, &number) ||
+        number >= history->timeline->cpu_count)
+        return;
+    struct cpu_state *cpu = &history->cpus[number];
+    if (event->type == EVENT_SPAN)
+        cpu->interrupt_end_ns = max_u64(cpu->interrupt_end_ns, event->end_ns);
+    else if (event->type == EVENT_BEGIN)
+        cpu->open_interrupts++;
+    else if (event->type == EVENT_END && cpu->open_interrupts > 0)
+        cpu->open_interrupts--;
+}
+
+static void add_loss(struct history *history, const struct timeline_event *event)
+{
+    history->losses = list_make_room(history->timeline->heap, history->losses, history->loss_count,
+                                     &history->loss_capacity, sizeof *history->losses);
+    history->losses[history->loss_count++] = (struct loss_marker){event->ns, event->label};
+    history->is_in_gap = true;
+}
+
+// A gap lasts until the kernel's next record. A program may have gone on logging meanwhile.
+static void end_gap(struct history *history, uint64_t ns)
+{
+    const struct loss_marker *loss = &history->losses[history->loss_count - 1];
+    if (ns <= loss->ns)
+        return;
+    add_change(history, CHANGE_GAP_START, loss->ns, NO_TRACK);
+    add_change(history, CHANGE_GAP_END, ns, NO_TRACK)->label = loss->label;
+    history->is_in_gap = false;
+}
+
+void history_add_event(struct history *history, const struct replay *replay,
+                       const struct timeline_event *event)
+{
+    const bool is_scheduling = event->type == EVENT_SWITCH || event->type == EVENT_WAKEUP;
+    const struct activity *activity = is_scheduling ? NULL : &history->activities[event->label];
+    if (history->is_in_gap && (is_scheduling || activity->is_in_kernel || activity->is_annotation))
+        end_gap(history, event->ns);
+    if (event->type == EVENT_SWITCH)
+        add_switch(history, replay, event);
+    else if (is_scheduling)
+        add_wakeup(history, replay, event);
+    else if (activity->label->role == ROLE_INTERRUPT)
+        add_interrupt(history, event);
+    else if (activity->label->role == ROLE_LOSS)
+        add_loss(history, event);
+}
+
+void history_add_slice(struct history *history, const struct replay_slice *slice)
+{
+    const uint32_t track = slice->start->track;
+    const uint64_t start_ns = slice->start->ns;
+    const uint64_t end_ns = start_ns + slice->length_ns;
+    struct turn *turn = &history->turns[track];
+    if (slice->around == NULL || slice->length_ns == 0)
+        return;
+    if (history->activities[slice->label->index].is_fault) {
+        add_change(history, CHANGE_FAULT_START, start_ns, track);
+        add_change(history, CHANGE_FAULT_END, end_ns, track);
+    }
+    // That a queue was a mutex's may be told only by the slice's end.
+    if (start_ns <= turn->off_ns && end_ns > turn->off_ns)
+        note_reason(turn, reason_of_marks(slice->marks));
+}
+
+void history_finish(struct history *history)
+{
+    const struct timeline *timeline = history->timeline;
+    const uint64_t last_ns = timeline->extent->last_ns;
+    if (history->is_in_gap)
+        end_gap(history, last_ns);
+    for (uint32_t track = 0; track < timeline->selection.tasks.threads.count; track++) {
+        if (history->turns[track].is_scheduled)
+            end_turn(history, track, last_ns);
+    }
+    // Behind the last switch, so that it comes back first.
+    for (size_t cpu = 0; cpu < timeline->cpu_count; cpu++) {
+        if (history->cpus[cpu].has_switched)
+            add_change(history, CHANGE_HOLDER, last_ns + 1, history->cpus[cpu].holder)->cpu =
+                (uint16_t)cpu;
+    }
+}

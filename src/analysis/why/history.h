@@ -1,0 +1,62 @@
+// Follows a replay, and notes what each thread was doing and who ended each of its waits. The notes
+// come back latest first, which is the order in which a critical path is found.
+#ifndef ANALYSIS_WHY_HISTORY_H
+#define ANALYSIS_WHY_HISTORY_H
+
+#include "analysis/why/activity.h"
+#include "timeline/replay/observer.h"
+
+#define NO_TRACK IDLE_TRACK
+#define NO_LABEL UINT32_MAX
+
+enum path_state {
+    PATH_UNKNOWN,
+    PATH_RUNNING,
+    PATH_PAGE_FAULT,
+    PATH_RUNNABLE,
+    PATH_SLEEPING,
+    PATH_BLOCKED,
+    PATH_STATES,
+};
+
+enum change_kind {
+    CHANGE_STATE,       // until then, `track` was as the other fields say
+    CHANGE_HOLDER,      // until then, `track` was on `cpu`
+    CHANGE_FAULT_START, // of `track`
+    CHANGE_FAULT_END,
+    CHANGE_GAP_START, // nothing was recorded from here to the gap's end, which has its `label`
+    CHANGE_GAP_END,
+};
+
+struct change {
+    uint64_t key; // see change_ns()
+    uint32_t track;
+    uint32_t waker;      // the thread that ended this wait, or NO_TRACK
+    uint32_t label;      // of the slice that it was in, or of the loss that hides it; or NO_LABEL
+    uint16_t cpu;        // of a runnable thread: the one that it got
+    unsigned kind : 3;   // enum change_kind
+    unsigned state : 3;  // enum path_state
+    unsigned reason : 3; // enum wait_reason
+    bool is_inferred : 1;
+    bool has_wake : 1; // else the wait may include some for a CPU
+};
+
+static inline uint64_t change_ns(const struct change *change)
+{
+    return ~change->key;
+}
+
+struct history;
+
+struct history *history_new(struct timeline *timeline, const struct activity *activities,
+                            struct sorter *changes);
+
+// These take what a replay's observer is given.
+void history_add_event(struct history *history, const struct replay *replay,
+                       const struct timeline_event *event);
+void history_add_slice(struct history *history, const struct replay_slice *slice);
+void history_add_arrow(struct history *history, const struct arrow_end *from,
+                       const struct arrow_end *to);
+void history_finish(struct history *history);
+
+#endif

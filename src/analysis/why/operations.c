@@ -1,0 +1,122 @@
+#include "analysis/why/operations.h"
+
+#include "timeline/replay/state.h"
+
+enum {
+    SORTER_BUDGET = 16 << 20,
+    PARTIAL = MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CLIPPED,
+};
+
+struct timed_slice {
+    uint64_t key; // the longest comes first
+    uint64_t start_ns;
+    uint32_t track;
+    unsigned label : EVENT_LABEL_BITS;
+    unsigned marks : 8;
+    bool is_wanted : 1; // else it counts only towards a median
+};
+
+void operations_init(struct operations *operations, const struct timeline *timeline,
+                     const struct activity *activities, struct scratch *scratch, bool uses_at)
+{
+    const struct selection *selection = &timeline->selection;
+    const struct option_time *at = &selection->options->at;
+    const size_t track_count = selection->tasks.threads.count;
+    *operations = (struct operations){
+        .timeline = timeline,
+        .activities = activities,
+        .scratch = scratch,
+        .by_duration = sorter_new(scratch, sizeof(struct timed_slice), SORTER_BUDGET),
+        .is_cpu = heap_alloc(timeline->heap, track_count, sizeof(bool)),
+        .window = {.from_ns = selection->from_ns, .to_ns = selection->to_ns},
+        .has_moment = uses_at && at->is_given,
+        .moment_ns = add_saturating(at->ns, at->is_absolute ? 0 : timeline->extent->first_ns),
+    };
+    map_init(&operations->peers, timeline->heap);
+    for (size_t i = 0; i < track_count; i++)
+        operations->is_cpu[i] = event_thread_is_cpu(timeline->tracks[i].thread, &(uint16_t){0});
+}
+
+static struct peers *find_peers(struct operations *operations, uint32_t track, uint32_t label)
+{
+    struct peers *peers = map_get(&operations->peers, join_words(track, label));
+    if (peers == NULL) {
+        peers = heap_alloc(operations->timeline->heap, 1, sizeof *peers);
+        map_put(&operations->peers, join_words(track, label), peers);
+    }
+    return peers;
+}
+
+static bool is_outermost(const struct operations *operations, const struct replay_slice *slice)
+{
+    for (size_t level = 0; level < slice->depth; level++) {
+        if (operations->activities[slice->around[level].start.label].is_kept)
+            return false;
+    }
+    return true;
+}
+
+static bool is_wanted(struct operations *operations, const struct replay_slice *slice)
+{
+    const uint64_t start_ns = slice->start->ns;
+    const uint64_t end_ns = start_ns + slice->length_ns;
+    if (!is_outermost(operations, slice) ||
+        !selection_keeps_span(&operations->window, start_ns, end_ns))
+        return false;
+    if (operations->has_moment)
+        return start_ns <= operations->moment_ns && operations->moment_ns < end_ns;
+    const bool is_left_out = operations->activities[slice->label->index].is_wait ||
+                             (slice->marks & MARK_UNFINISHED) != 0;
+    operations->waits += is_left_out;
+    return !is_left_out;
+}
+
+void operations_add_slice(struct operations *operations, const struct replay_slice *slice)
+{
+    const struct activity *activity = &operations->activities[slice->label->index];
+    const uint32_t track = slice->start->track;
+    if (slice->around == NULL || !slice->is_chosen || !activity->is_kept ||
+        activity->is_annotation || operations->is_cpu[track] || slice->length_ns == 0)
+        return;
+    const bool wanted = is_wanted(operations, slice);
+    if (activity->is_wait && !operations->has_moment)
+        return;
+    operations->count += wanted;
+    find_peers(operations, track, slice->label->index)->count += (slice->marks & PARTIAL) == 0;
+    struct timed_slice *timed = sorter_add(operations->by_duration, sizeof *timed);
+    memset(timed, 0, sizeof *timed);
+    timed->key = ~slice->length_ns;
+    timed->start_ns = slice->start->ns;
+    timed->track = track;
+    timed->label = slice->start->label;
+    timed->marks = slice->marks & 0xffU;
+    timed->is_wanted = wanted;
+}
+
+struct sorter *operations_choose(struct operations *operations, uint64_t most)
+{
+    struct sorter *chosen =
+        sorter_new(operations->scratch, sizeof(struct operation), SORTER_BUDGET);
+    uint64_t rank = 0;
+    const struct timed_slice *timed = NULL;
+    while ((timed = sorter_next(operations->by_duration)) != NULL) {
+        const uint64_t duration_ns = ~timed->key;
+        struct peers *peers = find_peers(operations, timed->track, timed->label);
+        // Of two in the middle it is the shorter, as in --stats.
+        if ((timed->marks & PARTIAL) == 0 && peers->seen++ == peers->count / 2)
+            peers->median_ns = duration_ns;
+        if (!timed->is_wanted || rank == most)
+            continue;
+        *(struct operation *)sorter_add(chosen, sizeof(struct operation)) = (struct operation){
+            .key = ~(timed->start_ns + duration_ns),
+            .rank = rank++,
+            .start_ns = timed->start_ns,
+            .duration_ns = duration_ns,
+            .thread = operations->timeline->tracks[timed->track].thread,
+            .label = operations->activities[timed->label].label,
+            .peers = peers,
+            .marks = timed->marks,
+        };
+    }
+    return chosen;
+}

@@ -1,0 +1,49 @@
+// Finds the operations that were asked about, and how long their like usually takes. An operation
+// is an outermost slice on a thread, among those that --groups keeps.
+#ifndef ANALYSIS_WHY_OPERATIONS_H
+#define ANALYSIS_WHY_OPERATIONS_H
+
+#include "analysis/why/activity.h"
+#include "timeline/replay/observer.h"
+
+// The slices of one name on one thread that were logged whole.
+struct peers {
+    uint64_t count;
+    uint64_t median_ns;
+    uint64_t seen; // while the median is looked for
+};
+
+struct operation {
+    _Alignas(8) uint64_t key; // for the sorter that it is in
+    uint64_t rank;            // 0 for the slowest
+    uint64_t start_ns;
+    uint64_t duration_ns;
+    const struct trace_thread *thread;
+    const struct event_label *label;
+    const struct peers *peers;
+    unsigned marks; // enum mark
+};
+
+struct operations {
+    const struct timeline *timeline;
+    const struct activity *activities;
+    struct scratch *scratch;
+    struct sorter *by_duration;
+    struct map peers;        // by track and label
+    bool *is_cpu;            // by track
+    struct selection window; // only its edges are used
+    bool has_moment;
+    uint64_t moment_ns; // of --at
+    uint64_t count;     // that the filters keep
+    uint64_t waits;     // that they keep, but that were left out
+};
+
+// Takes the window that the timeline has now. With `uses_at`, --at picks instead if it is given.
+void operations_init(struct operations *operations, const struct timeline *timeline,
+                     const struct activity *activities, struct scratch *scratch, bool uses_at);
+void operations_add_slice(struct operations *operations, const struct replay_slice *slice);
+
+// Returns a sorter of the `most` slowest, in which the one that ends last comes first.
+struct sorter *operations_choose(struct operations *operations, uint64_t most);
+
+#endif

@@ -1,0 +1,338 @@
+#include "analysis/why/path.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+struct thread_now {
+    struct change state; // with the time at which it ends
+    uint32_t open_faults;
+};
+
+// An operation that the sweep is inside.
+struct walk {
+    struct path path;
+    uint64_t reached_ns; // all that is later has been explained
+    struct step step;    // the earliest so far, which may still grow
+    struct map causes;   // by track and state
+    struct map holders;  // by the runnable thread's track, and the holder's
+};
+
+struct sweep {
+    const struct timeline *timeline;
+    const struct path_observer *observer;
+    struct heap *heap;
+    struct thread_now *threads; // by track
+    uint32_t *holders;          // by CPU
+    uint16_t *cpus;             // those that have switches
+    size_t cpu_count;
+    size_t busy_cpus;
+    const struct event_label *gap; // the loss that the sweep is inside, or NULL
+    uint32_t open_gaps;
+    struct list walks;
+    struct link chain[PATH_MAX_THREADS];
+    size_t chain_length;
+};
+
+// ---- The path at one moment ----
+
+static const struct event_label *label_at(const struct sweep *sweep, uint32_t index)
+{
+    return index != NO_LABEL ? sweep->timeline->labels.all.items[index] : NULL;
+}
+
+static struct link link_of(const struct sweep *sweep, uint32_t track)
+{
+    const struct thread_now *now = &sweep->threads[track];
+    const struct trace_thread *thread = sweep->timeline->tracks[track].thread;
+    const enum path_state state = now->state.state;
+    if (sweep->open_gaps > 0)
+        return (struct link){.thread = thread, .label = sweep->gap, .state = PATH_UNKNOWN};
+    return (struct link){
+        .thread = thread,
+        .label = label_at(sweep, now->state.label),
+        .state = state == PATH_RUNNING && now->open_faults > 0 ? PATH_PAGE_FAULT : state,
+        .reason = now->state.reason,
+        .is_inferred = now->state.is_inferred,
+        .lacks_wake = state == PATH_BLOCKED && !now->state.has_wake,
+    };
+}
+
+// A waker's own wait must end before it wakes anyone, so even wrong data leads in no circle.
+static bool leads_on(const struct sweep *sweep, const struct change *wait)
+{
+    if (wait->waker == NO_TRACK || sweep->open_gaps > 0 || sweep->chain_length == PATH_MAX_THREADS)
+        return false;
+    const struct change *next = &sweep->threads[wait->waker].state;
+    return next->state != PATH_BLOCKED || change_ns(next) < change_ns(wait);
+}
+
+static void follow_wakers(struct sweep *sweep, uint32_t track)
+{
+    sweep->chain_length = 0;
+    for (;; track = sweep->threads[track].state.waker) {
+        sweep->chain[sweep->chain_length++] = link_of(sweep, track);
+        if (!leads_on(sweep, &sweep->threads[track].state))
+            return;
+    }
+}
+
+// ---- Adding up ----
+
+static void blame_cpu(const struct sweep *sweep, struct walk *walk, struct cause *cause,
+                      uint16_t cpu, uint64_t ns)
+{
+    const uint32_t track = sweep->holders[cpu];
+    if (track == IDLE_TRACK || track == cause->link.thread->index)
+        return;
+    const uint64_t key = join_words(cause->link.thread->index, track);
+    struct holder *holder = map_get(&walk->holders, key);
+    if (holder == NULL) {
+        holder = list_add_new(&cause->behind, sweep->heap, sizeof *holder);
+        holder->thread = sweep->timeline->tracks[track].thread;
+        map_put(&walk->holders, key, holder);
+    }
+    holder->duration_ns += ns;
+}
+
+// While some CPU is idle, those on the others are bystanders: only the one that it got counts.
+static void blame_holders(const struct sweep *sweep, struct walk *walk, struct cause *cause,
+                          uint64_t ns)
+{
+    if (sweep->busy_cpus < sweep->cpu_count) {
+        blame_cpu(sweep, walk, cause, sweep->threads[cause->link.thread->index].state.cpu, ns);
+        return;
+    }
+    for (size_t i = 0; i < sweep->cpu_count; i++)
+        blame_cpu(sweep, walk, cause, sweep->cpus[i], ns);
+}
+
+static void add_to_cause(const struct sweep *sweep, struct walk *walk, const struct step *piece)
+{
+    const uint64_t key = join_words(piece->link.thread->index, piece->link.state);
+    struct cause *cause = map_get(&walk->causes, key);
+    if (cause == NULL) {
+        cause = list_add_new(&walk->path.causes, sweep->heap, sizeof *cause);
+        map_put(&walk->causes, key, cause);
+    }
+    const bool is_inferred = cause->link.is_inferred || piece->link.is_inferred;
+    cause->duration_ns += piece->duration_ns;
+    if (walk->step.duration_ns > cause->longest_ns) {
+        cause->longest_ns = walk->step.duration_ns;
+        cause->link = piece->link;
+        if (cause->chain_length != sweep->chain_length)
+            cause->chain =
+                heap_resize(sweep->heap, cause->chain, sweep->chain_length, sizeof(struct link));
+        cause->chain_length = sweep->chain_length;
+        memcpy(cause->chain, sweep->chain, sweep->chain_length * sizeof(struct link));
+    }
+    cause->link.is_inferred = is_inferred;
+    if (piece->link.state == PATH_RUNNABLE)
+        blame_holders(sweep, walk, cause, piece->duration_ns);
+}
+
+static bool are_alike(const struct step *a, const struct step *b)
+{
+    return a->link.thread == b->link.thread && a->link.state == b->link.state &&
+           a->link.label == b->link.label && a->link.reason == b->link.reason &&
+           a->link.is_inferred == b->link.is_inferred && a->own_reason == b->own_reason;
+}
+
+static void hand_over_step(const struct sweep *sweep, const struct walk *walk)
+{
+    if (walk->step.duration_ns > 0 && sweep->observer->on_step != NULL)
+        sweep->observer->on_step(sweep->observer->context, &walk->step);
+}
+
+// Explains the time back to `ns`, in which no thread changed its state.
+static void walk_back(struct sweep *sweep, struct walk *walk, uint64_t ns)
+{
+    struct path *path = &walk->path;
+    follow_wakers(sweep, path->operation.thread->index);
+    const struct link *own = &sweep->chain[0];
+    struct step piece = {ns, walk->reached_ns - ns, sweep->chain[sweep->chain_length - 1],
+                         own->reason};
+    for (size_t i = 0; i < sweep->chain_length; i++)
+        piece.link.is_inferred |= sweep->chain[i].is_inferred;
+    if (!are_alike(&piece, &walk->step)) {
+        hand_over_step(sweep, walk);
+        walk->step = piece;
+        walk->step.duration_ns = 0;
+    }
+    walk->step.start_ns = walk->reached_ns = ns;
+    walk->step.duration_ns += piece.duration_ns;
+
+    add_to_cause(sweep, walk, &piece);
+    path->own_ns[own->state][own->reason] += piece.duration_ns;
+    path->inferred_ns += piece.link.is_inferred ? piece.duration_ns : 0;
+    path->unwoken_ns += piece.link.lacks_wake ? piece.duration_ns : 0;
+    if (piece.link.state == PATH_UNKNOWN) {
+        path->unknown_ns += piece.duration_ns;
+        if (piece.link.label != NULL && piece.link.label->role == ROLE_LOSS)
+            path->loss = piece.link.label;
+    }
+}
+
+// ---- The start and the end of a walk ----
+
+static int order_of(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_causes(const void *left, const void *right)
+{
+    const struct cause *a = *(void *const *)left;
+    const struct cause *b = *(void *const *)right;
+    if (a->duration_ns != b->duration_ns)
+        return order_of(b->duration_ns, a->duration_ns);
+    return a->link.thread != b->link.thread ? order_of(a->link.thread->index, b->link.thread->index)
+                                            : order_of(a->link.state, b->link.state);
+}
+
+static int compare_holders(const void *left, const void *right)
+{
+    const struct holder *a = *(void *const *)left;
+    const struct holder *b = *(void *const *)right;
+    return a->duration_ns != b->duration_ns ? order_of(b->duration_ns, a->duration_ns)
+                                            : order_of(a->thread->index, b->thread->index);
+}
+
+static void sort_list(struct list *list, int (*compare)(const void *, const void *))
+{
+    if (list->count > 1)
+        qsort((void *)list->items, list->count, sizeof(void *), compare);
+}
+
+static void free_list(struct heap *heap, const struct list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        heap_free(heap, list->items[i]);
+    heap_free(heap, (void *)list->items);
+}
+
+static void free_causes(struct heap *heap, const struct list *causes)
+{
+    for (size_t i = 0; i < causes->count; i++) {
+        const struct cause *cause = causes->items[i];
+        free_list(heap, &cause->behind);
+        heap_free(heap, cause->chain);
+    }
+    free_list(heap, causes);
+}
+
+static void start_walk(struct sweep *sweep, const struct operation *operation)
+{
+    struct walk *walk = list_add_new(&sweep->walks, sweep->heap, sizeof *walk);
+    walk->path.operation = *operation;
+    walk->reached_ns = operation->start_ns + operation->duration_ns;
+    map_init(&walk->causes, sweep->heap);
+    map_init(&walk->holders, sweep->heap);
+}
+
+static void end_walk(struct sweep *sweep, struct walk *walk)
+{
+    struct list *causes = &walk->path.causes;
+    uint64_t total_ns = 0;
+    hand_over_step(sweep, walk);
+    sort_list(causes, compare_causes);
+    for (size_t i = 0; i < causes->count; i++) {
+        struct cause *cause = causes->items[i];
+        sort_list(&cause->behind, compare_holders);
+        total_ns += cause->duration_ns;
+    }
+    assert(total_ns == walk->path.operation.duration_ns);
+    (void)total_ns;
+    if (!sweep->observer->on_path(sweep->observer->context, &walk->path))
+        free_causes(sweep->heap, causes);
+    heap_free(sweep->heap, walk->causes.slots);
+    heap_free(sweep->heap, walk->holders.slots);
+    heap_free(sweep->heap, walk);
+}
+
+// Takes the walk back to `ns`. Returns false if that ends it.
+static bool advance(struct sweep *sweep, struct walk *walk, uint64_t ns)
+{
+    const uint64_t start_ns = walk->path.operation.start_ns;
+    if (walk->reached_ns > ns)
+        walk_back(sweep, walk, max_u64(ns, start_ns));
+    if (ns > start_ns)
+        return true;
+    end_walk(sweep, walk);
+    return false;
+}
+
+// ---- The sweep ----
+
+static void undo(struct sweep *sweep, const struct change *change)
+{
+    switch ((enum change_kind)change->kind) {
+    case CHANGE_STATE:
+        sweep->threads[change->track].state = *change;
+        break;
+    case CHANGE_HOLDER:
+        sweep->busy_cpus -= sweep->holders[change->cpu] != IDLE_TRACK;
+        sweep->busy_cpus += change->track != IDLE_TRACK;
+        sweep->holders[change->cpu] = change->track;
+        break;
+    case CHANGE_FAULT_END:
+        sweep->threads[change->track].open_faults++;
+        break;
+    case CHANGE_FAULT_START:
+        sweep->threads[change->track].open_faults--;
+        break;
+    case CHANGE_GAP_END:
+        sweep->gap = label_at(sweep, change->label);
+        sweep->open_gaps++;
+        break;
+    case CHANGE_GAP_START:
+        sweep->open_gaps--;
+        break;
+    }
+}
+
+static struct sweep *new_sweep(const struct timeline *timeline,
+                               const struct path_observer *observer)
+{
+    struct heap *heap = timeline->heap;
+    const size_t track_count = timeline->selection.tasks.threads.count;
+    struct sweep *sweep = heap_alloc(heap, 1, sizeof *sweep);
+    sweep->timeline = timeline;
+    sweep->observer = observer;
+    sweep->heap = heap;
+    sweep->threads = heap_alloc(heap, track_count, sizeof *sweep->threads);
+    sweep->holders = heap_alloc(heap, timeline->cpu_count, sizeof *sweep->holders);
+    sweep->cpus = heap_alloc(heap, timeline->cpu_count, sizeof *sweep->cpus);
+    for (size_t i = 0; i < track_count; i++)
+        sweep->threads[i].state = (struct change){.waker = NO_TRACK, .label = NO_LABEL};
+    for (size_t cpu = 0; cpu < timeline->cpu_count; cpu++) {
+        sweep->holders[cpu] = IDLE_TRACK;
+        if (timeline->cpus[cpu].has_switch)
+            sweep->cpus[sweep->cpu_count++] = (uint16_t)cpu;
+    }
+    return sweep;
+}
+
+void path_sweep(const struct timeline *timeline, struct sorter *changes, struct sorter *operations,
+                const struct path_observer *observer)
+{
+    struct sweep *sweep = new_sweep(timeline, observer);
+    struct list *walks = &sweep->walks;
+    const struct operation *next = sorter_next(operations);
+    while (next != NULL || walks->count > 0) {
+        const struct change *change = sorter_next(changes);
+        const uint64_t ns = change != NULL ? change_ns(change) : 0;
+        size_t kept = 0;
+        for (size_t i = 0; i < walks->count; i++) {
+            if (advance(sweep, walks->items[i], ns))
+                walks->items[kept++] = walks->items[i];
+        }
+        walks->count = kept;
+        for (; next != NULL && next->start_ns + next->duration_ns > ns;
+             next = sorter_next(operations)) {
+            start_walk(sweep, next);
+            walks->count -= !advance(sweep, walks->items[walks->count - 1], ns);
+        }
+        if (change != NULL)
+            undo(sweep, change);
+    }
+}

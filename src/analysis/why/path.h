@@ -1,0 +1,68 @@
+// The critical path. At each moment of an operation it leads from the operation's thread to the one
+// that will wake it, and so on, and ends at a thread that waits for no other. One sweep from the
+// trace's end to its start serves any number of operations.
+#ifndef ANALYSIS_WHY_PATH_H
+#define ANALYSIS_WHY_PATH_H
+
+#include "analysis/why/history.h"
+#include "analysis/why/operations.h"
+
+enum {
+    PATH_MAX_THREADS = 256 // that wait for each other in a row; the last is then just blocked
+};
+
+// A thread on the path, and what it is doing.
+struct link {
+    const struct trace_thread *thread;
+    const struct event_label *label; // the slice that it is in, the loss that hides it, or NULL
+    enum path_state state;
+    enum wait_reason reason;
+    bool is_inferred;
+    bool lacks_wake; // it waits, and nothing says when that ended but its switch-in
+};
+
+struct step {
+    _Alignas(8) uint64_t start_ns;
+    uint64_t duration_ns;
+    struct link link;            // inferred if any link that leads to it is
+    enum wait_reason own_reason; // of the operation's thread, if that is blocked
+};
+
+// A thread that had a CPU while another was runnable.
+struct holder {
+    const struct trace_thread *thread;
+    uint64_t duration_ns;
+};
+
+// The steps of one thread in one state.
+struct cause {
+    struct link link; // in its longest stretch; inferred if any step is
+    uint64_t duration_ns;
+    struct list behind; // struct holder, the longest first
+    uint64_t longest_ns;
+    struct link *chain; // in that stretch, from the operation's thread to this one
+    size_t chain_length;
+};
+
+struct path {
+    struct operation operation;
+    struct list causes;                         // struct cause, the largest first
+    uint64_t own_ns[PATH_STATES][WAIT_REASONS]; // what the operation's thread itself did
+    uint64_t unknown_ns;
+    uint64_t inferred_ns;
+    uint64_t unwoken_ns;            // blocked, with no wake to follow
+    const struct event_label *loss; // behind some of the unknown time, or NULL
+};
+
+struct path_observer {
+    void *context;
+    void (*on_step)(void *context, const struct step *step); // latest first; may be NULL
+    // Returns true to keep what the path points to, which is otherwise freed.
+    bool (*on_path)(void *context, const struct path *path);
+};
+
+// `changes` is a finished history's, and `operations` comes from operations_choose().
+void path_sweep(const struct timeline *timeline, struct sorter *changes, struct sorter *operations,
+                const struct path_observer *observer);
+
+#endif

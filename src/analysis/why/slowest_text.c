@@ -1,0 +1,57 @@
+#include "analysis/why/wording.h"
+#include "base/format.h"
+
+#include <inttypes.h>
+
+static void print_answer(struct printer *out, const struct why *why, const struct verdict *verdict)
+{
+    const struct operation *operation = &verdict->operation;
+    const uint64_t count = why->operations.count;
+    if (count == 1)
+        print(out, "The only operation is");
+    else
+        print(out, "The slowest of %s operations is", format_count(count).text);
+    print(out, " %s on %s, at %s:\n", operation->label->name->text,
+          wording_name(operation->thread).text, format_time(operation->duration_ns).text);
+    wording_print_cause(out, verdict);
+    print(out, ".\n");
+}
+
+static void print_row(struct printer *out, const struct why *why, const struct verdict *verdict)
+{
+    const struct operation *operation = &verdict->operation;
+    print(out, "\n%3" PRIu64 ". %9s  %s on %s", operation->rank + 1,
+          format_time(operation->duration_ns).text, operation->label->name->text,
+          wording_thread(operation->thread).text);
+    print(out, " (%s)", operation->thread->process->name->text);
+    if (operation->peers->count > 1)
+        print(out, ", typically %s", format_time(operation->peers->median_ns).text);
+    if ((operation->marks & (MARK_BEGAN_BEFORE_TRACE | MARK_CLIPPED)) != 0)
+        print(out, ", only partly in the trace");
+    print(out, "\n%16s", "");
+    if (verdict->own_reason != WAIT_OTHER && verdict->cause.thread != operation->thread)
+        print(out, "it waited for %s; ", wording_awaited(verdict->own_reason));
+    wording_print_cause(out, verdict);
+    print(out, "\n%16s", "");
+    wording_print_command(out, why, operation, "");
+}
+
+void why_print_slowest_text(struct printer *out, struct why *why)
+{
+    const struct verdict *verdict = sorter_next(why->verdicts);
+    if (verdict == NULL) {
+        wording_print_nothing(out, why);
+        return;
+    }
+    print_answer(out, why, verdict);
+    for (; verdict != NULL; verdict = sorter_next(why->verdicts))
+        print_row(out, why, verdict);
+    print(out, "\nEach command shows that operation step by step.");
+    if (why->operations.waits > 0)
+        print(out, " Left out: %s that only wait or never return.",
+              format_count(why->operations.waits).text);
+    print(out, "\n");
+    if (why->timeline->cpu_count == 0)
+        print(out, "The trace has no context switches, so it shows no causes: record the sched "
+                   "group too.\n");
+}

@@ -1,0 +1,52 @@
+// --slowest and --why: which operations took longest, and what each one's time went to. The filters
+// only pick the operations; their paths are found in the whole trace.
+#ifndef ANALYSIS_WHY_WHY_H
+#define ANALYSIS_WHY_WHY_H
+
+#include "analysis/why/path.h"
+#include "base/printer.h"
+#include "fxt/output.h"
+
+// A row of --slowest.
+struct verdict {
+    struct operation operation;
+    struct link cause; // the largest
+    uint64_t cause_ns;
+    const struct trace_thread *behind; // the first of the cause's holders, or NULL
+    size_t holder_count;
+    enum wait_reason own_reason; // that most of the operation waited for, or WAIT_OTHER
+    uint64_t own_reason_ns;
+};
+
+// Set the first four fields, and leave the rest zero. Each sorter can be read once.
+struct why {
+    struct timeline *timeline;
+    struct scratch *scratch;
+    const char *file; // for the commands that the text suggests; NULL or "-" if there is none
+    bool will_save;
+
+    struct operations operations;
+    uint64_t top;            // rows in a table
+    struct sorter *verdicts; // of --slowest, the slowest first
+
+    bool has_path; // of --why
+    struct path path;
+    struct sorter *steps; // in time order
+    struct sorter *saved_steps;
+};
+
+// Each replays the finished timeline.
+void why_find_slowest(struct why *why);
+void why_explain(struct why *why);
+
+struct verdict why_verdict_of(const struct path *path);
+
+void why_print_slowest_json(struct printer *out, struct why *why);
+void why_print_slowest_text(struct printer *out, struct why *why);
+void why_print_json(struct printer *out, struct why *why);
+void why_print_text(struct printer *out, struct why *why);
+
+// Appends the steps to a trace, on a track of their own. Needs `will_save` and a path.
+void why_write_track(struct fxt_output *output, struct why *why);
+
+#endif

@@ -1,0 +1,168 @@
+#include "analysis/why/wording.h"
+
+#include "base/format.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+const char *wording_state(enum path_state state)
+{
+    static const char *const names[PATH_STATES] = {
+        [PATH_UNKNOWN] = "unknown",       [PATH_RUNNING] = "running",
+        [PATH_PAGE_FAULT] = "page_fault", [PATH_RUNNABLE] = "runnable",
+        [PATH_SLEEPING] = "sleeping",     [PATH_BLOCKED] = "blocked",
+    };
+    return names[state];
+}
+
+static const struct {
+    const char *name;
+    const char *awaited;
+} reasons[WAIT_REASONS] = {
+    [WAIT_CALL] = {"call", "a reply"},
+    [WAIT_FUTEX] = {"futex", "a futex"},
+    [WAIT_READ_LOCK] = {"read lock", "a kernel read lock"},
+    [WAIT_WRITE_LOCK] = {"write lock", "a kernel write lock"},
+    [WAIT_MUTEX] = {"mutex", "a kernel mutex"},
+};
+
+const char *wording_reason(enum wait_reason reason)
+{
+    return reasons[reason].name;
+}
+
+const char *wording_awaited(enum wait_reason reason)
+{
+    return reasons[reason].awaited;
+}
+
+struct phrase wording_name(const struct trace_thread *thread)
+{
+    struct phrase phrase;
+    if (thread->name->length > 0)
+        snprintf(phrase.text, sizeof phrase.text, "%s", thread->name->text);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "thread %" PRIu64, thread->tid);
+    return phrase;
+}
+
+struct phrase wording_thread(const struct trace_thread *thread)
+{
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 ":%s", thread->tid, thread->name->text);
+    return phrase;
+}
+
+struct phrase wording_doing(const struct link *link)
+{
+    static const char *const verbs[PATH_STATES] = {
+        [PATH_UNKNOWN] = "not recorded",      [PATH_RUNNING] = "running",
+        [PATH_PAGE_FAULT] = "in page faults", [PATH_RUNNABLE] = "waiting for a CPU",
+        [PATH_SLEEPING] = "sleeping",         [PATH_BLOCKED] = "blocked",
+    };
+    const bool is_lost = link->label != NULL && link->label->role == ROLE_LOSS;
+    const bool has_place = link->label != NULL && link->state == PATH_BLOCKED;
+    const bool has_reason = link->reason != WAIT_OTHER;
+    struct phrase phrase;
+    if (is_lost)
+        snprintf(phrase.text, sizeof phrase.text, "not recorded (%s)", link->label->name->text);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "%s%s%s%s",
+                 has_reason ? "waiting for " : verbs[link->state],
+                 has_reason ? wording_awaited(link->reason) : "", has_place ? " in " : "",
+                 has_place ? link->label->name->text : "");
+    return phrase;
+}
+
+unsigned wording_percent(uint64_t part, uint64_t whole)
+{
+    // Rounded down, so that 100% is all of it.
+    return part >= whole ? 100
+                         : (unsigned)min_u64((uint64_t)((double)part * 100 / (double)whole), 99);
+}
+
+void wording_print_cause(struct printer *out, const struct verdict *verdict)
+{
+    const struct link *cause = &verdict->cause;
+    const bool is_own = cause->thread == verdict->operation.thread;
+    if (cause->state == PATH_UNKNOWN)
+        print(out, "the trace does not show what %s did",
+              is_own ? "it" : wording_name(cause->thread).text);
+    else
+        print(out, "%s was %s", is_own ? "it" : wording_name(cause->thread).text,
+              wording_doing(cause).text);
+    print(out, " for %s (%u%%%s)", format_time(verdict->cause_ns).text,
+          wording_percent(verdict->cause_ns, verdict->operation.duration_ns),
+          cause->is_inferred ? ", inferred" : "");
+    if (verdict->behind == NULL)
+        return;
+    print(out, ", behind %s", wording_name(verdict->behind).text);
+    if (verdict->holder_count > 1)
+        print(out, " and %zu other%s", verdict->holder_count - 1,
+              format_plural(verdict->holder_count - 1));
+}
+
+// Prints a space, and the word so that a POSIX shell reads it back.
+static void print_word(struct printer *out, const char *prefix, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@,";
+    char safe[4096];
+    const size_t length = escape_controls(safe, sizeof safe, word, strlen(word));
+    const char *quote = safe[strspn(safe, plain)] != '\0' ? "'" : "";
+    print(out, " %s%s", prefix, quote);
+    for (size_t i = 0; i < length; i++) {
+        if (safe[i] == '\'')
+            print(out, "'\\''");
+        else
+            print_bytes(out, &safe[i], 1);
+    }
+    print(out, "%s", quote);
+}
+
+// The options that decide what the trace holds, and what an operation is, then the input.
+static void print_input(struct printer *out, const struct why *why)
+{
+    const struct options *options = why->timeline->selection.options;
+    for (size_t i = 0; i < options->groups.count; i++)
+        print_word(out, "--groups=", options->groups.words[i]);
+    if (options->generation != NULL)
+        print_word(out, "--generation ", options->generation);
+    if (options->ticks_per_second != 0)
+        print(out, " --ticks-per-second %" PRIu64, options->ticks_per_second);
+    const char *file = why->file != NULL ? why->file : "-";
+    print_word(out, file[0] == '-' && file[1] != '\0' ? "./" : "", file);
+    print(out, "\n");
+}
+
+void wording_print_command(struct printer *out, const struct why *why,
+                           const struct operation *operation, const char *options)
+{
+    print(out, "ktrace2fxt --why --thread %" PRIu64 " --at %s%s", operation->thread->tid,
+          format_trace_time(operation->start_ns).text, options);
+    print_input(out, why);
+}
+
+void wording_print_nothing(struct printer *out, const struct why *why)
+{
+    const struct operations *operations = &why->operations;
+    const struct fxt_extent *extent = why->timeline->extent;
+    if (operations->has_moment) {
+        print(out, "No syscall, fault or slice of that thread is under way at %s.\n",
+              format_trace_time(operations->moment_ns).text);
+        if (extent->first_ns <= extent->last_ns)
+            print(out, "The trace runs from %s to %s.\n", format_trace_time(extent->first_ns).text,
+                  format_trace_time(extent->last_ns).text);
+    } else if (operations->waits > 0) {
+        print(out,
+              "There is no operation but %s that only wait or never return.\n"
+              "To explain one of those, give --why a --thread and an --at TIME.\n",
+              format_count(operations->waits).text);
+    } else {
+        print(out, "There is no operation: %s no syscall, fault or slice on a thread.\n",
+              options_have_filter(why->timeline->selection.options) ? "the filters keep"
+                                                                    : "the trace has");
+    }
+    print(out, "\nTo see what the trace holds:\n  ktrace2fxt --stats");
+    print_input(out, why);
+}
