@@ -27,6 +27,8 @@
 #define FXT_EVENT_NAMES(X)                                                                         \
     X(WRITE, CHANNEL, "write")                                                                     \
     X(READ, CHANNEL, "read")                                                                       \
+    X(CALL, IPC, "call")                                                                           \
+    X(REPLY, IPC, "reply")                                                                         \
     X(WAIT_ONE, IPC, "wait_one")                                                                   \
     X(PORT_WAIT, IPC, "port_wait")                                                                 \
     X(PAGE_FAULT, IRQ, "page_fault")                                                               \
@@ -44,7 +46,8 @@
     X(PAUSED, MARKER, "tracing paused")                                                            \
     X(DAMAGED, MARKER, "damaged input")
 
-// Each row gives FXT_KEY_<id>, an argument's name. The last three are the values of `tid_type`.
+// Each row gives FXT_KEY_<id>, an argument's name. Those that start with FOR_ are the values of
+// `reason`, and the last three those of `tid_type`.
 #define FXT_KEYS(X)                                                                                \
     X(ARG0, "arg0")                                                                                \
     X(ARG1, "arg1")                                                                                \
@@ -77,6 +80,7 @@
     X(OLD_EFFECTIVE_PRIO, "old_effective_prio")                                                    \
     X(OLD_INHERITED_PRIO, "old_inherited_prio")                                                    \
     X(QUEUE, "queue")                                                                              \
+    X(REASON, "reason")                                                                            \
     X(SIGNALS, "signals")                                                                          \
     X(SIZE, "size")                                                                                \
     X(STATUS, "status")                                                                            \
@@ -88,7 +92,12 @@
     X(VADDR, "vaddr")                                                                              \
     X(WAITER_COUNT, "waiter_count")                                                                \
     X(WAIT_RESULT, "wait_result")                                                                  \
+    X(WAKER, "waker")                                                                              \
     X(WAS_REQUEUE, "was_requeue")                                                                  \
+    X(FOR_MUTEX, "mutex")                                                                          \
+    X(FOR_READ_LOCK, "read lock")                                                                  \
+    X(FOR_FUTEX, "futex")                                                                          \
+    X(FOR_CALL, "call")                                                                            \
     X(NONE, "none")                                                                                \
     X(USER_MODE, "user_mode")                                                                      \
     X(KERNEL_MODE, "kernel_mode")

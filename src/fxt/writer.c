@@ -194,11 +194,19 @@ inline void fxt_write_switch(struct fxt_writer *writer, struct fxt_switch *chang
                   2);
 }
 
-void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid)
+void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid,
+                      const struct fxt_arg *waker)
 {
     uint64_t *record = fxt_output_room(writer->output);
     record[1] = ticks;
     record[2] = tid;
+    size_t words = 3;
+    if (waker != NULL) {
+        record[words++] = waker->header;
+        record[words++] = waker->value;
+    }
     finish_record(writer->output, FXT_RECORD_SCHEDULING,
-                  fxt_put(FXT_SCHEDULING_TYPE, FXT_WAKEUP) | fxt_put(FXT_SCHEDULING_CPU, cpu), 3);
+                  fxt_put(FXT_SCHEDULING_TYPE, FXT_WAKEUP) | fxt_put(FXT_SCHEDULING_CPU, cpu) |
+                      fxt_put(FXT_SCHEDULING_ARG_COUNT, waker != NULL),
+                  words);
 }

@@ -2,6 +2,7 @@
 
 #include "import/channels/channel_tracker.h"
 #include "import/handlers/fast_paths.h"
+#include "import/trackers/futex_tracker.h"
 
 static handler *const HANDLERS[KTRACE_KINDS] = {
 #define KTRACE_EVENT(name, number, shape, group, function, ...) on_##function,
@@ -42,8 +43,10 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
     thread_tracker_init(&importer->threads, &importer->slices, importer->wakeups);
     sched_tracker_init(&importer->sched, &importer->threads);
     importer->resolver = (struct track_resolver){&importer->threads, &importer->sched};
+    importer->futexes = futex_tracker_new(&importer->slices);
     importer->channels = channel_tracker_new(&importer->labels, &importer->slices, &importer->flows,
                                              &importer->resolver);
+    importer->calls = channel_tracker_calls(importer->channels);
 }
 
 static void take(void *context, const struct ktrace_event *events, size_t count)

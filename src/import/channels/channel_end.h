@@ -3,16 +3,23 @@
 #ifndef IMPORT_CHANNELS_CHANNEL_END_H
 #define IMPORT_CHANNELS_CHANNEL_END_H
 
+#include "base/bytes.h"
 #include "fxt/writer.h"
 
 // One logged write or read. Its instant is written once its partner, or the lack of one, is known.
 struct message {
     struct message *next; // on the same end and of the same kind
+    struct message *previous;
+    struct call *call;         // whose reply it is, or whose request it is taken for
+    struct message *last_read; // a write: on its end, if that step is still in the window
+    uint64_t last_read_step;
     uint64_t ticks;
     uint64_t earliest; // it took effect no earlier; a write is logged only after delivery
     struct fxt_thread thread;
     uint32_t size;
     uint32_t handles;
+    uint32_t woken_by;  // a read: who woke its thread, if it is the first since
+    bool has_woken;     // a write: its syscall woke a thread
     bool is_past;       // a write that has left the window
     bool is_released;   // a write that was paired before it left
     bool knows_syscall; // `earliest` is the start of the syscall, not just the thread's last doing
@@ -29,12 +36,51 @@ struct message_list {
     struct message *last;
 };
 
+static inline bool message_has_shape_of(const struct message *a, const struct message *b)
+{
+    return a->size == b->size && a->handles == b->handles;
+}
+
+static inline void message_list_remove(struct message_list *list, const struct message *message)
+{
+    *(message->previous != NULL ? &message->previous->next : &list->first) = message->next;
+    *(message->next != NULL ? &message->next->previous : &list->last) = message->previous;
+}
+
+// A zx_channel_call whose reply has been found. It lasts while that is in the window.
+struct call {
+    struct call *next; // on its server's end, by start
+    struct call *previous;
+    struct message *request; // so far as is known; may be NULL
+    struct fxt_thread caller;
+    struct fxt_thread stray_thread;
+    uint64_t stray_ticks;
+    uint64_t start;
+    uint64_t delivered_by;
+    uint64_t answered_at; // the start of the replier's syscall
+    uint64_t reply_ticks; // where the caller's instant goes
+    bool is_listed;
+    bool is_prompt;     // the replier read `request`, and nothing more there before it replied
+    bool never_blocked; // so the reply was found from the request, and is no surer than that
+    bool has_stray;     // its request had left the window, as its end's stray
+    bool is_inferred;
+    bool is_in_doubt; // the request gets no arrow
+    bool is_read;     // a read has been used up for it
+};
+
 struct channel_end {
     struct channel_end *next; // among all ends
     struct channel_end *previous;
     struct channel_end *peer;
     struct message_list writes; // that may yet be read: past ones, then those in the window
     struct message_list reads;  // in the window
+    struct call *first_call;    // answered here, with no request yet
+    struct call *last_call;
+    uint64_t last_read_step;
+    uint64_t doubts_until;          // requests that were read by then get no arrows
+    struct fxt_thread stray_thread; // of the last read that nothing explained
+    uint64_t stray_ticks;
+    uint64_t earlier_stray_ticks;
     uint64_t gaps;              // of the trace, when this end was last used
     uint32_t koid;
     uint32_t steps_in_window;

@@ -1,26 +1,19 @@
 #include "import/channels/channel_tracker.h"
 
+#include "import/channels/call_tracker.h"
 #include "import/channels/pairing.h"
+#include "import/channels/requests.h"
 
 #include <inttypes.h>
 
 enum {
     MAX_CHANNEL_ENDS = 131072,
     MAX_UNREAD_MESSAGES = 32768,
-    WINDOW_STEPS = 4096,
     PREFETCHED_STEPS = 4,
     // An end may keep so many unread writes even when others have used up the limit.
     GUARANTEED_WRITES = 4,
     KEPT_REPLIES = 64,
     SUSPECTED_WRITES = 4,
-};
-
-// A write, a read or, with no message, a deletion.
-struct channel_step {
-    struct channel_end *end;
-    struct message *message;
-    uint64_t offset;
-    bool is_write;
 };
 
 struct channel_tracker {
@@ -34,9 +27,8 @@ struct channel_tracker {
     struct pool end_pool;
     struct pool message_pool;
     size_t past_writes;
-    uint64_t steps_added;
-    uint64_t steps_taken;
-    struct channel_step window[WINDOW_STEPS];
+    struct message_window window;
+    struct call_tracker calls;
     struct koid_set seen;
 };
 
@@ -55,7 +47,13 @@ struct channel_tracker *channel_tracker_new(const struct label_table *labels,
     map_init(&channels->by_koid, heap);
     pool_init(&channels->end_pool, heap, sizeof(struct channel_end));
     pool_init(&channels->message_pool, heap, sizeof(struct message));
+    call_tracker_init(&channels->calls, slices, &channels->window);
     return channels;
+}
+
+struct call_tracker *channel_tracker_calls(struct channel_tracker *channels)
+{
+    return &channels->calls;
 }
 
 // ---- Ends and their queues ----
@@ -79,14 +77,7 @@ static struct anchor write_message(struct channel_tracker *channels, enum fixed_
 static struct anchor release_write(struct channel_tracker *channels, struct channel_end *end,
                                    struct message *write, enum arg_key mark)
 {
-    struct message *before = NULL;
-    struct message **link = &end->writes.first;
-    for (; *link != write; link = &before->next)
-        before = *link;
-    *link = write->next;
-    if (end->writes.last == write)
-        end->writes.last = before;
-
+    message_list_remove(&end->writes, write);
     const struct anchor anchor = write_message(channels, LABEL_WRITE, end->koid, write, mark);
     if (write->is_past) {
         end->past_writes--;
@@ -147,7 +138,7 @@ static struct channel_end *find_end(struct channel_tracker *channels,
 
 static void release_end(struct channel_tracker *channels, struct channel_end *end)
 {
-    assert(end->steps_in_window == 0 && end->reads.first == NULL);
+    assert(end->steps_in_window == 0 && end->reads.first == NULL && end->first_call == NULL);
     release_past_writes(channels, end);
     *(end->previous != NULL ? &end->previous->next : &channels->first) = end->next;
     if (end->next != NULL)
@@ -200,23 +191,70 @@ static void delete_end(struct channel_tracker *channels, struct channel_end *end
 // is known to have been on a CPU. Returns false if there is none, or if that thread itself
 // read it.
 static bool move_before(const struct channel_tracker *channels, struct message *write,
-                        const struct message *read)
+                        struct anchor read)
 {
-    uint64_t ticks = subtract_saturating(read->ticks, channels->context->nanosecond);
+    uint64_t ticks = subtract_saturating(read.ticks, channels->context->nanosecond);
     if (ticks < write->run_start)
         ticks =
             write->off_since != 0 && write->off_since <= ticks ? write->off_since : write->earliest;
-    if (ticks == 0 || ticks > read->ticks || ticks < channels->context->segment_start || write->thread.tid == read->thread.tid)
+    if (ticks == 0 || ticks > read.ticks || ticks < channels->context->segment_start ||
+        write->thread.tid == read.thread.tid)
         return false;
     write->ticks = ticks;
     return true;
+}
+
+static void draw_request(struct channel_tracker *channels, const struct call *call,
+                         struct anchor *read)
+{
+    struct label *label = channels->labels->fixed[LABEL_CALL];
+    struct anchor from = {call->caller, call->start};
+    emit_marked_instant(&channels->slices->emitter, &from, label, NO_ARGS, KEY_EMPTY);
+    flow_draw_arrow(channels->flows, &from, read, label);
+}
+
+static void take_request(struct channel_tracker *channels, const struct channel_end *server,
+                         const struct message *read, struct call *call)
+{
+    const bool is_inferred = !call->is_in_doubt && (call->is_inferred || call->never_blocked);
+    struct anchor to = write_message(channels, LABEL_READ, server->koid, read,
+                                     is_inferred ? KEY_INFERRED : KEY_EMPTY);
+    call->is_read = true;
+    if (!call->is_in_doubt)
+        draw_request(channels, call, &to);
+}
+
+static void take_reply(struct channel_tracker *channels, struct channel_end *server,
+                       struct message *write)
+{
+    struct call *call = write->call;
+    if (call->has_stray)
+        draw_request(channels, call, &(struct anchor){call->stray_thread, call->stray_ticks});
+    if (!call->is_read)
+        server->owed_replies -= server->owed_replies > 0;
+
+    struct anchor to = {call->caller, call->reply_ticks};
+    const bool is_late = write->ticks > to.ticks;
+    const bool has_arrow = !(call->never_blocked && call->is_in_doubt) &&
+                           (!is_late || move_before(channels, write, to));
+    struct anchor from = write_message(channels, LABEL_WRITE, server->koid, write,
+                                       has_arrow && is_late ? KEY_MOVED : KEY_EMPTY);
+    if (has_arrow) {
+        struct label *label = channels->labels->fixed[LABEL_REPLY];
+        emit_marked_instant(&channels->slices->emitter, &to, label, NO_ARGS,
+                            call->never_blocked ? KEY_INFERRED : KEY_EMPTY);
+        flow_draw_arrow(channels->flows, &from, &to, label);
+    }
+    call_release(&channels->calls, server, call);
 }
 
 static void take_write(struct channel_tracker *channels, const struct channel_step *step)
 {
     struct channel_end *end = step->end;
     struct message *write = step->message;
-    if (write->is_released) {
+    if (write->call != NULL)
+        take_reply(channels, end, write);
+    if (write->is_released || write->call != NULL) {
         pool_give(&channels->message_pool, write);
         return;
     }
@@ -279,7 +317,8 @@ static void join(struct channel_tracker *channels, struct channel_end *reader, s
     while (!is_doubtful && writer->writes.first != write && writer->writes.first->is_past)
         release_write(channels, writer, writer->writes.first, KEY_EMPTY);
     const bool has_arrow =
-        !is_doubtful && !writer->is_in_doubt && (!is_late || move_before(channels, write, read));
+        !is_doubtful && !writer->is_in_doubt &&
+        (!is_late || move_before(channels, write, (struct anchor){read->thread, read->ticks}));
     struct anchor from =
         release_write(channels, writer, write, has_arrow && is_late ? KEY_MOVED : KEY_EMPTY);
     struct anchor to = write_message(channels, LABEL_READ, reader->koid, read,
@@ -288,19 +327,10 @@ static void join(struct channel_tracker *channels, struct channel_end *reader, s
         flow_draw_arrow(channels->flows, &from, &to, channels->labels->fixed[LABEL_WRITE]);
 }
 
-static void take_read(struct channel_tracker *channels, struct channel_end *reader,
-                      struct message *read)
+static void take_plain_read(struct channel_tracker *channels, struct channel_end *reader,
+                            struct message *read, uint64_t longest_lag)
 {
-    assert(read == reader->reads.first);
-    const uint64_t longest_lag = channels->context->kernel->ticks_per_second / 4;
-    if (reader->peer == NULL && !reader->is_unpairable) {
-        refresh_end(channels, map_get(&channels->by_koid, reader->koid - 1));
-        refresh_end(channels, map_get(&channels->by_koid, reader->koid + 1));
-        pairing_infer_peer(&channels->by_koid, reader, longest_lag);
-    }
     struct channel_end *writer = reader->peer;
-    refresh_end(channels, writer);
-
     struct pairing pairing = {PAIRING_NO_WRITE, NULL};
     if (writer != NULL && writer->lost_writes > 0) {
         writer->lost_writes--;
@@ -310,28 +340,47 @@ static void take_read(struct channel_tracker *channels, struct channel_end *read
         if (pairing.outcome == PAIRING_NO_WRITE) {
             reader->owed_replies += reader->owed_replies < UINT32_MAX / 2;
             reader->suspicion = SUSPECTED_WRITES;
+            requests_note_stray(reader, read);
         }
     }
     if (pairing.outcome != PAIRING_NO_WRITE)
         join(channels, reader, read, pairing);
     else
         write_message(channels, LABEL_READ, reader->koid, read, KEY_EMPTY);
+}
 
-    reader->reads.first = read->next;
-    if (read->next == NULL)
-        reader->reads.last = NULL;
+static void take_read(struct channel_tracker *channels, struct channel_end *reader,
+                      struct message *read)
+{
+    assert(read == reader->reads.first);
+    const uint64_t longest_lag = channels->context->kernel->ticks_per_second / 4;
+    if (reader->peer == NULL && !reader->is_unpairable && read->call == NULL) {
+        refresh_end(channels, map_get(&channels->by_koid, reader->koid - 1));
+        refresh_end(channels, map_get(&channels->by_koid, reader->koid + 1));
+        pairing_infer_peer(&channels->by_koid, reader, longest_lag);
+    }
+    refresh_end(channels, reader->peer);
+    struct call *call =
+        reader->first_call != NULL ? requests_find_call(reader, read, longest_lag) : NULL;
+    if (call != NULL)
+        take_request(channels, reader, read, call);
+    else
+        take_plain_read(channels, reader, read, longest_lag);
+    message_list_remove(&reader->reads, read);
     pool_give(&channels->message_pool, read);
 }
 
 static void take_step(struct channel_tracker *channels)
 {
-    const struct channel_step *step = &channels->window[channels->steps_taken++ % WINDOW_STEPS];
+    const struct channel_step *step =
+        &channels->window.steps[channels->window.taken++ % WINDOW_STEPS];
     // What entered the window so long ago has left the cache.
     const struct channel_step *soon =
-        &channels->window[(channels->steps_taken + PREFETCHED_STEPS) % WINDOW_STEPS];
+        &channels->window.steps[(channels->window.taken + PREFETCHED_STEPS) % WINDOW_STEPS];
     PREFETCH(soon->message);
     PREFETCH(soon->end);
-    PREFETCH(&channels->window[(channels->steps_taken + 2 * PREFETCHED_STEPS) % WINDOW_STEPS]);
+    PREFETCH(
+        &channels->window.steps[(channels->window.taken + 2 * PREFETCHED_STEPS) % WINDOW_STEPS]);
     step->end->steps_in_window--;
     if (step->message == NULL)
         delete_end(channels, step->end);
@@ -344,15 +393,17 @@ static void take_step(struct channel_tracker *channels)
 // Taking a step can release ends, so room is made before any is looked up.
 static void make_room(struct channel_tracker *channels)
 {
-    if (channels->steps_added - channels->steps_taken == WINDOW_STEPS)
+    if (channels->window.added >= channels->calls.due_step)
+        call_join_returned(&channels->calls, false);
+    if (channels->window.added - channels->window.taken == WINDOW_STEPS)
         take_step(channels);
 }
 
 static void add_step(struct channel_tracker *channels, struct channel_step step)
 {
-    assert(channels->steps_added - channels->steps_taken < WINDOW_STEPS);
+    assert(channels->window.added - channels->window.taken < WINDOW_STEPS);
     step.end->steps_in_window++;
-    channels->window[channels->steps_added++ % WINDOW_STEPS] = step;
+    channels->window.steps[channels->window.added++ % WINDOW_STEPS] = step;
 }
 
 // ---- Records ----
@@ -391,8 +442,10 @@ static struct message describe_message(struct channel_tracker *channels,
         .knows_syscall = knows_syscall,
         .during_call = channels->slices->open_calls > 0,
     };
-    if (thread != NULL)
+    if (thread != NULL) {
         thread->last_ipc_ticks = ticks;
+        call_describe_message(thread, &message, event->kind == KTRACE_CHANNEL_WRITE);
+    }
     return message;
 }
 
@@ -403,6 +456,7 @@ static void append(struct message_list *list, struct message *message)
         message->earliest < last->ticks)
         last->may_be_swapped = message->may_be_swapped = true;
     *(last != NULL ? &last->next : &list->first) = message;
+    message->previous = last;
     list->last = message;
 }
 
@@ -419,7 +473,10 @@ void channel_note_message(struct channel_tracker *channels, const struct ktrace_
         pool_give(&channels->message_pool, message);
         return;
     }
+    message->last_read = end->reads.last;
+    message->last_read_step = end->last_read_step;
     if (!is_write) {
+        end->last_read_step = channels->window.added;
         end->unanswered_reads += end->unanswered_reads < UINT32_MAX;
     } else if (end->unanswered_reads > 0) {
         end->unanswered_reads--;
@@ -442,7 +499,8 @@ void channel_note_deletion(struct channel_tracker *channels, const struct ktrace
 
 void channel_settle(struct channel_tracker *channels)
 {
-    while (channels->steps_taken < channels->steps_added)
+    call_join_returned(&channels->calls, true);
+    while (channels->window.taken < channels->window.added)
         take_step(channels);
 }
 

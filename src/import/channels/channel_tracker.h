@@ -13,6 +13,8 @@ struct channel_tracker *channel_tracker_new(const struct label_table *labels,
                                             struct flow_tracker *flows,
                                             struct track_resolver *resolver);
 
+struct call_tracker *channel_tracker_calls(struct channel_tracker *channels);
+
 // For CHANNEL_CREATE, for CHANNEL_WRITE and CHANNEL_READ, and for any OBJECT_DELETE.
 void channel_note_creation(struct channel_tracker *channels, const struct ktrace_event *event);
 void channel_note_message(struct channel_tracker *channels, const struct ktrace_event *event);

@@ -8,11 +8,6 @@ enum {
     PAIRS_PER_MISFIT = 3, // how much disagreement peers may show: calls, and the trace's start
 };
 
-static bool have_same_shape(const struct message *a, const struct message *b)
-{
-    return a->size == b->size && a->handles == b->handles;
-}
-
 // Only the order of its thread's doings allows that this write was logged after its read.
 static bool is_weakly_late(const struct message *write, const struct message *read)
 {
@@ -21,7 +16,7 @@ static bool is_weakly_late(const struct message *write, const struct message *re
 
 static bool fits(const struct message *write, const struct message *read, uint64_t longest_lag)
 {
-    return have_same_shape(write, read) && write->earliest <= read->ticks &&
+    return message_has_shape_of(write, read) && write->earliest <= read->ticks &&
            (!is_weakly_late(write, read) || write->ticks - read->ticks <= longest_lag);
 }
 
@@ -62,6 +57,8 @@ static struct pairing_trial play_through(struct message *writes, const struct me
 {
     struct pairing_trial trial = {0};
     for (size_t count = 0; reads != NULL && count < TRIAL_READS; reads = reads->next, count++) {
+        if (reads->call != NULL)
+            continue;
         const struct write_search search = find_fit(writes, reads, TRIAL_WRITES, longest_lag);
         if (search.write == NULL) {
             trial.unexplained_reads++;
@@ -118,7 +115,8 @@ static struct pairing weigh_against_none(const struct channel_end *writer, struc
 static bool may_be_request(const struct message *write, const struct message *read,
                            uint64_t longest_lag)
 {
-    return write->during_call && read->next != NULL && have_same_shape(read, read->next) &&
+    return write->during_call && read->next != NULL && read->next->call == NULL &&
+           message_has_shape_of(read, read->next) &&
            find_fit(write->next, read->next, TRIAL_WRITES, longest_lag).write == NULL &&
            read->next->during_call;
 }
@@ -138,6 +136,20 @@ struct pairing pairing_find_write(const struct channel_end *writer, const struct
         return weigh_against_none(writer, write, read, longest_lag);
     return (struct pairing){
         may_be_request(write, read, longest_lag) ? PAIRING_DOUBTFUL : PAIRING_CERTAIN, write};
+}
+
+const struct message *pairing_next_write(const struct channel_end *writer,
+                                         const struct message *read, uint64_t longest_lag)
+{
+    return find_fit(writer->writes.first, read, TRIAL_WRITES, longest_lag).write;
+}
+
+enum pairing_outcome pairing_try_write(const struct channel_end *writer, const struct message *read,
+                                       uint64_t longest_lag)
+{
+    struct message *write = find_fit(writer->writes.first, read, TRIAL_WRITES, longest_lag).write;
+    return write != NULL ? weigh_against_none(writer, write, read, longest_lag).outcome
+                         : PAIRING_NO_WRITE;
 }
 
 // ---- Peers ----

@@ -26,6 +26,13 @@ struct pairing {
 struct pairing pairing_find_write(const struct channel_end *writer, const struct message *read,
                                   uint64_t longest_lag);
 
+// For requests.h: the first write that could be the read's, or NULL; and whether the reads that
+// follow bear out that it is.
+const struct message *pairing_next_write(const struct channel_end *writer,
+                                         const struct message *read, uint64_t longest_lag);
+enum pairing_outcome pairing_try_write(const struct channel_end *writer, const struct message *read,
+                                       uint64_t longest_lag);
+
 // For an end with no peer and with a read due. Koids of one channel are usually neighbours: joins
 // the end to a neighbour if their messages agree, and neither agrees with its other neighbour.
 void pairing_infer_peer(const struct map *ends, struct channel_end *reader, uint64_t longest_lag);

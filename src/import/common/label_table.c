@@ -141,6 +141,27 @@ struct label *label_in_group_slow(struct label_table *labels, struct label *labe
     return moved;
 }
 
+static enum syscall_role role_of(const char *syscall)
+{
+    static const struct {
+        const char *prefix;
+        enum syscall_role role;
+    } roles[] = {
+        {"channel_call_finish", ROLE_CALL_FINISH},
+        {"channel_call_etc_finish", ROLE_CALL_FINISH},
+        {"channel_call", ROLE_CALL},
+        {"futex_wait", ROLE_FUTEX_WAIT},
+        {"futex_wake", ROLE_FUTEX_WAKE},
+        {"futex_requeue", ROLE_FUTEX_WAKE},
+        {"vmar_unmap_handle_close_thread", ROLE_FUTEX_WAKE},
+    };
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        if (strncmp(syscall, roles[i].prefix, strlen(roles[i].prefix)) == 0)
+            return roles[i].role;
+    }
+    return ROLE_NONE;
+}
+
 void label_take_name(struct label_table *labels, const struct ktrace_event *event, const char *text,
                      bool is_preview)
 {
@@ -153,9 +174,8 @@ void label_take_name(struct label_table *labels, const struct ktrace_event *even
     if (label == NULL)
         return;
     label->is_logged = true;
-    label->is_call =
-        family == FAMILY_SYSCALL && (strcmp(label->fxt.name->text, "channel_call_noretry") == 0 ||
-                                     strcmp(label->fxt.name->text, "channel_call") == 0);
+    label->role = family == FAMILY_SYSCALL ? (uint8_t)role_of(label->fxt.name->text) : ROLE_NONE;
+    label->is_call = label->role == ROLE_CALL;
     set_label(labels, family, event->id, label);
 }
 

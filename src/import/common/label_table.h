@@ -34,12 +34,22 @@ enum label_family {
     LABEL_FAMILIES,
 };
 
+// What a syscall means to the call and futex trackers. From ROLE_CALL on, they see its records.
+enum syscall_role {
+    ROLE_NONE,
+    ROLE_FUTEX_WAIT,
+    ROLE_CALL,
+    ROLE_CALL_FINISH,
+    ROLE_FUTEX_WAKE,
+};
+
 struct label {
     struct fxt_label fxt;
     uint32_t id;           // tells which slice an end belongs to
     uint16_t group;        // which the category is of, for those that follow their record's
     bool is_logged;        // the name is from the trace
     bool is_call;          // it is zx_channel_call
+    uint8_t role;          // enum syscall_role
     struct label *sibling; // the same name in the group that it was last moved to
 };
 

@@ -31,7 +31,7 @@ static ALWAYS_INLINE size_t fast_path_syscall(struct importer *importer, size_t 
     struct track *track = importer->sched.user_tracks[ktrace_id_cpu(event)];
     struct label *label =
         label_of_number_fast(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
-    if (track == NULL || label == NULL)
+    if (track == NULL || label == NULL || label->role >= ROLE_CALL)
         return 0;
     if (kind == KTRACE_SYSCALL_EXIT)
         return slice_end_fast(slices, track, event, label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;

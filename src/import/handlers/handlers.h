@@ -16,7 +16,9 @@ struct importer {
     struct thread_tracker threads;
     struct sched_tracker sched;
     struct track_resolver resolver;
+    struct futex_tracker *futexes;
     struct channel_tracker *channels;
+    struct call_tracker *calls; // a part of the channel tracker
 
     const struct ktrace_timing *timing;
     bool has_origin;

@@ -1,6 +1,8 @@
 // Context switches.
 #include "import/handlers/handlers.h"
 
+#include "import/trackers/futex_tracker.h"
+
 #include <inttypes.h>
 
 static enum fxt_thread_state fxt_state(struct importer *importer, const struct ktrace_event *event)
@@ -45,6 +47,12 @@ void on_context_switch(struct importer *importer, const struct ktrace_event *eve
     const uint64_t ticks = sched_switch(&importer->sched, cpu, event, in, state);
     if ((event->traits & KTRACE_HAS_DEADLINES) != 0)
         note_deadline(importer, in, ktrace_switch_of(event).in.word, ticks);
-    if (state == FXT_THREAD_DEAD)
-        thread_mark_dead(&importer->threads, out, ticks);
+    const struct ktrace_switch change = ktrace_switch_of(event);
+    wakeup_note_switch_out(&out->waiter, change.state, change.out.priority);
+    futex_note_switch(importer->futexes, change.cpu, change.in.priority, event->ticks);
+    if (state != FXT_THREAD_DEAD)
+        return;
+    if (out->track.depth > 0 && out->track.stack[0].label->role == ROLE_FUTEX_WAKE)
+        futex_note_exit(importer->futexes, out, ticks);
+    thread_mark_dead(&importer->threads, out, ticks);
 }

@@ -2,6 +2,9 @@
 // get here: see fast_paths.h.
 #include "import/handlers/handlers.h"
 
+#include "import/channels/call_tracker.h"
+#include "import/trackers/futex_tracker.h"
+
 // The caller's track or, if nothing says who that is, the CPU's.
 static struct track *find_caller(struct importer *importer, struct cpu *cpu,
                                  const struct ktrace_event *event)
@@ -20,6 +23,14 @@ static void leave_kernel(struct importer *importer, struct track *track, uint64_
     slice_close_from(&importer->slices, track, depth, ticks, true);
 }
 
+// The thread whose outermost slice is this syscall; NULL if there is none.
+static struct thread *thread_in(const struct cpu *cpu, const struct track *track,
+                                const struct label *label)
+{
+    const bool is_in = track != &cpu->track && track->depth > 0 && track->stack[0].label == label;
+    return is_in ? cpu->current : NULL;
+}
+
 void on_syscall_enter(struct importer *importer, const struct ktrace_event *event)
 {
     struct cpu *cpu = &importer->sched.cpus[ktrace_id_cpu(event)];
@@ -32,6 +43,11 @@ void on_syscall_enter(struct importer *importer, const struct ktrace_event *even
         leave_kernel(importer, track, event->ticks);
     }
     slice_begin(&importer->slices, track, event, label, SLICE_SYSCALL, NO_ARGS);
+    struct thread *thread = thread_in(cpu, track, label);
+    if (label->role == ROLE_FUTEX_WAKE)
+        futex_note_entry(importer->futexes, thread);
+    else if (label->role >= ROLE_CALL && thread != NULL)
+        call_note_entry(importer->calls, thread);
 }
 
 void on_syscall_exit(struct importer *importer, const struct ktrace_event *event)
@@ -47,5 +63,10 @@ void on_syscall_exit(struct importer *importer, const struct ktrace_event *event
         leave_kernel(importer, track, event->ticks);
         slice_forbid_unmatched(&importer->slices, track);
     }
+    struct thread *thread = thread_in(cpu, track, label);
+    if (label->role == ROLE_FUTEX_WAKE)
+        futex_note_exit(importer->futexes, thread, event->ticks);
+    else if (label->role >= ROLE_CALL && thread != NULL)
+        call_note_exit(importer->calls, thread, event->ticks);
     slice_end(&importer->slices, track, event, label, SLICE_SYSCALL, NO_ARGS);
 }

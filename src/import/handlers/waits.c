@@ -1,7 +1,9 @@
 // Waits for objects and ports, and on the kernel's wait queues.
 #include "import/handlers/handlers.h"
 
+#include "import/channels/call_tracker.h"
 #include "import/channels/channel_tracker.h"
+#include "import/trackers/futex_tracker.h"
 #include "ktrace/records/value_names.h"
 
 static inline struct track *waiting_track(struct importer *importer,
@@ -102,30 +104,72 @@ void on_queue_wake(struct importer *importer, const struct ktrace_event *event)
 {
     const uint64_t queue = join_words(event->a, event->b);
     struct track *track = resolver_waker_track(&importer->resolver, event);
+    struct thread *thread = resolver_thread(&importer->resolver, event);
     const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
     const struct anchor anchor = slice_anchor(&importer->slices, track, event,
                                               importer->labels.fixed[LABEL_WAKE], ARGS(args));
     wakeup_note_wake(importer->wakeups, queue, anchor, event->c != 0);
+    if (event->c == 0 && thread != NULL && track == &thread->track)
+        call_note_wake(thread, anchor.ticks);
 }
 
-// Draws an arrow from the wake to the thread's switch-in, if the trace settles which wake it was.
-static void link_to_waker(struct importer *importer, struct thread *thread, uint64_t queue)
+// A blocked thread that has come back.
+struct unblock {
+    struct thread *thread;
+    uint64_t queue;
+    uint64_t since;
+    int32_t status;
+    enum syscall_role role; // of the syscall that it blocked straight inside
+};
+
+static struct unblock describe_unblock(const struct importer *importer, struct thread *thread,
+                                       const struct ktrace_event *event)
+{
+    struct unblock unblock = {thread, join_words(event->a, event->b), 0, (int32_t)event->c,
+                              ROLE_NONE};
+    struct label *const *labels = importer->labels.fixed;
+    const struct open_slice *stack = thread->track.stack;
+    const uint32_t depth = thread->track.depth;
+    if ((depth == 2 || (depth == 3 && stack[1].label == labels[LABEL_FUTEX_WAIT])) &&
+        stack[depth - 1].label == labels[LABEL_BLOCKED]) {
+        unblock.role = stack[0].label->role;
+        unblock.since = stack[depth - 1].start;
+    }
+    return unblock;
+}
+
+// Draws an arrow from the wake to the thread's switch-in.
+static void link_to_waker(struct importer *importer, const struct unblock *unblock,
+                          struct anchor *wake, bool is_inferred)
 {
     struct label *const *labels = importer->labels.fixed;
-    const struct track *track = &thread->track;
-    // A port wakes one waiter for each packet.
-    const bool is_at_port =
-        track->depth >= 2 && track->stack[track->depth - 2].label == labels[LABEL_PORT_WAIT];
-    const struct waker waker =
-        wakeup_claim(importer->wakeups, &thread->waiter, queue, is_at_port, track->run_start);
-    if (waker.anchor == NULL)
-        return;
+    const struct track *track = &unblock->thread->track;
     struct anchor woken = {track->id, track->run_start};
-    const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
+    const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, unblock->queue)};
     emit_marked_instant(&importer->slices.emitter, &woken, labels[LABEL_WOKEN], ARGS(args),
-                        waker.is_inferred ? KEY_INFERRED : KEY_EMPTY);
-    flow_draw_arrow(&importer->flows, waker.anchor, &woken, labels[LABEL_WAKE]);
-    sched_note_wakeup(&importer->sched, thread, waker.anchor->ticks);
+                        is_inferred ? KEY_INFERRED : KEY_EMPTY);
+    flow_draw_arrow(&importer->flows, wake, &woken, labels[LABEL_WAKE]);
+    if (importer->context.options->wakeups)
+        sched_note_wakeup(&importer->sched, unblock->thread, wake->ticks,
+                          resolver_is_thread(&importer->resolver, wake->thread) ? wake->thread.tid
+                                                                                : 0);
+}
+
+static void link_to_futex_waker(struct importer *importer, const struct unblock *unblock)
+{
+    const struct thread *thread = unblock->thread;
+    // Inheritance may have raised it only after the wake.
+    const uint8_t priority = (uint8_t)min_u64(thread->waiter.left_priority, thread->cpu->priority);
+    struct futex_wake *wake =
+        futex_find_wake(importer->futexes, thread, unblock->since, thread->cpu->number, priority);
+    if (wake == NULL)
+        return;
+    const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, unblock->queue)};
+    if (wake->queue != unblock->queue)
+        emit_marked_instant(&importer->slices.emitter, &wake->anchor,
+                            importer->labels.fixed[LABEL_WAKE], ARGS(args), KEY_INFERRED);
+    wake->queue = unblock->queue;
+    link_to_waker(importer, unblock, &wake->anchor, true);
 }
 
 // A timeout, a suspension and a kill end a wait with no wake.
@@ -135,23 +179,70 @@ static bool was_woken(int32_t status)
            status != KTRACE_ERR_INTR_KILLED;
 }
 
+static struct waker find_waker(struct importer *importer, const struct unblock *unblock)
+{
+    struct thread *thread = unblock->thread;
+    const struct track *track = &thread->track;
+    if (!was_woken(unblock->status))
+        return (struct waker){NULL, false, QUEUE_OTHER};
+    if (thread->cpu == NULL)
+        return (struct waker){NULL, false, QUEUE_UNKNOWN};
+    // A port wakes one waiter for each packet.
+    const bool is_at_port = track->depth >= 2 && track->stack[track->depth - 2].label ==
+                                                     importer->labels.fixed[LABEL_PORT_WAIT];
+    return wakeup_claim(importer->wakeups, &thread->waiter, unblock->queue, is_at_port,
+                        track->run_start);
+}
+
+// Links the thread to whoever woke it. Returns why it was blocked, or KEY_EMPTY.
+static enum arg_key explain_unblock(struct importer *importer, const struct unblock *unblock)
+{
+    struct thread *thread = unblock->thread;
+    const struct waker waker = find_waker(importer, unblock);
+    if (waker.anchor != NULL)
+        link_to_waker(importer, unblock, waker.anchor, waker.is_inferred);
+    if (waker.kind == QUEUE_MUTEX)
+        return KEY_FOR_MUTEX;
+    if (thread->waiter.left_state == KTRACE_STATE_BLOCKED_READ_LOCK)
+        return KEY_FOR_READ_LOCK;
+
+    const bool is_known = waker.kind != QUEUE_UNKNOWN;
+    if (unblock->role == ROLE_CALL || unblock->role == ROLE_CALL_FINISH) {
+        call_note_unblock(importer->calls, thread, unblock->since, waker.anchor,
+                          unblock->status == KTRACE_ERR_INTR_RETRY);
+        return is_known ? KEY_FOR_CALL : KEY_EMPTY;
+    }
+    call_note_waker(thread, waker.anchor);
+    if (unblock->role != ROLE_FUTEX_WAIT || !is_known)
+        return KEY_EMPTY;
+    if (waker.kind == QUEUE_SILENT && unblock->status == 0 && thread->waiter.is_switch_in_logged)
+        link_to_futex_waker(importer, unblock);
+    return KEY_FOR_FUTEX;
+}
+
 void on_queue_unblock(struct importer *importer, const struct ktrace_event *event)
 {
     const uint64_t queue = join_words(event->a, event->b);
     struct thread *thread = resolver_thread(&importer->resolver, event);
     if (event->id == 0)
         thread = resolver_unblocking_thread(&importer->resolver, queue);
-    if (thread != NULL && thread->cpu != NULL && was_woken((int32_t)event->c))
-        link_to_waker(importer, thread, queue);
-    if (thread != NULL)
+    enum arg_key reason = KEY_EMPTY;
+    if (thread != NULL) {
+        const struct unblock unblock = describe_unblock(importer, thread, event);
+        reason = explain_unblock(importer, &unblock);
         wakeup_stop_waiting(&thread->waiter);
+    }
     struct track *track =
         thread != NULL ? &thread->track : thread_unknown_track(&importer->threads);
     const struct fxt_arg args[] = {
         fxt_pointer_arg(KEY_QUEUE, queue),
         label_spelled_arg(&importer->labels, KEY_STATUS, KTRACE_AS_STATUS, event->c),
+        fxt_string_arg(KEY_REASON, (uint16_t)reason),
     };
-    end_wait(importer, track, event, LABEL_BLOCKED, ARGS(args));
+    if (reason != KEY_EMPTY)
+        end_wait(importer, track, event, LABEL_BLOCKED, ARGS(args));
+    else
+        end_wait(importer, track, event, LABEL_BLOCKED, (struct arg_list){args, 2});
     // A mutex is handed to the thread that it wakes, so that wait ends here too.
     if (slice_top_is(track, SLICE_MUTEX_WAIT))
         slice_close_from(&importer->slices, track, track->depth - 1, event->ticks, false);

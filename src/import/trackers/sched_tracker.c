@@ -313,14 +313,16 @@ uint64_t sched_switch(struct sched_tracker *sched, struct cpu *cpu,
     return ticks;
 }
 
-void sched_note_wakeup(struct sched_tracker *sched, const struct thread *thread, uint64_t ticks)
+void sched_note_wakeup(struct sched_tracker *sched, const struct thread *thread, uint64_t ticks,
+                       uint32_t waker)
 {
     const struct track *track = &thread->track;
     if (sched->context->options->wakeups && thread->idleness != IS_IDLE &&
         ticks >= track->off_since && ticks < track->run_start)
         schedule_log_add(
             &sched->log, SCHEDULE_WAKEUP,
-            (struct fxt_switch){.ticks = ticks, .cpu = thread->cpu->number, .in = track->id});
+            (struct fxt_switch){
+                .ticks = ticks, .cpu = thread->cpu->number, .out.tid = waker, .in = track->id});
 }
 
 // ---- Gaps and limits ----

@@ -7,6 +7,13 @@ enum {
     OVERTAKEN_SWITCHES = 64, // how many a switch that was logged late may go before
 };
 
+static void write_wakeup(struct emitter *emitter, const struct fxt_switch *change)
+{
+    const struct fxt_arg waker = fxt_any_arg(FXT_ARG_KOID, KEY_WAKER, change->out.tid);
+    fxt_write_wakeup(&emitter->writer, change->ticks, change->cpu, change->in.tid,
+                     change->out.tid != 0 ? &waker : NULL);
+}
+
 static NEVER_INLINE void write_until(struct schedule_log *log, uint64_t end)
 {
     struct emitter *emitter = log->emitter;
@@ -20,8 +27,7 @@ static NEVER_INLINE void write_until(struct schedule_log *log, uint64_t end)
         if (held->type == SCHEDULE_LOGGED_SWITCH)
             emit_source(emitter, KTRACE_CONTEXT_SWITCH);
         if (held->type == SCHEDULE_WAKEUP)
-            fxt_write_wakeup(&emitter->writer, held->change.ticks, held->change.cpu,
-                             held->change.in.tid);
+            write_wakeup(emitter, &held->change);
         else
             fxt_write_switch(&emitter->writer, &held->change);
         held = held + 1 == log->held + HELD_RECORDS ? log->held : held + 1;

@@ -14,7 +14,7 @@ enum {
 enum schedule_type {
     SCHEDULE_LOGGED_SWITCH,
     SCHEDULE_ADDED_SWITCH,
-    SCHEDULE_WAKEUP, // of the incoming thread
+    SCHEDULE_WAKEUP, // of the incoming thread, by the outgoing one unless its tid is 0
 };
 
 struct held_record {

@@ -5,6 +5,7 @@
 
 #include "base/pool.h"
 #include "import/common/koid_set.h"
+#include "import/trackers/caller.h"
 #include "import/trackers/slice_tracker.h"
 #include "import/trackers/wakeup_tracker.h"
 
@@ -25,6 +26,7 @@ struct thread {
     uint64_t run_segment; // the last one in which it was on a CPU
     struct track track;
     struct waiter waiter;
+    struct caller caller;
     const char *previewed_name;
     struct interned *logged_name; // of a kernel thread known by its address
     uint32_t pid;

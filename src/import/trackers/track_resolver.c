@@ -76,6 +76,18 @@ struct track *resolver_waker_track(struct track_resolver *resolver,
                                                                : &thread->track;
 }
 
+bool resolver_is_thread(const struct track_resolver *resolver, struct fxt_thread id)
+{
+    if (id.pid != 0)
+        return true;
+    const struct sched_tracker *sched = resolver->sched;
+    for (const struct cpu *cpu = sched->cpus; cpu < sched->cpus + sched->cpu_count; cpu++) {
+        if (id.tid == cpu->track.id.tid || id.tid == cpu->idle.tid)
+            return false;
+    }
+    return id.tid != resolver->threads->unknown_track.id.tid;
+}
+
 // The kernel holds one lock from logging a block to the switch, so the next switch on any CPU is
 // the blocking thread's.
 struct thread *resolver_blocking_thread(const struct track_resolver *resolver,

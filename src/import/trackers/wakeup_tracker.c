@@ -14,7 +14,7 @@ struct wake {
     uint64_t previous; // in the same bucket
     struct anchor anchor;
     uint32_t waiters; // known ones, in the bucket
-    bool wakes_one;
+    bool is_mutex;
     bool is_claimed;
 };
 
@@ -59,6 +59,8 @@ void wakeup_start_waiting(struct wakeup_tracker *wakeups, struct waiter *waiter,
     waiter->bucket = bucket_of(wakeups, queue);
     waiter->bucket->waiters++;
     waiter->queue = queue;
+    waiter->left_state = KTRACE_STATE_BLOCKED;
+    waiter->is_switch_in_logged = false;
     waiter->wakes_at_block = wakeups->count;
     waiter->gaps_at_block = wakeups->context->gaps;
 }
@@ -67,15 +69,16 @@ void wakeup_note_switch_in(const struct wakeup_tracker *wakeups, struct waiter *
                            bool is_logged)
 {
     waiter->wakes_at_switch_in = is_logged ? wakeups->count : 0;
+    waiter->is_switch_in_logged = is_logged;
 }
 
 void wakeup_note_wake(struct wakeup_tracker *wakeups, uint64_t queue, struct anchor anchor,
-                      bool wakes_one)
+                      bool is_mutex)
 {
     struct queue_bucket *bucket = bucket_of(wakeups, queue);
     const uint64_t number = ++wakeups->count;
     wakeups->wakes[number % REMEMBERED_WAKES] =
-        (struct wake){queue, bucket->latest, anchor, bucket->waiters, wakes_one, false};
+        (struct wake){queue, bucket->latest, anchor, bucket->waiters, is_mutex, false};
     bucket->latest = number;
 }
 
@@ -94,12 +97,15 @@ struct waker wakeup_claim(struct wakeup_tracker *wakeups, struct waiter *waiter,
     struct wake *latest = NULL;
     size_t candidates = 0;
     size_t unclaimed = 0;
+    enum queue_kind kind = QUEUE_SILENT;
     uint64_t number = (knows_block ? waiter->bucket : bucket_of(wakeups, queue))->latest;
     for (size_t steps = 0; number > since; steps++) {
         if (steps == LONGEST_SEARCH || wakeups->count - number >= REMEMBERED_WAKES)
             break;
         struct wake *wake = &wakeups->wakes[number % REMEMBERED_WAKES];
-        const bool is_spent = wake->is_claimed && (wakes_one || wake->wakes_one);
+        const bool is_spent = wake->is_claimed && (wakes_one || wake->is_mutex);
+        if (wake->queue == queue && kind == QUEUE_SILENT)
+            kind = wake->is_mutex ? QUEUE_MUTEX : QUEUE_OTHER;
         if (wake->queue == queue && number <= waiter->wakes_at_switch_in && !is_spent) {
             latest = latest != NULL ? latest : wake;
             candidates++;
@@ -107,18 +113,20 @@ struct waker wakeup_claim(struct wakeup_tracker *wakeups, struct waiter *waiter,
         }
         number = wake->previous;
     }
+    const bool may_be_unlogged = !knows_block || waiter->gaps_at_block != wakeups->context->gaps;
+    if (kind == QUEUE_SILENT && (may_be_unlogged || number > since))
+        kind = QUEUE_UNKNOWN;
     if (latest == NULL || latest->anchor.ticks > switch_in)
-        return (struct waker){NULL, false};
+        return (struct waker){NULL, false, kind};
 
     // A wake is logged only if someone waits. If this thread alone did, the earlier wakes, which
     // woke others, cannot have woken it too.
     const bool waited_alone =
         waiter->bucket != NULL && latest->waiters == 1 && !latest->is_claimed && unclaimed == 1;
     if (candidates > 1 && !waited_alone)
-        return (struct waker){NULL, false};
+        return (struct waker){NULL, false, kind};
     latest->is_claimed = true;
     waiter->wakes_at_switch_in = 0;
-    const bool may_be_unlogged = !knows_block || waiter->gaps_at_block != wakeups->context->gaps;
     const bool may_be_forgotten = number > since && !waited_alone;
-    return (struct waker){&latest->anchor, may_be_unlogged || may_be_forgotten};
+    return (struct waker){&latest->anchor, may_be_unlogged || may_be_forgotten, kind};
 }

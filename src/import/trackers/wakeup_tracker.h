@@ -14,6 +14,9 @@ struct waiter {
     uint64_t wakes_at_block;
     uint64_t gaps_at_block;
     uint64_t wakes_at_switch_in; // 0 if no wake can explain this run, or one has
+    uint8_t left_state;          // enum ktrace_state, at its last switch-out
+    uint8_t left_priority;
+    bool is_switch_in_logged;
 };
 
 struct wakeup_tracker *wakeup_tracker_new(const struct import_context *context);
@@ -25,16 +28,31 @@ void wakeup_stop_waiting(struct waiter *waiter);
 void wakeup_note_switch_in(const struct wakeup_tracker *wakeups, struct waiter *waiter,
                            bool is_logged);
 
-// `wakes_one` if the record shows that it cannot have woken several threads.
+static inline void wakeup_note_switch_out(struct waiter *waiter, uint8_t state, uint8_t priority)
+{
+    waiter->left_state = state;
+    waiter->left_priority = priority;
+}
+
+// The release of a kernel mutex wakes just one thread.
 void wakeup_note_wake(struct wakeup_tracker *wakeups, uint64_t queue, struct anchor anchor,
-                      bool wakes_one);
+                      bool is_mutex);
 
 // No arrow crosses a gap, where the true wake may be lost.
 void wakeup_note_gap(struct wakeup_tracker *wakeups);
 
+// What the queue's wakes since the block say of it.
+enum queue_kind {
+    QUEUE_UNKNOWN, // they may be lost or forgotten
+    QUEUE_SILENT,  // it had none
+    QUEUE_MUTEX,
+    QUEUE_OTHER,
+};
+
 struct waker {
     struct anchor *anchor; // NULL if the trace does not settle it
     bool is_inferred;
+    enum queue_kind kind;
 };
 
 // For a running thread that a wake has brought back from `queue`. `wakes_one` if wakes of this

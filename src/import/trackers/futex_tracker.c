@@ -1,0 +1,104 @@
+#include "import/trackers/futex_tracker.h"
+
+struct futex_tracker *futex_tracker_new(struct slice_tracker *slices)
+{
+    struct futex_tracker *futexes =
+        heap_alloc(slices->context->heap, 1, sizeof(struct futex_tracker));
+    futexes->slices = slices;
+    return futexes;
+}
+
+static uint32_t known_pid(const struct thread *thread)
+{
+    return thread != NULL && thread->has_process ? thread->pid : 0;
+}
+
+// An exit may be lost in a gap. One that is not counts as that of a syscall with no known start.
+static void forget_before_gap(struct futex_tracker *futexes)
+{
+    const uint64_t gaps = futexes->slices->context->gaps;
+    if (futexes->open_gaps != gaps)
+        futexes->open_count = futexes->unlisted_count = 0;
+    futexes->open_gaps = gaps;
+}
+
+static struct futex_wake *find_open(struct futex_tracker *futexes, const struct thread *thread)
+{
+    forget_before_gap(futexes);
+    for (uint32_t i = 0; thread != NULL && i < futexes->open_count; i++) {
+        if (futexes->open[i].anchor.thread.tid == thread->track.id.tid)
+            return &futexes->open[i];
+    }
+    return NULL;
+}
+
+void futex_note_entry(struct futex_tracker *futexes, struct thread *thread)
+{
+    struct futex_wake *wake = find_open(futexes, thread);
+    if (thread == NULL || (wake == NULL && futexes->open_count == FUTEX_MAX_OPEN_WAKES)) {
+        futexes->unlisted_count += futexes->unlisted_count < UINT32_MAX;
+        return;
+    }
+    wake = wake != NULL ? wake : &futexes->open[futexes->open_count++];
+    struct track *track = &thread->track;
+    const uint64_t start = track->stack[0].start;
+    slice_reserve(futexes->slices, track, start);
+    *wake = (struct futex_wake){{track->id, start}, UINT64_MAX, 0, known_pid(thread)};
+}
+
+void futex_note_exit(struct futex_tracker *futexes, const struct thread *thread, uint64_t ticks)
+{
+    struct futex_wake *open = find_open(futexes, thread);
+    struct futex_wake *ended = &futexes->ended[futexes->ended_count++ % FUTEX_REMEMBERED_WAKES];
+    if (open != NULL) {
+        *ended = *open;
+        *open = futexes->open[--futexes->open_count];
+    } else {
+        *ended = (struct futex_wake){.pid = known_pid(thread)};
+        futexes->unlisted_count -= futexes->unlisted_count > 0;
+    }
+    ended->end = ticks;
+}
+
+struct candidates {
+    struct futex_wake *last;
+    bool are_ambiguous;
+};
+
+static void consider(struct candidates *candidates, struct futex_wake *wake,
+                     const struct thread *waiter)
+{
+    const uint32_t tid = wake->anchor.thread.tid;
+    if (tid == waiter->track.id.tid || wake->anchor.ticks > waiter->track.run_start ||
+        (wake->pid != 0 && waiter->has_process && wake->pid != waiter->pid))
+        return;
+    if (candidates->last == NULL)
+        candidates->last = wake;
+    candidates->are_ambiguous |= tid == 0 || tid != candidates->last->anchor.thread.tid;
+}
+
+struct futex_wake *futex_find_wake(struct futex_tracker *futexes, const struct thread *waiter,
+                                   uint64_t since, uint8_t cpu, uint8_t priority)
+{
+    forget_before_gap(futexes);
+    const uint64_t *switched_to = futexes->switched_to[cpu];
+    for (size_t lower = min_size(priority, FUTEX_PRIORITIES); lower-- > 0;)
+        since = max_u64(since, switched_to[lower]);
+
+    struct candidates candidates = {.are_ambiguous = futexes->unlisted_count > 0};
+    for (uint32_t i = 0; i < futexes->open_count; i++)
+        consider(&candidates, &futexes->open[i], waiter);
+    // Exits on different CPUs can be logged out of turn, so a few that are too early end no search.
+    size_t too_early = 0;
+    for (uint64_t back = 1; back <= futexes->ended_count && !candidates.are_ambiguous; back++) {
+        if (back > FUTEX_REMEMBERED_WAKES)
+            return NULL;
+        struct futex_wake *wake =
+            &futexes->ended[(futexes->ended_count - back) % FUTEX_REMEMBERED_WAKES];
+        if (wake->end >= since)
+            consider(&candidates, wake, waiter);
+        else if (++too_early > futexes->slices->context->kernel->cpu_count)
+            break;
+    }
+    return candidates.are_ambiguous ? NULL : candidates.last;
+}

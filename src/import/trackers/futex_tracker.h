@@ -1,0 +1,54 @@
+// Works out who woke a thread from a futex, which the kernel does not log. It was one of the
+// syscalls of its process that wake futexes, and that ran while it waited.
+#ifndef IMPORT_TRACKERS_FUTEX_TRACKER_H
+#define IMPORT_TRACKERS_FUTEX_TRACKER_H
+
+#include "import/trackers/thread_tracker.h"
+#include "ktrace/records/fields.h"
+
+enum {
+    FUTEX_REMEMBERED_WAKES = 256,
+    FUTEX_MAX_OPEN_WAKES = 64,
+    FUTEX_PRIORITIES = 32,
+};
+
+// A syscall that may have woken someone.
+struct futex_wake {
+    struct anchor anchor; // at its start; the tid is 0 if the thread or the start is not known
+    uint64_t end;
+    uint64_t queue; // of the last instant written at the anchor; else 0
+    uint32_t pid;   // 0 if it is not known
+};
+
+struct futex_tracker {
+    struct slice_tracker *slices;
+    uint64_t open_gaps; // of the trace, when the open ones began
+    uint32_t open_count;
+    uint32_t unlisted_count; // open too, but there was no room
+    uint64_t ended_count;
+    struct futex_wake open[FUTEX_MAX_OPEN_WAKES];
+    struct futex_wake ended[FUTEX_REMEMBERED_WAKES];
+    uint64_t switched_to[KTRACE_MAX_CPUS][FUTEX_PRIORITIES]; // when a CPU last took that priority
+};
+
+struct futex_tracker *futex_tracker_new(struct slice_tracker *slices);
+
+// Just after such a syscall's slice has begun, and when it ends or its thread dies in it. `thread`
+// is NULL if nothing says who made it.
+void futex_note_entry(struct futex_tracker *futexes, struct thread *thread);
+void futex_note_exit(struct futex_tracker *futexes, const struct thread *thread, uint64_t ticks);
+
+static inline void futex_note_switch(struct futex_tracker *futexes, uint8_t cpu, uint8_t priority,
+                                     uint64_t ticks)
+{
+    if (priority < FUTEX_PRIORITIES)
+        futexes->switched_to[cpu][priority] = ticks;
+}
+
+// For a thread that blocked at `since`, with no gap after, and now runs on `cpu`. That CPU would
+// not have taken a priority below `priority` if the thread had been runnable. Returns NULL unless
+// one thread alone can have woken it.
+struct futex_wake *futex_find_wake(struct futex_tracker *futexes, const struct thread *waiter,
+                                   uint64_t since, uint8_t cpu, uint8_t priority);
+
+#endif
