@@ -95,9 +95,9 @@ unsigned event_marks_of(const struct fxt_record *record)
     unsigned marks = 0;
     for (size_t i = 0; i < record->arg_count; i++) {
         const struct fxt_decoded_arg *arg = &record->args[i];
-        if (arg->type == FXT_ARG_STRING && fxt_text_is(arg->name, "reason"))
-            marks |= (fxt_text_is(arg->text, "mutex") ? (unsigned)MARK_FOR_MUTEX : 0) |
-                     (fxt_text_is(arg->text, "read lock") ? (unsigned)MARK_FOR_READ_LOCK : 0);
+        if (arg->type == FXT_ARG_STRING && fxt_text_is(arg->name, FXT_KEY_REASON))
+            marks |= (fxt_text_is(arg->text, FXT_KEY_FOR_MUTEX) ? (unsigned)MARK_FOR_MUTEX : 0) |
+                     (fxt_text_is(arg->text, FXT_KEY_FOR_READ_LOCK) ? (unsigned)MARK_FOR_READ_LOCK : 0);
         if (arg->type != FXT_ARG_BOOL || arg->value == 0)
             continue;
         for (size_t j = 0; j < COUNT_OF(mark_names); j++) {

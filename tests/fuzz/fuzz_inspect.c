@@ -1,5 +1,5 @@
-// Runs --dump, --check and --stats on any bytes. Beyond not crashing, each must print only safe
-// text, and the same text however the input is cut.
+// Runs every mode that prints on any bytes. Beyond not crashing, each must print only safe text,
+// and the same text however the input is cut. --why itself asserts that its steps add up.
 #include "base/bytes.h"
 #include "base/utf8.h"
 #include "pipeline/pipeline.h"
@@ -67,8 +67,17 @@ static struct transcript inspect(enum question_kind mode, const uint8_t *data, s
     const size_t choice = size / 8;
     struct transcript transcript = {0};
     struct ktrace2fxt *inspector = ktrace2fxt_new(keep_text, &transcript);
-pipeline_ask(inspector, (struct question){mode, choice % 3 == 0, false});
     require(inspector != NULL);
+    struct transcript saved = {0};
+    const bool saves = mode == QUESTION_WHY && choice % 2 == 0;
+    pipeline_ask(inspector, (struct question){.kind = mode,
+                                              .as_json = choice % 3 == 0,
+                                              .save = saves ? keep_text : NULL,
+                                              .save_context = &saved});
+    if (mode == QUESTION_SLOWEST && choice % 5 == 0)
+        require(ktrace2fxt_set(inspector, "top", "0") == KTRACE2FXT_OK);
+    if (mode == QUESTION_WHY && choice % 5 == 0)
+        require(ktrace2fxt_set(inspector, "at", "300ns") == KTRACE2FXT_OK);
     set_filters(inspector, choice);
     for (size_t at = 0; at < size; at += piece)
         ktrace2fxt_feed(inspector, data + at, min_size(piece, size - at));
@@ -81,6 +90,7 @@ pipeline_ask(inspector, (struct question){mode, choice % 3 == 0, false});
     for (size_t i = 0; (warning = ktrace2fxt_warning(inspector, i)) != NULL; i++)
         require_safe(warning->message, strlen(warning->message));
     ktrace2fxt_free(inspector);
+    free(saved.text);
     return transcript;
 }
 
@@ -88,7 +98,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const enum question_kind modes[] = {QUESTION_DUMP, QUESTION_CHECK, QUESTION_STATS};
+    const enum question_kind modes[] = {QUESTION_DUMP, QUESTION_CHECK, QUESTION_STATS,
+                                        QUESTION_SLOWEST, QUESTION_WHY};
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         const struct transcript whole = inspect(modes[i], data, size, size);
         // One mode in turn is also run in pieces, which keeps the fuzzer fast.

@@ -176,7 +176,7 @@ static void read_open_slices(const struct history *history, const struct track_s
     for (size_t level = 0; level < track->depth; level++) {
         const struct stacked_slice *slice = &track->stack[level];
         const struct activity *activity = &history->activities[slice->start.label];
-        if (slice->end_ns <= turn->off_ns)
+        if (slice->start.ns > turn->off_ns || slice->end_ns <= turn->off_ns)
             continue;
         if (!is_in_kernel && (activity->label->role == ROLE_SYSCALL || activity->is_fault ||
                               !activity->is_in_kernel))
@@ -227,9 +227,33 @@ static void switch_out(struct history *history, const struct replay *replay,
     read_open_slices(history, &replay->tracks[event->track], turn);
 }
 
-static void switch_in(struct history *history, const struct timeline_event *event)
+// With no switch-out before it, as in a cut, a wait that is under way still tells what went before.
+static void read_first_wait(struct history *history, const struct track_state *track,
+                            const struct timeline_event *event)
 {
     struct turn *turn = &history->turns[event->incoming];
+    for (size_t level = track->depth; level-- > 0;) {
+        const struct stacked_slice *slice = &track->stack[level];
+        if (!history->activities[slice->start.label].is_wait || slice->end_ns < event->ns ||
+            slice->start.ns >= min_u64(event->ns, turn->wake.ns))
+            continue;
+        add_state(history, event->incoming, PATH_UNKNOWN, 0, slice->start.ns);
+        turn->off_ns = slice->start.ns;
+        turn->state = PATH_BLOCKED;
+        while (turn->earlier_losses < history->loss_count &&
+               history->losses[turn->earlier_losses].ns < turn->off_ns)
+            turn->earlier_losses++;
+        read_open_slices(history, track, turn);
+        return;
+    }
+}
+
+static void switch_in(struct history *history, const struct replay *replay,
+                      const struct timeline_event *event)
+{
+    struct turn *turn = &history->turns[event->incoming];
+    if (!turn->is_scheduled)
+        read_first_wait(history, &replay->tracks[event->incoming], event);
     if (turn->on_ns != NEVER) {
         // Its switch-out is missing, so nothing says how long it ran.
         add_time_off_cpu(history, event->incoming, turn->on_ns);
@@ -250,7 +274,7 @@ static void add_switch(struct history *history, const struct replay *replay,
     if (event->track != IDLE_TRACK)
         switch_out(history, replay, event, !cpu->has_switched);
     if (event->incoming != IDLE_TRACK)
-        switch_in(history, event);
+        switch_in(history, replay, event);
     cpu->holder = event->incoming;
     cpu->has_switched = true;
 }

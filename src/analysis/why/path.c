@@ -98,8 +98,10 @@ static void blame_cpu(const struct sweep *sweep, struct walk *walk, struct cause
 static void blame_holders(const struct sweep *sweep, struct walk *walk, struct cause *cause,
                           uint64_t ns)
 {
+    const uint16_t own_cpu = sweep->threads[cause->link.thread->index].state.cpu;
+    cause->idle_ns += sweep->holders[own_cpu] == IDLE_TRACK ? ns : 0;
     if (sweep->busy_cpus < sweep->cpu_count) {
-        blame_cpu(sweep, walk, cause, sweep->threads[cause->link.thread->index].state.cpu, ns);
+        blame_cpu(sweep, walk, cause, own_cpu, ns);
         return;
     }
     for (size_t i = 0; i < sweep->cpu_count; i++)
@@ -164,7 +166,8 @@ static void walk_back(struct sweep *sweep, struct walk *walk, uint64_t ns)
     add_to_cause(sweep, walk, &piece);
     path->own_ns[own->state][own->reason] += piece.duration_ns;
     path->inferred_ns += piece.link.is_inferred ? piece.duration_ns : 0;
-    path->unwoken_ns += piece.link.lacks_wake ? piece.duration_ns : 0;
+    if (piece.link.state == PATH_BLOCKED)
+        *(piece.link.lacks_wake ? &path->unwoken_ns : &path->untraced_ns) += piece.duration_ns;
     if (piece.link.state == PATH_UNKNOWN) {
         path->unknown_ns += piece.duration_ns;
         if (piece.link.label != NULL && piece.link.label->role == ROLE_LOSS)
@@ -203,6 +206,20 @@ static void sort_list(struct list *list, int (*compare)(const void *, const void
         qsort((void *)list->items, list->count, sizeof(void *), compare);
 }
 
+// Threads that only slipped in between the real holders are bystanders.
+static void rank_holders(struct heap *heap, struct list *holders)
+{
+    sort_list(holders, compare_holders);
+    while (holders->count > 1) {
+        const struct holder *first = holders->items[0];
+        struct holder *last = holders->items[holders->count - 1];
+        if (last->duration_ns >= first->duration_ns / 10)
+            break;
+        heap_free(heap, last);
+        holders->count--;
+    }
+}
+
 static void free_list(struct heap *heap, const struct list *list)
 {
     for (size_t i = 0; i < list->count; i++)
@@ -237,7 +254,7 @@ static void end_walk(struct sweep *sweep, struct walk *walk)
     sort_list(causes, compare_causes);
     for (size_t i = 0; i < causes->count; i++) {
         struct cause *cause = causes->items[i];
-        sort_list(&cause->behind, compare_holders);
+        rank_holders(sweep->heap, &cause->behind);
         total_ns += cause->duration_ns;
     }
     assert(total_ns == walk->path.operation.duration_ns);

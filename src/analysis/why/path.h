@@ -38,11 +38,18 @@ struct holder {
 struct cause {
     struct link link; // in its longest stretch; inferred if any step is
     uint64_t duration_ns;
-    struct list behind; // struct holder, the longest first
+    struct list behind; // struct holder, the longest first, down to a tenth of that
+    uint64_t idle_ns;   // in which the CPU that a runnable thread got was idle
     uint64_t longest_ns;
     struct link *chain; // in that stretch, from the operation's thread to this one
     size_t chain_length;
 };
+
+// Such a wait is the kernel's or a host's doing, though others may have had the CPU for a moment.
+static inline bool cause_awaits_idle_cpu(const struct cause *cause)
+{
+    return cause->idle_ns > cause->duration_ns / 2;
+}
 
 struct path {
     struct operation operation;
@@ -51,6 +58,7 @@ struct path {
     uint64_t unknown_ns;
     uint64_t inferred_ns;
     uint64_t unwoken_ns;            // blocked, with no wake to follow
+    uint64_t untraced_ns;           // blocked, and woken by no thread that can be followed
     const struct event_label *loss; // behind some of the unknown time, or NULL
 };
 

@@ -81,13 +81,12 @@ struct verdict why_verdict_of(const struct path *path)
 {
     const struct cause *cause = path->causes.items[0];
     const struct holder *holder = cause->behind.count > 0 ? cause->behind.items[0] : NULL;
-    // A wait for an idle CPU is no one's fault, though others may have had it for a moment.
-    const bool is_held = holder != NULL && holder->duration_ns >= cause->duration_ns / 10;
     struct verdict verdict = {
         .operation = path->operation,
         .cause = cause->link,
         .cause_ns = cause->duration_ns,
-        .behind = is_held ? holder->thread : NULL,
+        .behind = holder != NULL ? holder->thread : NULL,
+        .awaits_idle_cpu = cause_awaits_idle_cpu(cause),
         .holder_count = cause->behind.count,
     };
     for (int reason = WAIT_OTHER + 1; reason < WAIT_REASONS; reason++) {

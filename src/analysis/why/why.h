@@ -14,6 +14,7 @@ struct verdict {
     uint64_t cause_ns;
     const struct trace_thread *behind; // the first of the cause's holders, or NULL
     size_t holder_count;
+    bool awaits_idle_cpu;
     enum wait_reason own_reason; // that most of the operation waited for, or WAIT_OTHER
     uint64_t own_reason_ns;
 };

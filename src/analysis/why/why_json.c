@@ -103,6 +103,8 @@ static void put_cause(struct json *json, const struct cause *cause)
         json_close(json, '}');
     }
     json_close(json, ']');
+    if (cause->link.state == PATH_RUNNABLE)
+        json_number(json, "idle_ns", cause->idle_ns);
     put_details(json, &cause->link);
     json_close(json, '}');
 }

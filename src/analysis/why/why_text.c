@@ -35,6 +35,9 @@ static void print_answer(struct printer *out, const struct path *path)
                    ? ":\n"
                    : ".\nNo one cause explains most of it; the largest is that ");
     wording_print_cause(out, &verdict);
+    const uint64_t longest_ns = ((const struct cause *)path->causes.items[0])->longest_ns;
+    if (longest_ns > verdict.cause_ns / 2 && wording_percent(longest_ns, verdict.cause_ns) < 99)
+        print(out, ", %s of that in one step", format_time(longest_ns).text);
     print(out, ".\n\nIt began at %s on thread %" PRIu64 " of process %" PRIu64 " (%s).\n",
           format_trace_time(operation->start_ns).text, operation->thread->tid,
           operation->thread->process->pid, operation->thread->process->name->text);
@@ -74,7 +77,7 @@ static void print_chain(struct printer *out, const struct cause *cause)
               link->thread->process->name->text);
         print(out, " was %s", wording_doing(link).text);
         if (i + 1 < length)
-            print(out, ", until woken by%s", link->is_inferred ? " (inferred)" : "");
+            print(out, ", until woken%s by", link->is_inferred ? " (inferred)" : "");
         print(out, "\n");
     }
 }
@@ -122,12 +125,12 @@ static void print_causes(struct printer *out, const struct why *why)
     print(out, "\nCAUSES: the critical path, summed by thread and state\n");
     for (size_t i = 0; i < shown; i++) {
         const struct cause *cause = path->causes.items[i];
-        const bool is_unopposed = cause->link.state == PATH_RUNNABLE && cause->behind.count == 0;
         rest_ns -= cause->duration_ns;
         print_share(out, cause->duration_ns, path);
         print_thread(out, cause->link.thread);
         print(out, "%s%s%s\n", wording_doing(&cause->link).text,
-              is_unopposed ? " that was idle" : "", cause->link.is_inferred ? " *" : "");
+              cause_awaits_idle_cpu(cause) ? " that was idle" : "",
+              cause->link.is_inferred ? " *" : "");
         // The holders of a small cause would only crowd the table.
         if (i == 0 || cause->duration_ns >= path->operation.duration_ns / 20)
             print_holders(out, cause);
@@ -221,7 +224,7 @@ static void print_doubts(struct printer *out, const struct why *why)
 {
     const struct path *path = &why->path;
     const unsigned marks = path->operation.marks;
-    if (path->inferred_ns > 0 || path->unknown_ns > 0 || path->unwoken_ns > 0 ||
+    if (path->inferred_ns > 0 || path->unknown_ns > 0 || path->unwoken_ns + path->untraced_ns > 0 ||
         (marks & (MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CLIPPED)) != 0)
         print(out, "\n");
     if (path->inferred_ns > 0)
@@ -229,10 +232,12 @@ static void print_doubts(struct printer *out, const struct why *why)
               "* %s is inferred: the kernel did not log who woke a thread, or records were lost.\n",
               format_time(path->inferred_ns).text);
     if (path->unwoken_ns > 0)
-        print(out,
-              "For %s a thread was blocked and no wake is recorded, as after a timeout; the path "
-              "stops there.\n",
+        print(out, "The path stops for %s at waits with no recorded wake, such as timeouts.\n",
               format_time(path->unwoken_ns).text);
+    if (path->untraced_ns > 0)
+        print(out,
+              "The path stops for %s at waits that an interrupt or an unidentified thread ended.\n",
+              format_time(path->untraced_ns).text);
     if (why->timeline->cpu_count == 0)
         print(out, "The trace has no context switches, so it shows no causes: record the sched "
                    "group too.\n");

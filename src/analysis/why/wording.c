@@ -94,7 +94,9 @@ void wording_print_cause(struct printer *out, const struct verdict *verdict)
     print(out, " for %s (%u%%%s)", format_time(verdict->cause_ns).text,
           wording_percent(verdict->cause_ns, verdict->operation.duration_ns),
           cause->is_inferred ? ", inferred" : "");
-    if (verdict->behind == NULL)
+    if (verdict->awaits_idle_cpu)
+        print(out, ", though the CPU that it got was idle");
+    if (verdict->awaits_idle_cpu || verdict->behind == NULL)
         return;
     print(out, ", behind %s", wording_name(verdict->behind).text);
     if (verdict->holder_count > 1)
@@ -155,7 +157,7 @@ void wording_print_nothing(struct printer *out, const struct why *why)
                   format_trace_time(extent->last_ns).text);
     } else if (operations->waits > 0) {
         print(out,
-              "There is no operation but %s that only wait or never return.\n"
+              "No operation is listed: all %s only wait, or never return.\n"
               "To explain one of those, give --why a --thread and an --at TIME.\n",
               format_count(operations->waits).text);
     } else {

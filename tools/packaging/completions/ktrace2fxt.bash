@@ -16,6 +16,7 @@ _ktrace2fxt() {
         prefix=${word%"${word##*,}"}
     elif [[ $word == -* ]]; then
         words='--dump --check --stats --json --groups --from --to --process --thread
+            --slowest --why --top --at --save
             --ticks-per-second --generation --wakeups --provider-id --force --report --strict
             --progress --quiet --help --version'
     fi

@@ -3,7 +3,12 @@
 complete -c ktrace2fxt -l dump -d 'Print one line for each record'
 complete -c ktrace2fxt -l check -d 'Say what is wrong with the file'
 complete -c ktrace2fxt -l stats -d 'Say where the time went'
-complete -c ktrace2fxt -l json -d 'Print a dump, a check or statistics as JSON'
+complete -c ktrace2fxt -l slowest -d 'List the slowest operations, each with its cause'
+complete -c ktrace2fxt -l why -d 'Explain one operation, step by step'
+complete -c ktrace2fxt -l json -d 'Print the answer as JSON'
+complete -c ktrace2fxt -l top -x -d 'Rows in each table; 0 is all'
+complete -c ktrace2fxt -l at -x -d 'Explain the operation that is under way then'
+complete -c ktrace2fxt -l save -r -d 'Write the explained stretch for Perfetto'
 complete -c ktrace2fxt -l groups -x -d 'Keep these categories' \
     -a '(__fish_append , arch channel ipc irq lifecycle probe sched syscall tasks unknown vcpu vm)'
 complete -c ktrace2fxt -l from -x -d 'Start this long after the first event'

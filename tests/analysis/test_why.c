@@ -1,0 +1,553 @@
+// --slowest and --why on small traces whose paths can be followed by hand, and on real captures
+// whose programs logged the truth.
+#include "support/fxt_builder.h"
+#include "support/story.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CALL "kernel:syscall/channel_call_noretry"
+#define CPU_0 ((struct fx_thread){0, 1})
+#define HOG ((struct fx_thread){200, 202})
+
+struct told_step {
+    char thread[64];
+    char state[16];
+    uint64_t start_ns;
+    uint64_t duration_ns;
+    bool is_inferred;
+};
+
+static uint64_t number_after(const char *text, const char *key)
+{
+    const char *found = strstr(text, key);
+    assert_non_null(found);
+    return strtoull(found + strlen(key), NULL, 10);
+}
+
+// Each step has a line of its own. `cursor` starts as NULL.
+static bool next_step(const struct inspection *why, const char **cursor, struct told_step *step)
+{
+    const char *line = strchr(*cursor != NULL ? *cursor : strstr(why->text, "\"steps\""), '\n');
+    if (strncmp(line, "\n  {", 4) != 0)
+        return false;
+    // A copy, as sscanf() and strstr() would each time measure all that follows.
+    char copy[512];
+    snprintf(copy, sizeof copy, "%.*s", (int)(strchr(line + 1, '\n') - line), line);
+    assert_int_equal(sscanf(copy,
+                            " {\"tid\": %*[0-9], \"thread\": \"%63[^\"]\", \"state\": \"%15[^\"]",
+                            step->thread, step->state),
+                     2);
+    step->start_ns = number_after(copy, "\"start_ns\": ");
+    step->duration_ns = number_after(copy, "\"duration_ns\": ");
+    step->is_inferred = strstr(copy, "\"inferred\": true") != NULL;
+    *cursor = line + 1;
+    return true;
+}
+
+static struct inspection *ask(enum question_kind mode, const struct fxt_file *file,
+                              const char *options)
+{
+    struct inspection *answer = inspect_file(mode, file, options);
+    assert_int_equal(answer->status, KTRACE2FXT_OK);
+    return answer;
+}
+
+// `expected` is such as "a running 100, b sleeping 50?", where a question mark means inferred.
+static void expect_path(const struct fxt_file *file, const char *options, const char *expected)
+{
+    char words[128];
+    char told[512] = "";
+    snprintf(words, sizeof words, "json %s", options);
+    struct inspection *why = ask(QUESTION_WHY, file, words);
+    struct told_step step;
+    for (const char *cursor = NULL; next_step(why, &cursor, &step);)
+        snprintf(told + strlen(told), sizeof told - strlen(told), "%s%s %s %" PRIu64 "%s",
+                 told[0] != '\0' ? ", " : "", step.thread, step.state, step.duration_ns,
+                 step.is_inferred ? "?" : "");
+    assert_string_equal(told, expected);
+    inspection_free(why);
+}
+
+static void expect(enum question_kind mode, const struct fxt_file *file, const char *options,
+                   const char *expected)
+{
+    struct inspection *answer = ask(mode, file, options);
+    assert_printed(answer, expected);
+    inspection_free(answer);
+}
+
+// ---- Building blocks ----
+
+static struct fxt_file cast(void)
+{
+    struct fxt_file file = fx_story();
+    fx_name_process(&file, 0, "kernel");
+    fx_name_thread(&file, CPU_0, "cpu-0");
+    fx_name_thread(&file, HOG, "hog");
+    return file;
+}
+
+static void slice(struct fxt_file *file, struct fx_thread thread, const char *label, uint64_t from,
+                  uint64_t to)
+{
+    fx_event(file, FX_COMPLETE, from, thread, label, to);
+}
+
+static void run(struct fxt_file *file, struct fx_thread thread, uint8_t cpu, uint64_t from,
+                uint64_t to)
+{
+    fx_switch(file, from, cpu, FX_IDLE, thread, FX_PREEMPTED);
+    fx_switch(file, to, cpu, thread, FX_IDLE, FX_BLOCKED);
+}
+
+static void wake(struct fxt_file *file, struct fx_thread waker, uint64_t ns, struct fx_thread woken,
+                 uint64_t switch_in, bool is_inferred)
+{
+    fx_event(file, FX_INSTANT, ns, waker, "kernel:sched/wake", 0);
+    fx_event(file, FX_FLOW_BEGIN, ns, waker, "kernel:sched/wake", ns);
+    fx_event(file, FX_INSTANT, switch_in, woken, "kernel:sched/woken", 0);
+    fx_arg(file, FX_BOOL, "inferred", is_inferred);
+    fx_event(file, FX_FLOW_END, switch_in, woken, "kernel:sched/wake", ns);
+}
+
+static void wakeup_record(struct fxt_file *file, struct fx_thread waker, uint64_t ns,
+                          struct fx_thread woken)
+{
+    // A scheduling record of subtype 2, with one argument: a koid with an inline name.
+    fx_record(file, 8 | 1 << 16 | UINT64_C(2) << 60);
+    fx_word(file, ns);
+    fx_word(file, woken.tid);
+    fx_word(file, FX_KOID | 3 << 4 | fx_inline_ref("waker") << 16);
+    fx_text(file, "waker");
+    fx_word(file, waker.tid);
+}
+
+// a is in a call from 100 to 1000, and off its CPU from 200 to 900.
+static struct fxt_file a_calls(void)
+{
+    struct fxt_file file = cast();
+    slice(&file, FX_A, CALL, 100, 1000);
+    run(&file, FX_A, 0, 10, 200);
+    run(&file, FX_A, 0, 900, 1100);
+    return file;
+}
+
+// b serves that call, and on the way waits for a futex that c holds while it sleeps.
+static struct fxt_file three_in_a_row(void)
+{
+    struct fxt_file file = a_calls();
+    slice(&file, FX_B, "kernel:syscall/futex_wait", 290, 720);
+    slice(&file, FX_C, "kernel:syscall/nanosleep", 40, 610);
+    run(&file, FX_C, 2, 20, 50);
+    run(&file, FX_B, 1, 20, 300);
+    run(&file, FX_C, 2, 600, 690);
+    wake(&file, FX_C, 680, FX_B, 700, true);
+    run(&file, FX_B, 1, 700, 880);
+    wake(&file, FX_B, 850, FX_A, 900, false);
+    return file;
+}
+
+static const char three_steps[] = "a running 100, b running 100, c sleeping 300?, c running 80?, "
+                                  "b runnable 20?, b running 150, a runnable 50, a running 100";
+
+// ---- The path ----
+
+TEST(follows_wakers_only_while_they_are_waited_for)
+{
+    struct fxt_file file = three_in_a_row();
+    expect_path(&file, "", three_steps);
+    expect(QUESTION_WHY, &file, "json",
+           "\"causes\": [\n  {\"tid\": 102, \"thread\": \"c\", \"state\": \"sleeping\", "
+           "\"duration_ns\": 300, \"behind\": []");
+    expect(QUESTION_WHY, &file, "json",
+           "{\"state\": \"blocked\", \"reason\": \"call\", \"duration_ns\": 650}");
+    expect(QUESTION_WHY, &file, NULL,
+           "  101:a (p) was waiting for a reply in channel_call_noretry, until woken by\n"
+           "  201:b (q) was waiting for a futex in futex_wait, until woken (inferred) by\n"
+           "  102:c (p) was sleeping\n");
+    expect(QUESTION_WHY, &file, NULL, "* 400 ns is inferred");
+    expect(QUESTION_WHY, &file, "top=1", "--thread 101 --at @0.000000100s --save why.fxt -\n");
+    fx_free(&file);
+}
+
+TEST(filters_hide_no_cause_and_cut_no_operation)
+{
+    struct fxt_file file = three_in_a_row();
+    expect_path(&file, "thread=a", three_steps);
+    expect_path(&file, "process=p groups=syscall", three_steps);
+    expect_path(&file, "from=@400ns to=@500ns", three_steps);
+    expect_path(&file, "from=@1000ns", "");
+    expect_path(&file, "groups=irq", "");
+    expect(QUESTION_WHY, &file, "json thread=b", "\"operation\": null");
+    fx_free(&file);
+}
+
+TEST(at_picks_what_is_under_way_even_a_wait)
+{
+    struct fxt_file file = three_in_a_row();
+    const char *wait = "b running 10, c sleeping 300?, c running 80?, b runnable 20?, b running 20";
+    expect_path(&file, "thread=b at=@290ns", wait);
+    expect_path(&file, "thread=b at=280ns", wait);
+    expect_path(&file, "thread=b at=279ns", "");
+    expect(QUESTION_WHY, &file, "thread=b at=@720ns",
+           "No syscall, fault or slice of that thread is under way");
+    fx_free(&file);
+}
+
+TEST(tells_faults_from_running)
+{
+    struct fxt_file file = a_calls();
+    slice(&file, FX_B, "kernel:irq/page_fault", 150, 400);
+    slice(&file, FX_B, "kernel:vm/page_fault", 500, 700);
+    run(&file, FX_B, 1, 20, 900);
+    wake(&file, FX_B, 800, FX_A, 900, false);
+    expect_path(&file, "",
+                "a running 100, b page_fault 200, b running 100, b page_fault 200, b running 100, "
+                "a runnable 100, a running 100");
+    expect(QUESTION_WHY, &file, NULL, "running, with 400 ns in page faults");
+    fx_free(&file);
+}
+
+TEST(stops_at_a_wait_that_no_thread_ended)
+{
+    struct fxt_file file = a_calls();
+    expect_path(&file, "", "a running 100, a blocked 700, a running 100");
+    expect(QUESTION_WHY, &file, NULL, "stops for 700 ns at waits with no recorded wake");
+    wake(&file, CPU_0, 800, FX_A, 900, false);
+    expect_path(&file, "", "a running 100, a blocked 600, a runnable 100, a running 100");
+    expect(QUESTION_WHY, &file, NULL, "stops for 600 ns at waits that an interrupt");
+    fx_free(&file);
+}
+
+TEST(names_a_kernel_mutex_from_either_end_of_the_wait)
+{
+    for (int on_end = 0; on_end < 2; on_end++) {
+        struct fxt_file file = a_calls();
+        fx_event(&file, FX_BEGIN, 190, FX_A, "kernel:sched/blocked", 0);
+        if (!on_end)
+            fx_string_arg(&file, "reason", "mutex");
+        fx_event(&file, FX_END, 910, FX_A, "kernel:sched/blocked", 0);
+        if (on_end)
+            fx_string_arg(&file, "reason", "mutex");
+        expect(QUESTION_WHY, &file, NULL,
+               "it was waiting for a kernel mutex in channel_call_noretry for 700 ns (77%)");
+        fx_free(&file);
+    }
+}
+
+// a is preempted by hog on CPU 0 from 200 to 900. b has CPU 1 from 20 until `b_leaves`.
+static struct fxt_file preempted(uint64_t b_leaves)
+{
+    struct fxt_file file = cast();
+    slice(&file, FX_A, CALL, 100, 1000);
+    fx_switch(&file, 10, 0, FX_IDLE, FX_A, FX_PREEMPTED);
+    fx_switch(&file, 200, 0, FX_A, HOG, FX_PREEMPTED);
+    fx_switch(&file, 900, 0, HOG, FX_A, FX_BLOCKED);
+    run(&file, FX_B, 1, 20, b_leaves);
+    fx_switch(&file, 20, 2, FX_IDLE, FX_C, FX_PREEMPTED);
+    return file;
+}
+
+TEST(blames_every_holder_only_while_no_cpu_is_idle)
+{
+    struct fxt_file file = preempted(500);
+    expect_path(&file, "", "a running 100, a runnable 700, a running 100");
+    expect(QUESTION_WHY, &file, "json",
+           "\"behind\": [{\"tid\": 202, \"thread\": \"hog\", \"duration_ns\": 700}, "
+           "{\"tid\": 201, \"thread\": \"b\", \"duration_ns\": 300}, {\"tid\": 102, \"thread\": "
+           "\"c\", \"duration_ns\": 300}]");
+    fx_free(&file);
+    // With an idle CPU, and for a mere moment without one, the others are bystanders.
+    for (uint64_t b_leaves = 150; b_leaves <= 250; b_leaves += 100) {
+        file = preempted(b_leaves);
+        expect(QUESTION_WHY, &file, "json",
+               "\"behind\": [{\"tid\": 202, \"thread\": \"hog\", \"duration_ns\": 700}]");
+        fx_free(&file);
+    }
+}
+
+TEST(never_blames_an_idle_thread)
+{
+    struct fxt_file file = a_calls();
+    run(&file, FX_B, 1, 20, 1000);
+    wake(&file, FX_B, 210, FX_A, 900, false);
+    expect(QUESTION_WHY, &file, "json",
+           "\"state\": \"runnable\", \"duration_ns\": 690, \"behind\": [], \"idle_ns\": 690");
+    expect(QUESTION_SLOWEST, &file, NULL, "for 690 ns (76%), though the CPU that it got was idle");
+    fx_free(&file);
+}
+
+// b runs on CPU 0 meanwhile, and a wakeup record says that it woke a at 800.
+static struct fxt_file woken_by_record(const char *operation)
+{
+    struct fxt_file file = cast();
+    slice(&file, FX_A, operation, 100, 1000);
+    run(&file, FX_A, 1, 10, 200);
+    run(&file, FX_B, 0, 20, 1000);
+    wakeup_record(&file, FX_B, 800, FX_A);
+    run(&file, FX_A, 1, 900, 1100);
+    return file;
+}
+
+TEST(believes_a_records_waker_unless_it_was_only_interrupted)
+{
+    const char *unfollowed = "a running 100, a blocked 600, a runnable 100, a running 100";
+    struct fxt_file file = woken_by_record(CALL);
+    expect_path(&file, "", unfollowed); // b was in its own code
+    slice(&file, FX_B, "kernel:syscall/channel_write", 750, 850);
+    expect_path(&file, "", "a running 100, b running 600, a runnable 100, a running 100");
+    slice(&file, CPU_0, "kernel:irq/irq", 790, 810);
+    expect_path(&file, "", unfollowed);
+    fx_free(&file);
+
+    file = woken_by_record("kernel:syscall/nanosleep");
+    slice(&file, FX_B, "kernel:syscall/channel_write", 750, 850);
+    expect_path(&file, "thread=a at=@100ns",
+                "a running 100, a sleeping 600, a runnable 100, a running 100");
+    fx_free(&file);
+}
+
+TEST(a_futex_wait_that_timed_out_has_no_waker)
+{
+    struct fxt_file file = woken_by_record("kernel:syscall/futex_wait");
+    slice(&file, FX_B, "kernel:syscall/channel_write", 750, 850);
+    slice(&file, FX_A, "kernel:contention/Futex::Wait", 150, 950);
+    fx_event(&file, FX_FLOW_BEGIN, 160, FX_A, "kernel:contention/contend_futex", 7);
+    fx_event(&file, FX_FLOW_END, 960, FX_A, "kernel:contention/contend_futex", 7);
+    expect_path(&file, "thread=a at=@100ns",
+                "a running 100, a blocked 600, a runnable 100, a running 100");
+    fx_free(&file);
+}
+
+TEST(threads_that_wake_each_other_at_once_make_no_circle)
+{
+    struct fxt_file file = a_calls();
+    run(&file, FX_B, 1, 20, 200);
+    run(&file, FX_B, 1, 900, 1000);
+    wakeup_record(&file, FX_B, 900, FX_A);
+    wake(&file, FX_A, 900, FX_B, 900, false);
+    wake(&file, FX_B, 900, FX_A, 900, false);
+    expect_path(&file, "", "a running 100, a blocked 700, a running 100");
+    fx_free(&file);
+}
+
+// ---- Missing data ----
+
+TEST(knows_nothing_without_switches)
+{
+    struct fxt_file file = cast();
+    slice(&file, FX_A, CALL, 100, 1000);
+    expect_path(&file, "", "a unknown 900");
+    expect(QUESTION_WHY, &file, NULL, "The trace has no context switches");
+    expect(QUESTION_SLOWEST, &file, NULL, "The trace has no context switches");
+    fx_free(&file);
+}
+
+TEST(does_not_take_a_pause_for_a_wait)
+{
+    struct fxt_file file = cast();
+    slice(&file, FX_A, "app/draw", 100, 1000);
+    run(&file, FX_A, 0, 10, 200);
+    fx_event(&file, FX_INSTANT, 300, CPU_0, "ktrace2fxt/tracing paused", 0);
+    run(&file, FX_B, 1, 700, 750);
+    run(&file, FX_A, 0, 900, 1100);
+    expect_path(&file, "", "a running 100, a blocked 100, a unknown 600, a running 100");
+    expect(QUESTION_WHY, &file, NULL,
+           "Data is missing for 600 ns: the trace has the mark 'tracing paused'");
+    // A wake after the pause shows that a waited then, but not since when.
+    wake(&file, FX_B, 740, FX_A, 900, false);
+    expect_path(&file, "",
+                "a running 100, a blocked 100, a unknown 400, b running 40?, a runnable 160, a "
+                "running 100");
+    fx_free(&file);
+}
+
+TEST(knows_nothing_where_a_switch_is_missing)
+{
+    struct fxt_file file = cast();
+    slice(&file, FX_A, CALL, 100, 1000);
+    run(&file, FX_A, 0, 10, 200);
+    fx_switch(&file, 500, 1, FX_A, FX_IDLE, FX_BLOCKED);
+    fx_switch(&file, 600, 1, FX_IDLE, FX_A, FX_PREEMPTED);
+    run(&file, FX_A, 0, 900, 1100);
+    expect_path(&file, "",
+                "a running 100, a unknown 300, a blocked 100, a unknown 300, a running 100");
+    fx_free(&file);
+}
+
+TEST(before_its_first_switch_a_thread_is_known_only_by_its_wait)
+{
+    struct fxt_file file = a_calls();
+    run(&file, FX_B, 1, 700, 880);
+    wake(&file, FX_B, 800, FX_A, 900, false);
+    expect_path(&file, "",
+                "a running 100, b unknown 500, b running 100, a runnable 100, a running 100");
+    slice(&file, FX_B, "kernel:syscall/nanosleep", 300, 710);
+    expect_path(&file, "",
+                "a running 100, b unknown 100, b sleeping 400, b running 100, a runnable 100, a "
+                "running 100");
+    fx_free(&file);
+}
+
+// ---- Operations ----
+
+TEST(lists_outermost_slices_but_no_waits_and_none_unfinished)
+{
+    struct fxt_file file = cast();
+    run(&file, FX_A, 0, 0, 9000);
+    slice(&file, FX_A, "app/draw", 100, 600);
+    slice(&file, FX_A, "kernel:syscall/vmo_write", 150, 550);
+    slice(&file, FX_A, "app/draw", 700, 730);
+    slice(&file, FX_A, "app/draw", 800, 810);
+    slice(&file, FX_A, "app/draw", 900, 920);
+    slice(&file, FX_A, "kernel:syscall/port_wait", 1000, 3000);
+    slice(&file, CPU_0, "kernel:irq/irq", 3000, 5000);
+    fx_event(&file, FX_ASYNC_BEGIN, 10, FX_A, "app/load", 1);
+    fx_event(&file, FX_ASYNC_END, 8000, FX_A, "app/load", 1);
+    fx_event(&file, FX_BEGIN, 5000, FX_A, "kernel:syscall/thread_exit", 0);
+    expect(QUESTION_SLOWEST, &file, "json",
+           "\"operations\": 4,\n \"slowest\": [\n  {\"name\": \"draw\", \"tid\": 101, \"thread\": "
+           "\"a\", \"pid\": 100, "
+           "\"process\": \"p\", \"start_ns\": 100, \"duration_ns\": 500, \"typical_ns\": 20, "
+           "\"cause\": "
+           "{\"tid\": 101, \"thread\": \"a\", \"state\": \"running\", \"duration_ns\": 500");
+    expect(QUESTION_SLOWEST, &file, "json to=@650ns", "\"duration_ns\": 500, \"typical_ns\": 20");
+    expect(QUESTION_SLOWEST, &file, "groups=syscall",
+           "The only operation is vmo_write on a, at 400 ns");
+    expect(QUESTION_SLOWEST, &file, "groups=syscall", "--at @0.000000150s --groups=syscall -\n");
+    expect(QUESTION_SLOWEST, &file, "top=2", "--at @0.000000700s -\n\nEach command");
+    expect(QUESTION_SLOWEST, &file, "top=0", "--at @0.000000800s -\n\nEach command");
+    expect(QUESTION_WHY, &file, "thread=a at=@6000ns", "thread_exit on a took at least 4.0 us");
+    fx_free(&file);
+}
+
+TEST(explains_a_capture_through_its_wait_queues)
+{
+    struct capture capture = kt_start();
+    kt_switch(&capture, 1000, 0, THREAD_IDLE, KT_READY, THREAD_A);
+    kt_switch(&capture, 1000, 1, THREAD_IDLE, KT_READY, THREAD_B);
+    kt_enter(&capture, 1100, 0, SYS_CHANNEL_READ);
+    kt_quad(&capture, 1190, KT_KWAIT_BLOCK, THREAD_A, 0, 0x40, 0, 0);
+    kt_switch(&capture, 1200, 0, THREAD_A, KT_BLOCKED, THREAD_IDLE);
+    kt_quad(&capture, 1800, KT_KWAIT_WAKE, THREAD_B, 0, 0x40, 1, 0);
+    kt_switch(&capture, 1900, 0, THREAD_IDLE, KT_READY, THREAD_A);
+    kt_quad(&capture, 1910, KT_KWAIT_UNBLOCK, THREAD_A, 0, 0x40, 0, 0);
+    kt_exit(&capture, 2000, 0, SYS_CHANNEL_READ);
+    const struct fxt_file file = {.bytes = capture.bytes, .size = capture.size};
+    expect_path(&file, "", "a running 100, b running 600, a runnable 100, a running 100");
+    expect(QUESTION_WHY, &file, NULL,
+           "channel_read on a took 900 ns, and waited 600 ns of that for a kernel mutex:\nb was "
+           "running for 600 ns (66%).");
+    kt_free(&capture);
+}
+
+// ---- Real captures ----
+
+// `from` and `to` are what the program logged around its slow call.
+static void expect_planted(const char *path, uint64_t from, uint64_t to, const char *cause)
+{
+    struct fxt_file file = fx_load(path);
+    struct inspection *why = ask(QUESTION_WHY, &file, "json thread=frame");
+    const uint64_t start_ns = number_after(why->text, "\"start_ns\": ");
+    const uint64_t duration_ns = number_after(why->text, "\"duration_ns\": ");
+    assert_in_range(start_ns, from, from + 10000);
+    assert_in_range(start_ns + duration_ns, to - 10000, to);
+    assert_in_range(number_after(why->text, "\"typical_ns\": "), 600000, 900000);
+    const char *first = strstr(why->text, "\"causes\": [\n  ") + strlen("\"causes\": [\n  ");
+    assert_memory_equal(first, cause, strlen(cause));
+    assert_in_range(number_after(first, "\"duration_ns\": "), duration_ns / 100 * 98, duration_ns);
+    assert_null(strstr(why->text, "index-scan"));
+    assert_null(strstr(why->text, "stats-"));
+    struct inspection *slowest = ask(QUESTION_SLOWEST, &file, "json");
+    assert_int_equal(number_after(slowest->text, "\"start_ns\": "), start_ns);
+    inspection_free(slowest);
+    inspection_free(why);
+    fx_free(&file);
+}
+
+TEST(finds_what_was_planted)
+{
+    expect_planted("testdata/good-late-mutex.ktrace", 1142925594, 1221704836,
+                   "{\"tid\": 1214, \"thread\": \"cache-flusher\", \"state\": \"sleeping\"");
+    expect_planted("testdata/good-late-hogs.ktrace", 943877606, 1024184578,
+                   "{\"tid\": 1288, \"thread\": \"comp-server\", \"state\": \"runnable\"");
+    struct fxt_file file = fx_load("testdata/good-late-hogs.ktrace");
+    expect(QUESTION_WHY, &file, NULL, "%), behind encoder-");
+    expect(QUESTION_WHY, &file, NULL, " and 3 others.\n");
+    fx_free(&file);
+}
+
+// `row` is a line of --slowest, which must be just what --why says of the same operation.
+static void expect_steps_to_add_up(const struct fxt_file *file, const char *row)
+{
+    char options[128];
+    uint64_t ns = number_after(row, "\"start_ns\": ");
+    const uint64_t end_ns = ns + number_after(row, "\"duration_ns\": ");
+    snprintf(options, sizeof options, "json thread=%" PRIu64 " at=@%" PRIu64 "ns",
+             number_after(row, "\"tid\": "), ns);
+    struct inspection *why = ask(QUESTION_WHY, file, options);
+    assert_memory_equal(strstr(why->text, "{\"name\""), row,
+                        (size_t)(strstr(row, "\"category\"") - row));
+    struct told_step step;
+    for (const char *cursor = NULL; next_step(why, &cursor, &step); ns += step.duration_ns) {
+        assert_int_equal(step.start_ns, ns);
+        assert_true(step.duration_ns > 0);
+    }
+    assert_int_equal(ns, end_ns);
+    inspection_free(why);
+}
+
+TEST(the_steps_of_random_operations_add_up)
+{
+    static const char *const paths[] = {
+        "testdata/good-late-mutex.ktrace", "testdata/good-paused.ktrace",
+        "testdata/good-2021-boot.ktrace",  "testdata/good-switches-small.ktrace",
+        "testdata/good-vcpu-arm64.ktrace", "testdata/bad-irq-only-unwritten-slot.ktrace",
+    };
+    uint32_t random = 1;
+    for (size_t i = 0; i < LENGTH_OF(paths); i++) {
+        struct fxt_file file = fx_load(paths[i]);
+        struct inspection *slowest = ask(QUESTION_SLOWEST, &file, "json top=0");
+        size_t tried = 0;
+        const char *row = strstr(slowest->text, "{\"name\"");
+        // The strides grow, as the slow ones have the most steps.
+        for (uint32_t stride = 1; row != NULL; stride += stride / 3 + 1, tried++) {
+            expect_steps_to_add_up(&file, row);
+            random = random * 1664525 + 1013904223;
+            for (uint32_t skipped = 0; row != NULL && skipped <= (random >> 16) % stride; skipped++)
+                row = strstr(row + 1, "{\"name\"");
+        }
+        assert_true(tried >= 8);
+        inspection_free(slowest);
+        fx_free(&file);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(follows_wakers_only_while_they_are_waited_for),
+        cmocka_unit_test(filters_hide_no_cause_and_cut_no_operation),
+        cmocka_unit_test(at_picks_what_is_under_way_even_a_wait),
+        cmocka_unit_test(tells_faults_from_running),
+        cmocka_unit_test(stops_at_a_wait_that_no_thread_ended),
+        cmocka_unit_test(names_a_kernel_mutex_from_either_end_of_the_wait),
+        cmocka_unit_test(blames_every_holder_only_while_no_cpu_is_idle),
+        cmocka_unit_test(never_blames_an_idle_thread),
+        cmocka_unit_test(believes_a_records_waker_unless_it_was_only_interrupted),
+        cmocka_unit_test(a_futex_wait_that_timed_out_has_no_waker),
+        cmocka_unit_test(threads_that_wake_each_other_at_once_make_no_circle),
+        cmocka_unit_test(knows_nothing_without_switches),
+        cmocka_unit_test(does_not_take_a_pause_for_a_wait),
+        cmocka_unit_test(knows_nothing_where_a_switch_is_missing),
+        cmocka_unit_test(before_its_first_switch_a_thread_is_known_only_by_its_wait),
+        cmocka_unit_test(lists_outermost_slices_but_no_waits_and_none_unfinished),
+        cmocka_unit_test(explains_a_capture_through_its_wait_queues),
+        cmocka_unit_test(finds_what_was_planted),
+        cmocka_unit_test(the_steps_of_random_operations_add_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
