@@ -48,7 +48,7 @@ void why_print_slowest_text(struct printer *out, struct why *why)
         print_row(out, why, verdict);
     print(out, "\nEach command shows that operation step by step.");
     if (why->operations.waits > 0)
-        print(out, " Left out: %s that only wait or never return.",
+        print(out, " Waits and unfinished ones (%s) are left out.",
               format_count(why->operations.waits).text);
     print(out, "\n");
     if (why->timeline->cpu_count == 0)

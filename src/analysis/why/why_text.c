@@ -90,7 +90,8 @@ static void print_own_time(struct printer *out, const struct path *path)
         struct link largest = {.state = PATH_UNKNOWN};
         uint64_t largest_ns = 0;
         for (int i = 0; i < PATH_STATES * WAIT_REASONS; i++) {
-            const struct link link = {.state = i / WAIT_REASONS, .reason = i % WAIT_REASONS};
+            const struct link link = {.state = (enum path_state)(i / WAIT_REASONS),
+                                      .reason = (enum wait_reason)(i % WAIT_REASONS)};
             const uint64_t ns = path->own_ns[link.state][link.reason];
             if (!is_printed[link.state][link.reason] && ns > largest_ns) {
                 largest = link;

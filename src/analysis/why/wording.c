@@ -157,7 +157,7 @@ void wording_print_nothing(struct printer *out, const struct why *why)
                   format_trace_time(extent->last_ns).text);
     } else if (operations->waits > 0) {
         print(out,
-              "No operation is listed: all %s only wait, or never return.\n"
+              "There are only waits and unfinished operations (%s), which are left out.\n"
               "To explain one of those, give --why a --thread and an --at TIME.\n",
               format_count(operations->waits).text);
     } else {
