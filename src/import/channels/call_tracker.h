@@ -53,6 +53,7 @@ static inline void call_note_wake(struct thread *thread, uint64_t ticks)
 static inline void call_note_waker(struct thread *thread, const struct anchor *waker)
 {
     thread->caller.woken_by = waker != NULL ? waker->thread.tid : 0;
+    thread->caller.has_slept = true;
 }
 
 // Adds what the thread's wakes say of a message that it has just logged.
@@ -63,7 +64,9 @@ static inline void call_describe_message(struct thread *thread, struct message *
         message->has_woken = thread->caller.last_wake >= message->earliest;
     } else {
         message->woken_by = thread->caller.woken_by;
+        message->has_slept = thread->caller.has_slept;
         thread->caller.woken_by = 0;
+        thread->caller.has_slept = false;
     }
 }
 

@@ -19,6 +19,7 @@ struct message {
     uint32_t size;
     uint32_t handles;
     uint32_t woken_by;  // a read: who woke its thread, if it is the first since
+    bool has_slept;     // a read: its thread has blocked since its last
     bool has_woken;     // a write: its syscall woke a thread
     bool is_past;       // a write that has left the window
     bool is_released;   // a write that was paired before it left
@@ -77,8 +78,8 @@ struct channel_end {
     struct call *first_call;    // answered here, with no request yet
     struct call *last_call;
     uint64_t last_read_step;
-    uint64_t doubts_until;          // requests that were read by then get no arrows
-    struct fxt_thread stray_thread; // of the last read that nothing explained
+    uint64_t doubts_until;          // reads up to then get no arrows
+    struct fxt_thread stray_thread; // of the last read that got no arrow
     uint64_t stray_ticks;
     uint64_t earlier_stray_ticks;
     uint64_t gaps;              // of the trace, when this end was last used
@@ -89,6 +90,8 @@ struct channel_end {
     uint32_t lost_writes;  // forgotten at a limit; as many reads get no arrow
     uint32_t owed_replies; // reads that had no write, and no write has followed
     uint8_t suspicion;     // how many more writes may be the reply, if the first was not
+    bool serves_calls;
+    bool reads_ahead; // it has been seen to read again before it replied
     bool is_deleted;
     bool is_unpairable;  // the evidence for a peer was, or has become, ambiguous
     bool rests_on_guess; // its peer, or that its queue was empty, is assumed

@@ -197,7 +197,7 @@ static bool move_before(const struct channel_tracker *channels, struct message *
     if (ticks < write->run_start)
         ticks =
             write->off_since != 0 && write->off_since <= ticks ? write->off_since : write->earliest;
-    if (ticks == 0 || ticks > read.ticks || ticks < channels->context->segment_start ||
+    if (ticks == 0 || ticks > read.ticks || ticks <= channels->context->segment_start ||
         write->thread.tid == read.thread.tid)
         return false;
     write->ticks = ticks;
@@ -209,19 +209,28 @@ static void draw_request(struct channel_tracker *channels, const struct call *ca
 {
     struct label *label = channels->labels->fixed[LABEL_CALL];
     struct anchor from = {call->caller, call->start};
-    emit_marked_instant(&channels->slices->emitter, &from, label, NO_ARGS, KEY_EMPTY);
+    emit_marked_instant(&channels->slices->emitter, &from, label, NO_ARGS,
+                        call->has_stray ? KEY_INFERRED : KEY_EMPTY);
     flow_draw_arrow(channels->flows, &from, read, label);
 }
 
-static void take_request(struct channel_tracker *channels, const struct channel_end *server,
+static void take_request(struct channel_tracker *channels, struct channel_end *server,
                          const struct message *read, struct call *call)
 {
     const bool is_inferred = !call->is_in_doubt && (call->is_inferred || call->never_blocked);
     struct anchor to = write_message(channels, LABEL_READ, server->koid, read,
                                      is_inferred ? KEY_INFERRED : KEY_EMPTY);
     call->is_read = true;
-    if (!call->is_in_doubt)
-        draw_request(channels, call, &to);
+    if (call->is_in_doubt) {
+        requests_note_stray(server, read);
+        return;
+    }
+    draw_request(channels, call, &to);
+    // What was ahead of the request has left the queue, which puts plain messages back in step.
+    struct channel_end *client = server->peer;
+    while (client != NULL && !read->may_be_swapped && client->past_writes > 0 &&
+           client->writes.first->ticks < call->start)
+        release_write(channels, client, client->writes.first, KEY_EMPTY);
 }
 
 static void take_reply(struct channel_tracker *channels, struct channel_end *server,
@@ -325,6 +334,8 @@ static void join(struct channel_tracker *channels, struct channel_end *reader, s
                                      has_arrow && is_inferred ? KEY_INFERRED : KEY_EMPTY);
     if (has_arrow)
         flow_draw_arrow(channels->flows, &from, &to, channels->labels->fixed[LABEL_WRITE]);
+    else
+        requests_note_stray(reader, read);
 }
 
 static void take_plain_read(struct channel_tracker *channels, struct channel_end *reader,
@@ -360,10 +371,13 @@ static void take_read(struct channel_tracker *channels, struct channel_end *read
         pairing_infer_peer(&channels->by_koid, reader, longest_lag);
     }
     refresh_end(channels, reader->peer);
-    struct call *call =
-        reader->first_call != NULL ? requests_find_call(reader, read, longest_lag) : NULL;
-    if (call != NULL)
-        take_request(channels, reader, read, call);
+    const struct read_source source = reader->serves_calls
+                                          ? requests_find_source(reader, read, longest_lag)
+                                          : (struct read_source){0};
+    if (source.call != NULL)
+        take_request(channels, reader, read, source.call);
+    else if (source.pairing.write != NULL)
+        join(channels, reader, read, source.pairing);
     else
         take_plain_read(channels, reader, read, longest_lag);
     message_list_remove(&reader->reads, read);

@@ -138,18 +138,10 @@ struct pairing pairing_find_write(const struct channel_end *writer, const struct
         may_be_request(write, read, longest_lag) ? PAIRING_DOUBTFUL : PAIRING_CERTAIN, write};
 }
 
-const struct message *pairing_next_write(const struct channel_end *writer,
-                                         const struct message *read, uint64_t longest_lag)
+struct message *pairing_first_fit(struct message *writes, const struct message *read,
+                                  uint64_t longest_lag)
 {
-    return find_fit(writer->writes.first, read, TRIAL_WRITES, longest_lag).write;
-}
-
-enum pairing_outcome pairing_try_write(const struct channel_end *writer, const struct message *read,
-                                       uint64_t longest_lag)
-{
-    struct message *write = find_fit(writer->writes.first, read, TRIAL_WRITES, longest_lag).write;
-    return write != NULL ? weigh_against_none(writer, write, read, longest_lag).outcome
-                         : PAIRING_NO_WRITE;
+    return find_fit(writes, read, TRIAL_WRITES, longest_lag).write;
 }
 
 // ---- Peers ----

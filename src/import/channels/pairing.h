@@ -4,6 +4,9 @@
 // read and write, the kernel's own messages only their read, and a discarded message only its
 // write. Where that leaves a choice, each possibility is played through on the messages that
 // follow, and the one that leaves fewer reads unexplained wins. A tie gives no arrow.
+//
+// Calls that were joined to their servers need none of this: their replies are in no list, and
+// their requests are passed over. It is for the others, and for captures with no wakes or syscalls.
 #ifndef IMPORT_CHANNELS_PAIRING_H
 #define IMPORT_CHANNELS_PAIRING_H
 
@@ -26,12 +29,9 @@ struct pairing {
 struct pairing pairing_find_write(const struct channel_end *writer, const struct message *read,
                                   uint64_t longest_lag);
 
-// For requests.h: the first write that could be the read's, or NULL; and whether the reads that
-// follow bear out that it is.
-const struct message *pairing_next_write(const struct channel_end *writer,
-                                         const struct message *read, uint64_t longest_lag);
-enum pairing_outcome pairing_try_write(const struct channel_end *writer, const struct message *read,
-                                       uint64_t longest_lag);
+// The first of a few writes that could be the read's; else NULL.
+struct message *pairing_first_fit(struct message *writes, const struct message *read,
+                                  uint64_t longest_lag);
 
 // For an end with no peer and with a read due. Koids of one channel are usually neighbours: joins
 // the end to a neighbour if their messages agree, and neither agrees with its other neighbour.

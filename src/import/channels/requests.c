@@ -1,19 +1,9 @@
 #include "import/channels/requests.h"
 
-#include "import/channels/pairing.h"
-
-#include <assert.h>
-
 enum {
-    SEARCHED_CALLS = 64
+    SEARCHED_CALLS = 64,
+    TRIAL_READS = 64,
 };
-
-static void doubt(struct channel_end *server, struct call *call)
-{
-    // Calls that were served at the same time may have one another's requests.
-    call->is_in_doubt = true;
-    server->doubts_until = max_u64(server->doubts_until, call->answered_at);
-}
 
 // A call that outlasted the window: its request may be among the reads that have left.
 static void look_among_strays(struct channel_end *server, struct call *call)
@@ -22,26 +12,27 @@ static void look_among_strays(struct channel_end *server, struct call *call)
         call->request == NULL && server->earlier_stray_ticks < call->start && !call->never_blocked;
     call->stray_thread = server->stray_thread;
     call->stray_ticks = server->stray_ticks;
+    call->is_in_doubt = !call->has_stray;
     if (call->has_stray)
         server->stray_ticks = server->earlier_stray_ticks;
-    else
-        doubt(server, call);
 }
 
 void requests_add(struct channel_end *server, struct call *call)
 {
-    if (server->stray_ticks >= call->start) {
+    server->serves_calls = true;
+    if (server->stray_ticks >= call->start)
         look_among_strays(server, call);
-        if (call->has_stray)
-            return;
-    }
     struct call *before = server->last_call;
     for (size_t count = 0; before != NULL && before->start > call->start; count++) {
-        if (count == SEARCHED_CALLS) {
-            doubt(server, call);
-            break;
-        }
-        before = before->previous;
+        call->is_in_doubt |= count == SEARCHED_CALLS;
+        before = call->is_in_doubt ? NULL : before->previous;
+    }
+    // Its read, if that is still to come, will be left over and put its neighbours in doubt.
+    if (call->has_stray || call->is_in_doubt) {
+        if (call->request != NULL)
+            call->request->call = NULL;
+        call->request = NULL;
+        return;
     }
     struct call **link = before != NULL ? &before->next : &server->first_call;
     call->previous = before;
@@ -63,167 +54,180 @@ void requests_remove(struct channel_end *server, struct call *call)
     call->request = NULL;
 }
 
-static bool may_be_request_of(const struct message *read, const struct call *call)
-{
-    return call->start <= read->ticks && read->ticks <= call->answered_at;
-}
-
-// The calls that may be at the head of the queue when `read` takes it.
-struct queue_head {
-    struct call *first; // no other is known to have been delivered so early
-    size_t count;
-    bool has_orphan; // one of them has no other read
-};
-
-static struct queue_head find_head(struct channel_end *server, const struct message *read)
-{
-    struct queue_head head = {0};
-    size_t searched = 0;
-    for (struct call *call = server->first_call; call != NULL && call->start <= read->ticks;
-         call = call->next) {
-        if (head.first != NULL && call->start > head.first->delivered_by)
-            break;
-        if (++searched > SEARCHED_CALLS) {
-            doubt(server, call);
-            break;
-        }
-        if (!may_be_request_of(read, call))
-            continue;
-        if (head.first == NULL || call->delivered_by < head.first->delivered_by)
-            head.first = call;
-        head.count++;
-        head.has_orphan |= call->request == NULL;
-    }
-    return head;
-}
-
-// The last call that has no read, and can have this one.
-static struct call *find_orphan(const struct channel_end *server, const struct message *read)
-{
-    struct call *orphan = NULL;
-    struct call *call = server->first_call;
-    for (size_t count = 0; call != NULL && call->start <= read->ticks && count < SEARCHED_CALLS;
-         call = call->next, count++) {
-        if (call->request == NULL && may_be_request_of(read, call))
-            orphan = call;
-    }
-    return orphan;
-}
-
-// Gives `read` to `call`, and the read that this had to `heir`, if that can have it.
-static void exchange(struct call *call, struct message *read, struct call *heir)
-{
-    struct message *freed = call->request;
-    if (read->call != NULL)
-        read->call->request = NULL;
-    if (freed != NULL)
-        freed->call = NULL;
-    requests_assign(call, read);
-    call->is_inferred = true;
-    call->is_prompt = false;
-    if (heir == NULL)
-        return;
-    if (freed != NULL && may_be_request_of(freed, heir))
-        requests_assign(heir, freed);
-    heir->is_inferred = true;
-    heir->is_prompt = false;
-}
-
-// The read was guessed to be a call's.
-static struct call *check_guess(struct channel_end *server, struct message *read,
-                                struct queue_head head, const struct message *write)
-{
-    struct call *call = read->call;
-    struct call *first = head.first != NULL ? head.first : call;
-    if (call->start > first->delivered_by) {
-        // Two threads that read at once can log in either order.
-        const bool is_race = first->request != NULL && first->request->earliest < read->ticks;
-        if (!is_race) {
-            if (call->never_blocked || first->never_blocked) {
-                doubt(server, call);
-                doubt(server, first);
-            }
-            exchange(first, read, call);
-            call = first;
-        } else {
-            head.count++;
-        }
-    }
-    call->is_inferred |= head.count > 1;
-    if (head.count > 1 && (!call->is_prompt || head.has_orphan))
-        doubt(server, call);
-
-    // A plain message was ahead. If the call has no later read, that message was discarded.
-    if (write != NULL && write->ticks < call->start) {
-        const struct message *next = read->next;
-        const bool has_next = next != NULL && may_be_request_of(next, call);
-        const bool is_race = next != NULL && next->earliest < read->ticks;
-        if (is_race && call->is_prompt)
-            call->is_inferred = true;
-        else if (has_next || call->never_blocked)
-            doubt(server, call);
-    }
-    return call;
-}
-
-// A call was waiting to be read, yet it was guessed to have a later read, or none.
-static struct call *check_passed_call(struct channel_end *server, struct message *read,
-                                      struct queue_head head, const struct message *write,
-                                      uint64_t longest_lag)
-{
-    struct call *call = head.first;
-    struct message *later = call->request;
-    if (write != NULL && write->earliest <= call->delivered_by) {
-        call->is_inferred |= write->ticks >= call->start;
-        return NULL;
-    }
-    if (later != NULL && call->is_prompt && later->earliest < read->ticks) {
-        call->is_inferred = true;
-        return NULL;
-    }
-    // It is the call's if something else explains the later read.
-    struct call *heir = later != NULL ? find_orphan(server, later) : NULL;
-    if (later != NULL && heir == NULL) {
-        const enum pairing_outcome outcome =
-            server->peer != NULL ? pairing_try_write(server->peer, later, longest_lag)
-                                 : PAIRING_NO_WRITE;
-        if (outcome != PAIRING_CERTAIN)
-            doubt(server, call);
-        if (outcome == PAIRING_NO_WRITE && write == NULL)
-            return NULL;
-        if (outcome != PAIRING_CERTAIN)
-            return call;
-    }
-    if (head.count > 1 || call->never_blocked)
-        doubt(server, call);
-    exchange(call, read, heir);
-    return call;
-}
-
-struct call *requests_find_call(struct channel_end *server, struct message *read,
-                                uint64_t longest_lag)
-{
-    const struct queue_head head = find_head(server, read);
-    if (read->call == NULL && head.first == NULL)
-        return NULL;
-    const struct message *write =
-        server->peer != NULL ? pairing_next_write(server->peer, read, longest_lag) : NULL;
-    struct call *call = read->call != NULL
-                            ? check_guess(server, read, head, write)
-                            : check_passed_call(server, read, head, write, longest_lag);
-    if (call == NULL)
-        return NULL;
-    if (call->is_in_doubt || read->ticks <= server->doubts_until)
-        doubt(server, call);
-    if (call->request == read)
-        requests_remove(server, call);
-    assert(read->call == NULL);
-    return call;
-}
-
 void requests_note_stray(struct channel_end *server, const struct message *read)
 {
     server->earlier_stray_ticks = server->stray_ticks;
     server->stray_ticks = read->ticks;
     server->stray_thread = read->thread;
+}
+
+// ---- The order of the queue ----
+
+static bool may_be_request_of(const struct message *read, const struct call *call)
+{
+    return read != NULL && call->start <= read->ticks && read->ticks <= call->answered_at;
+}
+
+static struct message *plain_writes(const struct channel_end *server)
+{
+    const struct channel_end *client = server->peer;
+    return client != NULL && client->lost_writes == 0 ? client->writes.first : NULL;
+}
+
+enum order {
+    ORDER_HOLDS,
+    ORDER_UNTESTED, // the reads end first, as they do with the trace
+    ORDER_IN_DOUBT,
+};
+
+// Gives each read the oldest known message. The order is in doubt if a read is left over before
+// something shows that the messages cannot each belong to a later one.
+static enum order test_order(const struct channel_end *server, const struct message *read,
+                             uint64_t longest_lag)
+{
+    const struct call *call = server->first_call;
+    struct message *writes = plain_writes(server);
+    for (size_t count = 0; read != NULL && count < TRIAL_READS; read = read->next, count++) {
+        const struct message *next = read->next;
+        const struct message *write = pairing_first_fit(writes, read, longest_lag);
+        if (call != NULL && call->start <= read->ticks &&
+            (write == NULL || call->start < write->earliest)) {
+            // Without a wake, the reply is no surer than the request.
+            if (next == NULL ||
+                next->ticks > (call->never_blocked ? call->reply_ticks : call->answered_at))
+                return ORDER_HOLDS;
+            call = call->next;
+        } else if (write != NULL) {
+            if (next == NULL)
+                return write->during_call ? ORDER_UNTESTED : ORDER_HOLDS;
+            // A server does not go to sleep on a message that it has yet to read.
+            if (!message_has_shape_of(write, next) ||
+                (next->has_slept && next->thread.tid == read->thread.tid))
+                return ORDER_HOLDS;
+            writes = write->next;
+        } else {
+            return ORDER_IN_DOUBT;
+        }
+    }
+    return ORDER_HOLDS;
+}
+
+// The known messages that may be first in the queue when a read takes one.
+struct queue_head {
+    struct call *call; // the first by its start
+    struct message *write;
+    size_t count;
+    uint64_t delivered_by; // one of them was
+};
+
+static struct queue_head find_head(const struct channel_end *server, const struct message *read,
+                                   struct message *write)
+{
+    struct queue_head head = {.delivered_by = write != NULL ? write->ticks : UINT64_MAX};
+    struct call *call = server->first_call;
+    for (size_t count = 0; call != NULL && count < SEARCHED_CALLS; call = call->next, count++) {
+        if (call->start > min_u64(read->ticks, head.delivered_by))
+            break;
+        if (!may_be_request_of(read, call))
+            continue;
+        head.call = head.call != NULL ? head.call : call;
+        head.count++;
+        head.delivered_by = min_u64(head.delivered_by, call->delivered_by);
+    }
+    if (write != NULL && write->earliest <= head.delivered_by) {
+        head.write = write;
+        head.count++;
+    }
+    return head;
+}
+
+// ---- Choosing ----
+
+// Two threads that read at once can log in either order.
+static bool is_race(const struct message *read, const struct call *call)
+{
+    return read->may_be_swapped || (call != NULL && call->request != NULL &&
+                                    call->request != read && call->request->earliest < read->ticks);
+}
+
+// Where order leaves a choice. Returns whether the guess can be believed, for want of any sign that
+// the server reads ahead.
+static bool is_guess_sound(const struct channel_end *server, const struct message *read,
+                           struct queue_head head)
+{
+    if (server->reads_ahead)
+        return false;
+    if (read->call != NULL)
+        return read->call->is_prompt && (head.call == NULL || head.call->request != NULL);
+    return head.write != NULL && (head.call == NULL || head.call->is_prompt);
+}
+
+// The guesses are kept as near the truth as is known, because pairing.h passes over those reads.
+static void correct_guess(struct message *read, struct call *call)
+{
+    struct call *loser = read->call;
+    struct message *freed = call != NULL ? call->request : NULL;
+    if (freed != NULL)
+        freed->call = NULL;
+    requests_assign(call, read);
+    if (call != NULL) {
+        call->is_prompt = false;
+        call->is_in_doubt |= call->never_blocked;
+    }
+    if (loser != NULL) {
+        requests_assign(loser, may_be_request_of(freed, loser) ? freed : NULL);
+        loser->is_prompt = false;
+        loser->is_in_doubt |= loser->never_blocked;
+    }
+}
+
+struct read_source requests_find_source(struct channel_end *server, struct message *read,
+                                        uint64_t longest_lag)
+{
+    struct message *write = pairing_first_fit(plain_writes(server), read, longest_lag);
+    const struct queue_head head = find_head(server, read, write);
+    struct call *call = head.call;
+    struct call *guess = read->call;
+    const bool has_call = call != NULL || guess != NULL;
+    if (!has_call && write == NULL)
+        return (struct read_source){0};
+
+    const enum order order = test_order(server, read, longest_lag);
+    bool is_inferred = order == ORDER_UNTESTED;
+    bool is_in_doubt = order == ORDER_IN_DOUBT || read->ticks <= server->doubts_until;
+    if (has_call && (head.count > 1 || is_race(read, call != NULL ? call : guess))) {
+        is_inferred = true;
+        if (is_guess_sound(server, read, head) &&
+            (guess == NULL || guess->start <= head.delivered_by || is_race(read, call))) {
+            call = guess;
+        } else {
+            // Whichever it is not takes one of the next reads.
+            is_in_doubt = true;
+            if (read->next != NULL)
+                server->doubts_until = read->next->ticks;
+            call = guess != NULL ? guess : head.write != NULL ? NULL : call;
+        }
+    } else if (call == NULL && guess != NULL && !may_be_request_of(read->next, guess)) {
+        // The call can have no other read, so the write ahead of it was discarded or has been read.
+        call = guess;
+        is_inferred = true;
+        is_in_doubt |= guess->never_blocked;
+    }
+
+    if (call != guess) {
+        server->reads_ahead |= !is_in_doubt;
+        correct_guess(read, call);
+    }
+    if (call != NULL) {
+        call->is_inferred = is_inferred;
+        call->is_in_doubt |= is_in_doubt;
+        requests_remove(server, call);
+        return (struct read_source){.call = call};
+    }
+    if (write == NULL || (!has_call && !is_in_doubt && !is_inferred))
+        return (struct read_source){0};
+    const enum pairing_outcome outcome = is_in_doubt                          ? PAIRING_DOUBTFUL
+                                         : is_inferred || write->may_be_reply ? PAIRING_GUESSED
+                                                                              : PAIRING_CERTAIN;
+    return (struct read_source){.pairing = {outcome, write}};
 }

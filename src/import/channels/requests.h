@@ -1,14 +1,17 @@
 // Decides which read is which call's request. It only weighs evidence.
 //
-// The call tracker guesses that a server answers what it read last. That is false of one that reads
-// several messages first, so each guess is held against the order of the queue: a message that was
-// delivered before another was sent is read before it.
+// Calls and plain messages share one queue, so the next read takes whichever was delivered first.
+// That fails only if something unknown is in the queue too, such as a call that got no reply. Then
+// a later read is left over, and all reads that the unknown message may have been get no arrow.
+//
+// The call tracker's guess, that a server answers what it read last, is false of one that reads
+// ahead. It only settles what order cannot: two messages sent, or read, at the same time.
 #ifndef IMPORT_CHANNELS_REQUESTS_H
 #define IMPORT_CHANNELS_REQUESTS_H
 
-#include "import/channels/channel_end.h"
+#include "import/channels/pairing.h"
 
-// Accepts NULL for either.
+// Notes a guess. Accepts NULL for either.
 static inline void requests_assign(struct call *call, struct message *read)
 {
     if (call != NULL)
@@ -21,12 +24,17 @@ static inline void requests_assign(struct call *call, struct message *read)
 void requests_add(struct channel_end *server, struct call *call);
 void requests_remove(struct channel_end *server, struct call *call);
 
-// For the first of an end's reads. Returns the call that it belongs to, which may be in doubt, or
-// NULL to leave it to pairing.h.
-struct call *requests_find_call(struct channel_end *server, struct message *read,
-                                uint64_t longest_lag);
+// A call, which may be in doubt; or a plain write; or neither, to leave the read to pairing.h.
+struct read_source {
+    struct call *call;
+    struct pairing pairing;
+};
 
-// For a read that neither a call nor a write explains.
+// For the first read of an end that `serves_calls`.
+struct read_source requests_find_source(struct channel_end *server, struct message *read,
+                                        uint64_t longest_lag);
+
+// For a read that gets no arrow: it may be the request of a call that has not returned yet.
 void requests_note_stray(struct channel_end *server, const struct message *read);
 
 #endif

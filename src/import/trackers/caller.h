@@ -2,6 +2,7 @@
 #ifndef IMPORT_TRACKERS_CALLER_H
 #define IMPORT_TRACKERS_CALLER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // How the wait for the reply went.
@@ -28,6 +29,7 @@ struct caller {
     uint64_t gaps_at_call;
     uint64_t last_wake; // that it made
     uint32_t woken_by;  // until it reads or waits again; else 0
+    bool has_slept;     // since its last read, and not in a call
 };
 
 #endif
