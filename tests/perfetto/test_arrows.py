@@ -16,11 +16,14 @@ ARROWS = """
         extract_arg(source.arg_set_id, 'moved'), target.tid, target.ts,
         extract_arg(target.arg_set_id, 'channel'), extract_arg(target.arg_set_id, 'inferred')
     FROM flow JOIN thread_slices AS source ON source.id = slice_out
-    JOIN thread_slices AS target ON target.id = slice_in WHERE target.name = '{}'"""
+    JOIN thread_slices AS target ON target.id = slice_in
+    WHERE source.name = '{}' AND target.name = '{}'
+        AND extract_arg(source.arg_set_id, 'inferred') IS NULL"""
 
 
-def arrows_to(name, path):
-    return queries(convert(path), THREAD_SLICES, ARROWS.format(name))[1]
+def arrows_between(source, target, path):
+    """Without those of futexes, which test_planted judges."""
+    return queries(convert(path), THREAD_SLICES, ARROWS.format(source, target))[1]
 
 
 def show(name, found, total):
@@ -37,7 +40,7 @@ class Messages(unittest.TestCase):
                 if removed:
                     path = scratch_path(".ktrace")
                     path.write_bytes(capture.without(*removed))
-                arrows = arrows_to("read", path)
+                arrows = arrows_between("write", "read", path)
                 found, wrong = self.sort_arrows(capture, messages, arrows)
                 show(name, len(found), len(messages))
                 self.assertEqual(wrong[:5], [], f"{len(wrong)} false arrows")
@@ -88,7 +91,7 @@ class Wakeups(unittest.TestCase):
                  "arm64-known-workload", "boot", "big-32mb")
         for name, path in those_present(*names).items():
             with self.subTest(name):
-                self.judge(name, Capture(path), arrows_to("woken", path))
+                self.judge(name, Capture(path), arrows_between("wake", "woken", path))
 
     def judge(self, name, capture, arrows):
         first_koid = 1024

@@ -340,8 +340,15 @@ static void read_wakeup(struct reader *reader, uint64_t header)
 {
     const uint64_t ticks = take_word(reader);
     const uint64_t tid = take_word(reader);
+    const size_t first_arg = reader->trace->args.count;
     take_args(reader, bits(header, 16, 19));
-    APPEND(reader->trace->wakeups, (struct seen_wakeup){tid, ticks});
+    uint64_t waker = 0;
+    for (size_t i = first_arg; i < reader->trace->args.count; i++) {
+        const struct seen_arg *arg = &reader->trace->args.at[i];
+        if (arg->type == ARG_KOID && seen_text_is(arg->name, "waker"))
+            waker = arg->value;
+    }
+    APPEND(reader->trace->wakeups, (struct seen_wakeup){tid, ticks, waker});
     if (reader->level < CHECK_EVERYTHING)
         return;
     keep_schedule_in_order(reader, ticks);

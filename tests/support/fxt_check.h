@@ -74,6 +74,7 @@ struct seen_run {
 struct seen_wakeup {
     uint64_t tid;
     uint64_t ticks;
+    uint64_t waker; // 0 if it names none
 };
 
 struct seen_arrow {

@@ -338,15 +338,15 @@ static void join(struct channel_tracker *channels, struct channel_end *reader, s
         requests_note_stray(reader, read);
 }
 
+// `pairing` has a write if the order of the queue has decided already.
 static void take_plain_read(struct channel_tracker *channels, struct channel_end *reader,
-                            struct message *read, uint64_t longest_lag)
+                            struct message *read, struct pairing pairing, uint64_t longest_lag)
 {
     struct channel_end *writer = reader->peer;
-    struct pairing pairing = {PAIRING_NO_WRITE, NULL};
     if (writer != NULL && writer->lost_writes > 0) {
         writer->lost_writes--;
     } else {
-        if (writer != NULL)
+        if (writer != NULL && pairing.write == NULL)
             pairing = pairing_find_write(writer, read, longest_lag);
         if (pairing.outcome == PAIRING_NO_WRITE) {
             reader->owed_replies += reader->owed_replies < UINT32_MAX / 2;
@@ -376,10 +376,8 @@ static void take_read(struct channel_tracker *channels, struct channel_end *read
                                           : (struct read_source){0};
     if (source.call != NULL)
         take_request(channels, reader, read, source.call);
-    else if (source.pairing.write != NULL)
-        join(channels, reader, read, source.pairing);
     else
-        take_plain_read(channels, reader, read, longest_lag);
+        take_plain_read(channels, reader, read, source.pairing, longest_lag);
     message_list_remove(&reader->reads, read);
     pool_give(&channels->message_pool, read);
 }

@@ -181,9 +181,26 @@ static void correct_guess(struct message *read, struct call *call)
     }
 }
 
+// The usual case: one call was clearly first, and was answered before the next read.
+static bool is_beyond_doubt(const struct channel_end *server, const struct message *read)
+{
+    const struct call *call = read->call;
+    const struct message *writes = plain_writes(server);
+    return call != NULL && call == server->first_call && !call->never_blocked &&
+           !may_be_request_of(read->next, call) && !read->may_be_swapped &&
+           read->ticks > server->doubts_until &&
+           (call->next == NULL || call->next->start > call->delivered_by) &&
+           (writes == NULL || writes->earliest > call->delivered_by);
+}
+
 struct read_source requests_find_source(struct channel_end *server, struct message *read,
                                         uint64_t longest_lag)
 {
+    struct call *only = server->first_call;
+    if (is_beyond_doubt(server, read)) {
+        requests_remove(server, only);
+        return (struct read_source){.call = only};
+    }
     struct message *write = pairing_first_fit(plain_writes(server), read, longest_lag);
     const struct queue_head head = find_head(server, read, write);
     struct call *call = head.call;

@@ -14,6 +14,7 @@
 #define IMPORT_HANDLERS_FAST_PATHS_H
 
 #include "import/handlers/handlers.h"
+#include "import/trackers/futex_tracker.h"
 #include "ktrace/records/value_names.h"
 
 // Tiny records with the same `id` have the same CPU and number.
@@ -21,6 +22,23 @@ static inline bool fast_path_is_pair(const struct ktrace_event *event,
                                      const struct ktrace_event *last, enum ktrace_kind exit)
 {
     return event != last && event[1].kind == exit && event[1].id == event->id;
+}
+
+// Of the syscalls that a tracker must see, only this one often ends in the next record.
+static NEVER_INLINE size_t fast_path_futex_wake(struct importer *importer,
+                                                const struct ktrace_event *event,
+                                                const struct ktrace_event *last,
+                                                struct label *label)
+{
+    struct thread *thread = importer->sched.cpus[ktrace_id_cpu(event)].current;
+    if (label->role != ROLE_FUTEX_WAKE || event->kind != KTRACE_SYSCALL_ENTER ||
+        !fast_path_is_pair(event, last, KTRACE_SYSCALL_EXIT) ||
+        event[1].ticks < event->ticks + importer->context.nanosecond ||
+        !slice_pair_fast(&importer->slices, &thread->track, event, label))
+        return 0;
+    slice_reserve(&importer->slices, &thread->track, event->ticks);
+    futex_note_whole(importer->futexes, thread, event->ticks, event[1].ticks);
+    return 2;
 }
 
 static ALWAYS_INLINE size_t fast_path_syscall(struct importer *importer, size_t kind,
@@ -31,8 +49,10 @@ static ALWAYS_INLINE size_t fast_path_syscall(struct importer *importer, size_t 
     struct track *track = importer->sched.user_tracks[ktrace_id_cpu(event)];
     struct label *label =
         label_of_number_fast(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
-    if (track == NULL || label == NULL || label->role >= ROLE_CALL)
+    if (track == NULL || label == NULL)
         return 0;
+    if (label->role >= ROLE_CALL)
+        return fast_path_futex_wake(importer, event, last, label);
     if (kind == KTRACE_SYSCALL_EXIT)
         return slice_end_fast(slices, track, event, label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;
     if (track->depth > 0)

@@ -49,7 +49,7 @@ void on_context_switch(struct importer *importer, const struct ktrace_event *eve
         note_deadline(importer, in, ktrace_switch_of(event).in.word, ticks);
     const struct ktrace_switch change = ktrace_switch_of(event);
     wakeup_note_switch_out(&out->waiter, change.state, change.out.priority);
-    futex_note_switch(importer->futexes, change.cpu, change.in.priority, event->ticks);
+    futex_note_switch(importer->futexes, change, event->ticks);
     if (state != FXT_THREAD_DEAD)
         return;
     if (out->track.depth > 0 && out->track.stack[0].label->role == ROLE_FUTEX_WAKE)

@@ -103,8 +103,8 @@ void on_queue_block(struct importer *importer, const struct ktrace_event *event)
 void on_queue_wake(struct importer *importer, const struct ktrace_event *event)
 {
     const uint64_t queue = join_words(event->a, event->b);
-    struct track *track = resolver_waker_track(&importer->resolver, event);
     struct thread *thread = resolver_thread(&importer->resolver, event);
+    struct track *track = resolver_waker_track(&importer->resolver, thread, event);
     const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
     const struct anchor anchor = slice_anchor(&importer->slices, track, event,
                                               importer->labels.fixed[LABEL_WAKE], ARGS(args));
@@ -139,8 +139,8 @@ static struct unblock describe_unblock(const struct importer *importer, struct t
 }
 
 // Draws an arrow from the wake to the thread's switch-in.
-static void link_to_waker(struct importer *importer, const struct unblock *unblock,
-                          struct anchor *wake, bool is_inferred)
+static ALWAYS_INLINE void link_to_waker(struct importer *importer, const struct unblock *unblock,
+                                        struct anchor *wake, bool is_inferred)
 {
     struct label *const *labels = importer->labels.fixed;
     const struct track *track = &unblock->thread->track;
@@ -155,7 +155,8 @@ static void link_to_waker(struct importer *importer, const struct unblock *unblo
                                                                                 : 0);
 }
 
-static void link_to_futex_waker(struct importer *importer, const struct unblock *unblock)
+static NEVER_INLINE void link_to_futex_waker(struct importer *importer,
+                                             const struct unblock *unblock)
 {
     const struct thread *thread = unblock->thread;
     // Inheritance may have raised it only after the wake.

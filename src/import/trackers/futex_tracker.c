@@ -5,6 +5,7 @@ struct futex_tracker *futex_tracker_new(struct slice_tracker *slices)
     struct futex_tracker *futexes =
         heap_alloc(slices->context->heap, 1, sizeof(struct futex_tracker));
     futexes->slices = slices;
+    futexes->is_fair = slices->context->kernel->generation >= KTRACE_GEN_2020;
     return futexes;
 }
 
@@ -60,6 +61,17 @@ void futex_note_exit(struct futex_tracker *futexes, const struct thread *thread,
     ended->end = ticks;
 }
 
+void futex_note_whole(struct futex_tracker *futexes, const struct thread *thread, uint64_t start,
+                      uint64_t end)
+{
+    // An earlier one may have lost its exit.
+    struct futex_wake *open = futexes->open_count > 0 ? find_open(futexes, thread) : NULL;
+    if (open != NULL)
+        *open = futexes->open[--futexes->open_count];
+    futexes->ended[futexes->ended_count++ % FUTEX_REMEMBERED_WAKES] =
+        (struct futex_wake){{thread->track.id, start}, end, 0, known_pid(thread)};
+}
+
 struct candidates {
     struct futex_wake *last;
     bool are_ambiguous;
@@ -77,14 +89,10 @@ static void consider(struct candidates *candidates, struct futex_wake *wake,
     candidates->are_ambiguous |= tid == 0 || tid != candidates->last->anchor.thread.tid;
 }
 
-struct futex_wake *futex_find_wake(struct futex_tracker *futexes, const struct thread *waiter,
-                                   uint64_t since, uint8_t cpu, uint8_t priority)
+// Among those that had not ended before `since`.
+static struct futex_wake *find_only_waker(struct futex_tracker *futexes,
+                                          const struct thread *waiter, uint64_t since)
 {
-    forget_before_gap(futexes);
-    const uint64_t *switched_to = futexes->switched_to[cpu];
-    for (size_t lower = min_size(priority, FUTEX_PRIORITIES); lower-- > 0;)
-        since = max_u64(since, switched_to[lower]);
-
     struct candidates candidates = {.are_ambiguous = futexes->unlisted_count > 0};
     for (uint32_t i = 0; i < futexes->open_count; i++)
         consider(&candidates, &futexes->open[i], waiter);
@@ -101,4 +109,19 @@ struct futex_wake *futex_find_wake(struct futex_tracker *futexes, const struct t
             break;
     }
     return candidates.are_ambiguous ? NULL : candidates.last;
+}
+
+struct futex_wake *futex_find_wake(struct futex_tracker *futexes, const struct thread *waiter,
+                                   uint64_t since, uint8_t cpu, uint8_t priority)
+{
+    forget_before_gap(futexes);
+    // Under any scheduler, a CPU goes idle only if no thread waits for it.
+    const uint64_t *switched_to = futexes->switched_to[cpu];
+    since = max_u64(since, switched_to[0]);
+    struct futex_wake *wake = find_only_waker(futexes, waiter, since);
+    if (wake != NULL || futexes->is_fair)
+        return wake;
+    for (size_t lower = 1; lower < priority; lower++)
+        since = max_u64(since, switched_to[lower]);
+    return find_only_waker(futexes, waiter, since);
 }

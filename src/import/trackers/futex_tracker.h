@@ -9,7 +9,6 @@
 enum {
     FUTEX_REMEMBERED_WAKES = 256,
     FUTEX_MAX_OPEN_WAKES = 64,
-    FUTEX_PRIORITIES = 32,
 };
 
 // A syscall that may have woken someone.
@@ -22,13 +21,14 @@ struct futex_wake {
 
 struct futex_tracker {
     struct slice_tracker *slices;
+    bool is_fair;       // the scheduler lets a thread wait for one of lower priority
     uint64_t open_gaps; // of the trace, when the open ones began
     uint32_t open_count;
     uint32_t unlisted_count; // open too, but there was no room
     uint64_t ended_count;
     struct futex_wake open[FUTEX_MAX_OPEN_WAKES];
     struct futex_wake ended[FUTEX_REMEMBERED_WAKES];
-    uint64_t switched_to[KTRACE_MAX_CPUS][FUTEX_PRIORITIES]; // when a CPU last took that priority
+    uint64_t switched_to[KTRACE_MAX_CPUS][UINT8_MAX + 1]; // when a CPU last took that priority
 };
 
 struct futex_tracker *futex_tracker_new(struct slice_tracker *slices);
@@ -38,16 +38,21 @@ struct futex_tracker *futex_tracker_new(struct slice_tracker *slices);
 void futex_note_entry(struct futex_tracker *futexes, struct thread *thread);
 void futex_note_exit(struct futex_tracker *futexes, const struct thread *thread, uint64_t ticks);
 
-static inline void futex_note_switch(struct futex_tracker *futexes, uint8_t cpu, uint8_t priority,
+// The same for one that has been written whole, and lasts at least a nanosecond.
+void futex_note_whole(struct futex_tracker *futexes, const struct thread *thread, uint64_t start,
+                      uint64_t end);
+
+static inline void futex_note_switch(struct futex_tracker *futexes, struct ktrace_switch change,
                                      uint64_t ticks)
 {
-    if (priority < FUTEX_PRIORITIES)
-        futexes->switched_to[cpu][priority] = ticks;
+    futexes->switched_to[change.cpu][change.in.priority] = ticks;
+    if (change.state == KTRACE_STATE_READY && change.out.priority > change.in.priority)
+        futexes->is_fair = true;
 }
 
 // For a thread that blocked at `since`, with no gap after, and now runs on `cpu`. That CPU would
 // not have taken a priority below `priority` if the thread had been runnable. Returns NULL unless
-// one thread alone can have woken it.
+// one thread alone can have woken it, and then that thread's last such syscall.
 struct futex_wake *futex_find_wake(struct futex_tracker *futexes, const struct thread *waiter,
                                    uint64_t since, uint8_t cpu, uint8_t priority);
 

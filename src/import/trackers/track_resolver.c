@@ -66,10 +66,9 @@ struct track *resolver_fallback_track(struct track_resolver *resolver,
     return thread_unknown_track(resolver->threads);
 }
 
-struct track *resolver_waker_track(struct track_resolver *resolver,
+struct track *resolver_waker_track(struct track_resolver *resolver, struct thread *thread,
                                    const struct ktrace_event *event)
 {
-    struct thread *thread = resolver_thread(resolver, event);
     if (thread == NULL)
         return resolver_fallback_track(resolver, event);
     return thread->cpu != NULL && is_in_interrupt(thread->cpu) ? &thread->cpu->track

@@ -45,7 +45,8 @@ static inline struct track *resolver_thread_or_cpu_track(struct track_resolver *
 }
 
 // A wake in an interrupt handler is logged under the interrupted thread, which did not cause it.
-struct track *resolver_waker_track(struct track_resolver *resolver,
+// `thread` is what resolver_thread() gave.
+struct track *resolver_waker_track(struct track_resolver *resolver, struct thread *thread,
                                    const struct ktrace_event *event);
 
 // Whether this is a real thread, not a CPU or a stand-in.
