@@ -9,6 +9,7 @@ import unittest
 from collections import defaultdict
 
 from harness import captures, convert, queries
+from raw_capture import CHANNEL_READ, CHANNEL_WRITE, Capture
 from sweep import THREAD_SLICES
 
 ARROWS = """
@@ -41,7 +42,7 @@ def judge_calls(truth, arrows):
     writes = Spans(truth, truth["calls"], "replier", "reply_start", "reply_end")
     requests, replies, wrong = set(), set(), []
     for arrow in arrows:
-        name, tid, ts, end, parent, to_name, to_tid, to_ts, to_end, to_parent, _ = arrow
+        name, tid, ts, _, parent, to_name, to_tid, to_ts, _, to_parent, _ = arrow
         if name == "call":
             call, served, found = calls.at(tid, ts), reads.at(to_tid, to_ts), requests
             is_right = to_name == "read" and parent == "channel_call_noretry"
@@ -50,10 +51,6 @@ def judge_calls(truth, arrows):
             is_right = name == "write" and to_parent == "channel_call_noretry"
             is_right &= call is None or call["status"] == 0
         else:
-            # A plain arrow touches no call, but for the late reply to one that timed out.
-            answered = writes.at(tid, ts)
-            if name == "write" and (reads.at(to_tid, to_ts) or answered and not answered["status"]):
-                wrong.append(arrow)
             continue
         if call is None and served is None:  # the launcher's, or partly outside the trace
             continue
@@ -63,6 +60,35 @@ def judge_calls(truth, arrows):
             wrong.append(arrow)
     answered = {call["id"] for call in truth["calls"] if call["status"] == 0}
     return len(answered), len(answered & requests & replies), wrong
+
+
+def judge_messages(truth, arrows, capture):
+    """The same for plain messages: without the calls, an end's writes are its peer's reads."""
+    answered = [call for call in truth["calls"] if call["status"] == 0]
+    of_calls = {
+        CHANNEL_READ: Spans(truth, truth["calls"], "reader", "read_start", "read_end"),
+        CHANNEL_WRITE: Spans(truth, answered, "replier", "reply_start", "reply_end"),
+    }
+    logs = defaultdict(list)
+    for record in capture.of(CHANNEL_WRITE, CHANNEL_READ):
+        if not of_calls[record.event].at(record.tid, capture.ns(record.ticks)):
+            logs[record.event, record.a].append((record.tid, capture.ns(record.ticks)))
+    peers = {ends[x]: ends[y] for ends in truth["channels"] for x, y in ("ab", "ba")}
+    messages = {end: list(zip(logs[CHANNEL_WRITE, peer], logs[CHANNEL_READ, end]))
+                for end, peer in peers.items()}
+    found, wrong = 0, []
+    for arrow in arrows:
+        name, tid, ts, _, _, to_name, to_tid, to_ts, to_end, _, _ = arrow
+        if (name, to_name) != ("write", "read") or to_end not in peers:
+            continue
+        # A write that was logged after its read is shown before it.
+        if any((writer, reader) == (tid, to_tid) and abs(read_at - to_ts) <= 2
+               and (abs(written_at - ts) <= 2 or written_at > read_at)
+               for (writer, written_at), (reader, read_at) in messages[to_end]):
+            found += 1
+        else:
+            wrong.append(arrow)
+    return sum(map(len, messages.values())), found, wrong
 
 
 def judge_futexes(truth, arrows, blocks):
@@ -98,6 +124,7 @@ class Planted(unittest.TestCase):
             results = []
             if truth.get("calls"):
                 results.append(("calls", 0.99, judge_calls(truth, arrows)))
+                results.append(("messages", 0.9, judge_messages(truth, arrows, Capture(path))))
             if truth.get("futex_waits"):
                 share = 0.4 if path.parent.name == "noisy" else 0.5
                 results.append(("futex waits", share, judge_futexes(truth, arrows, blocks)))
@@ -109,3 +136,17 @@ class Planted(unittest.TestCase):
                     self.assertEqual(wrong[:5], [], f"{len(wrong)} false arrows")
                     self.assertGreaterEqual(found, share * total)
         self.assertGreater(min(judged["calls"], judged["futex waits"]), 300)
+
+    def test_futex_arrows_agree_with_a_kernel_that_logs_futexes(self):
+        """Its futex records take no part in the inference. It has the fair scheduler."""
+        _, arrows = queries(convert("good-switches-small"), THREAD_SLICES, """
+            SELECT (SELECT min(extract_arg(arg_set_id, 'futex_was_active')) FROM slice
+                    WHERE parent_id = source.parent_id AND extract_arg(arg_set_id, 'futex_id') = (
+                        SELECT extract_arg(arg_set_id, 'futex_id') FROM slice
+                        WHERE name = 'Thread_woke_from_futex_wait' AND track_id = target.track_id
+                            AND ts >= target.ts ORDER BY ts LIMIT 1))
+            FROM flow JOIN slice AS source ON source.id = slice_out
+            JOIN slice AS target ON target.id = slice_in
+            WHERE source.name = 'wake' AND extract_arg(source.arg_set_id, 'inferred')""")
+        print(f"\n  {arrows.count((1,))} of {len(arrows)}", end=" ", file=sys.stderr)
+        self.assertEqual(set(arrows), {(1,)})

@@ -49,7 +49,7 @@ static inline void call_note_wake(struct thread *thread, uint64_t ticks)
         thread->caller.call.delivered_by = ticks;
 }
 
-// For the end of any other wait.
+// For the end of a wait that is for no call, futex or lock.
 static inline void call_note_waker(struct thread *thread, const struct anchor *waker)
 {
     thread->caller.woken_by = waker != NULL ? waker->thread.tid : 0;

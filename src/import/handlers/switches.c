@@ -42,14 +42,14 @@ void on_context_switch(struct importer *importer, const struct ktrace_event *eve
     struct thread *in = sched_prepare_switch(&importer->sched, cpu, event);
     struct thread *out = cpu->current;
     const enum fxt_thread_state state = fxt_state(importer, event);
+    const struct ktrace_switch change = ktrace_switch_of(event);
+    futex_note_switch(importer->futexes, change, event->ticks);
+    wakeup_note_switch_out(&out->waiter, change.state, change.out.priority);
     if ((event->traits & KTRACE_HAS_DEADLINES) != 0)
         note_deadline(importer, out, ktrace_switch_of(event).out.word, event->ticks);
     const uint64_t ticks = sched_switch(&importer->sched, cpu, event, in, state);
     if ((event->traits & KTRACE_HAS_DEADLINES) != 0)
         note_deadline(importer, in, ktrace_switch_of(event).in.word, ticks);
-    const struct ktrace_switch change = ktrace_switch_of(event);
-    wakeup_note_switch_out(&out->waiter, change.state, change.out.priority);
-    futex_note_switch(importer->futexes, change, event->ticks);
     if (state != FXT_THREAD_DEAD)
         return;
     if (out->track.depth > 0 && out->track.stack[0].label->role == ROLE_FUTEX_WAKE)

@@ -113,64 +113,37 @@ void on_queue_wake(struct importer *importer, const struct ktrace_event *event)
         call_note_wake(thread, anchor.ticks);
 }
 
-// A blocked thread that has come back.
-struct unblock {
-    struct thread *thread;
-    uint64_t queue;
-    uint64_t since;
-    int32_t status;
-    enum syscall_role role; // of the syscall that it blocked straight inside
-};
-
-static struct unblock describe_unblock(const struct importer *importer, struct thread *thread,
-                                       const struct ktrace_event *event)
-{
-    struct unblock unblock = {thread, join_words(event->a, event->b), 0, (int32_t)event->c,
-                              ROLE_NONE};
-    struct label *const *labels = importer->labels.fixed;
-    const struct open_slice *stack = thread->track.stack;
-    const uint32_t depth = thread->track.depth;
-    if ((depth == 2 || (depth == 3 && stack[1].label == labels[LABEL_FUTEX_WAIT])) &&
-        stack[depth - 1].label == labels[LABEL_BLOCKED]) {
-        unblock.role = stack[0].label->role;
-        unblock.since = stack[depth - 1].start;
-    }
-    return unblock;
-}
-
 // Draws an arrow from the wake to the thread's switch-in.
-static ALWAYS_INLINE void link_to_waker(struct importer *importer, const struct unblock *unblock,
-                                        struct anchor *wake, bool is_inferred)
+static ALWAYS_INLINE void link_to_waker(struct importer *importer, const struct thread *thread,
+                                        uint64_t queue, struct anchor *wake, bool is_inferred)
 {
     struct label *const *labels = importer->labels.fixed;
-    const struct track *track = &unblock->thread->track;
-    struct anchor woken = {track->id, track->run_start};
-    const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, unblock->queue)};
+    struct anchor woken = {thread->track.id, thread->track.run_start};
+    const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
     emit_marked_instant(&importer->slices.emitter, &woken, labels[LABEL_WOKEN], ARGS(args),
                         is_inferred ? KEY_INFERRED : KEY_EMPTY);
     flow_draw_arrow(&importer->flows, wake, &woken, labels[LABEL_WAKE]);
-    if (importer->context.options->wakeups)
-        sched_note_wakeup(&importer->sched, unblock->thread, wake->ticks,
-                          resolver_is_thread(&importer->resolver, wake->thread) ? wake->thread.tid
-                                                                                : 0);
+    if (!importer->context.options->wakeups)
+        return;
+    const bool is_thread = resolver_is_thread(&importer->resolver, wake->thread);
+    sched_note_wakeup(&importer->sched, thread, wake->ticks, is_thread ? wake->thread.tid : 0);
 }
 
-static NEVER_INLINE void link_to_futex_waker(struct importer *importer,
-                                             const struct unblock *unblock)
+static NEVER_INLINE void link_to_futex_waker(struct importer *importer, const struct thread *thread,
+                                             uint64_t queue, uint64_t since)
 {
-    const struct thread *thread = unblock->thread;
     // Inheritance may have raised it only after the wake.
     const uint8_t priority = (uint8_t)min_u64(thread->waiter.left_priority, thread->cpu->priority);
     struct futex_wake *wake =
-        futex_find_wake(importer->futexes, thread, unblock->since, thread->cpu->number, priority);
+        futex_find_wake(importer->futexes, thread, since, thread->cpu->number, priority);
     if (wake == NULL)
         return;
-    const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, unblock->queue)};
-    if (wake->queue != unblock->queue)
+    const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
+    if (wake->queue != queue)
         emit_marked_instant(&importer->slices.emitter, &wake->anchor,
                             importer->labels.fixed[LABEL_WAKE], ARGS(args), KEY_INFERRED);
-    wake->queue = unblock->queue;
-    link_to_waker(importer, unblock, &wake->anchor, true);
+    wake->queue = queue;
+    link_to_waker(importer, thread, queue, &wake->anchor, true);
 }
 
 // A timeout, a suspension and a kill end a wait with no wake.
@@ -180,45 +153,59 @@ static bool was_woken(int32_t status)
            status != KTRACE_ERR_INTR_KILLED;
 }
 
-static struct waker find_waker(struct importer *importer, const struct unblock *unblock)
+static struct waker find_waker(struct importer *importer, struct thread *thread, uint64_t queue,
+                               int32_t status)
 {
-    struct thread *thread = unblock->thread;
     const struct track *track = &thread->track;
-    if (!was_woken(unblock->status))
+    if (!was_woken(status))
         return (struct waker){NULL, false, QUEUE_OTHER};
     if (thread->cpu == NULL)
         return (struct waker){NULL, false, QUEUE_UNKNOWN};
     // A port wakes one waiter for each packet.
     const bool is_at_port = track->depth >= 2 && track->stack[track->depth - 2].label ==
                                                      importer->labels.fixed[LABEL_PORT_WAIT];
-    return wakeup_claim(importer->wakeups, &thread->waiter, unblock->queue, is_at_port,
-                        track->run_start);
+    return wakeup_claim(importer->wakeups, &thread->waiter, queue, is_at_port, track->run_start);
+}
+
+// Of the syscall that the thread is blocked straight inside, not in a page fault.
+static enum syscall_role role_of_block(const struct importer *importer, const struct track *track)
+{
+    struct label *const *labels = importer->labels.fixed;
+    const struct open_slice *stack = track->stack;
+    const uint32_t depth = track->depth;
+    if (depth < 2 || stack[0].label->role == ROLE_NONE ||
+        stack[depth - 1].label != labels[LABEL_BLOCKED] ||
+        depth != 2U + (stack[1].label == labels[LABEL_FUTEX_WAIT]))
+        return ROLE_NONE;
+    return stack[0].label->role;
 }
 
 // Links the thread to whoever woke it. Returns why it was blocked, or KEY_EMPTY.
-static enum arg_key explain_unblock(struct importer *importer, const struct unblock *unblock)
+static enum arg_key explain_unblock(struct importer *importer, struct thread *thread,
+                                    uint64_t queue, int32_t status)
 {
-    struct thread *thread = unblock->thread;
-    const struct waker waker = find_waker(importer, unblock);
+    const struct waker waker = find_waker(importer, thread, queue, status);
     if (waker.anchor != NULL)
-        link_to_waker(importer, unblock, waker.anchor, waker.is_inferred);
+        link_to_waker(importer, thread, queue, waker.anchor, waker.is_inferred);
     if (waker.kind == QUEUE_MUTEX)
         return KEY_FOR_MUTEX;
     if (thread->waiter.left_state == KTRACE_STATE_BLOCKED_READ_LOCK)
         return KEY_FOR_READ_LOCK;
-
-    const bool is_known = waker.kind != QUEUE_UNKNOWN;
-    if (unblock->role == ROLE_CALL || unblock->role == ROLE_CALL_FINISH) {
-        call_note_unblock(importer->calls, thread, unblock->since, waker.anchor,
-                          unblock->status == KTRACE_ERR_INTR_RETRY);
-        return is_known ? KEY_FOR_CALL : KEY_EMPTY;
-    }
-    call_note_waker(thread, waker.anchor);
-    if (unblock->role != ROLE_FUTEX_WAIT || !is_known)
+    const enum syscall_role role = role_of_block(importer, &thread->track);
+    if (role == ROLE_NONE || role == ROLE_FUTEX_WAKE) {
+        call_note_waker(thread, waker.anchor);
         return KEY_EMPTY;
-    if (waker.kind == QUEUE_SILENT && unblock->status == 0 && thread->waiter.is_switch_in_logged)
-        link_to_futex_waker(importer, unblock);
-    return KEY_FOR_FUTEX;
+    }
+
+    const uint64_t since = thread->track.stack[thread->track.depth - 1].start;
+    if (role != ROLE_FUTEX_WAIT)
+        call_note_unblock(importer->calls, thread, since, waker.anchor,
+                          status == KTRACE_ERR_INTR_RETRY);
+    else if (waker.kind == QUEUE_SILENT && status == 0 && thread->waiter.is_switch_in_logged)
+        link_to_futex_waker(importer, thread, queue, since);
+    if (waker.kind == QUEUE_UNKNOWN)
+        return KEY_EMPTY;
+    return role == ROLE_FUTEX_WAIT ? KEY_FOR_FUTEX : KEY_FOR_CALL;
 }
 
 void on_queue_unblock(struct importer *importer, const struct ktrace_event *event)
@@ -229,8 +216,7 @@ void on_queue_unblock(struct importer *importer, const struct ktrace_event *even
         thread = resolver_unblocking_thread(&importer->resolver, queue);
     enum arg_key reason = KEY_EMPTY;
     if (thread != NULL) {
-        const struct unblock unblock = describe_unblock(importer, thread, event);
-        reason = explain_unblock(importer, &unblock);
+        reason = explain_unblock(importer, thread, queue, (int32_t)event->c);
         wakeup_stop_waiting(&thread->waiter);
     }
     struct track *track =

@@ -29,7 +29,7 @@ struct caller {
     uint64_t gaps_at_call;
     uint64_t last_wake; // that it made
     uint32_t woken_by;  // until it reads or waits again; else 0
-    bool has_slept;     // since its last read, and not in a call
+    bool has_slept;     // since its last read
 };
 
 #endif

@@ -35,8 +35,8 @@ void flow_extend(struct flow_tracker *flows, const struct ktrace_event *event,
                  enum flow_family family, uint64_t id, enum flow_part part, struct anchor anchor,
                  struct label *label);
 
-// `to` must be the instant that was written last on its thread.
-static inline void flow_draw_arrow(struct flow_tracker *flows, struct anchor *from,
+// Each end must be an instant whose place is reserved, or the one written last on its thread.
+static ALWAYS_INLINE void flow_draw_arrow(struct flow_tracker *flows, struct anchor *from,
                                    struct anchor *to, struct label *label)
 {
     // On one thread, Perfetto would tie both ends of so short an arrow to the same instant.
