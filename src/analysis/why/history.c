@@ -10,7 +10,7 @@ struct loss_marker {
     uint32_t label;
 };
 
-struct wake {
+struct known_wake {
     uint64_t ns; // NEVER if none is recorded
     uint32_t waker;
     bool is_inferred;
@@ -24,7 +24,7 @@ struct turn {
     enum path_state state; // in which it left the CPU; unknown before its first switch
     enum wait_reason reason;
     uint32_t label;
-    struct wake wake;
+    struct known_wake wake;
     size_t earlier_losses;
     uint16_t cpu;
     bool is_scheduled; // any switch has named the thread
@@ -98,7 +98,7 @@ static struct change *add_state(struct history *history, uint32_t track, enum pa
 }
 
 static void add_wait(struct history *history, uint32_t track, uint64_t from_ns, uint64_t to_ns,
-                     struct wake wake)
+                     struct known_wake wake)
 {
     const struct turn *turn = &history->turns[track];
     const bool has_wake = wake.ns != NEVER;
@@ -118,8 +118,8 @@ static void add_wait(struct history *history, uint32_t track, uint64_t from_ns, 
 static void add_time_off_cpu(struct history *history, uint32_t track, uint64_t to_ns)
 {
     const struct turn *turn = &history->turns[track];
-    const struct wake no_wake = {.ns = NEVER};
-    struct wake wake = turn->wake;
+    const struct known_wake no_wake = {.ns = NEVER};
+    struct known_wake wake = turn->wake;
     const struct loss_marker *loss =
         turn->earlier_losses < history->loss_count ? &history->losses[turn->earlier_losses] : NULL;
     const uint64_t lost_ns = loss != NULL ? min_u64(loss->ns, to_ns) : to_ns;
@@ -318,7 +318,7 @@ static void add_wakeup(struct history *history, const struct replay *replay,
         return;
     const uint32_t waker = waker_with_past(history, event->incoming, event->track);
     const bool is_thread = waker != NO_TRACK && !was_interrupted(history, replay, waker, event->ns);
-    turn->wake = (struct wake){event->ns, is_thread ? waker : NO_TRACK, false};
+    turn->wake = (struct known_wake){event->ns, is_thread ? waker : NO_TRACK, false};
 }
 
 void history_add_arrow(struct history *history, const struct arrow_end *from,
@@ -333,8 +333,8 @@ void history_add_arrow(struct history *history, const struct arrow_end *from,
     if (from->label->role == ROLE_WAKE && to->label->role == ROLE_WOKEN &&
         turn->state != PATH_RUNNABLE && from->event.ns <= turn->on_ns)
         turn->wake =
-            (struct wake){from->event.ns, waker_with_past(history, from->event.track, track),
-                          ((from->marks | to->marks) & MARK_INFERRED) != 0};
+            (struct known_wake){from->event.ns, waker_with_past(history, from->event.track, track),
+                                ((from->marks | to->marks) & MARK_INFERRED) != 0};
 }
 
 // ---- Other events ----

@@ -49,10 +49,11 @@ static inline void call_note_wake(struct thread *thread, uint64_t ticks)
         thread->caller.call.delivered_by = ticks;
 }
 
-// For the end of any other wait.
+// For the end of a wait that is for no call, futex or lock.
 static inline void call_note_waker(struct thread *thread, const struct anchor *waker)
 {
     thread->caller.woken_by = waker != NULL ? waker->thread.tid : 0;
+    thread->caller.has_slept = true;
 }
 
 // Adds what the thread's wakes say of a message that it has just logged.
@@ -63,7 +64,9 @@ static inline void call_describe_message(struct thread *thread, struct message *
         message->has_woken = thread->caller.last_wake >= message->earliest;
     } else {
         message->woken_by = thread->caller.woken_by;
+        message->has_slept = thread->caller.has_slept;
         thread->caller.woken_by = 0;
+        thread->caller.has_slept = false;
     }
 }
 
