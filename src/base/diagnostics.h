@@ -34,6 +34,7 @@ struct diagnostic {
 struct diagnostics {
     const struct diagnostic *list[DIAG_KINDS]; // in order of first occurrence
     size_t count;
+const char *merged_input; // that is being read, to be named in messages; or NULL
     struct diagnostic of_kind[DIAG_KINDS];
 };
 
@@ -44,7 +45,8 @@ void diagnostics_add(struct diagnostics *diagnostics, enum diagnostic_kind kind,
 void diagnostics_add_at(struct diagnostics *diagnostics, enum diagnostic_kind kind, uint64_t offset,
                         const char *format, ...) PRINTF_LIKE(4);
 
-static inline bool diagnostics_have(const struct diagnostics *diagnostics, enum diagnostic_kind kind)
+static inline bool diagnostics_have(const struct diagnostics *diagnostics,
+                                    enum diagnostic_kind kind)
 {
     return diagnostics->of_kind[kind].warning.count > 0;
 }

@@ -9,12 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-
 #define DIGITS "0123456789"
 
 void options_init(struct options *options)
 {
-    *options = (struct options){ .provider_id = 1};
+    *options = (struct options){.provider_id = 1};
 }
 
 static char *copy_text(struct heap *heap, const char *text, size_t length)
@@ -99,6 +98,12 @@ static const char *set_time(struct option_time *time, const char *value)
     return NULL;
 }
 
+static const char *set_merge(struct options *options, struct heap *heap, const char *value)
+{
+    add_word(&options->merged, heap, value, strlen(value));
+    return NULL;
+}
+
 static const char *set_edge(struct options *options, struct option_time *edge, const char *value)
 {
     struct option_time time = {0};
@@ -177,7 +182,8 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
     } setters[] = {
         {"groups", set_groups},
         {"process", set_process},
-{"thread", set_thread},
+        {"thread", set_thread},
+        {"merge", set_merge},
         {"from", set_from},
         {"to", set_to},
         {"at", set_at},
@@ -186,13 +192,15 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
         {"provider-id", set_provider_id},
         {"generation", set_generation},
     };
-    if (strcmp(name, "wakeups") == 0) {
+    bool *flag = strcmp(name, "wakeups") == 0  ? &options->wakeups
+                 : strcmp(name, "repair") == 0 ? &options->repair
+                                               : NULL;
+    if (flag != NULL) {
         if (value != NULL) {
-            snprintf(error, OPTIONS_MAX_ERROR, "--wakeups takes no value");
+            snprintf(error, OPTIONS_MAX_ERROR, "--%s takes no value", name);
             return false;
         }
-        options->wakeups = true;
-        return true;
+        return *flag = true;
     }
     char shown[64];
     for (size_t i = 0; i < COUNT_OF(setters); i++) {
@@ -216,6 +224,6 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
 
 bool options_have_filter(const struct options *options)
 {
-    return options->groups.count > 0 || options->processes.count > 0 || options->threads.count > 0 ||
-           options->from.ns > 0 || options->to.is_given;
+    return options->groups.count > 0 || options->processes.count > 0 ||
+           options->threads.count > 0 || options->from.ns > 0 || options->to.is_given;
 }

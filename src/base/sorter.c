@@ -88,23 +88,25 @@ static size_t count_not_after(const struct sort_entry *entries, size_t count, ui
     return low;
 }
 
-// Merges the sorted stretches before and from `middle`. Only the part where they overlap is moved.
+// Merges the sorted parts before and from `middle`. Only the part where they overlap is moved.
 static void merge(struct sort_entry *entries, size_t middle, size_t count, struct sort_entry *spare)
 {
-    const struct sort_entry *first = entries + count_not_after(entries, middle, entries[middle].key);
+    const struct sort_entry *first =
+        entries + count_not_after(entries, middle, entries[middle].key);
     size_t left = (size_t)(entries + middle - first);
     if (left == 0)
         return;
     size_t right = count_not_after(entries + middle, count - middle, entries[middle - 1].key);
     memcpy(spare, entries + middle, right * sizeof *spare);
     for (struct sort_entry *out = entries + middle + right; right > 0;)
-        *--out = left > 0 && first[left - 1].key > spare[right - 1].key ? first[--left] : spare[--right];
+        *--out =
+            left > 0 && first[left - 1].key > spare[right - 1].key ? first[--left] : spare[--right];
 }
 
 static void sort_items(struct sorter *sorter)
 {
     const size_t count = sorter->count;
-    // A second stretch is never longer than the first, so half as many spare entries are enough.
+    // A second part is never longer than the first, so half as many spare entries are enough.
     struct sort_entry *order = sorter->order =
         heap_resize(sorter->scratch->heap, sorter->order, count + count / 2, sizeof *order);
     for (size_t i = 0, at = 0; i < count; at += size_of(sorter, sorter->items + at), i++)
@@ -163,7 +165,8 @@ static void sift_down(struct sorter *sorter, size_t place)
 {
     struct sorted_run **queue = sorter->queue;
     struct sorted_run *run = queue[place];
-    for (size_t child = 2 * place + 1; child < sorter->queued; place = child, child = 2 * child + 1) {
+    for (size_t child = 2 * place + 1; child < sorter->queued;
+         place = child, child = 2 * child + 1) {
         child += child + 1 < sorter->queued && precedes(queue[child + 1], queue[child]);
         if (precedes(run, queue[child]))
             break;
@@ -261,7 +264,8 @@ static void start_reading(struct sorter *sorter)
     while (sorter->run_count > MERGED_AT_ONCE) {
         size_t merged = 0;
         for (size_t first = 0; first < sorter->run_count; first += MERGED_AT_ONCE) {
-            start_merge(sorter, sorter->runs + first, min_size(MERGED_AT_ONCE, sorter->run_count - first));
+            start_merge(sorter, sorter->runs + first,
+                        min_size(MERGED_AT_ONCE, sorter->run_count - first));
             sorter->runs[merged++] = store_run(sorter, next_merged);
         }
         sorter->run_count = merged;

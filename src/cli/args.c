@@ -28,8 +28,8 @@ static bool apply_option(struct args *args, const struct option *option, const c
 {
     static const enum mode modes[OPTION_ACTION_COUNT] = {
         [OPTION_DUMP] = MODE_DUMP, [OPTION_CHECK] = MODE_CHECK,     [OPTION_STATS] = MODE_STATS,
-        [OPTION_HELP] = MODE_HELP, [OPTION_VERSION] = MODE_VERSION,
-        [OPTION_SLOWEST] = MODE_SLOWEST, [OPTION_WHY] = MODE_WHY,
+        [OPTION_HELP] = MODE_HELP, [OPTION_VERSION] = MODE_VERSION, [OPTION_SLOWEST] = MODE_SLOWEST,
+        [OPTION_WHY] = MODE_WHY,
     };
     const enum option_action action = option->action;
     args->as_json |= action == OPTION_JSON;
@@ -144,11 +144,13 @@ static bool names_an_input_alone(const struct args *args)
 static bool check_combination(const struct args *args)
 {
     if (args->as_json && args->mode == MODE_CONVERT)
-        message("--json goes with --dump, --check, --stats, --slowest or --why; a conversion has --report FILE");
+        message("--json goes with --dump, --check, --stats, --slowest or --why; a conversion has "
+                "--report FILE");
     else if (args->report_path != NULL && args->mode == MODE_DUMP)
         message("--report describes a conversion, and --dump makes none");
     else if (args->operand_count == 2 && args->mode != MODE_CONVERT)
-        message("--dump, --check, --stats, --slowest and --why read one file, and print to standard output");
+        message("--dump, --check, --stats, --slowest and --why read one file, and print to "
+                "standard output");
     else if (names_an_input_alone(args) && path_is_special(args->input_path))
         message("%s: no output name can be made from this one; give OUT too", args->input_path);
     else if (args->report_path != NULL && path_is_standard_output(args->report_path) &&

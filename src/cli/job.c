@@ -1,7 +1,6 @@
 #include "cli/job.h"
 
 #include "cli/file.h"
-#include "cli/input.h"
 #include "cli/interrupt.h"
 #include "cli/message.h"
 #include "cli/output.h"
@@ -16,7 +15,7 @@
 struct job {
     const struct args *args;
     struct ktrace2fxt *converter;
-FILE *scratch;
+    FILE *scratch;
     struct input input;
     struct output output;
     struct output report;
@@ -62,12 +61,13 @@ static enum ktrace2fxt_status make_converter(struct job *job)
     job->converter = ktrace2fxt_new(output_write, &job->output);
     if (job->converter == NULL)
         return KTRACE2FXT_NO_MEMORY;
-    pipeline_ask(job->converter, (struct question){.kind = (enum question_kind)args->mode,
-                                                   .as_json = args->as_json,
-                                                   .needs_report = args->report_path != NULL,
-                                                   .file = args->input_path,
-                                                   .save = args->save_path != NULL ? output_write : NULL,
-                                                   .save_context = &job->saved});
+    pipeline_ask(job->converter,
+                 (struct question){.kind = (enum question_kind)args->mode,
+                                   .as_json = args->as_json,
+                                   .needs_report = args->report_path != NULL,
+                                   .file = args->input_path,
+                                   .save = args->save_path != NULL ? output_write : NULL,
+                                   .save_context = &job->saved});
     enum ktrace2fxt_status status = KTRACE2FXT_OK;
     for (size_t i = 0; i < args->setting_count && status == KTRACE2FXT_OK; i++)
         status = ktrace2fxt_set(job->converter, args->settings[i].name, args->settings[i].value);
@@ -82,7 +82,8 @@ static bool open_files(struct job *job)
     const bool saves = args->save_path != NULL;
     if (!input_open(&job->input, args->input_path))
         return false;
-    if (!path_is_special(args->output_path) || (has_report && !path_is_special(args->report_path)) ||
+    if (!path_is_special(args->output_path) ||
+        (has_report && !path_is_special(args->report_path)) ||
         (saves && !path_is_special(args->save_path)))
         interrupt_catch(undo_outputs, job);
     return output_open(&job->output, args->output_path, is_trace, args, &job->input) &&
@@ -108,7 +109,8 @@ static enum ktrace2fxt_status pump(struct job *job, struct progress *progress)
         const struct chunk *chunk = input_read(&job->input);
         if (chunk->failed)
             return KTRACE2FXT_OK;
-        const enum ktrace2fxt_status status = ktrace2fxt_feed(job->converter, chunk->bytes, chunk->size);
+        const enum ktrace2fxt_status status =
+            ktrace2fxt_feed(job->converter, chunk->bytes, chunk->size);
         if (status != KTRACE2FXT_OK)
             return status;
         progress_add(progress, chunk->size);
@@ -181,7 +183,7 @@ static enum exit_code run(struct job *job)
 
     lend_scratch(job);
 
-struct progress progress = {0};
+    struct progress progress = {0};
     if (args->shows_progress)
         progress_start(&progress, input_size(&job->input));
     status = pump(job, &progress);
@@ -220,8 +222,8 @@ enum exit_code job_run(const struct args *args)
     output_close(&job.saved);
     undo_outputs(&job);
     ktrace2fxt_free(job.converter);
-if (job.scratch != NULL)
-fclose(job.scratch);
+    if (job.scratch != NULL)
+        fclose(job.scratch);
     const bool is_closed = input_close(&job.input);
     interrupt_check();
     if (!is_closed)

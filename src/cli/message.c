@@ -1,9 +1,7 @@
 #include "cli/message.h"
 
-
 #include "cli/interrupt.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>

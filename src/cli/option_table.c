@@ -29,13 +29,15 @@ static const struct option options[] = {
     {NULL, "from", "TIME", "from this long after the first event, such as 1.5s", OPTION_FILTER, 0},
     {NULL, "to", "TIME", "up to this time; @7.25s is on the trace's own clock", OPTION_FILTER, 0},
     {NULL, "process", "NAME_OR_PID", "this process's events; may be repeated", OPTION_FILTER, 0},
-{NULL, "thread", "NAME_OR_TID", "this thread's events; may be repeated", OPTION_FILTER, 0},
+    {NULL, "thread", "NAME_OR_TID", "this thread's events; may be repeated", OPTION_FILTER, 0},
 
     {"Input and output", "ticks-per-second", "N", "the clock rate, if it is missing or wrong",
      OPTION_SETTING, 0},
     {NULL, "generation", "NAME", "the kind of kernel, if it is misjudged", OPTION_SETTING, 0},
     {NULL, "wakeups", NULL, "add records that show the wait for a CPU", OPTION_SETTING, 0},
-    {NULL, "provider-id", "N", "so that cat can join the output to another trace", OPTION_SETTING,
+    {NULL, "merge", "FILE", "add this trace of the same boot; may be repeated", OPTION_FILTER, 0},
+{NULL, "repair", NULL, "mend the kernel's records in a finished FXT file", OPTION_FILTER, 0},
+{NULL, "provider-id", "N", "so that cat can join the output to another trace", OPTION_SETTING,
      0},
     {NULL, "force", NULL, "overwrite a capture or an archive, but never IN", OPTION_FORCE, 0},
 

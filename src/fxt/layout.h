@@ -56,6 +56,10 @@ enum fxt_event_type {
     FXT_FLOW_END = 10,
 };
 
+enum {
+FXT_BLOB_PERFETTO = 3 // the type of a blob that holds Perfetto's protobuf packets
+};
+
 enum fxt_arg_type {
     FXT_ARG_NULL = 0,
     FXT_ARG_INT32 = 1,
@@ -72,7 +76,13 @@ enum fxt_arg_type {
 // Whether the value is a word of its own.
 static inline bool fxt_arg_is_wide(enum fxt_arg_type type)
 {
-    return (type >= FXT_ARG_INT64 && type <= FXT_ARG_DOUBLE) || type == FXT_ARG_POINTER || type == FXT_ARG_KOID;
+    return (type >= FXT_ARG_INT64 && type <= FXT_ARG_DOUBLE) || type == FXT_ARG_POINTER ||
+           type == FXT_ARG_KOID;
+}
+
+static inline bool fxt_arg_is_number(enum fxt_arg_type type)
+{
+    return type >= FXT_ARG_INT32 && type <= FXT_ARG_DOUBLE;
 }
 
 enum fxt_object_type {

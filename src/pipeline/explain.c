@@ -4,14 +4,14 @@
 #include "fxt/writer.h"
 
 void explain_start_saving(struct saved_stretch *saved, struct request *request,
-                          const struct fxt_reader *reader)
+                          const struct fxt_extent *extent)
 {
     const struct question *question = &request->question;
     if (question->kind != QUESTION_WHY || question->save == NULL)
         return;
     options_init(&saved->options);
     fxt_output_init(&saved->output, &request->heap, question->save, question->save_context);
-    saved->sink = cut_start(&request->scratch, &saved->options, reader, &saved->output,
+    saved->sink = cut_start(&request->scratch, &saved->options, extent, &saved->output,
                             &saved->left_out, &saved->unasked);
 }
 

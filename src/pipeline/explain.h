@@ -18,7 +18,7 @@ struct saved_stretch {
 
 // Does nothing unless the question has somewhere to save.
 void explain_start_saving(struct saved_stretch *saved, struct request *request,
-                          const struct fxt_reader *reader);
+                          const struct fxt_extent *extent);
 
 // Replays the finished timeline. If there is no operation to explain, nothing is saved.
 void explain_answer(struct request *request, struct timeline *timeline, struct printer *text,

@@ -5,13 +5,13 @@
 #include "ktrace/records/header.h"
 
 #include <stdio.h>
-#include <string.h>
 
 enum {
     FXT_RATE_HEADER = 0x21,
 };
 
 #define COPY_AGAIN "; copy the capture again as binary"
+#define UNPACK(tool) " file; unpack it first: " tool " -dc FILE | ktrace2fxt - out.fxt"
 #define TAKE_OUT "; take the capture out of it first"
 #define NOT_ZIRCON ", not a Zircon capture"
 
@@ -29,22 +29,16 @@ struct signature {
     "a macOS ktrace (kdebug) file" NOT_ZIRCON "; open it with Instruments or `ktrace dump`"
 
 static const struct signature PACKED[] = {
-    SIGNATURE(0, "\x1f\x8b", "a gzip file; unpack it first: gzip -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "\x28\xb5\x2f\xfd",
-              "a zstd file; unpack it first: zstd -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0,
-              "\xfd"
-              "7zXZ",
-              "an xz file; unpack it first: xz -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "BZh", "a bzip2 file; unpack it first: bzip2 -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "\x1f\x8b", "a gzip" UNPACK("gzip")),
+    SIGNATURE(0, "\x28\xb5\x2f\xfd", "a zstd" UNPACK("zstd")),
+    SIGNATURE(0, "\3757zXZ", "an xz" UNPACK("xz")),
+    SIGNATURE(0, "BZh", "a bzip2" UNPACK("bzip2")),
     SIGNATURE(0, "PK\x03\x04", "a zip archive" TAKE_OUT),
-    SIGNATURE(0, "\x04\x22\x4d\x18",
-              "an lz4 file; unpack it first: lz4 -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "\x5d\0\0", "an lzma file; unpack it first: xz -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "LZIP\x01", "an lzip file; unpack it first: lzip -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "\x89LZO", "an lzop file; unpack it first: lzop -dc FILE | ktrace2fxt - out.fxt"),
-    SIGNATURE(0, "\x1f\x9d",
-              "a compress (.Z) file; unpack it first: gzip -dc FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "\x04\x22\x4d\x18", "an lz4" UNPACK("lz4")),
+    SIGNATURE(0, "\x5d\0\0", "an lzma" UNPACK("xz")),
+    SIGNATURE(0, "LZIP\x01", "an lzip" UNPACK("lzip")),
+    SIGNATURE(0, "\x89LZO", "an lzop" UNPACK("lzop")),
+    SIGNATURE(0, "\x1f\x9d", "a compress (.Z)" UNPACK("gzip")),
     SIGNATURE(257, "ustar", "a tar archive" TAKE_OUT),
     SIGNATURE(0, "7z\xbc\xaf\x27\x1c", "a 7z archive" TAKE_OUT),
     SIGNATURE(0, "Rar!\x1a\x07", "a RAR archive" TAKE_OUT),
@@ -53,10 +47,7 @@ static const struct signature PACKED[] = {
 };
 
 static const struct signature FOREIGN[] = {
-    SIGNATURE(0,
-              "\x7f"
-              "ELF",
-              "an ELF program or core dump; save the trace buffer alone"),
+    SIGNATURE(0, "\177ELF", "an ELF program or core dump; save the trace buffer alone"),
     SIGNATURE(0, "KTR\0", "an OpenBSD ktrace.out" NOT_ZIRCON "; read it with kdump"),
     SIGNATURE(0, "\x01\x01\xaa\x55", MACOS),
     SIGNATURE(0, "\x00\x02\xaa\x55", MACOS),
@@ -113,15 +104,30 @@ static const char *describe_mangling(const uint8_t *bytes, size_t size)
 // A kernel writes none, and Fuchsia's tools always do.
 static bool has_provider_record(const uint8_t *bytes, size_t size)
 {
-    for (size_t at = 0, step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0; at += step) {
+    for (size_t at = 0, step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0;
+         at += step) {
         const uint64_t header = load_le64(bytes + at);
         const uint64_t type = fxt_get(header, FXT_METADATA_TYPE);
-if (fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
+        if (fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
             (type == FXT_METADATA_PROVIDER_INFO || type == FXT_METADATA_PROVIDER_SECTION))
             return true;
-        
     }
     return false;
+}
+
+// A stream's first read has the header and the names. Later ones start with any record.
+static bool is_later_read(const uint8_t *bytes, size_t size)
+{
+    size_t at = 0;
+    size_t timed = 0;
+    for (size_t step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0; at += step) {
+        const uint64_t type = fxt_get(load_le64(bytes + at), FXT_RECORD_TYPE);
+        const bool is_timed = type == FXT_RECORD_EVENT || type == FXT_RECORD_SCHEDULING;
+        if (is_timed ? step < 2 * FXT_WORD : type != FXT_RECORD_KERNEL_OBJECT && type != FXT_RECORD_STRING)
+            return false;
+        timed += is_timed;
+    }
+    return timed > 0 && (at == size || timed >= 16);
 }
 
 static enum input_kind classify_fxt(const uint8_t *bytes, size_t size)
@@ -216,6 +222,9 @@ static const char *describe_by_look(const uint8_t *bytes, size_t size)
         return "empty; check that tracing was stopped before the buffer was read";
     if (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0)
         return "all zero bytes at its start; check that tracing was on, and the dump's address";
+    if (is_later_read(bytes, size))
+        return "a later read of a running trace: it has FXT records, but no header, clock rate or "
+               "names; put the earlier reads before it: cat FIRST SECOND | ktrace2fxt - out.fxt";
     if (looks_like_perfetto(bytes, size))
         return "a Perfetto (protobuf) trace; Perfetto opens it as it is";
     if (looks_like_bsd(bytes, size))
@@ -272,7 +281,7 @@ const char *sniff_irreplaceable(const uint8_t *bytes, size_t size)
     if (find_signature(PACKED, COUNT_OF(PACKED), bytes, size) != NULL)
         return "a compressed file or an archive";
     // One that was turned into text or packed unchanged can still be recovered.
-    return ktrace_has_header(bytes, size) || ktrace_holds_records(bytes, size) ||
+    return is_later_read(bytes, size) || ktrace_has_header(bytes, size) || ktrace_holds_records(bytes, size) ||
                    ktrace_leading_bytes(bytes, size) != 0
                ? "a ktrace capture"
                : NULL;

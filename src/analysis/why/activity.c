@@ -34,10 +34,10 @@ static const struct {
     {FXT_CATEGORY_ARCH, "wait:port", {.is_wait = true}},
     {FXT_CATEGORY_IRQ, FXT_NAME_ACCESS_FAULT, {.is_fault = true}},
     {FXT_CATEGORY_VM, FXT_NAME_ACCESS_FAULT, {.is_fault = true}},
-    {CONTENTION, "Futex::Wait", {.is_wait = true, .reason = WAIT_FUTEX}},
-    {CONTENTION, "Mutex::AcquireContended", {.is_wait = true, .reason = WAIT_MUTEX}},
-    {CONTENTION, "ContendedReadAcquire", {.is_wait = true, .reason = WAIT_READ_LOCK}},
-    {CONTENTION, "ContendedWriteAcquire", {.is_wait = true, .reason = WAIT_WRITE_LOCK}},
+    {CONTENTION, FXT_NAME_FUTEX_BLOCK, {.is_wait = true, .reason = WAIT_FUTEX}},
+    {CONTENTION, FXT_NAME_MUTEX_CONTENDED, {.is_wait = true, .reason = WAIT_MUTEX}},
+    {CONTENTION, FXT_NAME_READ_CONTENDED, {.is_wait = true, .reason = WAIT_READ_LOCK}},
+    {CONTENTION, FXT_NAME_WRITE_CONTENDED, {.is_wait = true, .reason = WAIT_WRITE_LOCK}},
     {CONTENTION, "contend_futex", {.is_futex_flow = true}},
 };
 

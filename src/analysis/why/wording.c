@@ -128,6 +128,8 @@ static void print_input(struct printer *out, const struct why *why)
     const struct options *options = why->timeline->selection.options;
     for (size_t i = 0; i < options->groups.count; i++)
         print_word(out, "--groups=", options->groups.words[i]);
+    for (size_t i = 0; i < options->merged.count; i++)
+        print_word(out, "--merge=", options->merged.words[i]);
     if (options->generation != NULL)
         print_word(out, "--generation ", options->generation);
     if (options->ticks_per_second != 0)

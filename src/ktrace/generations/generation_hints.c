@@ -1,6 +1,7 @@
 #include "ktrace/generations/generation_hints.h"
 
 #include "ktrace/generations/translate.h"
+#include "ktrace/records/fields.h"
 #include "ktrace/records/value_names.h"
 
 static void not_before(struct generation_hints *hints, enum ktrace_generation generation)
@@ -40,7 +41,8 @@ static struct kernel_thread_hint *find_thread(struct generation_hints *hints, ui
     return thread;
 }
 
-static struct kernel_thread_hint *note_run(struct generation_hints *hints, uint32_t address, uint8_t cpu)
+static struct kernel_thread_hint *note_run(struct generation_hints *hints, uint32_t address,
+                                           uint8_t cpu)
 {
     struct kernel_thread_hint *thread = find_thread(hints, address);
     thread->blocks_or_moves |= thread->has_run && thread->cpu != cpu;
@@ -55,9 +57,9 @@ static void note_old_switch(struct generation_hints *hints, const struct ktrace_
     hints->old_switches++;
     hints->states_seen |= 1U << state;
     if (event->a == 0)
-        note_run(hints, event->d, (uint8_t)event->b);
+        note_run(hints, event->d, ktrace_switch_of(event).cpu);
     if (event->id == 0) {
-        struct kernel_thread_hint *thread = note_run(hints, event->c, (uint8_t)event->b);
+        struct kernel_thread_hint *thread = note_run(hints, event->c, ktrace_switch_of(event).cpu);
         thread->preemptions++;
         thread->blocks_or_moves |= state != KTRACE_STATE_READY;
     }
@@ -79,8 +81,8 @@ static void note_death(struct generation_hints *hints, uint32_t tid)
 
 static void note_switch(struct generation_hints *hints, const struct ktrace_event *event)
 {
-    const uint8_t cpu = (uint8_t)event->b;
-    const uint8_t state = (uint8_t)(event->b >> 8);
+    const uint8_t cpu = ktrace_switch_of(event).cpu;
+    const uint8_t state = ktrace_switch_of(event).state;
     // Its writer has filled in only the first half.
     if (event->a == 0 && event->b == 0 && event->d == 0)
         return;
@@ -116,7 +118,8 @@ static void note_syscall_name(struct generation_hints *hints, uint32_t number, c
         not_before(hints, KTRACE_GEN_2019);
 }
 
-static void note_name(struct generation_hints *hints, const struct ktrace_event *event, const char *text)
+static void note_name(struct generation_hints *hints, const struct ktrace_event *event,
+                      const char *text)
 {
     switch (event->kind) {
     case KTRACE_SYSCALL_NAME:
@@ -149,7 +152,7 @@ static void note_name(struct generation_hints *hints, const struct ktrace_event 
             event->kind == KTRACE_VCPU_META && strncmp(text, "exit:", 5) == 0;
         hints->shows_x86 |= strcmp(text, "exit:cpuid") == 0;
         hints->shows_arm64 |= strcmp(text, "exit:wfi_instruction") == 0 ||
-                                 strcmp(text, "exit:physical_interrupt") == 0;
+                              strcmp(text, "exit:physical_interrupt") == 0;
         break;
     default:
         break;
@@ -184,10 +187,9 @@ static void note_event(struct generation_hints *hints, const struct ktrace_event
     if (ktrace_event_cpu(event, &cpu))
         note_cpu(hints, cpu);
     ktrace_clocks_see(&hints->handovers, event);
-    if (ktrace_describe(kind)->shape == KTRACE_SHAPE_QUAD &&
-        ktrace_tag_size(event->tag) != KTRACE_TINY_SIZE)
-        note_koid(hints, event->id);
-    if (ktrace_describe(kind)->shape == KTRACE_SHAPE_NAMED && !ktrace_is_on_cpu(event))
+    const enum ktrace_shape shape = ktrace_describe(kind)->shape;
+    if ((shape == KTRACE_SHAPE_QUAD && ktrace_tag_size(event->tag) != KTRACE_TINY_SIZE) ||
+        (shape == KTRACE_SHAPE_NAMED && !ktrace_is_on_cpu(event)))
         note_koid(hints, event->id);
     note_ipt_order(hints, event);
 
@@ -206,9 +208,8 @@ static void note_event(struct generation_hints *hints, const struct ktrace_event
     } else if (kind == KTRACE_IRQ_ENTER || kind == KTRACE_IRQ_EXIT) {
         note_vector(hints, ktrace_tiny_number(event));
     } else if (kind == KTRACE_SYSCALL_ENTER || kind == KTRACE_SYSCALL_EXIT) {
-        hints->is_in_nanosleep[cpu] =
-            kind == KTRACE_SYSCALL_ENTER &&
-            ktrace_tiny_number(event) + 1 == hints->nanosleep_plus_1;
+        hints->is_in_nanosleep[cpu] = kind == KTRACE_SYSCALL_ENTER &&
+                                      ktrace_tiny_number(event) + 1 == hints->nanosleep_plus_1;
     } else if (kind == KTRACE_PAGE_FAULT) {
         hints->has_faults = true;
         hints->fault_flags_seen |= event->c;
@@ -258,7 +259,7 @@ static bool is_followed(const struct ktrace_framer *framer, const struct head *h
 }
 
 void generation_hints_gather(struct generation_hints *hints, const struct ktrace_framer *framer,
-                     const struct head *head)
+                             const struct head *head)
 {
     struct ktrace_frame frame;
     bool has_events = false;

@@ -17,7 +17,8 @@ size_t ktrace_count_chain(const struct ktrace_framer *framer, const uint8_t *byt
 bool ktrace_holds_records(const uint8_t *bytes, size_t size)
 {
     const size_t convincing = 8;
-    const enum ktrace_generation generations[] = {KTRACE_GEN_2019, KTRACE_GEN_MAGENTA_V2, KTRACE_GEN_MAGENTA_V1};
+    const enum ktrace_generation generations[] = {KTRACE_GEN_2019, KTRACE_GEN_MAGENTA_V2,
+                                                  KTRACE_GEN_MAGENTA_V1};
     for (size_t i = 0; i < COUNT_OF(generations); i++) {
         struct ktrace_framer framer;
         ktrace_framer_init(&framer, generations[i]);
@@ -33,13 +34,12 @@ bool ktrace_holds_records(const uint8_t *bytes, size_t size)
 
 bool ktrace_has_header(const uint8_t *bytes, size_t size)
 {
-    const size_t version_at = 16;
     if (size < sizeof(uint32_t))
         return false;
     if (load_le32(bytes) == KTRACE_VERSION_2_TAG)
         return true;
     return load_le32(bytes) == KTRACE_VERSION_1_TAG && size >= KTRACE_QUAD_SIZE &&
-           load_le32(bytes + version_at) == KTRACE_VERSION_1;
+           load_le32(bytes + KTRACE_VERSION_AT) == KTRACE_VERSION_1;
 }
 
 size_t ktrace_leading_bytes(const uint8_t *bytes, size_t size)

@@ -2,10 +2,8 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
-#include "base/interner.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum {
     MAX_WATCHED_THREADS = 256,
@@ -14,12 +12,6 @@ enum {
     EVENTS_BEFORE_LIST = 32,
     MAX_SEARCH = KTRACE_WINDOW_SIZE / 2,
 };
-
-void ktrace_pauses_init(struct ktrace_pauses *pauses, struct heap *heap)
-{
-    *pauses = (struct ktrace_pauses){0};
-    map_init(&pauses->list_of_thread, heap);
-}
 
 void ktrace_pauses_see_name(struct ktrace_pauses *pauses, const struct ktrace_event *event,
                             const char *text)
@@ -33,7 +25,7 @@ void ktrace_pauses_see_name(struct ktrace_pauses *pauses, const struct ktrace_ev
 
     // Under another name, the id is a new thread's.
     const uint64_t key = join_words((uint32_t)hash_text(text, strlen(text), 0), event->id);
-const char *last_list = map_get(&pauses->list_of_thread, key);
+    const char *last_list = map_get(&pauses->list_of_thread, key);
     // In a list as long as a real kernel's, one repeat may be old data in an unwritten slot.
     if (last_list == &pauses->lists[pauses->current_list] &&
         (++pauses->repeats > 1 || pauses->list_of_thread.count < LONG_LIST)) {
@@ -99,16 +91,15 @@ void ktrace_mark_pause(struct ktrace_pauses *pauses, struct ktrace_window *windo
         latest = max_u64(latest, event->ticks);
         after_previous = position + 1;
     }
-    if (place == 0) {
-        pauses->searched_to = window->added - 1;
+    pauses->searched_to = window->added - 1;
+    if (place == 0)
         return;
-    }
     const uint64_t offset = ktrace_window_at(window, place)->offset;
     ktrace_window_insert_gap(window, place, KTRACE_GAP_PAUSE, offset, resumed)->ticks = stopped;
-    pauses->searched_to = window->added - 1;
+    pauses->searched_to++; // the gap has moved the last event on
     const uint64_t microseconds = ticks_to_ns(resumed - stopped, ticks_per_second) / 1000;
     diagnostics_add(diagnostics, DIAG_PAUSED, offset,
-                "tracing was paused for %" PRIu64 ".%03" PRIu64 " ms at byte %" PRIu64
-                "; nothing is known of that time",
-                microseconds / 1000, microseconds % 1000, offset);
+                    "tracing was paused for %" PRIu64 ".%03" PRIu64 " ms at byte %" PRIu64
+                    "; nothing is known of that time",
+                    microseconds / 1000, microseconds % 1000, offset);
 }

@@ -18,6 +18,7 @@ _ktrace2fxt() {
         words='--dump --check --stats --json --groups --from --to --process --thread
             --slowest --why --top --at --save
             --ticks-per-second --generation --wakeups --provider-id --force --report --strict
+            --merge --repair
             --progress --quiet --help --version'
     fi
     # shellcheck disable=SC2207 # the words are plain, and bash 3 has no mapfile
