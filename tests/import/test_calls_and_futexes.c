@@ -346,6 +346,12 @@ TEST(a_requeue_is_not_taken_for_the_wake_that_follows_it)
     return_from(&in, 400, A, SYS_FUTEX_WAIT, QUEUE, 0);
     assert_told(&in, NULL, ARROWS, "");
 
+    in = a_waits();
+    brief_syscall(&in, 200, C, SYS_FUTEX_REQUEUE);
+    brief_syscall(&in, 300, C, SYS_FUTEX_WAKE);
+    return_from(&in, 400, A, SYS_FUTEX_WAIT, QUEUE, 0);
+    assert_told(&in, NULL, ARROWS, "");
+
     // The CPU went idle after the requeue, so that had woken nobody.
     in = a_waits();
     brief_syscall(&in, 200, C, SYS_FUTEX_REQUEUE);
@@ -384,7 +390,8 @@ TEST(a_wake_that_is_forgotten_leaves_no_sure_waker)
     struct capture in = a_waits();
     brief_syscall(&in, 150, E, SYS_FUTEX_WAKE);
     for (uint64_t i = 0; i < 300; i++)
-        brief_syscall(&in, 200 + 30 * i, C, SYS_FUTEX_WAKE);
+        brief_syscall(&in, 200 + 30 * i, B, SYS_FUTEX_WAKE);
+    brief_syscall(&in, 9500, C, SYS_FUTEX_WAKE);
     return_from(&in, 10000, A, SYS_FUTEX_WAIT, QUEUE, 0);
     assert_told(&in, NULL, ARROWS, "");
 }

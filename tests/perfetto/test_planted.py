@@ -8,8 +8,8 @@ import sys
 import unittest
 from collections import defaultdict
 
-from harness import captures, convert, queries
-from raw_capture import CHANNEL_READ, CHANNEL_WRITE, Capture
+from harness import capture_path, captures, convert, queries, scratch_path
+from raw_capture import CHANNEL_READ, CHANNEL_WRITE, FUTEX_WAKE, FUTEX_WOKE, Capture
 from sweep import THREAD_SLICES
 
 ARROWS = """
@@ -138,15 +138,22 @@ class Planted(unittest.TestCase):
         self.assertGreater(min(judged["calls"], judged["futex waits"]), 300)
 
     def test_futex_arrows_agree_with_a_kernel_that_logs_futexes(self):
-        """Its futex records take no part in the inference. It has the fair scheduler."""
-        _, arrows = queries(convert("good-switches-small"), THREAD_SLICES, """
-            SELECT (SELECT min(extract_arg(arg_set_id, 'futex_was_active')) FROM slice
-                    WHERE parent_id = source.parent_id AND extract_arg(arg_set_id, 'futex_id') = (
-                        SELECT extract_arg(arg_set_id, 'futex_id') FROM slice
-                        WHERE name = 'Thread_woke_from_futex_wait' AND track_id = target.track_id
-                            AND ts >= target.ts ORDER BY ts LIMIT 1))
-            FROM flow JOIN slice AS source ON source.id = slice_out
-            JOIN slice AS target ON target.id = slice_in
-            WHERE source.name = 'wake' AND extract_arg(source.arg_set_id, 'inferred')""")
-        print(f"\n  {arrows.count((1,))} of {len(arrows)}", end=" ", file=sys.stderr)
-        self.assertEqual(set(arrows), {(1,)})
+        """It has the fair scheduler, and a requeue. It is also tried without those records."""
+        path = capture_path("good-switches-small")
+        capture = Capture(path)
+        stripped = scratch_path(".ktrace")
+        stripped.write_bytes(capture.without(FUTEX_WAKE))
+        wakes = [wake for wake in capture.of(FUTEX_WAKE) if wake.d >> 31]  # that found a waiter
+        returns = capture.of(FUTEX_WOKE)
+        for name, source in ("logged", path), ("stripped", stripped):
+            arrows = [arrow for arrow in queries(convert(source), THREAD_SLICES, ARROWS)[1]
+                      if arrow[0] == "wake" and arrow[-1]]
+            print(f"\n  {name}: {len(arrows)} of {len(returns)}", end=" ", file=sys.stderr)
+            self.assertTrue(arrows or name == "stripped")
+            for _, tid, ts, _, _, _, to_tid, to_ts, *_ in arrows:
+                woke = next(woke for woke in returns
+                            if woke.tid == to_tid and capture.ns(woke.ticks) >= to_ts)
+                wakers = [wake for wake in wakes if (wake.a, wake.b) == (woke.a, woke.b)
+                          and wake.tid == tid and capture.ns(wake.ticks) <= to_ts]
+                self.assertTrue(wakers, f"{name}: {tid} did not wake {to_tid} at {to_ts}")
+                self.assertLessEqual(ts, capture.ns(wakers[-1].ticks))

@@ -1,6 +1,8 @@
 // Futexes, kernel mutexes and priority inheritance, under the names that Fuchsia later gave them.
 #include "import/handlers/handlers.h"
 
+#include "import/trackers/futex_tracker.h"
+
 static struct fxt_arg futex_arg(const struct ktrace_event *event)
 {
     return fxt_pointer_arg(KEY_FUTEX_ID, join_words(event->b, event->a));
@@ -44,6 +46,8 @@ void on_futex_wake(struct importer *importer, const struct ktrace_event *event)
     };
     slice_instant(&importer->slices, track, event, importer->labels.of_kind[event->kind],
                   (struct arg_list){args, event->kind == KTRACE_FUTEX_WAKE ? 5 : 4});
+    if (!wake.was_active && !wake.was_requeue)
+        futex_note_no_waiter(importer->futexes, thread_get(&importer->threads, event->id));
 }
 
 // Where a record gives a kernel thread, `tid` is its address.

@@ -44,7 +44,7 @@ void futex_note_entry(struct futex_tracker *futexes, struct thread *thread)
     struct track *track = &thread->track;
     const uint64_t start = track->stack[0].start;
     slice_reserve(futexes->slices, track, start);
-    *wake = (struct futex_wake){{track->id, start}, UINT64_MAX, 0, known_pid(thread)};
+    *wake = (struct futex_wake){{track->id, start}, UINT64_MAX, 0, known_pid(thread), false};
 }
 
 void futex_note_exit(struct futex_tracker *futexes, const struct thread *thread, uint64_t ticks)
@@ -61,6 +61,13 @@ void futex_note_exit(struct futex_tracker *futexes, const struct thread *thread,
     ended->end = ticks;
 }
 
+void futex_note_no_waiter(struct futex_tracker *futexes, const struct thread *thread)
+{
+    struct futex_wake *open = find_open(futexes, thread);
+    if (open != NULL)
+        open->found_nobody = true;
+}
+
 void futex_note_whole(struct futex_tracker *futexes, const struct thread *thread, uint64_t start,
                       uint64_t end)
 {
@@ -69,11 +76,11 @@ void futex_note_whole(struct futex_tracker *futexes, const struct thread *thread
     if (open != NULL)
         *open = futexes->open[--futexes->open_count];
     futexes->ended[futexes->ended_count++ % FUTEX_REMEMBERED_WAKES] =
-        (struct futex_wake){{thread->track.id, start}, end, 0, known_pid(thread)};
+        (struct futex_wake){{thread->track.id, start}, end, 0, known_pid(thread), false};
 }
 
 struct candidates {
-    struct futex_wake *last;
+    struct futex_wake *only;
     bool are_ambiguous;
 };
 
@@ -81,12 +88,13 @@ static void consider(struct candidates *candidates, struct futex_wake *wake,
                      const struct thread *waiter)
 {
     const uint32_t tid = wake->anchor.thread.tid;
-    if (tid == waiter->track.id.tid || wake->anchor.ticks > waiter->track.run_start ||
+    if (tid == waiter->track.id.tid || wake->found_nobody ||
+        wake->anchor.ticks > waiter->track.run_start ||
         (wake->pid != 0 && waiter->has_process && wake->pid != waiter->pid))
         return;
-    if (candidates->last == NULL)
-        candidates->last = wake;
-    candidates->are_ambiguous |= tid == 0 || tid != candidates->last->anchor.thread.tid;
+    // Even of two by one thread, either may be the one: it often wakes several futexes in a row.
+    candidates->are_ambiguous |= tid == 0 || candidates->only != NULL;
+    candidates->only = wake;
 }
 
 // Among those that had not ended before `since`.
@@ -108,7 +116,7 @@ static struct futex_wake *find_only_waker(struct futex_tracker *futexes,
         else if (++too_early > futexes->slices->context->kernel->cpu_count)
             break;
     }
-    return candidates.are_ambiguous ? NULL : candidates.last;
+    return candidates.are_ambiguous ? NULL : candidates.only;
 }
 
 struct futex_wake *futex_find_wake(struct futex_tracker *futexes, const struct thread *waiter,

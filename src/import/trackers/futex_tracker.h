@@ -17,6 +17,7 @@ struct futex_wake {
     uint64_t end;
     uint64_t queue; // of the last instant written at the anchor; else 0
     uint32_t pid;   // 0 if it is not known
+    bool found_nobody;
 };
 
 struct futex_tracker {
@@ -38,7 +39,10 @@ struct futex_tracker *futex_tracker_new(struct slice_tracker *slices);
 void futex_note_entry(struct futex_tracker *futexes, struct thread *thread);
 void futex_note_exit(struct futex_tracker *futexes, const struct thread *thread, uint64_t ticks);
 
-// The same for one that has been written whole, and lasts at least a nanosecond.
+// For a kernel that logs futexes: the thread's open one found no waiter.
+void futex_note_no_waiter(struct futex_tracker *futexes, const struct thread *thread);
+
+// For such a syscall that has been written whole, and lasts at least a nanosecond.
 void futex_note_whole(struct futex_tracker *futexes, const struct thread *thread, uint64_t start,
                       uint64_t end);
 
@@ -52,7 +56,7 @@ static inline void futex_note_switch(struct futex_tracker *futexes, struct ktrac
 
 // For a thread that blocked at `since`, with no gap after, and now runs on `cpu`. That CPU would
 // not have taken a priority below `priority` if the thread had been runnable. Returns NULL unless
-// one thread alone can have woken it, and then that thread's last such syscall.
+// one syscall alone can have woken it.
 struct futex_wake *futex_find_wake(struct futex_tracker *futexes, const struct thread *waiter,
                                    uint64_t since, uint8_t cpu, uint8_t priority);
 
