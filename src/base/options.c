@@ -89,6 +89,15 @@ static const char *set_thread(struct options *options, struct heap *heap, const 
     return NULL;
 }
 
+static const char *set_time(struct option_time *time, const char *value)
+{
+    struct option_time parsed = {.is_given = true, .is_absolute = value[0] == '@'};
+    if (!parse_time(value + parsed.is_absolute, &parsed.ns))
+        return "a time with its unit, such as 1.5s, 200ms, 40us or @7.25s";
+    *time = parsed;
+    return NULL;
+}
+
 static const char *set_merge(struct options *options, struct heap *heap, const char *value)
 {
     add_word(&options->merged, heap, value, strlen(value));
@@ -97,9 +106,10 @@ static const char *set_merge(struct options *options, struct heap *heap, const c
 
 static const char *set_edge(struct options *options, struct option_time *edge, const char *value)
 {
-    struct option_time time = {.is_given = true, .is_absolute = value[0] == '@'};
-    if (!parse_time(value + time.is_absolute, &time.ns))
-        return "a time with its unit, such as 1.5s, 200ms, 40us or @7.25s";
+    struct option_time time = {0};
+    const char *wanted = set_time(&time, value);
+    if (wanted != NULL)
+        return wanted;
     const bool is_from = edge == &options->from;
     const struct option_time *from = is_from ? &time : &options->from;
     const struct option_time *to = is_from ? &options->to : &time;
@@ -119,6 +129,23 @@ static const char *set_to(struct options *options, struct heap *heap, const char
 {
     (void)heap;
     return set_edge(options, &options->to, value);
+}
+
+static const char *set_at(struct options *options, struct heap *heap, const char *value)
+{
+    (void)heap;
+    return set_time(&options->at, value);
+}
+
+static const char *set_top(struct options *options, struct heap *heap, const char *value)
+{
+    (void)heap;
+    uint64_t top = 0;
+    if (strcmp(value, "0") != 0 && !parse_number(value, UINT64_MAX, &top))
+        return "a whole number, or 0 for all";
+    options->top = top;
+    options->has_top = true;
+    return NULL;
 }
 
 static const char *set_rate(struct options *options, struct heap *heap, const char *value)
@@ -157,13 +184,17 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
         {"process", set_process},
         {"thread", set_thread},
         {"merge", set_merge},
-{"from", set_from},
+        {"from", set_from},
         {"to", set_to},
+        {"at", set_at},
+        {"top", set_top},
         {"ticks-per-second", set_rate},
         {"provider-id", set_provider_id},
         {"generation", set_generation},
     };
-    bool *flag = strcmp(name, "wakeups") == 0 ? &options->wakeups : strcmp(name, "repair") == 0 ? &options->repair : NULL;
+    bool *flag = strcmp(name, "wakeups") == 0  ? &options->wakeups
+                 : strcmp(name, "repair") == 0 ? &options->repair
+                                               : NULL;
     if (flag != NULL) {
         if (value != NULL) {
             snprintf(error, OPTIONS_MAX_ERROR, "--%s takes no value", name);
@@ -171,7 +202,7 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
         }
         return *flag = true;
     }
-char shown[64];
+    char shown[64];
     for (size_t i = 0; i < COUNT_OF(setters); i++) {
         if (strcmp(name, setters[i].name) != 0)
             continue;

@@ -4,6 +4,7 @@
 #include "analysis/dump/dump_fxt.h"
 #include "analysis/dump/dump_ktrace.h"
 #include "analysis/stats/stats.h"
+#include "pipeline/explain.h"
 #include "pipeline/source.h"
 #include "stages/copy.h"
 #include "stages/cut.h"
@@ -34,6 +35,7 @@ struct chain {
     struct dump dump;
     struct fxt_sink dumper;
     struct ktrace_dump ktrace_dump;
+    struct saved_stretch saved;
     struct printer text;
 };
 
@@ -44,7 +46,7 @@ static bool is_asked(const struct chain *chain, enum question_kind kind)
 
 static bool writes_trace(const struct chain *chain)
 {
-    return is_asked(chain, QUESTION_NONE);
+    return is_asked(chain, QUESTION_NONE) || chain->request->question.save != NULL;
 }
 
 static bool is_lone_capture(const struct chain *chain)
@@ -71,6 +73,8 @@ static void put(void *context, const struct fxt_record *record)
     fxt_extent_add(&chain->extent, record);
     if (chain->writer.put != NULL)
         chain->writer.put(chain->writer.context, record);
+    if (chain->saved.sink.put != NULL)
+        chain->saved.sink.put(chain->saved.sink.context, record);
     if (chain->has_timeline)
         timeline_add(&chain->timeline, record);
     else if (chain->dumper.put != NULL)
@@ -112,6 +116,7 @@ static void open_stages(struct chain *chain)
     if (chain->has_timeline)
         timeline_init(&chain->timeline, &request->scratch, TIMELINE_BUDGET, options, &chain->extent,
                       is_asked(chain, QUESTION_CHECK) ? diagnostics : &chain->unasked);
+    explain_start_saving(&chain->saved, request, &chain->extent);
     if (is_asked(chain, QUESTION_DUMP)) {
         dump_init(&chain->dump, &request->heap, options, &chain->text, request->question.as_json);
         chain->dumper = dump_fxt_start(&chain->dump, &request->scratch, &chain->extent);
@@ -162,7 +167,7 @@ static bool conclude_call(struct chain *chain)
     const bool has_output = chain->output.bytes > 0;
     chain->report->output_bytes = has_output ? chain->output.bytes : chain->bytes;
     chain->report->output_records = has_output ? chain->output.records : chain->records;
-    return !chain->output.failed && !chain->text.failed;
+    return !chain->output.failed && !chain->text.failed && !chain->saved.output.failed;
 }
 
 bool chain_feed(struct chain *chain, const uint8_t *bytes, size_t size)
@@ -205,6 +210,9 @@ static void answer_from_timeline(struct chain *chain)
     timeline_finish(&chain->timeline);
     if (is_asked(chain, QUESTION_CHECK)) {
         replay_timeline(&chain->timeline, NULL);
+    } else if (is_asked(chain, QUESTION_SLOWEST) || is_asked(chain, QUESTION_WHY)) {
+        explain_answer(chain->request, &chain->timeline, &chain->text, &chain->saved);
+        stats_warn_of_skew(&chain->unasked, diagnostics);
     } else {
         stats_gather(&stats, &chain->timeline, diagnostics);
         stats_warn_of_skew(&chain->unasked, diagnostics);

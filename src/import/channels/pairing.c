@@ -8,11 +8,6 @@ enum {
     PAIRS_PER_MISFIT = 3, // how much disagreement peers may show: calls, and the trace's start
 };
 
-static bool have_same_shape(const struct channel_message *a, const struct channel_message *b)
-{
-    return a->size == b->size && a->handles == b->handles;
-}
-
 // Only the order of its thread's doings allows that this write was logged after its read.
 static bool is_weakly_late(const struct channel_message *write, const struct channel_message *read)
 {
@@ -22,7 +17,7 @@ static bool is_weakly_late(const struct channel_message *write, const struct cha
 static bool fits(const struct channel_message *write, const struct channel_message *read,
                  uint64_t longest_lag)
 {
-    return have_same_shape(write, read) && write->earliest <= read->ticks &&
+    return message_has_shape_of(write, read) && write->earliest <= read->ticks &&
            (!is_weakly_late(write, read) || write->ticks - read->ticks <= longest_lag);
 }
 
@@ -64,6 +59,8 @@ static struct pairing_trial play_through(struct channel_message *writes,
 {
     struct pairing_trial trial = {0};
     for (size_t count = 0; reads != NULL && count < TRIAL_READS; reads = reads->next, count++) {
+        if (reads->call != NULL)
+            continue;
         const struct write_search search = find_fit(writes, reads, TRIAL_WRITES, longest_lag);
         if (search.write == NULL) {
             trial.unexplained_reads++;
@@ -121,7 +118,8 @@ static struct pairing weigh_against_none(const struct channel_end *writer,
 static bool may_be_request(const struct channel_message *write, const struct channel_message *read,
                            uint64_t longest_lag)
 {
-    return write->during_call && read->next != NULL && have_same_shape(read, read->next) &&
+    return write->during_call && read->next != NULL && read->next->call == NULL &&
+           message_has_shape_of(read, read->next) &&
            find_fit(write->next, read->next, TRIAL_WRITES, longest_lag).write == NULL &&
            read->next->during_call;
 }
@@ -141,6 +139,12 @@ struct pairing pairing_find_write(const struct channel_end *writer,
         return weigh_against_none(writer, write, read, longest_lag);
     return (struct pairing){
         may_be_request(write, read, longest_lag) ? PAIRING_DOUBTFUL : PAIRING_CERTAIN, write};
+}
+
+struct channel_message *pairing_first_fit(struct channel_message *writes, const struct channel_message *read,
+                                  uint64_t longest_lag)
+{
+    return find_fit(writes, read, TRIAL_WRITES, longest_lag).write;
 }
 
 // ---- Peers ----

@@ -310,7 +310,8 @@ uint64_t sched_switch(struct sched_tracker *sched, struct cpu *cpu,
     return ticks;
 }
 
-void sched_note_wakeup(struct sched_tracker *sched, const struct thread *thread, uint64_t ticks)
+void sched_note_wakeup(struct sched_tracker *sched, const struct thread *thread, uint64_t ticks,
+                       uint32_t waker)
 {
     const struct track *track = &thread->track;
     // Before its first run, nothing keeps a slice that the kernel timed from starting in the wait.
@@ -319,7 +320,8 @@ void sched_note_wakeup(struct sched_tracker *sched, const struct thread *thread,
         ticks >= track->off_since && ticks < track->run_start)
         schedule_log_add(
             &sched->log, SCHEDULE_WAKEUP,
-            (struct fxt_switch){.ticks = ticks, .cpu = thread->cpu->number, .in = track->id});
+            (struct fxt_switch){
+                .ticks = ticks, .cpu = thread->cpu->number, .out.tid = waker, .in = track->id});
 }
 
 // ---- Gaps and limits ----

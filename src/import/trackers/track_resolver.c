@@ -66,14 +66,25 @@ struct track *resolver_fallback_track(struct track_resolver *resolver,
     return thread_unknown_track(resolver->threads);
 }
 
-struct track *resolver_waker_track(struct track_resolver *resolver,
+struct track *resolver_waker_track(struct track_resolver *resolver, struct thread *thread,
                                    const struct ktrace_event *event)
 {
-    struct thread *thread = resolver_thread(resolver, event);
     if (thread == NULL)
         return resolver_fallback_track(resolver, event);
     return thread->cpu != NULL && is_in_interrupt(thread->cpu) ? &thread->cpu->track
                                                                : &thread->track;
+}
+
+bool resolver_is_thread(const struct track_resolver *resolver, struct fxt_thread id)
+{
+    if (id.pid != 0)
+        return true;
+    const struct sched_tracker *sched = resolver->sched;
+    for (const struct cpu *cpu = sched->cpus; cpu < sched->cpus + sched->cpu_count; cpu++) {
+        if (id.tid == cpu->track.id.tid || id.tid == cpu->idle.tid)
+            return false;
+    }
+    return id.tid != resolver->threads->unknown_track.id.tid;
 }
 
 // The kernel holds one lock from logging a block to the switch, so the next switch on any CPU is
