@@ -65,8 +65,11 @@ static void put_array(struct json *json, const struct diagnostics *diagnostics, 
     json_close(json, ']');
 }
 
-void check_print(struct printer *out, bool as_json, const struct diagnostics *diagnostics, bool is_ktrace, uint64_t records)
+void check_print(struct printer *out, bool as_json, struct check_result result)
 {
+    const struct diagnostics *diagnostics = result.diagnostics;
+    const uint64_t records = result.records;
+    const bool is_ktrace = result.is_ktrace;
     const uint64_t problems = count_occurrences(diagnostics, true);
     const uint64_t warnings = count_occurrences(diagnostics, false);
     if (!as_json) {
@@ -80,9 +83,12 @@ void check_print(struct printer *out, bool as_json, const struct diagnostics *di
     struct json json = {.out = out};
     json_open(&json, NULL, '{');
     json_number(&json, "schema", JSON_SCHEMA);
+    if (result.file != NULL)
+        json_text(&json, "file", result.file);
     json_text(&json, "format", is_ktrace ? "ktrace" : "fxt");
     json_number(&json, "records", records);
     json_flag(&json, "ok", problems == 0);
+    json_flag(&json, "passed", problems == 0 && (warnings == 0 || !result.is_strict));
     put_array(&json, diagnostics, true);
     put_array(&json, diagnostics, false);
     json_close(&json, '}');

@@ -4,6 +4,14 @@
 
 #include "base/diagnostics.h"
 
-void check_print(struct printer *out, bool as_json, const struct diagnostics *diagnostics, bool is_ktrace, uint64_t records);
+struct check_result {
+    const char *file; // or NULL
+    const struct diagnostics *diagnostics;
+    uint64_t records;
+    bool is_ktrace;
+    bool is_strict; // so a warning fails it too
+};
+
+void check_print(struct printer *out, bool as_json, struct check_result result);
 
 #endif

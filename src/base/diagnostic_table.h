@@ -37,6 +37,15 @@ DIAGNOSTIC(MESSAGE_LIMIT, "message-limit", NOTE)
 DIAGNOSTIC(FLOW_LIMIT, "flow-limit", NOTE)
 DIAGNOSTIC(NAME_LIMIT, "name-limit", NOTE)
 
+// Of runs that are compared, which docs/comparing.md explains.
+DIAGNOSTIC(RUN_INCOMPLETE, "run-incomplete", NOTE)
+DIAGNOSTIC(GROUPS_DIFFER, "groups-differ", NOTE)
+DIAGNOSTIC(LENGTHS_DIFFER, "lengths-differ", NOTE)
+DIAGNOSTIC(CPUS_DIFFER, "cpus-differ", NOTE)
+DIAGNOSTIC(RATES_DIFFER, "rates-differ", NOTE)
+DIAGNOSTIC(THREADS_DIFFER, "threads-differ", NOTE)
+DIAGNOSTIC(SAME_RUN, "same-run", NOTE)
+
 // Of FXT records.
 DIAGNOSTIC(ZERO_SIZE_RECORD, "zero-size-record", DAMAGE)
 DIAGNOSTIC(UNDEFINED_STRING, "undefined-string", DAMAGE)

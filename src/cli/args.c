@@ -20,7 +20,20 @@ static bool set_mode(struct args *args, enum mode mode)
     args->mode = mode;
     if (earlier == MODE_CONVERT || earlier == mode || wants_no_job(args))
         return true;
-    message("give only one of --dump, --check and --stats");
+    message("give only one of --dump, --check, --stats and --compare");
+    return false;
+}
+
+static bool set_threshold(struct args *args, const char *value)
+{
+    const double highest = 1e6;
+    char *end = NULL;
+    args->threshold = strtod(value, &end);
+    args->has_threshold = true;
+    if (end != value && end == value + strspn(value, "0123456789.") &&
+        strcmp(end + (*end == '%'), "") == 0 && args->threshold <= highest)
+        return true;
+    message("--threshold takes a percentage from 0 to 1000000, such as 25, not '%s'", value);
     return false;
 }
 
@@ -28,7 +41,7 @@ static bool apply_option(struct args *args, const struct option *option, const c
 {
     static const enum mode modes[OPTION_ACTION_COUNT] = {
         [OPTION_DUMP] = MODE_DUMP, [OPTION_CHECK] = MODE_CHECK,     [OPTION_STATS] = MODE_STATS,
-        [OPTION_HELP] = MODE_HELP, [OPTION_VERSION] = MODE_VERSION,
+        [OPTION_HELP] = MODE_HELP, [OPTION_VERSION] = MODE_VERSION, [OPTION_COMPARE] = MODE_COMPARE,
     };
     const enum option_action action = option->action;
     args->as_json |= action == OPTION_JSON;
@@ -37,6 +50,9 @@ static bool apply_option(struct args *args, const struct option *option, const c
     args->is_strict |= action == OPTION_STRICT;
     args->is_quiet |= action == OPTION_QUIET;
     args->shows_progress |= action == OPTION_PROGRESS;
+    args->counts_only |= action == OPTION_COUNTS_ONLY;
+    if (action == OPTION_THRESHOLD)
+        return set_threshold(args, value);
     if (action == OPTION_REPORT)
         args->report_path = value;
     if (action == OPTION_FILTER || action == OPTION_SETTING)
@@ -103,14 +119,7 @@ static bool add_operand(struct args *args, const char *word)
         message("a file name is empty");
         return false;
     }
-    if (args->operand_count == 2) {
-        message("too many operands at '%s': one run converts one file, IN to OUT", word);
-        return false;
-    }
-    if (args->operand_count++ == 0)
-        args->input_path = word;
-    else
-        args->output_path = word;
+    args->operands[args->operand_count++] = word;
     return true;
 }
 
@@ -138,10 +147,34 @@ static bool names_an_input_alone(const struct args *args)
            !path_is_standard_stream(args->input_path);
 }
 
+static bool check_comparison(const struct args *args)
+{
+    size_t streams = 0;
+    for (size_t i = 0; i < args->operand_count; i++)
+        streams += path_is_standard_stream(args->operands[i]);
+    if (args->operand_count < 2)
+        message("--compare needs at least two files: OLD... NEW");
+    else if (streams > 1)
+        message("standard input can be only one of the runs");
+    else if (args->report_path != NULL)
+        message("--report describes one file; for a comparison, give --json");
+    else
+        return true;
+    return false;
+}
+
 static bool check_combination(const struct args *args)
 {
-    if (args->as_json && args->mode == MODE_CONVERT)
-        message("--json goes with --dump, --check or --stats; a conversion has --report FILE");
+    if (args->mode == MODE_COMPARE)
+        return check_comparison(args);
+    if (args->operand_count > 2)
+        message("too many operands at '%s': one run converts one file, IN to OUT",
+                args->operands[2]);
+    else if (args->has_threshold || args->counts_only)
+        message("--threshold and --counts-only go with --compare");
+    else if (args->as_json && args->mode == MODE_CONVERT)
+        message("--json goes with --dump, --check, --stats or --compare; a conversion has --report "
+                "FILE");
     else if (args->report_path != NULL && args->mode == MODE_DUMP)
         message("--report describes a conversion, and --dump makes none");
     else if (args->operand_count == 2 && args->mode != MODE_CONVERT)
@@ -162,13 +195,19 @@ enum exit_code args_parse(struct args *args, int argc, char **argv)
         .input_path = PATH_STANDARD_STREAM,
         .output_path = PATH_STANDARD_STREAM,
         .settings = calloc((size_t)argc + 1, sizeof(struct setting)),
+        .operands = calloc((size_t)argc + 1, sizeof(const char *)),
+        .threshold = COMPARE_DEFAULT_THRESHOLD,
     };
-    if (args->settings == NULL) {
+    if (args->settings == NULL || args->operands == NULL) {
         message_out_of_memory();
         return CODE_FAILED;
     }
     if (!parse_words(args, argc > 0 ? argv + 1 : argv))
         return CODE_USAGE;
+    if (args->operand_count > 0)
+        args->input_path = args->operands[0];
+    if (args->operand_count > 1 && args->mode != MODE_COMPARE)
+        args->output_path = args->operands[1];
     if (!wants_no_job(args) && !check_combination(args))
         return CODE_USAGE;
     if (names_an_input_alone(args)) {
@@ -184,5 +223,6 @@ enum exit_code args_parse(struct args *args, int argc, char **argv)
 void args_free(struct args *args)
 {
     free(args->settings);
+    free(args->operands);
     free(args->derived_output_path);
 }

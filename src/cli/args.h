@@ -13,6 +13,7 @@ enum mode {
     MODE_DUMP = QUESTION_DUMP,
     MODE_CHECK = QUESTION_CHECK,
     MODE_STATS = QUESTION_STATS,
+    MODE_COMPARE = QUESTION_COMPARE,
     MODE_HELP,
     MODE_VERSION,
 };
@@ -30,7 +31,11 @@ struct args {
     const char *report_path; // NULL if not asked for
     struct setting *settings;
     size_t setting_count;
+    const char **operands;
     size_t operand_count;
+    double threshold;
+    bool has_threshold;
+    bool counts_only;
     bool as_json;
     bool has_filter;
     bool is_forced;

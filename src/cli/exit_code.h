@@ -7,6 +7,7 @@ enum exit_code {
     CODE_FAILED = 1,
     CODE_USAGE = 2,
     CODE_DAMAGED = 3,
+    CODE_REGRESSED = 4,
 };
 
 #endif

@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "cli/file.h"
+#include "cli/interrupt.h"
 #include "cli/message.h"
 #include "cli/path.h"
 
@@ -23,6 +24,17 @@ static void read_ahead(void *context)
     chunk->is_last = chunk->size < CHUNK_CAPACITY;
 }
 
+static void note_failure(struct input *input, const char *action, int error)
+{
+    interrupt_check(); // a call that a signal cut short is no news
+    if (error == EISDIR)
+        snprintf(input->failure, sizeof input->failure,
+                 "this is a directory; name one capture in it");
+    else
+        snprintf(input->failure, sizeof input->failure, "cannot %s: %s", action,
+                 message_reason(error));
+}
+
 bool input_open(struct input *input, const char *path)
 {
     const bool is_standard = path_is_standard_stream(path);
@@ -30,13 +42,15 @@ bool input_open(struct input *input, const char *path)
     input->name = is_standard ? "standard input" : path;
     input->file = is_standard ? stdin : fopen(path, "rb");
     if (input->file == NULL) {
-        message_cannot(path, "open", errno);
+        note_failure(input, "open", errno);
+        input_explain_failure(input);
         return false;
     }
     setvbuf(input->file, NULL, _IONBF, 0);
     input->current.bytes = aligned_alloc(PAGE_BYTES, CHUNK_CAPACITY);
     input->ahead.bytes = aligned_alloc(PAGE_BYTES, CHUNK_CAPACITY);
     if (input->current.bytes == NULL || input->ahead.bytes == NULL) {
+        note_failure(input, "read", errno);
         message_out_of_memory();
         return false;
     }
@@ -61,6 +75,8 @@ const struct chunk *input_read(struct input *input)
     const struct chunk used = input->current;
     input->current = input->ahead;
     input->ahead = used;
+    if (input->current.failed)
+        note_failure(input, "read", input->current.error);
     input->is_reading_ahead = !input->current.is_last;
     if (input->is_reading_ahead)
         worker_run(&input->reader);
@@ -69,10 +85,7 @@ const struct chunk *input_read(struct input *input)
 
 void input_explain_failure(const struct input *input)
 {
-    if (input->current.error == EISDIR)
-        message("%s: this is a directory; name one capture in it", input->name);
-    else
-        message_cannot(input->name, "read", input->current.error);
+    message("%s: %s", input->name, input->failure);
 }
 
 bool input_close(struct input *input)

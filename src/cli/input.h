@@ -24,6 +24,7 @@ struct input {
     bool is_reading_ahead;
     struct chunk current;
     struct chunk ahead;
+    char failure[128]; // why it could not be opened or read
 };
 
 // Returns false after saying why.

@@ -1,5 +1,6 @@
 #include "cli/job.h"
 
+#include "cli/failure.h"
 #include "cli/file.h"
 #include "cli/input.h"
 #include "cli/interrupt.h"
@@ -15,6 +16,7 @@
 
 struct job {
     const struct args *args;
+    struct comparison *comparison;
     struct ktrace2fxt *converter;
 FILE *scratch;
     struct input input;
@@ -60,7 +62,12 @@ static enum ktrace2fxt_status make_converter(struct job *job)
     job->converter = ktrace2fxt_new(output_write, &job->output);
     if (job->converter == NULL)
         return KTRACE2FXT_NO_MEMORY;
-    pipeline_ask(job->converter, (struct question){(enum question_kind)args->mode, args->as_json, args->report_path != NULL});
+    pipeline_ask(job->converter, (struct question){.kind = (enum question_kind)args->mode,
+                                                   .as_json = args->as_json,
+                                                   .needs_report = args->report_path != NULL,
+                                                   .file = args->input_path,
+                                                   .is_strict = args->is_strict,
+                                                   .comparison = job->comparison});
     enum ktrace2fxt_status status = KTRACE2FXT_OK;
     for (size_t i = 0; i < args->setting_count && status == KTRACE2FXT_OK; i++)
         status = ktrace2fxt_set(job->converter, args->settings[i].name, args->settings[i].value);
@@ -72,8 +79,12 @@ static bool open_files(struct job *job)
     const struct args *args = job->args;
     const bool is_trace = args->mode == MODE_CONVERT;
     const bool has_report = args->report_path != NULL;
-    if (!input_open(&job->input, args->input_path))
+    if (!input_open(&job->input, args->input_path)) {
+        failure_print(args, job->input.failure);
         return false;
+    }
+    if (job->comparison != NULL)
+        return true;
     if (!path_is_special(args->output_path) || (has_report && !path_is_special(args->report_path)))
         interrupt_catch(undo_outputs, job);
     return output_open(&job->output, args->output_path, is_trace, args, &job->input) &&
@@ -165,6 +176,10 @@ struct progress progress = {0};
     if (args->shows_progress)
         progress_start(&progress, input_size(&job->input));
     status = pump(job, &progress);
+    if (job->input.current.failed)
+        failure_print(args, job->input.failure);
+    else if (status != KTRACE2FXT_OK && status != KTRACE2FXT_WRITE_FAILED)
+        failure_print(args, ktrace2fxt_error(job->converter));
     const bool is_written = output_close(&job->output);
     progress_end(&progress);
 
@@ -187,9 +202,9 @@ struct progress progress = {0};
     return conclude(job);
 }
 
-enum exit_code job_run(const struct args *args)
+enum exit_code job_run(const struct args *args, struct comparison *comparison)
 {
-    struct job job = {.args = args};
+    struct job job = {.args = args, .comparison = comparison};
     const enum exit_code code = run(&job);
     output_close(&job.output);
     output_close(&job.report);

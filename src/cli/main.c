@@ -1,4 +1,5 @@
 // The ktrace2fxt command. Only this folder opens a file, prints, or picks an exit code.
+#include "cli/compare_job.h"
 #include "cli/job.h"
 #include "cli/message.h"
 #include "cli/option_table.h"
@@ -47,7 +48,7 @@ int main(int argc, char **argv)
     } else if (code == CODE_DONE) {
         fill_closed_streams();
         ignore_write_signals();
-        code = job_run(&args);
+        code = args.mode == MODE_COMPARE ? compare_job_run(&args) : job_run(&args, NULL);
     }
     args_free(&args);
     return (int)code;

@@ -25,10 +25,15 @@ void message(const char *format, ...)
     fprintf(stderr, PROGRAM_NAME ": %s\n", safe);
 }
 
+const char *message_reason(int error)
+{
+    return error != 0 ? strerror(error) : "no reason given";
+}
+
 void message_cannot(const char *name, const char *action, int error)
 {
     interrupt_check(); // a call that a signal cut short is no news
-    message("%s: cannot %s: %s", name, action, error != 0 ? strerror(error) : "no reason given");
+    message("%s: cannot %s: %s", name, action, message_reason(error));
 }
 
 void message_out_of_memory(void)

@@ -9,7 +9,10 @@
 
 void message(const char *format, ...) PRINTF_LIKE(1);
 
-// Says "NAME: cannot ACTION: " and what the errno value `error` means.
+// What an errno value means.
+const char *message_reason(int error);
+
+// Says "NAME: cannot ACTION: " and the reason.
 void message_cannot(const char *name, const char *action, int error);
 
 void message_out_of_memory(void);

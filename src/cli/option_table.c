@@ -19,12 +19,17 @@ static const struct option options[] = {
     {NULL, "stats", NULL, "say where the time went", OPTION_STATS, 0},
     {NULL, "json", NULL, "print any of these as JSON", OPTION_JSON, 0},
 
+    {"Compare runs", "compare", NULL, "say what got worse from OLD to NEW; takes --json",
+     OPTION_COMPARE, 0},
+    {NULL, "threshold", "PERCENT", "the least rise that counts (50)", OPTION_THRESHOLD, 0},
+    {NULL, "counts-only", NULL, "leave times out, for noisy hosts", OPTION_COUNTS_ONLY, 0},
+
     {"Keep a part of the trace", "groups", "LIST", "these categories, such as sched,syscall",
      OPTION_FILTER, 0},
     {NULL, "from", "TIME", "from this long after the first event, such as 1.5s", OPTION_FILTER, 0},
     {NULL, "to", "TIME", "up to this time; @7.25s is on the trace's own clock", OPTION_FILTER, 0},
     {NULL, "process", "NAME_OR_PID", "this process's events; may be repeated", OPTION_FILTER, 0},
-{NULL, "thread", "NAME_OR_TID", "this thread's events; may be repeated", OPTION_FILTER, 0},
+    {NULL, "thread", "NAME_OR_TID", "this thread's events; may be repeated", OPTION_FILTER, 0},
 
     {"Input and output", "ticks-per-second", "N", "the clock rate, if it is missing or wrong",
      OPTION_SETTING, 0},
@@ -107,6 +112,7 @@ void option_print_help(void)
 {
     puts("Usage: " PROGRAM_NAME " [OPTIONS] [IN [OUT]]\n"
          "       " PROGRAM_NAME " --dump|--check|--stats [OPTIONS] [IN]\n"
+         "       " PROGRAM_NAME " --compare [OPTIONS] OLD... NEW\n"
          "\n"
          "Converts a Zircon kernel trace (ktrace) to the Fuchsia trace format (FXT), which\n"
          "Perfetto opens. With IN alone, OUT is IN with the suffix .fxt. A name of -, or\n"
@@ -114,5 +120,5 @@ void option_print_help(void)
     for (size_t i = 0; i < COUNT_OF(options); i++)
         print_option(&options[i]);
     puts("\nExit codes: 0 done; 1 failed; 2 wrong usage; 3 the input was damaged, and all\n"
-         "that could be read is in the output.");
+         "that could be read is in the output; 4 --compare found a regression.");
 }

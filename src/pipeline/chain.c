@@ -103,7 +103,7 @@ static struct fxt_output *open_stages(struct chain *chain)
     // A capture is checked by converting it.
     const bool checks_capture = is_asked(chain, QUESTION_CHECK) && chain->kind == INPUT_KTRACE;
     const bool cuts = options_have_filter(options) && (converts || checks_capture || request->question.needs_report);
-    chain->has_timeline = is_asked(chain, QUESTION_STATS) || (is_asked(chain, QUESTION_CHECK) && !checks_capture);
+    chain->has_timeline = !converts && !is_asked(chain, QUESTION_DUMP) && !checks_capture;
     chain->has_reader = cuts || chain->has_timeline || !chain->has_source;
     fxt_output_init(&chain->output, &request->heap, converts ? request->write : discard, request->context);
     if (!chain->has_reader)
@@ -145,7 +145,7 @@ enum ktrace2fxt_status chain_open(struct chain **opened, struct request *request
         return ktrace_dump_open(&chain->ktrace_dump, &chain->dump, head, &report->diagnostics, error);
     // --dump and --check show a kernel's buffer as it is.
     chain->has_source = chain->kind == INPUT_KTRACE ||
-                        (chain->kind == INPUT_KERNEL_FXT && (is_asked(chain, QUESTION_NONE) || is_asked(chain, QUESTION_STATS)));
+                        (chain->kind == INPUT_KERNEL_FXT && !is_asked(chain, QUESTION_DUMP) && !is_asked(chain, QUESTION_CHECK));
     struct fxt_output *output = open_stages(chain);
     return chain->has_source ? source_open(&chain->source, request, head, output, chain->reader.reads_source_notes, error)
                              : KTRACE2FXT_OK;
@@ -190,8 +190,14 @@ static void answer_from_timeline(struct chain *chain)
     timeline_finish(&chain->timeline);
     if (is_asked(chain, QUESTION_CHECK)) {
         replay_timeline(&chain->timeline, NULL);
+    } else if (is_asked(chain, QUESTION_COMPARE)) {
+        const struct question *question = &chain->request->question;
+        compare_add_run(question->comparison, &chain->timeline,
+                        (struct compare_input){question->file, chain->report->ticks_per_second, diagnostics});
+        stats_warn_of_skew(&chain->unasked, diagnostics);
     } else {
         stats_gather(&stats, &chain->timeline, diagnostics);
+        stats.file = chain->request->question.file;
         stats_warn_of_skew(&chain->unasked, diagnostics);
         (chain->request->question.as_json ? stats_print_json : stats_print_text)(&chain->text, &stats);
     }
@@ -219,8 +225,12 @@ bool chain_finish(struct chain *chain)
     if (is_asked(chain, QUESTION_DUMP))
         dump_finish(&chain->dump, &report->diagnostics);
     if (is_asked(chain, QUESTION_CHECK))
-        check_print(&chain->text, chain->request->question.as_json, &report->diagnostics, chain->kind == INPUT_KTRACE,
-                    report_total(report).read);
+        check_print(&chain->text, chain->request->question.as_json,
+                    (struct check_result){.file = chain->request->question.file,
+                                          .diagnostics = &report->diagnostics,
+                                          .records = report_total(report).read,
+                                          .is_ktrace = chain->kind == INPUT_KTRACE,
+                                          .is_strict = chain->request->question.is_strict});
     printer_flush(&chain->text);
     return conclude_call(chain);
 }

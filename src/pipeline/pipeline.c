@@ -47,6 +47,7 @@ void ktrace2fxt_free(struct ktrace2fxt *converter)
 void pipeline_ask(struct ktrace2fxt *converter, struct question question)
 {
     converter->request.question = question;
+    converter->report.file = question.file;
 }
 
 static enum ktrace2fxt_status fail(struct ktrace2fxt *converter, enum ktrace2fxt_status status, const char *message)

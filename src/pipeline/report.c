@@ -86,6 +86,8 @@ void report_print(const struct report *report, struct printer *printer)
     struct json *json = &(struct json){.out = printer};
     json_open(json, NULL, '{');
     json_number(on_new_line(json), "schema", JSON_SCHEMA);
+    if (report->file != NULL)
+        json_text(on_new_line(json), "file", report->file);
     json_open(on_new_line(json), "input", '{');
     json_number(json, "bytes", report->input_bytes);
     json_text(json, "generation", report->generation);

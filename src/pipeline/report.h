@@ -15,6 +15,7 @@ struct tally {
 
 // Starts as all zeros, but for the two texts.
 struct report {
+    const char *file; // or NULL
     const char *generation;
     const char *architecture; // "" if it does not matter
     uint64_t input_bytes;

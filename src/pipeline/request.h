@@ -2,6 +2,7 @@
 #ifndef PIPELINE_REQUEST_H
 #define PIPELINE_REQUEST_H
 
+#include "analysis/compare/compare.h"
 #include "base/options.h"
 #include "base/scratch.h"
 
@@ -10,12 +11,16 @@ enum question_kind {
     QUESTION_DUMP,
     QUESTION_CHECK,
     QUESTION_STATS,
+    QUESTION_COMPARE, // adds the input to `comparison`, and writes nothing
 };
 
 struct question {
     enum question_kind kind;
     bool as_json;
     bool needs_report; // whose counts of filtered records take a cut
+    const char *file;  // the input's name, or NULL; it must outlive the converter
+    bool is_strict;    // any warning fails a check
+    struct comparison *comparison;
 };
 
 struct request {

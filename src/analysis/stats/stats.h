@@ -78,6 +78,7 @@ enum loss {
 };
 
 struct stats {
+    const char *file; // or NULL
     uint64_t duration_ns;
     unsigned losses; // enum loss
     bool is_filtered;

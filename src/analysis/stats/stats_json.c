@@ -121,6 +121,8 @@ void stats_print_json(struct printer *out, const struct stats *stats)
     struct json *json = &(struct json){.out = out};
     json_open(json, NULL, '{');
     json_number(json, "schema", JSON_SCHEMA);
+    if (stats->file != NULL)
+        json_text(json, "file", stats->file);
     json_number(json, "duration_ns", stats->duration_ns);
     json_flag(json, "complete", stats->losses == 0);
     json_open(json, "losses", '[');

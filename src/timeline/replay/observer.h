@@ -55,6 +55,8 @@ struct replay_observer {
     void (*on_arrow)(void *context, const struct arrow_end *from, const struct arrow_end *to);
     // An end or a switch-out with no start, of a chosen thread. May be NULL.
     void (*on_lone_end)(void *context, const struct timeline_event *event);
+    // Every event in time order, whatever the filters keep. May be NULL.
+    void (*on_event)(void *context, const struct timeline_event *event);
 };
 
 #endif

@@ -147,6 +147,8 @@ static void replay_wakeup(struct replay *replay, const struct timeline_event *ev
 
 static void replay_event(struct replay *replay, const struct timeline_event *event)
 {
+    if (replay->observer != NULL && replay->observer->on_event != NULL)
+        replay->observer->on_event(replay->observer->context, event);
     switch (event->type) {
     case EVENT_SPAN:
     case EVENT_BEGIN:

@@ -1,0 +1,117 @@
+#include "analysis/compare/comparison.h"
+
+#include "base/json.h"
+
+static void start_row(struct json *json)
+{
+    json->line_break = "\n  ";
+    json_open(json, NULL, '{');
+}
+
+static void start_table(struct json *json, const char *key)
+{
+    json->line_break = "\n ";
+    json_open(json, key, '[');
+}
+
+static void put_names(struct json *json, const struct named_thread *thread)
+{
+    json_text(json, "process", thread->process->text);
+    json_text(json, "thread", thread->name->text);
+}
+
+static void put_changes(struct json *json, const char *key, const struct list *changes)
+{
+    static const char *const metrics[] = {
+        [METRIC_COUNT] = "count",          [METRIC_PAGE_FAULTS] = "page_faults",
+        [METRIC_CPU] = "cpu_ns",           [METRIC_LOCK_WAIT] = "lock_wait_ns",
+        [METRIC_RUNNABLE] = "runnable_ns", [METRIC_P50] = "p50_ns",
+        [METRIC_P99] = "p99_ns",
+    };
+    start_table(json, key);
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct change *change = changes->items[i];
+        const struct figure *figure = change->figure;
+        const struct gauge *gauge = figure->gauge;
+        start_row(json);
+        put_names(json, figure->thread);
+        json_text(json, "metric", metrics[gauge->metric]);
+        if (gauge->metric == METRIC_COUNT || metric_is_percentile(gauge->metric)) {
+            json_text(json, "name", gauge->name->text);
+            json_text(json, "category", gauge->group->name->text);
+        }
+        json_number(json, "old", change->old_value);
+        json_number(json, "new", figure->new_value);
+        json_number(json, "old_min", change->old_min);
+        json_number(json, "old_max", change->old_max);
+        json_number(json, "floor", change->floor);
+        json_flag(json, "new_thread", !figure->thread->is_in_old);
+        if (change->why != NULL)
+            json_text(json, "why", change->why);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_threads(struct json *json, const char *key, const struct list *threads)
+{
+    start_table(json, key);
+    for (size_t i = 0; i < threads->count; i++) {
+        start_row(json);
+        put_names(json, threads->items[i]);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_runs(struct json *json, const struct comparison *comparison)
+{
+    start_table(json, "runs");
+    for (size_t i = 0; i < comparison->run_count; i++) {
+        const struct compared_run *run = &comparison->runs[i];
+        start_row(json);
+        json_text(json, "file", run->file);
+        json_number(json, "duration_ns", run->duration_ns);
+        json_number(json, "cpus", run->cpus);
+        json_number(json, "ticks_per_second", run->ticks_per_second);
+        json_flag(json, "complete", run->loss == NULL);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_warnings(struct json *json, const struct diagnostics *warnings)
+{
+    start_table(json, "warnings");
+    for (size_t i = 0; i < warnings->count; i++) {
+        const struct ktrace2fxt_warning *warning = &warnings->list[i]->warning;
+        start_row(json);
+        json_text(json, "code", warning->code);
+        json_number(json, "count", warning->count);
+        json_text(json, "message", warning->message);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void compare_print_json(struct printer *out, const struct comparison *comparison, bool has_passed)
+{
+    const struct compare_verdict verdict = compare_verdict(comparison);
+    struct json *json = &(struct json){.out = out};
+    json_open(json, NULL, '{');
+    json_number(json, "schema", JSON_SCHEMA);
+    json_text(json, "file", comparison_new_run(comparison)->file);
+    json_flag(json, "passed", has_passed);
+    if (verdict.error != NULL)
+        json_text(json, "error", verdict.error);
+    json_flag(json, "regressed", verdict.regressed);
+    json_number(json, "compared", comparison->compared);
+    put_changes(json, "findings", &comparison->findings);
+    put_changes(json, "improvements", &comparison->improvements);
+    put_threads(json, "new_threads", &comparison->new_threads);
+    put_threads(json, "vanished_threads", &comparison->vanished_threads);
+    put_runs(json, comparison);
+    put_warnings(json, verdict.warnings);
+    json_close(json, '}');
+    print(out, "\n");
+}

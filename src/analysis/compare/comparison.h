@@ -1,0 +1,62 @@
+// What the parts of a comparison share: measure.c takes each run's figures, likeness.c says how the
+// runs differ as recordings, judge.c picks and ranks the findings, next_step.c words the commands
+// that explain them, and the rest print.
+#ifndef ANALYSIS_COMPARE_COMPARISON_H
+#define ANALYSIS_COMPARE_COMPARISON_H
+
+#include "analysis/compare/compare.h"
+#include "analysis/compare/figures.h"
+
+struct compared_run {
+    const char *file;
+    uint64_t duration_ns; // inside the window, less the gaps
+    uint64_t ticks_per_second;
+    uint64_t fingerprint; // of its events' times
+    uint32_t cpus;
+    bool is_active;    // the filters keep something that is measured
+    const char *loss;  // the name of the first inside the window, or NULL
+    uint64_t whole_ns; // from the trace's first event to that loss; 0 if its place is unknown
+};
+
+// A figure that rose or fell by enough.
+struct change {
+    const struct figure *figure;
+    uint64_t old_value; // the mean
+    uint64_t old_min;
+    uint64_t old_max;
+    uint64_t floor;
+    bool is_effect; // of a kind that other changes bring about
+    double weight;
+    const char *why; // the command that explains it, or NULL
+};
+
+struct comparison {
+    struct heap heap;
+    struct compare_rules rules;
+    struct figure_table table;
+    struct compared_run *runs;
+    size_t run_count; // so far
+
+    size_t compared;
+    struct list findings;     // struct change, the likeliest cause first
+    struct list improvements; // struct change
+    struct list new_threads;  // struct named_thread
+    struct list vanished_threads;
+    size_t shared_threads; // active in NEW and in an OLD run
+    struct diagnostics warnings;
+    char error[MAX_MESSAGE];
+};
+
+static inline const struct compared_run *comparison_new_run(const struct comparison *comparison)
+{
+    return &comparison->runs[comparison->rules.runs - 1];
+}
+
+// Whether every run was traced with what the gauge needs.
+static inline bool comparison_has_group(const struct comparison *comparison,
+                                        const struct trace_group *group)
+{
+    return group->runs == comparison->rules.runs;
+}
+
+#endif

@@ -1,0 +1,386 @@
+#include "analysis/compare/measure.h"
+
+#include "base/durations.h"
+#include "fxt/names.h"
+#include "timeline/replay/replay.h"
+
+// With fewer, the median is chance, and the 99th percentile is one of the two slowest.
+enum {
+    MIN_P50_SAMPLES = 20,
+    MIN_P99_SAMPLES = 200,
+};
+
+#define GROUP_SWITCHES "context switches"
+
+struct thread_sums {
+    struct named_thread *named;
+    size_t members;
+    bool is_active;
+    uint64_t cpu_ns;
+    uint64_t runnable_ns;
+    uint64_t busiest_ns;
+    uint64_t mutex_ns;
+    // One futex wait may show as a syscall, as the kernel's own slice inside it, or as both.
+    uint64_t futex_syscall_ns;
+    uint64_t futex_slice_ns;
+    struct example longest_lock_wait;
+};
+
+// Of one label on one named thread.
+struct slice_sums {
+    struct thread_sums *thread;
+    const struct event_label *label;
+    uint64_t count;
+    struct durations lengths; // of those that are seen whole
+    struct example slowest;
+};
+
+enum slice_use {
+    USE_NONE,
+    USE_MIRROR, // counted, in case there are no syscalls
+    USE_WAIT,   // counted; its length is not the thread's doing
+    USE_TIMED,
+};
+
+struct track_sums {
+    struct thread_sums *thread; // NULL unless it is chosen
+    uint64_t busy_ns;
+};
+
+struct measurer {
+    struct comparison *comparison;
+    struct figure_table *table;
+    struct compared_run *run;
+    bool is_new;
+    struct timeline *timeline;
+    struct heap *heap; // the run's
+    struct track_sums *tracks;
+    enum slice_use *uses; // by label
+    struct list threads;
+    struct map slices_by_owner;
+    struct list slices;
+    struct timeline_event gap; // the marker of a loss that no later event has ended yet
+    bool is_in_gap;
+    bool has_damage_marker;
+    bool has_full_marker;
+};
+
+static bool is_among(const char *text, const char *const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(text, texts[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_futex_syscall(const struct event_label *label)
+{
+    return label->role == ROLE_SYSCALL && strncmp(label->name->text, "futex_", 6) == 0;
+}
+
+// Interrupts and the scheduler's events follow the machine and the clock, not the software.
+static enum slice_use use_of(const struct event_label *label)
+{
+    static const char *const unused[] = {FXT_CATEGORY_SCHED, FXT_CATEGORY_META, FXT_CATEGORY_MARKER,
+                                         FXT_KERNEL_PREFIX "contention"};
+    static const char *const mirrors[] = {FXT_CATEGORY_IPC, FXT_CATEGORY_CHANNEL,
+                                          FXT_CATEGORY_TASKS, FXT_CATEGORY_LIFECYCLE};
+    if (label->role == ROLE_INTERRUPT || is_among(label->category->text, unused, COUNT_OF(unused)))
+        return USE_NONE;
+    if (is_among(label->category->text, mirrors, COUNT_OF(mirrors)))
+        return USE_MIRROR;
+    return event_label_is_wait(label) ? USE_WAIT : USE_TIMED;
+}
+
+static void keep_longest(struct example *example, const struct measurer *measurer,
+                         const struct replay_slice *slice)
+{
+    const struct timeline *timeline = measurer->timeline;
+    if (slice->length_ns > example->length_ns) {
+        *example = (struct example){timeline->tracks[slice->start->track].thread->tid,
+                                    selection_clip(&timeline->selection, slice->start->ns),
+                                    slice->length_ns};
+    }
+}
+
+// Where a wait for a lock is added up, or NULL if the slice is none.
+static uint64_t *lock_sum(struct thread_sums *thread, const struct replay_slice *slice)
+{
+    const struct event_label *label = slice->label;
+    if (label->role == ROLE_SYSCALL && strcmp(label->name->text, FXT_NAME_FUTEX_WAIT) == 0)
+        return &thread->futex_syscall_ns;
+    if (label->role == ROLE_FUTEX_WAIT)
+        return &thread->futex_slice_ns;
+    return label->role == ROLE_MUTEX_WAIT ? &thread->mutex_ns : NULL;
+}
+
+static void count_slice(struct measurer *measurer, struct thread_sums *thread,
+                        const struct replay_slice *slice)
+{
+    const uint64_t key = join_words(thread->named->index, slice->label->index);
+    struct slice_sums *sums = map_get(&measurer->slices_by_owner, key);
+    if (sums == NULL) {
+        sums = list_add_new(&measurer->slices, measurer->heap, sizeof *sums);
+        *sums = (struct slice_sums){.thread = thread, .label = slice->label};
+        map_put(&measurer->slices_by_owner, key, sums);
+    }
+    sums->count++;
+    const unsigned partial =
+        MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CONTINUED | MARK_CLIPPED;
+    if (measurer->uses[slice->label->index] != USE_TIMED || (slice->marks & partial) != 0 ||
+        measurer->comparison->rules.counts_only)
+        return;
+    durations_add(&sums->lengths, measurer->heap, slice->length_ns);
+    keep_longest(&sums->slowest, measurer, slice);
+}
+
+static void on_slice(void *context, const struct replay_slice *slice)
+{
+    struct measurer *measurer = context;
+    struct thread_sums *thread = measurer->tracks[slice->start->track].thread;
+    if (thread == NULL)
+        return;
+    uint64_t *lock_ns = lock_sum(thread, slice);
+    if (lock_ns != NULL) {
+        *lock_ns = add_saturating(*lock_ns, slice->length_ns);
+        keep_longest(&thread->longest_lock_wait, measurer, slice);
+        thread->is_active = true;
+    }
+    if (measurer->uses[slice->label->index] != USE_NONE) {
+        count_slice(measurer, thread, slice);
+        thread->is_active = true;
+    }
+}
+
+static void on_run(void *context, const struct replay_run *run)
+{
+    struct measurer *measurer = context;
+    struct track_sums *track = &measurer->tracks[run->start->incoming];
+    struct thread_sums *thread = track->thread;
+    if (thread == NULL)
+        return;
+    thread->is_active = true;
+    thread->cpu_ns = add_saturating(thread->cpu_ns, run->length_ns);
+    thread->runnable_ns = add_saturating(thread->runnable_ns, run->runnable_ns);
+    track->busy_ns =
+        add_saturating(track->busy_ns, add_saturating(run->length_ns, run->runnable_ns));
+    if (track->busy_ns > thread->busiest_ns && measurer->is_new) {
+        thread->busiest_ns = track->busy_ns;
+        thread->named->tid = measurer->timeline->tracks[run->start->incoming].thread->tid;
+    }
+}
+
+static void on_arrow(void *context, const struct arrow_end *from, const struct arrow_end *to)
+{
+    (void)context, (void)from, (void)to;
+}
+
+// A loss counts only if it reaches into the window.
+static void note_loss(struct measurer *measurer, const struct timeline_event *marker,
+                      uint64_t end_ns)
+{
+    const struct timeline *timeline = measurer->timeline;
+    struct compared_run *run = measurer->run;
+    if (run->loss != NULL || !selection_keeps_span(&timeline->selection, marker->ns, end_ns))
+        return;
+    const char *name = timeline_label(timeline, marker)->name->text;
+    run->loss = figures_name(measurer->table, name)->text;
+    run->whole_ns = subtract_saturating(marker->ns, timeline->extent->first_ns);
+}
+
+static void end_gap(struct measurer *measurer, uint64_t ns)
+{
+    const struct selection *selection = &measurer->timeline->selection;
+    const uint64_t missing = subtract_saturating(selection_clip(selection, ns),
+                                                 selection_clip(selection, measurer->gap.ns));
+    measurer->run->duration_ns = subtract_saturating(measurer->run->duration_ns, missing);
+    measurer->is_in_gap = false;
+    note_loss(measurer, &measurer->gap, ns);
+}
+
+// A marker stands where a gap starts. What a full buffer lost has no end.
+static void on_event(void *context, const struct timeline_event *event)
+{
+    struct measurer *measurer = context;
+    measurer->run->fingerprint += event->ns ^ event->type;
+    if (measurer->is_in_gap && event->ns > measurer->gap.ns)
+        end_gap(measurer, event->ns);
+    if (event->type != EVENT_SPAN || timeline_label(measurer->timeline, event)->role != ROLE_LOSS)
+        return;
+    const char *name = timeline_label(measurer->timeline, event)->name->text;
+    measurer->has_damage_marker |= strcmp(name, FXT_NAME_DAMAGED) == 0;
+    if (strcmp(name, FXT_NAME_BUFFER_FULL) == 0) {
+        measurer->has_full_marker = true;
+        note_loss(measurer, event, UINT64_MAX);
+    } else {
+        measurer->gap = *event;
+        measurer->is_in_gap = true;
+    }
+}
+
+// A loss that has no marker could be anywhere.
+static void finish_losses(struct measurer *measurer, const struct diagnostics *diagnostics)
+{
+    struct compared_run *run = measurer->run;
+    if (measurer->is_in_gap)
+        note_loss(measurer, &measurer->gap, UINT64_MAX);
+    const bool is_damaged = diagnostics_have_damage(diagnostics) && !measurer->has_damage_marker;
+    if (is_damaged ||
+        (diagnostics_have(diagnostics, DIAG_BUFFER_FULL) && !measurer->has_full_marker)) {
+        run->loss = is_damaged ? FXT_NAME_DAMAGED : FXT_NAME_BUFFER_FULL;
+        run->whole_ns = 0;
+    }
+}
+
+static void match_threads(struct measurer *measurer)
+{
+    const struct timeline *timeline = measurer->timeline;
+    struct map by_index;
+    map_init(&by_index, measurer->heap);
+    for (size_t i = 0; i < timeline->selection.tasks.threads.count; i++) {
+        const struct trace_thread *thread = timeline->tracks[i].thread;
+        if (!selection_keeps_thread(thread))
+            continue;
+        struct named_thread *named = figures_thread(measurer->table, thread);
+        struct thread_sums *sums = map_get(&by_index, named->index);
+        if (sums == NULL) {
+            sums = list_add_new(&measurer->threads, measurer->heap, sizeof *sums);
+            sums->named = named;
+            map_put(&by_index, named->index, sums);
+        }
+        measurer->tracks[i].thread = sums;
+        named->tid = thread->tid;
+        named->needs_ids = ++sums->members > 1 ||
+                           strcmp(named->name->text, thread->name->text) != 0 ||
+                           strcmp(named->process->text, thread->process->name->text) != 0;
+    }
+}
+
+static struct trace_group *note_group(struct measurer *measurer, const char *name)
+{
+    struct trace_group *group = figures_group(measurer->table, name);
+    group->runs += group->last_run != measurer->comparison->run_count;
+    group->last_run = measurer->comparison->run_count;
+    group->file = measurer->run->file;
+    return group;
+}
+
+// Returns the group that this run's waits for locks are known from.
+static struct trace_group *note_groups(struct measurer *measurer)
+{
+    const struct timeline *timeline = measurer->timeline;
+    struct trace_group *of_syscalls = NULL;
+    struct trace_group *of_locks = NULL;
+    for (size_t i = 0; i < timeline->labels.all.count; i++) {
+        const struct event_label *label = timeline->labels.all.items[i];
+        measurer->uses[i] = use_of(label);
+        if (!label->is_kept)
+            continue;
+        struct trace_group *group = note_group(measurer, label->category->text);
+        if (label->role == ROLE_SYSCALL)
+            of_syscalls = group;
+        if (label->role == ROLE_FUTEX_WAIT || label->role == ROLE_MUTEX_WAIT) {
+            of_locks = group;
+            group->is_used |= !measurer->comparison->rules.counts_only;
+        }
+    }
+    if (timeline->cpu_count > 0 && timeline->keeps_scheduling)
+        note_group(measurer, GROUP_SWITCHES);
+    return of_syscalls != NULL ? of_syscalls : of_locks;
+}
+
+static struct figure *record(struct measurer *measurer, const struct thread_sums *thread,
+                             enum metric metric, struct trace_group *group, const char *name,
+                             uint64_t value)
+{
+    struct gauge *gauge = figures_gauge(measurer->table, metric, group, name);
+    struct figure *figure = figures_find(measurer->table, thread->named, gauge);
+    figures_record(figure, measurer->is_new, value);
+    return figure;
+}
+
+static void record_thread(struct measurer *measurer, const struct thread_sums *thread,
+                          struct trace_group *of_locks)
+{
+    struct named_thread *named = thread->named;
+    *(measurer->is_new ? &named->is_in_new : &named->is_in_old) = true;
+    *(measurer->is_new ? &named->is_active_in_new : &named->is_active_in_old) |= thread->is_active;
+    measurer->run->is_active |= thread->is_active;
+    if (!thread->is_active || measurer->comparison->rules.counts_only)
+        return;
+    if (thread->cpu_ns > 0) {
+        struct trace_group *group = figures_group(measurer->table, GROUP_SWITCHES);
+        group->is_used = true;
+        record(measurer, thread, METRIC_CPU, group, "", thread->cpu_ns);
+        record(measurer, thread, METRIC_RUNNABLE, group, "", thread->runnable_ns);
+    }
+    if (of_locks != NULL) {
+        const uint64_t futex_ns = max_u64(thread->futex_syscall_ns, thread->futex_slice_ns);
+        record(measurer, thread, METRIC_LOCK_WAIT, of_locks, "",
+               add_saturating(futex_ns, thread->mutex_ns))
+            ->example = thread->longest_lock_wait;
+    }
+}
+
+static void record_percentile(struct measurer *measurer, const struct slice_sums *sums,
+                              struct trace_group *group, enum metric metric, uint64_t percent)
+{
+    struct figure *figure = record(measurer, sums->thread, metric, group, sums->label->name->text,
+                                   durations_percentile(&sums->lengths, percent));
+    figure->samples = min_u64(figure->samples, sums->lengths.count);
+    figure->example = sums->slowest;
+}
+
+static void record_slices(struct measurer *measurer, const struct slice_sums *sums)
+{
+    const struct event_label *label = sums->label;
+    const enum slice_use use = measurer->uses[label->index];
+    struct trace_group *group = figures_group(measurer->table, label->category->text);
+    group->is_used |= use != USE_MIRROR;
+    if (label->role == ROLE_PAGE_FAULT) {
+        record(measurer, sums->thread, METRIC_PAGE_FAULTS, group, "", sums->count);
+    } else {
+        struct gauge *gauge =
+            record(measurer, sums->thread, METRIC_COUNT, group, label->name->text, sums->count)
+                ->gauge;
+        gauge->is_syscall = label->role == ROLE_SYSCALL;
+        gauge->is_waiting = event_label_is_wait(label) || is_futex_syscall(label);
+        gauge->mirrors_syscalls = use == USE_MIRROR;
+    }
+    // An instant has no length to compare.
+    if (sums->lengths.count >= MIN_P50_SAMPLES && sums->slowest.length_ns > 0)
+        record_percentile(measurer, sums, group, METRIC_P50, 50);
+    if (sums->lengths.count >= MIN_P99_SAMPLES && sums->slowest.length_ns > 0)
+        record_percentile(measurer, sums, group, METRIC_P99, 99);
+}
+
+void measure_run(struct comparison *comparison, struct timeline *timeline,
+                 const struct diagnostics *diagnostics)
+{
+    struct heap *heap = timeline->heap;
+    struct measurer measurer = {
+        .comparison = comparison,
+        .table = &comparison->table,
+        .run = &comparison->runs[comparison->run_count - 1],
+        .is_new = comparison->run_count == comparison->rules.runs,
+        .timeline = timeline,
+        .heap = heap,
+        .tracks =
+            heap_alloc(heap, timeline->selection.tasks.threads.count, sizeof(struct track_sums)),
+        .uses = heap_alloc(heap, timeline->labels.all.count, sizeof(enum slice_use)),
+    };
+    map_init(&measurer.slices_by_owner, heap);
+    match_threads(&measurer);
+    struct trace_group *of_locks = note_groups(&measurer);
+    replay_timeline(timeline, &(struct replay_observer){.context = &measurer,
+                                                        .on_slice = on_slice,
+                                                        .on_run = on_run,
+                                                        .on_arrow = on_arrow,
+                                                        .on_event = on_event});
+    finish_losses(&measurer, diagnostics);
+    for (size_t i = 0; i < measurer.threads.count; i++)
+        record_thread(&measurer, measurer.threads.items[i], of_locks);
+    for (size_t i = 0; i < measurer.slices.count; i++)
+        record_slices(&measurer, measurer.slices.items[i]);
+}
