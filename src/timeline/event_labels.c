@@ -90,14 +90,6 @@ struct event_label *event_labels_find(struct event_labels *labels, struct fxt_te
     return labels->cache[slot].label;
 }
 
-bool event_label_is_wait(const struct event_label *label)
-{
-    const char *name = label->name->text;
-    return strncmp(label->category->text, FXT_KERNEL_PREFIX, strlen(FXT_KERNEL_PREFIX)) == 0 &&
-           (strstr(name, "sleep") != NULL ||
-            (strstr(name, "wait") != NULL && strstr(name, "wait_async") == NULL));
-}
-
 unsigned event_marks_of(const struct fxt_record *record)
 {
     unsigned marks = 0;

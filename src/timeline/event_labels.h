@@ -48,9 +48,6 @@ void event_labels_init(struct event_labels *labels, struct selection *selection)
 // Adds the label if it is new.
 struct event_label *event_labels_find(struct event_labels *labels, struct fxt_text category, struct fxt_text name);
 
-// Whether the slice's purpose is to wait, so that its length says nothing of its speed.
-bool event_label_is_wait(const struct event_label *label);
-
 // The record's arguments as a set of enum mark.
 unsigned event_marks_of(const struct fxt_record *record);
 

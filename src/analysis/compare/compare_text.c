@@ -4,10 +4,11 @@
 
 #include <stdio.h>
 
+// A row is 80 columns.
 enum {
     MAX_ROWS = 10,
-    THREAD_WIDTH = 28,
-    FIGURE_WIDTH = 28,
+    THREAD_WIDTH = 27,
+    FIGURE_WIDTH = 31,
 };
 
 static struct formatted amount(const struct change *change, uint64_t value)
@@ -71,7 +72,7 @@ static void print_row(struct printer *out, const struct change *change)
     print(out, "  ");
     print_cell(out, cell, THREAD_WIDTH);
     snprintf(cell, sizeof cell, " %s%s", titles[figure->gauge->metric], figure->gauge->name->text);
-    print_cell(out, cell, FIGURE_WIDTH + 2);
+    print_cell(out, cell, FIGURE_WIDTH);
     print(out, " %9s %9s\n",
           figure->thread->is_in_old ? amount(change, change->old_value).text : "-",
           amount(change, figure->new_value).text);
@@ -83,7 +84,7 @@ static void print_table(struct printer *out, const char *title, const struct lis
     if (changes->count <= first)
         return;
     const size_t end = min_size(changes->count, first + MAX_ROWS);
-    print(out, "\n%-*s %9s %9s\n", THREAD_WIDTH + FIGURE_WIDTH + 4, title, "old", "new");
+    print(out, "\n%-*s %9s %9s\n", THREAD_WIDTH + FIGURE_WIDTH + 2, title, "old", "new");
     for (size_t i = first; i < end; i++)
         print_row(out, changes->items[i]);
     if (end < changes->count)

@@ -1,8 +1,7 @@
 #include "analysis/compare/figures.h"
 
-#include "timeline/event_labels.h"
-
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -104,14 +103,24 @@ static const struct interned *stable_name(struct figure_table *table, const stru
     return figures_name(table, length > 0 ? stable : unnamed);
 }
 
+// The kernel has a "cpu-N" and a "dpc-N" for each CPU, and which of them gets some work is chance.
+static const struct interned *without_cpu_number(struct figure_table *table,
+                                                 const struct interned *name)
+{
+    const char *dash = strrchr(name->text, '-');
+    if (dash == NULL || dash[1] == '\0' || dash[1 + strspn(dash + 1, "0123456789")] != '\0')
+        return name;
+    char pooled[TASK_MAX_NAME + 1];
+    snprintf(pooled, sizeof pooled, "%.*s-*", (int)(dash - name->text), name->text);
+    return figures_name(table, pooled);
+}
+
 struct named_thread *figures_thread(struct figure_table *table, const struct trace_thread *thread)
 {
-    uint16_t cpu = 0;
     const struct interned *process = stable_name(table, thread->process->name, thread, "process *");
-    // Which CPU does a piece of work is chance.
-    const struct interned *name = event_thread_is_cpu(thread, &cpu)
-                                      ? figures_name(table, "cpu-*")
-                                      : stable_name(table, thread->name, thread, "thread *");
+    const struct interned *name = stable_name(table, thread->name, thread, "thread *");
+    if (thread->process->pid == 0)
+        name = without_cpu_number(table, name);
     const uint64_t key = join_words(process->number, name->number);
     struct named_thread *named = map_get(&table->threads_by_names, key);
     if (named == NULL) {

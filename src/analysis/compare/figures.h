@@ -66,6 +66,9 @@ struct figure {
     bool has_new;
     uint64_t new_value;
     uint64_t samples; // behind a percentile, in the run that has fewest
+    // Of a wait for locks, in square microseconds, if each single wait came about by chance.
+    uint64_t old_variance; // the largest
+    uint64_t new_variance;
     struct example example;
 };
 

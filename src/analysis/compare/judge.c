@@ -55,6 +55,11 @@ static uint64_t floor_of(const struct judge *judge, const struct figure *figure,
     if (!metric_is_time(metric))
         return max_u64(floor, CHANCE_DEVIATIONS *
                                   square_root(add_saturating(old_value, figure->new_value)));
+    if (metric == METRIC_LOCK_WAIT) {
+        const uint64_t variance =
+            figure->new_value > old_value ? figure->old_variance : figure->new_variance;
+        return max_u64(floor, CHANCE_DEVIATIONS * square_root(variance) * 1000);
+    }
     if (!metric_is_percentile(metric))
         return floor;
     // The slices from the percentile up must lose that much between them.

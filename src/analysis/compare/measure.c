@@ -1,5 +1,6 @@
 #include "analysis/compare/measure.h"
 
+#include "analysis/compare/gaps.h"
 #include "base/durations.h"
 #include "fxt/names.h"
 #include "timeline/replay/replay.h"
@@ -12,6 +13,11 @@ enum {
 
 #define GROUP_SWITCHES "context switches"
 
+struct wait_sum {
+    uint64_t ns;
+    uint64_t squares; // of each wait, in microseconds
+};
+
 struct thread_sums {
     struct named_thread *named;
     size_t members;
@@ -19,10 +25,10 @@ struct thread_sums {
     uint64_t cpu_ns;
     uint64_t runnable_ns;
     uint64_t busiest_ns;
-    uint64_t mutex_ns;
+    struct wait_sum mutexes;
     // One futex wait may show as a syscall, as the kernel's own slice inside it, or as both.
-    uint64_t futex_syscall_ns;
-    uint64_t futex_slice_ns;
+    struct wait_sum futex_syscalls;
+    struct wait_sum futex_slices;
     struct example longest_lock_wait;
 };
 
@@ -59,10 +65,7 @@ struct measurer {
     struct list threads;
     struct map slices_by_owner;
     struct list slices;
-    struct timeline_event gap; // the marker of a loss that no later event has ended yet
-    bool is_in_gap;
-    bool has_damage_marker;
-    bool has_full_marker;
+    struct gap_finder gaps;
 };
 
 static bool is_among(const char *text, const char *const *texts, size_t count)
@@ -72,6 +75,14 @@ static bool is_among(const char *text, const char *const *texts, size_t count)
             return true;
     }
     return false;
+}
+
+static bool is_wait(const struct event_label *label)
+{
+    const char *name = label->name->text;
+    return strncmp(label->category->text, FXT_KERNEL_PREFIX, strlen(FXT_KERNEL_PREFIX)) == 0 &&
+           (strstr(name, "sleep") != NULL ||
+            (strstr(name, "wait") != NULL && strstr(name, "wait_async") == NULL));
 }
 
 static bool is_futex_syscall(const struct event_label *label)
@@ -90,7 +101,7 @@ static enum slice_use use_of(const struct event_label *label)
         return USE_NONE;
     if (is_among(label->category->text, mirrors, COUNT_OF(mirrors)))
         return USE_MIRROR;
-    return event_label_is_wait(label) ? USE_WAIT : USE_TIMED;
+    return is_wait(label) ? USE_WAIT : USE_TIMED;
 }
 
 static void keep_longest(struct example *example, const struct measurer *measurer,
@@ -105,14 +116,14 @@ static void keep_longest(struct example *example, const struct measurer *measure
 }
 
 // Where a wait for a lock is added up, or NULL if the slice is none.
-static uint64_t *lock_sum(struct thread_sums *thread, const struct replay_slice *slice)
+static struct wait_sum *lock_sum(struct thread_sums *thread, const struct replay_slice *slice)
 {
     const struct event_label *label = slice->label;
     if (label->role == ROLE_SYSCALL && strcmp(label->name->text, FXT_NAME_FUTEX_WAIT) == 0)
-        return &thread->futex_syscall_ns;
+        return &thread->futex_syscalls;
     if (label->role == ROLE_FUTEX_WAIT)
-        return &thread->futex_slice_ns;
-    return label->role == ROLE_MUTEX_WAIT ? &thread->mutex_ns : NULL;
+        return &thread->futex_slices;
+    return label->role == ROLE_MUTEX_WAIT ? &thread->mutexes : NULL;
 }
 
 static void count_slice(struct measurer *measurer, struct thread_sums *thread,
@@ -141,9 +152,11 @@ static void on_slice(void *context, const struct replay_slice *slice)
     struct thread_sums *thread = measurer->tracks[slice->start->track].thread;
     if (thread == NULL)
         return;
-    uint64_t *lock_ns = lock_sum(thread, slice);
-    if (lock_ns != NULL) {
-        *lock_ns = add_saturating(*lock_ns, slice->length_ns);
+    struct wait_sum *waits = lock_sum(thread, slice);
+    if (waits != NULL) {
+        const uint64_t us = min_u64(slice->length_ns / 1000, UINT32_MAX);
+        waits->ns = add_saturating(waits->ns, slice->length_ns);
+        waits->squares = add_saturating(waits->squares, us * us);
         keep_longest(&thread->longest_lock_wait, measurer, slice);
         thread->is_active = true;
     }
@@ -176,61 +189,11 @@ static void on_arrow(void *context, const struct arrow_end *from, const struct a
     (void)context, (void)from, (void)to;
 }
 
-// A loss counts only if it reaches into the window.
-static void note_loss(struct measurer *measurer, const struct timeline_event *marker,
-                      uint64_t end_ns)
-{
-    const struct timeline *timeline = measurer->timeline;
-    struct compared_run *run = measurer->run;
-    if (run->loss != NULL || !selection_keeps_span(&timeline->selection, marker->ns, end_ns))
-        return;
-    const char *name = timeline_label(timeline, marker)->name->text;
-    run->loss = figures_name(measurer->table, name)->text;
-    run->whole_ns = subtract_saturating(marker->ns, timeline->extent->first_ns);
-}
-
-static void end_gap(struct measurer *measurer, uint64_t ns)
-{
-    const struct selection *selection = &measurer->timeline->selection;
-    const uint64_t missing = subtract_saturating(selection_clip(selection, ns),
-                                                 selection_clip(selection, measurer->gap.ns));
-    measurer->run->duration_ns = subtract_saturating(measurer->run->duration_ns, missing);
-    measurer->is_in_gap = false;
-    note_loss(measurer, &measurer->gap, ns);
-}
-
-// A marker stands where a gap starts. What a full buffer lost has no end.
 static void on_event(void *context, const struct timeline_event *event)
 {
     struct measurer *measurer = context;
     measurer->run->fingerprint += event->ns ^ event->type;
-    if (measurer->is_in_gap && event->ns > measurer->gap.ns)
-        end_gap(measurer, event->ns);
-    if (event->type != EVENT_SPAN || timeline_label(measurer->timeline, event)->role != ROLE_LOSS)
-        return;
-    const char *name = timeline_label(measurer->timeline, event)->name->text;
-    measurer->has_damage_marker |= strcmp(name, FXT_NAME_DAMAGED) == 0;
-    if (strcmp(name, FXT_NAME_BUFFER_FULL) == 0) {
-        measurer->has_full_marker = true;
-        note_loss(measurer, event, UINT64_MAX);
-    } else {
-        measurer->gap = *event;
-        measurer->is_in_gap = true;
-    }
-}
-
-// A loss that has no marker could be anywhere.
-static void finish_losses(struct measurer *measurer, const struct diagnostics *diagnostics)
-{
-    struct compared_run *run = measurer->run;
-    if (measurer->is_in_gap)
-        note_loss(measurer, &measurer->gap, UINT64_MAX);
-    const bool is_damaged = diagnostics_have_damage(diagnostics) && !measurer->has_damage_marker;
-    if (is_damaged ||
-        (diagnostics_have(diagnostics, DIAG_BUFFER_FULL) && !measurer->has_full_marker)) {
-        run->loss = is_damaged ? FXT_NAME_DAMAGED : FXT_NAME_BUFFER_FULL;
-        run->whole_ns = 0;
-    }
+    gaps_add_event(&measurer->gaps, event);
 }
 
 static void match_threads(struct measurer *measurer)
@@ -315,12 +278,16 @@ static void record_thread(struct measurer *measurer, const struct thread_sums *t
         record(measurer, thread, METRIC_CPU, group, "", thread->cpu_ns);
         record(measurer, thread, METRIC_RUNNABLE, group, "", thread->runnable_ns);
     }
-    if (of_locks != NULL) {
-        const uint64_t futex_ns = max_u64(thread->futex_syscall_ns, thread->futex_slice_ns);
-        record(measurer, thread, METRIC_LOCK_WAIT, of_locks, "",
-               add_saturating(futex_ns, thread->mutex_ns))
-            ->example = thread->longest_lock_wait;
-    }
+    if (of_locks == NULL)
+        return;
+    const struct wait_sum *futexes = thread->futex_syscalls.ns > thread->futex_slices.ns
+                                         ? &thread->futex_syscalls
+                                         : &thread->futex_slices;
+    struct figure *figure = record(measurer, thread, METRIC_LOCK_WAIT, of_locks, "",
+                                   add_saturating(futexes->ns, thread->mutexes.ns));
+    uint64_t *variance = measurer->is_new ? &figure->new_variance : &figure->old_variance;
+    *variance = max_u64(*variance, add_saturating(futexes->squares, thread->mutexes.squares));
+    figure->example = thread->longest_lock_wait;
 }
 
 static void record_percentile(struct measurer *measurer, const struct slice_sums *sums,
@@ -345,7 +312,7 @@ static void record_slices(struct measurer *measurer, const struct slice_sums *su
             record(measurer, sums->thread, METRIC_COUNT, group, label->name->text, sums->count)
                 ->gauge;
         gauge->is_syscall = label->role == ROLE_SYSCALL;
-        gauge->is_waiting = event_label_is_wait(label) || is_futex_syscall(label);
+        gauge->is_waiting = is_wait(label) || is_futex_syscall(label);
         gauge->mirrors_syscalls = use == USE_MIRROR;
     }
     // An instant has no length to compare.
@@ -370,6 +337,8 @@ void measure_run(struct comparison *comparison, struct timeline *timeline,
             heap_alloc(heap, timeline->selection.tasks.threads.count, sizeof(struct track_sums)),
         .uses = heap_alloc(heap, timeline->labels.all.count, sizeof(enum slice_use)),
     };
+    measurer.gaps =
+        (struct gap_finder){.timeline = timeline, .table = measurer.table, .run = measurer.run};
     map_init(&measurer.slices_by_owner, heap);
     match_threads(&measurer);
     struct trace_group *of_locks = note_groups(&measurer);
@@ -378,7 +347,7 @@ void measure_run(struct comparison *comparison, struct timeline *timeline,
                                                         .on_run = on_run,
                                                         .on_arrow = on_arrow,
                                                         .on_event = on_event});
-    finish_losses(&measurer, diagnostics);
+    gaps_finish(&measurer.gaps, diagnostics);
     for (size_t i = 0; i < measurer.threads.count; i++)
         record_thread(&measurer, measurer.threads.items[i], of_locks);
     for (size_t i = 0; i < measurer.slices.count; i++)
