@@ -1,7 +1,9 @@
 // Waits for objects and ports, and on the kernel's wait queues.
 #include "import/handlers/handlers.h"
 
+#include "import/channels/call_tracker.h"
 #include "import/channels/channel_tracker.h"
+#include "import/trackers/futex_tracker.h"
 #include "ktrace/records/value_names.h"
 
 static inline struct track *waiting_track(struct importer *importer,
@@ -101,31 +103,47 @@ void on_queue_block(struct importer *importer, const struct ktrace_event *event)
 void on_queue_wake(struct importer *importer, const struct ktrace_event *event)
 {
     const uint64_t queue = join_words(event->a, event->b);
-    struct track *track = resolver_waker_track(&importer->resolver, event);
+    struct thread *thread = resolver_thread(&importer->resolver, event);
+    struct track *track = resolver_waker_track(&importer->resolver, thread, event);
     const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
     const struct anchor anchor = slice_anchor(&importer->slices, track, event,
                                               importer->labels.fixed[LABEL_WAKE], ARGS(args));
     wakeup_note_wake(importer->wakeups, queue, anchor, event->c != 0);
+    if (event->c == 0 && thread != NULL && track == &thread->track)
+        call_note_wake(thread, anchor.ticks);
 }
 
-// Draws an arrow from the wake to the thread's switch-in, if the trace settles which wake it was.
-static void link_to_waker(struct importer *importer, struct thread *thread, uint64_t queue)
+// Draws an arrow from the wake to the thread's switch-in.
+static ALWAYS_INLINE void link_to_waker(struct importer *importer, const struct thread *thread,
+                                        uint64_t queue, struct anchor *wake, bool is_inferred)
 {
     struct label *const *labels = importer->labels.fixed;
-    const struct track *track = &thread->track;
-    // A port wakes one waiter for each packet.
-    const bool is_at_port =
-        track->depth >= 2 && track->stack[track->depth - 2].label == labels[LABEL_PORT_WAIT];
-    const struct waker waker =
-        wakeup_claim(importer->wakeups, &thread->waiter, queue, is_at_port, track->run_start);
-    if (waker.anchor == NULL)
-        return;
-    struct anchor woken = {track->id, track->run_start};
+    struct anchor woken = {thread->track.id, thread->track.run_start};
     const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
     emit_marked_instant(&importer->slices.emitter, &woken, labels[LABEL_WOKEN], ARGS(args),
-                        waker.is_inferred ? KEY_INFERRED : KEY_EMPTY);
-    flow_draw_arrow(&importer->flows, waker.anchor, &woken, labels[LABEL_WAKE]);
-    sched_note_wakeup(&importer->sched, thread, waker.anchor->ticks);
+                        is_inferred ? KEY_INFERRED : KEY_EMPTY);
+    flow_draw_arrow(&importer->flows, wake, &woken, labels[LABEL_WAKE]);
+    if (!importer->context.options->wakeups)
+        return;
+    const bool is_thread = resolver_is_thread(&importer->resolver, wake->thread);
+    sched_note_wakeup(&importer->sched, thread, wake->ticks, is_thread ? wake->thread.tid : 0);
+}
+
+static NEVER_INLINE void link_to_futex_waker(struct importer *importer, const struct thread *thread,
+                                             uint64_t queue, uint64_t since)
+{
+    // Inheritance may have raised it only after the wake.
+    const uint8_t priority = (uint8_t)min_u64(thread->waiter.left_priority, thread->cpu->priority);
+    struct futex_wake *wake =
+        futex_find_wake(importer->futexes, thread, since, thread->cpu->number, priority);
+    if (wake == NULL)
+        return;
+    const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
+    if (wake->queue != queue)
+        emit_marked_instant(&importer->slices.emitter, &wake->anchor,
+                            importer->labels.fixed[LABEL_WAKE], ARGS(args), KEY_INFERRED);
+    wake->queue = queue;
+    link_to_waker(importer, thread, queue, &wake->anchor, true);
 }
 
 // A timeout, a suspension and a kill end a wait with no wake.
@@ -135,23 +153,83 @@ static bool was_woken(int32_t status)
            status != KTRACE_ERR_INTR_KILLED;
 }
 
+static struct waker find_waker(struct importer *importer, struct thread *thread, uint64_t queue,
+                               int32_t status)
+{
+    const struct track *track = &thread->track;
+    if (!was_woken(status))
+        return (struct waker){NULL, false, QUEUE_OTHER};
+    if (thread->cpu == NULL)
+        return (struct waker){NULL, false, QUEUE_UNKNOWN};
+    // A port wakes one waiter for each packet.
+    const bool is_at_port = track->depth >= 2 && track->stack[track->depth - 2].label ==
+                                                     importer->labels.fixed[LABEL_PORT_WAIT];
+    return wakeup_claim(importer->wakeups, &thread->waiter, queue, is_at_port, track->run_start);
+}
+
+// Of the syscall that the thread is blocked straight inside, not in a page fault.
+static enum syscall_role role_of_block(const struct importer *importer, const struct track *track)
+{
+    struct label *const *labels = importer->labels.fixed;
+    const struct open_slice *stack = track->stack;
+    const uint32_t depth = track->depth;
+    if (depth < 2 || stack[0].label->role == ROLE_NONE ||
+        stack[depth - 1].label != labels[LABEL_BLOCKED] ||
+        depth != 2U + (stack[1].label == labels[LABEL_FUTEX_WAIT]))
+        return ROLE_NONE;
+    return stack[0].label->role;
+}
+
+// Links the thread to whoever woke it. Returns why it was blocked, or KEY_EMPTY.
+static enum arg_key explain_unblock(struct importer *importer, struct thread *thread,
+                                    uint64_t queue, int32_t status)
+{
+    const struct waker waker = find_waker(importer, thread, queue, status);
+    if (waker.anchor != NULL)
+        link_to_waker(importer, thread, queue, waker.anchor, waker.is_inferred);
+    if (waker.kind == QUEUE_MUTEX)
+        return KEY_FOR_MUTEX;
+    if (thread->waiter.left_state == KTRACE_STATE_BLOCKED_READ_LOCK)
+        return KEY_FOR_READ_LOCK;
+    const enum syscall_role role = role_of_block(importer, &thread->track);
+    if (role == ROLE_NONE || role == ROLE_FUTEX_WAKE) {
+        call_note_waker(thread, waker.anchor);
+        return KEY_EMPTY;
+    }
+
+    const uint64_t since = thread->track.stack[thread->track.depth - 1].start;
+    if (role != ROLE_FUTEX_WAIT)
+        call_note_unblock(importer->calls, thread, since, waker.anchor,
+                          status == KTRACE_ERR_INTR_RETRY);
+    else if (waker.kind == QUEUE_SILENT && status == 0 && thread->waiter.is_switch_in_logged)
+        link_to_futex_waker(importer, thread, queue, since);
+    if (waker.kind == QUEUE_UNKNOWN)
+        return KEY_EMPTY;
+    return role == ROLE_FUTEX_WAIT ? KEY_FOR_FUTEX : KEY_FOR_CALL;
+}
+
 void on_queue_unblock(struct importer *importer, const struct ktrace_event *event)
 {
     const uint64_t queue = join_words(event->a, event->b);
     struct thread *thread = resolver_thread(&importer->resolver, event);
     if (event->id == 0)
         thread = resolver_unblocking_thread(&importer->resolver, queue);
-    if (thread != NULL && thread->cpu != NULL && was_woken((int32_t)event->c))
-        link_to_waker(importer, thread, queue);
-    if (thread != NULL)
+    enum arg_key reason = KEY_EMPTY;
+    if (thread != NULL) {
+        reason = explain_unblock(importer, thread, queue, (int32_t)event->c);
         wakeup_stop_waiting(&thread->waiter);
+    }
     struct track *track =
         thread != NULL ? &thread->track : thread_unknown_track(&importer->threads);
     const struct fxt_arg args[] = {
         fxt_pointer_arg(KEY_QUEUE, queue),
         label_spelled_arg(&importer->labels, KEY_STATUS, KTRACE_AS_STATUS, event->c),
+        fxt_string_arg(KEY_REASON, (uint16_t)reason),
     };
-    end_wait(importer, track, event, LABEL_BLOCKED, ARGS(args));
+    if (reason != KEY_EMPTY)
+        end_wait(importer, track, event, LABEL_BLOCKED, ARGS(args));
+    else
+        end_wait(importer, track, event, LABEL_BLOCKED, (struct arg_list){args, 2});
     // A mutex is handed to the thread that it wakes, so that wait ends here too.
     if (slice_top_is(track, SLICE_MUTEX_WAIT))
         slice_close_from(&importer->slices, track, track->depth - 1, event->ticks, false);
