@@ -145,7 +145,8 @@ enum ktrace2fxt_status chain_open(struct chain **opened, struct request *request
         return ktrace_dump_open(&chain->ktrace_dump, &chain->dump, head, &report->diagnostics, error);
     // --dump and --check show a kernel's buffer as it is.
     chain->has_source = chain->kind == INPUT_KTRACE ||
-                        (chain->kind == INPUT_KERNEL_FXT && !is_asked(chain, QUESTION_DUMP) && !is_asked(chain, QUESTION_CHECK));
+                        (chain->kind == INPUT_KERNEL_FXT && !is_asked(chain, QUESTION_DUMP) &&
+                         !is_asked(chain, QUESTION_CHECK));
     struct fxt_output *output = open_stages(chain);
     return chain->has_source ? source_open(&chain->source, request, head, output, chain->reader.reads_source_notes, error)
                              : KTRACE2FXT_OK;
@@ -192,8 +193,9 @@ static void answer_from_timeline(struct chain *chain)
         replay_timeline(&chain->timeline, NULL);
     } else if (is_asked(chain, QUESTION_COMPARE)) {
         const struct question *question = &chain->request->question;
-        compare_add_run(question->comparison, &chain->timeline,
-                        (struct compare_input){question->file, chain->report->ticks_per_second, diagnostics});
+        compare_add_run(
+            question->comparison, &chain->timeline,
+            (struct compare_input){question->file, chain->report->ticks_per_second, diagnostics});
         stats_warn_of_skew(&chain->unasked, diagnostics);
     } else {
         stats_gather(&stats, &chain->timeline, diagnostics);

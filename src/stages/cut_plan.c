@@ -55,7 +55,11 @@ void cut_plan_make(struct cut_plan *plan, struct timeline *timeline, struct sort
 {
     *plan = (struct cut_plan){timeline, verdicts, NULL,
                               heap_alloc(timeline->heap, timeline->selection.tasks.threads.count, sizeof(bool))};
-    replay_timeline(timeline, &(struct replay_observer){.context = plan, .on_slice = on_slice, .on_run = on_run, .on_arrow = on_arrow, .on_lone_end = on_lone_end});
+    replay_timeline(timeline, &(struct replay_observer){.context = plan,
+                                                        .on_slice = on_slice,
+                                                        .on_run = on_run,
+                                                        .on_arrow = on_arrow,
+                                                        .on_lone_end = on_lone_end});
     plan->next = sorter_next(verdicts);
 }
 

@@ -67,7 +67,7 @@ static struct transcript inspect(enum question_kind mode, const uint8_t *data, s
     const size_t choice = size / 8;
     struct transcript transcript = {0};
     struct ktrace2fxt *inspector = ktrace2fxt_new(keep_text, &transcript);
-pipeline_ask(inspector, (struct question){.kind = mode, .as_json = choice % 3 == 0});
+    pipeline_ask(inspector, (struct question){.kind = mode, .as_json = choice % 3 == 0});
     require(inspector != NULL);
     set_filters(inspector, choice);
     for (size_t at = 0; at < size; at += piece)

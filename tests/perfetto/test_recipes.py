@@ -1,4 +1,4 @@
-"""Runs the console examples of docs/recipes.md and docs/inspecting.md, and compares their output.
+"""Runs the console examples of the manual's pages, and compares their output.
 
 In a block, a command starts with "$ " and goes on over indented lines, or to the END of a
 here-document. All other lines are what it prints.
@@ -68,6 +68,9 @@ class Examples(unittest.TestCase):
     def test_inspecting(self):
         self.run_page("inspecting.md")
 
+    def test_comparing(self):
+        self.run_page("comparing.md")
+
     def test_recipes_show_the_answers_worked_out_from_the_raw_records(self):
         shown = "".join(output for _, output in examples("recipes.md"))
         for answer in [
@@ -80,7 +83,8 @@ class Examples(unittest.TestCase):
             "0x4bb3ad893428\tworker\t6\t6\t362.659\n",
             "tracing paused\n",
             "exit code 0\n",
-            "exit code 1\n",
+            "exit code 4\n",
+            "library/journal calls vmo_write 1,458 times",
             "known-probe\t3\n",
         ]:
             self.assertIn(answer, shown)

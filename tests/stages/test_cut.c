@@ -40,7 +40,8 @@ TEST(a_capture_and_its_fxt_are_cut_alike)
 {
     const char *const names[] = {
         "good-paused.ktrace",    "good-switches-kernel-threads.ktrace", "good-irq-only.ktrace",
-        "good-2021-boot.ktrace", "good-arm64-known-workload.ktrace",    "good-vcpu-arm64.ktrace", "good-calls-1cpu.ktrace"};
+        "good-2021-boot.ktrace", "good-arm64-known-workload.ktrace",    "good-vcpu-arm64.ktrace",
+        "good-calls-1cpu.ktrace"};
     const char *const filters[] = {"from=77ms to=133ms", "groups=sched,irq,vcpu",
                                    "process=kernel process=worker from=10ms",
                                    "thread=ping thread=pong thread=cpu-1 thread=vcpu-0"};

@@ -267,7 +267,8 @@ struct inspection *inspect_file(enum question_kind mode, const struct fxt_file *
     *inspection = (struct inspection){.status = KTRACE2FXT_OK};
     keep_text(inspection, "", 0);
     inspection->inspector = ktrace2fxt_new(keep_text, inspection);
-pipeline_ask(inspection->inspector, (struct question){.kind = mode, .as_json = strstr(words, "json") != NULL});
+    pipeline_ask(inspection->inspector,
+                 (struct question){.kind = mode, .as_json = strstr(words, "json") != NULL});
     for (char *word = strtok(words, " "); word != NULL; word = strtok(NULL, " ")) {
         char *equals = strchr(word, '=');
         if (equals != NULL) {

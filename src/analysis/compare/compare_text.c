@@ -104,22 +104,23 @@ static void print_threads(struct printer *out, const char *title, const struct l
         print(out, "  and %s more\n", format_count(threads->count - end).text);
 }
 
+// Of the finding that stands out most, be it a cause or an effect.
 static void print_next_step(struct printer *out, const struct list *findings)
 {
+    const struct change *chosen = NULL;
     for (size_t i = 0; i < findings->count; i++) {
         const struct change *finding = findings->items[i];
-        if (finding->why == NULL)
-            continue;
-        const struct figure *figure = finding->figure;
-        char safe[4 * PRINTER_MAX_FORMATTED];
-        print(out, "\nTo see why %s %s%s:\n  ", figure->thread->name->text,
-              metric_is_percentile(figure->gauge->metric) ? "is slow in " : "waits",
-              figure->gauge->name->text);
-        print_bytes(out, safe,
-                    escape_controls(safe, sizeof safe, finding->why, strlen(finding->why)));
-        print(out, "\n");
-        return;
+        if (finding->why != NULL && (chosen == NULL || finding->weight > chosen->weight))
+            chosen = finding;
     }
+    if (chosen == NULL)
+        return;
+    const struct gauge *gauge = chosen->figure->gauge;
+    char safe[8 * PRINTER_MAX_FORMATTED];
+    print(out, "\nTo see why %s %s%s:\n  ", chosen->figure->thread->name->text,
+          metric_is_percentile(gauge->metric) ? "is slow in " : "waits", gauge->name->text);
+    print_bytes(out, safe, escape_controls(safe, sizeof safe, chosen->why, strlen(chosen->why)));
+    print(out, "\n");
 }
 
 void compare_print_text(struct printer *out, const struct comparison *comparison)

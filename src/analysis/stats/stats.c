@@ -268,7 +268,10 @@ struct heap *heap = timeline->heap;
             gatherer.threads[i].cpu = find_cpu(&gatherer, cpu);
     }
 
-    replay_timeline(timeline, &(struct replay_observer){.context = &gatherer, .on_slice = on_slice, .on_run = on_run, .on_arrow = on_arrow});
+    replay_timeline(timeline, &(struct replay_observer){.context = &gatherer,
+                                                        .on_slice = on_slice,
+                                                        .on_run = on_run,
+                                                        .on_arrow = on_arrow});
 
     collect_slices(&gatherer);
     collect_threads(&gatherer);

@@ -17,7 +17,7 @@ _ktrace2fxt() {
     elif [[ $word == -* ]]; then
         words='--dump --check --stats --json --groups --from --to --process --thread
             --ticks-per-second --generation --wakeups --provider-id --force --report --strict
-            --progress --quiet --help --version'
+            --progress --quiet --help --version --compare --threshold --counts-only'
     fi
     # shellcheck disable=SC2207 # the words are plain, and bash 3 has no mapfile
     COMPREPLY=($(compgen -P "$prefix" -W "$words" -- "${word#"$prefix"}"))
