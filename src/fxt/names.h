@@ -108,7 +108,6 @@
 #define FXT_KEY_PROCESS "process"
 #define FXT_KEY_INCOMING_WEIGHT "incoming_weight"
 #define FXT_KEY_OUTGOING_WEIGHT "outgoing_weight"
-#define FXT_KEY_WAKER "waker"
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define FXT_DEFINE_NAME(id, category, text) static const char FXT_NAME_##id[] = text;

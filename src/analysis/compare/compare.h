@@ -3,17 +3,8 @@
 #ifndef ANALYSIS_COMPARE_COMPARE_H
 #define ANALYSIS_COMPARE_COMPARE_H
 
+#include "analysis/compare/rules.h"
 #include "base/diagnostics.h"
-
-enum {
-    COMPARE_DEFAULT_THRESHOLD = 50
-};
-
-struct compare_rules {
-    size_t runs;      // the last is NEW, and at least one is OLD
-    double threshold; // in percent
-    bool counts_only;
-};
 
 struct compare_verdict {
     const char *error; // why nothing could be compared, or NULL

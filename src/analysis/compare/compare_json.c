@@ -1,5 +1,6 @@
-#include "analysis/compare/comparison.h"
+#include "analysis/compare/compare.h"
 
+#include "analysis/compare/comparison.h"
 #include "base/json.h"
 
 static void start_row(struct json *json)

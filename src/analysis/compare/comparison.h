@@ -4,8 +4,9 @@
 #ifndef ANALYSIS_COMPARE_COMPARISON_H
 #define ANALYSIS_COMPARE_COMPARISON_H
 
-#include "analysis/compare/compare.h"
 #include "analysis/compare/figures.h"
+#include "analysis/compare/rules.h"
+#include "base/diagnostics.h"
 
 struct compared_run {
     const char *file;

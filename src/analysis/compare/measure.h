@@ -4,6 +4,8 @@
 
 #include "analysis/compare/comparison.h"
 
+struct timeline;
+
 // Fills in the run that was added last.
 void measure_run(struct comparison *comparison, struct timeline *timeline,
                  const struct diagnostics *diagnostics);
