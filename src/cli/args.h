@@ -12,6 +12,7 @@ enum mode {
     MODE_STATS = QUESTION_STATS,
     MODE_SLOWEST = QUESTION_SLOWEST,
     MODE_WHY = QUESTION_WHY,
+    MODE_COMPARE = QUESTION_COMPARE,
     MODE_HELP,
     MODE_VERSION,
 };
@@ -30,7 +31,11 @@ struct args {
     const char *save_path;   // the same
     struct setting *settings;
     size_t setting_count;
+    const char **operands;
     size_t operand_count;
+    double threshold;
+    bool has_threshold;
+    bool counts_only;
     bool as_json;
     bool has_filter;
     bool is_forced;

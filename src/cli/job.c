@@ -1,5 +1,6 @@
 #include "cli/job.h"
 
+#include "cli/failure.h"
 #include "cli/file.h"
 #include "cli/interrupt.h"
 #include "cli/message.h"
@@ -14,6 +15,7 @@
 
 struct job {
     const struct args *args;
+    struct comparison *comparison;
     struct ktrace2fxt *converter;
     FILE *scratch;
     struct input input;
@@ -66,7 +68,7 @@ static enum ktrace2fxt_status make_converter(struct job *job)
                                    .as_json = args->as_json,
                                    .needs_report = args->report_path != NULL,
                                    .file = args->input_path,
-                                   .save = args->save_path != NULL ? output_write : NULL,
+                                   .is_strict = args->is_strict, .comparison = job->comparison, .save = args->save_path != NULL ? output_write : NULL,
                                    .save_context = &job->saved});
     enum ktrace2fxt_status status = KTRACE2FXT_OK;
     for (size_t i = 0; i < args->setting_count && status == KTRACE2FXT_OK; i++)
@@ -80,8 +82,12 @@ static bool open_files(struct job *job)
     const bool is_trace = args->mode == MODE_CONVERT;
     const bool has_report = args->report_path != NULL;
     const bool saves = args->save_path != NULL;
-    if (!input_open(&job->input, args->input_path))
+    if (!input_open(&job->input, args->input_path)) {
+        failure_print(args, job->input.failure);
         return false;
+    }
+    if (job->comparison != NULL)
+        return true;
     if (!path_is_special(args->output_path) ||
         (has_report && !path_is_special(args->report_path)) ||
         (saves && !path_is_special(args->save_path)))
@@ -187,6 +193,10 @@ static enum exit_code run(struct job *job)
     if (args->shows_progress)
         progress_start(&progress, input_size(&job->input));
     status = pump(job, &progress);
+    if (job->input.current.failed)
+        failure_print(args, job->input.failure);
+    else if (status != KTRACE2FXT_OK && status != KTRACE2FXT_WRITE_FAILED)
+        failure_print(args, ktrace2fxt_error(job->converter));
     const bool is_written = output_close(&job->output);
     const bool is_saved = output_close(&job->saved);
     progress_end(&progress);
@@ -213,9 +223,9 @@ static enum exit_code run(struct job *job)
     return conclude(job);
 }
 
-enum exit_code job_run(const struct args *args)
+enum exit_code job_run(const struct args *args, struct comparison *comparison)
 {
-    struct job job = {.args = args};
+    struct job job = {.args = args, .comparison = comparison};
     const enum exit_code code = run(&job);
     output_close(&job.output);
     output_close(&job.report);

@@ -24,6 +24,11 @@ static const struct option options[] = {
     {NULL, "at", "TIME", "with --why and --thread: the one under way then", OPTION_SETTING, 0},
     {NULL, "save", "FILE", "with --why: write that stretch for Perfetto", OPTION_SAVE, 0},
 
+    {"Compare runs", "compare", NULL, "say what got worse from OLD to NEW; takes --json",
+     OPTION_COMPARE, 0},
+    {NULL, "threshold", "PERCENT", "the least rise that counts (50)", OPTION_THRESHOLD, 0},
+    {NULL, "counts-only", NULL, "leave times out, for noisy hosts", OPTION_COUNTS_ONLY, 0},
+
     {"Keep a part of the trace", "groups", "LIST", "these categories, such as sched,syscall",
      OPTION_FILTER, 0},
     {NULL, "from", "TIME", "from this long after the first event, such as 1.5s", OPTION_FILTER, 0},
@@ -114,6 +119,7 @@ void option_print_help(void)
 {
     puts("Usage: " PROGRAM_NAME " [OPTIONS] [IN [OUT]]\n"
          "       " PROGRAM_NAME " --dump|--check|--stats|--slowest|--why [OPTIONS] [IN]\n"
+         "       " PROGRAM_NAME " --compare [OPTIONS] OLD... NEW\n"
          "\n"
          "Converts a Zircon kernel trace (ktrace) to the Fuchsia trace format (FXT), which\n"
          "Perfetto opens. With IN alone, OUT is IN with the suffix .fxt. A name of -, or\n"
@@ -121,5 +127,5 @@ void option_print_help(void)
     for (size_t i = 0; i < COUNT_OF(options); i++)
         print_option(&options[i]);
     puts("\nExit codes: 0 done; 1 failed; 2 wrong usage; 3 the input was damaged, and all\n"
-         "that could be read is in the output.");
+         "that could be read is in the output; 4 --compare found a regression.");
 }

@@ -212,9 +212,16 @@ static void answer_from_timeline(struct chain *chain)
         replay_timeline(&chain->timeline, NULL);
     } else if (is_asked(chain, QUESTION_SLOWEST) || is_asked(chain, QUESTION_WHY)) {
         explain_answer(chain->request, &chain->timeline, &chain->text, &chain->saved);
+stats_warn_of_skew(&chain->unasked, diagnostics);
+    } else if (is_asked(chain, QUESTION_COMPARE)) {
+        const struct question *question = &chain->request->question;
+        compare_add_run(
+            question->comparison, &chain->timeline,
+            (struct compare_input){question->file, chain->report->ticks_per_second, diagnostics});
         stats_warn_of_skew(&chain->unasked, diagnostics);
     } else {
         stats_gather(&stats, &chain->timeline, diagnostics);
+        stats.file = chain->request->question.file;
         stats_warn_of_skew(&chain->unasked, diagnostics);
         (chain->request->question.as_json ? stats_print_json : stats_print_text)(&chain->text, &stats);
     }
@@ -238,8 +245,12 @@ bool chain_finish(struct chain *chain)
     if (is_asked(chain, QUESTION_DUMP))
         dump_finish(&chain->dump, &report->diagnostics);
     if (is_asked(chain, QUESTION_CHECK))
-        check_print(&chain->text, chain->request->question.as_json, &report->diagnostics, is_lone_capture(chain),
-                    report_total(report).read);
+        check_print(&chain->text, chain->request->question.as_json,
+                    (struct check_result){.file = chain->request->question.file,
+                                          .diagnostics = &report->diagnostics,
+                                          .records = report_total(report).read,
+                                          .is_ktrace = is_lone_capture(chain),
+                                          .is_strict = chain->request->question.is_strict});
     printer_flush(&chain->text);
     return conclude_call(chain);
 }

@@ -2,6 +2,7 @@
 #ifndef PIPELINE_REQUEST_H
 #define PIPELINE_REQUEST_H
 
+#include "analysis/compare/compare.h"
 #include "base/options.h"
 #include "base/scratch.h"
 
@@ -12,6 +13,7 @@ enum question_kind {
     QUESTION_STATS,
     QUESTION_SLOWEST,
     QUESTION_WHY,
+    QUESTION_COMPARE, // adds the input to `comparison`, and writes nothing
 };
 
 struct question {
@@ -21,6 +23,8 @@ struct question {
     const char *file;  // the input's name, or NULL; it must outlive the converter
     ktrace2fxt_write_fn *save; // with QUESTION_WHY, takes the stretch as a trace; or NULL
     void *save_context;
+    bool is_strict;    // any warning fails a check
+    struct comparison *comparison;
 };
 
 struct request {

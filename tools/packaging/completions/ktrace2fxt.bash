@@ -19,7 +19,7 @@ _ktrace2fxt() {
             --slowest --why --top --at --save
             --ticks-per-second --generation --wakeups --provider-id --force --report --strict
             --merge --repair
-            --progress --quiet --help --version'
+            --progress --quiet --help --version --compare --threshold --counts-only'
     fi
     # shellcheck disable=SC2207 # the words are plain, and bash 3 has no mapfile
     COMPREPLY=($(compgen -P "$prefix" -W "$words" -- "${word#"$prefix"}"))
