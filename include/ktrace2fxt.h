@@ -56,10 +56,11 @@ typedef bool ktrace2fxt_store_fn(void *context, uint64_t offset, const void *byt
 typedef bool ktrace2fxt_load_fn(void *context, uint64_t offset, void *bytes, size_t size);
 
 // Before the first feed, lends the converter a scratch space, such as a temporary file. A filter,
-// or the sorting of an FXT buffer, must see the whole trace before it writes any, and without this keeps it in memory. If the space
-// fails, the status is BAD_INPUT.
-enum ktrace2fxt_status ktrace2fxt_set_scratch(struct ktrace2fxt *converter, ktrace2fxt_store_fn *store,
-                                              ktrace2fxt_load_fn *load, void *context);
+// or the sorting of an FXT buffer, must see the whole trace before it writes any, and without this
+// keeps it in memory. If the space fails, the status is BAD_INPUT.
+enum ktrace2fxt_status ktrace2fxt_set_scratch(struct ktrace2fxt *converter,
+                                              ktrace2fxt_store_fn *store, ktrace2fxt_load_fn *load,
+                                              void *context);
 
 // Takes the next `size` bytes of input, which the caller may reuse on return. Damage is not a
 // failure: it becomes a warning, and the conversion goes on.

@@ -23,8 +23,11 @@ static void add(struct diagnostics *diagnostics, enum diagnostic_kind kind, uint
     if (entry->warning.count++ > 0)
         return;
     char text[MAX_MESSAGE];
-    const int used = diagnostics->merged_input != NULL ? snprintf(text, sizeof text, "merging %.256s: ", diagnostics->merged_input) : 0;
-vsnprintf(text + used, sizeof text - (size_t)used, format, arguments);
+    const int used =
+        diagnostics->merged_input != NULL
+            ? snprintf(text, sizeof text, "merging %.256s: ", diagnostics->merged_input)
+            : 0;
+    vsnprintf(text + used, sizeof text - (size_t)used, format, arguments);
     const size_t room = MAX_MESSAGE - sizeof ", at byte 18446744073709551615";
     const size_t length = escape_controls(entry->message, room, text, strlen(text));
     if (says_offset)

@@ -34,7 +34,7 @@ struct diagnostic {
 struct diagnostics {
     const struct diagnostic *list[DIAG_KINDS]; // in order of first occurrence
     size_t count;
-const char *merged_input; // that is being read, to be named in messages; or NULL
+    const char *merged_input; // that is being read, to be named in messages; or NULL
     struct diagnostic of_kind[DIAG_KINDS];
 };
 

@@ -42,8 +42,7 @@ static bool apply_option(struct args *args, const struct option *option, const c
     static const enum mode modes[OPTION_ACTION_COUNT] = {
         [OPTION_DUMP] = MODE_DUMP, [OPTION_CHECK] = MODE_CHECK,     [OPTION_STATS] = MODE_STATS,
         [OPTION_HELP] = MODE_HELP, [OPTION_VERSION] = MODE_VERSION, [OPTION_SLOWEST] = MODE_SLOWEST,
-        [OPTION_WHY] = MODE_WHY,
-[OPTION_COMPARE] = MODE_COMPARE,
+        [OPTION_WHY] = MODE_WHY,   [OPTION_COMPARE] = MODE_COMPARE,
     };
     const enum option_action action = option->action;
     args->as_json |= action == OPTION_JSON;
@@ -177,7 +176,8 @@ static bool check_combination(const struct args *args)
     else if (args->has_threshold || args->counts_only)
         message("--threshold and --counts-only go with --compare");
     else if (args->as_json && args->mode == MODE_CONVERT)
-        message("--json goes with --dump, --check, --stats, --slowest, --why or --compare; a conversion has --report "
+        message("--json goes with --dump, --check, --stats, --slowest, --why or --compare; a "
+                "conversion has --report "
                 "FILE");
     else if (args->report_path != NULL && args->mode == MODE_DUMP)
         message("--report describes a conversion, and --dump makes none");

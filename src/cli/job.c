@@ -68,7 +68,9 @@ static enum ktrace2fxt_status make_converter(struct job *job)
                                    .as_json = args->as_json,
                                    .needs_report = args->report_path != NULL,
                                    .file = args->input_path,
-                                   .is_strict = args->is_strict, .comparison = job->comparison, .save = args->save_path != NULL ? output_write : NULL,
+                                   .is_strict = args->is_strict,
+                                   .comparison = job->comparison,
+                                   .save = args->save_path != NULL ? output_write : NULL,
                                    .save_context = &job->saved});
     enum ktrace2fxt_status status = KTRACE2FXT_OK;
     for (size_t i = 0; i < args->setting_count && status == KTRACE2FXT_OK; i++)

@@ -41,8 +41,8 @@ static const struct option options[] = {
     {NULL, "generation", "NAME", "the kind of kernel, if it is misjudged", OPTION_SETTING, 0},
     {NULL, "wakeups", NULL, "add records that show the wait for a CPU", OPTION_SETTING, 0},
     {NULL, "merge", "FILE", "add this trace of the same boot; may be repeated", OPTION_FILTER, 0},
-{NULL, "repair", NULL, "mend the kernel's records in a finished FXT file", OPTION_FILTER, 0},
-{NULL, "provider-id", "N", "so that cat can join the output to another trace", OPTION_SETTING,
+    {NULL, "repair", NULL, "mend the kernel's records in a finished FXT file", OPTION_FILTER, 0},
+    {NULL, "provider-id", "N", "so that cat can join the output to another trace", OPTION_SETTING,
      0},
     {NULL, "force", NULL, "overwrite a capture or an archive, but never IN", OPTION_FORCE, 0},
 

@@ -65,11 +65,11 @@ static inline struct fxt_text take_string(struct cursor *cursor, uint64_t ref)
         return take_text(cursor, (uint32_t)(ref - FXT_INLINE_STRING));
     }
     if (ref == 0)
-return empty_text;
-const struct fxt_text *text = fxt_tables_string(cursor->tables, (uint32_t)ref);
-if (text != NULL)
-return *text;
-note(cursor->record, FXT_PROBLEM_UNDEFINED_STRING);
+        return empty_text;
+    const struct fxt_text *text = fxt_tables_string(cursor->tables, (uint32_t)ref);
+    if (text != NULL)
+        return *text;
+    note(cursor->record, FXT_PROBLEM_UNDEFINED_STRING);
     return empty_text;
 }
 
@@ -112,7 +112,7 @@ static inline void decode_arg(struct cursor *body, uint64_t header, struct fxt_d
         arg->value = fxt_arg_is_wide(arg->type) ? take_word(body) : fxt_get(header, FXT_ARG_VALUE);
         if (arg->type > FXT_ARG_BOOL)
             arg->text = take_text(body, (uint32_t)(body->words_left * FXT_WORD));
-break;
+        break;
     }
 }
 
@@ -351,24 +351,26 @@ struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes,
     struct fxt_record *record = &decoder->record;
     *record = blank;
     record->bytes = bytes;
-record->size = size;
-record->header = load_le64(bytes);
+    record->size = size;
+    record->header = load_le64(bytes);
     record->args = decoder->args;
     struct cursor cursor = {bytes + FXT_WORD, size / FXT_WORD - 1, &decoder->tables, record};
     record->kind = decode_fields(&cursor, record);
     if (record->problem == FXT_PROBLEM_NONE)
         record->problem = update_tables(&decoder->tables, record);
     const struct fxt_provider *provider = decoder->tables.current;
-record->provider = provider->id;
-record->ticks_per_second = decoder->given_rate != 0 ? decoder->given_rate : provider->ticks_per_second;
-fxt_decoder_set_times(decoder, record);
-return record;
+    record->provider = provider->id;
+    record->ticks_per_second =
+        decoder->given_rate != 0 ? decoder->given_rate : provider->ticks_per_second;
+    fxt_decoder_set_times(decoder, record);
+    return record;
 }
 
 struct fxt_record fxt_decode_alone(const uint8_t *bytes, struct fxt_decoded_arg args[FXT_MAX_ARGS])
 {
     struct fxt_record record = {.header = load_le64(bytes), .args = args};
-    struct cursor cursor = {bytes + FXT_WORD, (size_t)fxt_record_words(record.header) - 1, NULL, &record};
+    struct cursor cursor = {bytes + FXT_WORD, (size_t)fxt_record_words(record.header) - 1, NULL,
+                            &record};
     record.kind = decode_event(&cursor, &record);
     return record;
 }
@@ -378,15 +380,19 @@ bool fxt_parse_cpu_name(struct fxt_text name, uint16_t *cpu)
     const size_t prefix = strlen(FXT_CPU_THREAD_PREFIX);
     uint32_t number = 0;
     size_t at = prefix;
-    for (; at < name.length && name.bytes[at] >= '0' && name.bytes[at] <= '9' && number <= UINT16_MAX; at++)
+    for (;
+         at < name.length && name.bytes[at] >= '0' && name.bytes[at] <= '9' && number <= UINT16_MAX;
+         at++)
         number = number * 10 + (uint32_t)(name.bytes[at] - '0');
     *cpu = (uint16_t)number;
-    return at == name.length && at > prefix && number <= UINT16_MAX && memcmp(name.bytes, FXT_CPU_THREAD_PREFIX, prefix) == 0;
+    return at == name.length && at > prefix && number <= UINT16_MAX &&
+           memcmp(name.bytes, FXT_CPU_THREAD_PREFIX, prefix) == 0;
 }
 
 const struct fxt_decoded_arg *fxt_switch_weight(const struct fxt_record *record, bool is_incoming)
 {
-    const struct fxt_decoded_arg *weight = fxt_find_arg(record, is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT);
+    const struct fxt_decoded_arg *weight =
+        fxt_find_arg(record, is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT);
     return weight != NULL && weight->type == FXT_ARG_INT32 ? weight : NULL;
 }
 

@@ -29,8 +29,8 @@ enum fxt_kind {
     FXT_KIND_WAKEUP,           // ticks, cpu, thread.tid, args
     FXT_KIND_LOG,              // ticks, thread, name (the message)
     FXT_KIND_LARGE_BLOB,       // ticks, thread, category, name, args, extra (the payload's length)
-    FXT_KIND_ATTACHMENT, // category, name, extra (the payload's length)
-FXT_KIND_PAYLOAD, // no record, but more bytes of the large one before it
+    FXT_KIND_ATTACHMENT,       // category, name, extra (the payload's length)
+    FXT_KIND_PAYLOAD,          // no record, but more bytes of the large one before it
 };
 
 // From the mildest up. A record has the worst that applies.
@@ -52,21 +52,21 @@ struct fxt_decoded_arg {
     enum fxt_arg_type type;
     struct fxt_text name;
     struct fxt_text text; // of a string; the words behind the name, if the type is unknown
-    uint64_t value;       // an int32 is sign-extended; a double is its bits; else the header's high half
+    uint64_t value; // an int32 is sign-extended; a double is its bits; else the header's high half
 };
 
 struct fxt_record {
     enum fxt_kind kind;
     enum fxt_problem problem;
     const uint8_t *bytes; // as in the file
-size_t size;
-uint64_t offset;
-uint64_t header;
-uint32_t provider;
+    size_t size;
+    uint64_t offset;
+    uint64_t header;
+    uint32_t provider;
     uint64_t ticks_per_second; // the current provider's; never 0
     uint64_t ticks;
-uint64_t ns; // as Perfetto shows `ticks`, and the end of a complete event
-uint64_t end_ns;
+    uint64_t ns; // as Perfetto shows `ticks`, and the end of a complete event
+    uint64_t end_ns;
     uint64_t id;
     uint64_t extra;
     struct fxt_koids thread;
@@ -79,7 +79,7 @@ uint64_t end_ns;
     uint8_t outgoing_priority;
     uint8_t incoming_priority;
     uint64_t source_note; // the one before it, or 0: see import/importer.h
-uint8_t arg_count;
+    uint8_t arg_count;
     struct fxt_decoded_arg *args;
 };
 
@@ -91,9 +91,9 @@ struct fxt_sink {
 };
 
 struct fxt_decoder {
-uint64_t given_rate; // unless 0, it stands for every provider's
-struct viewer_clock clock;
-struct fxt_tables tables;
+    uint64_t given_rate; // unless 0, it stands for every provider's
+    struct viewer_clock clock;
+    struct fxt_tables tables;
     struct fxt_record record;
     struct fxt_decoded_arg args[FXT_MAX_ARGS];
 };
@@ -111,7 +111,8 @@ struct fxt_record fxt_decode_alone(const uint8_t *bytes, struct fxt_decoded_arg 
 // Sets `ns` and `end_ns` from the record's ticks and rate.
 static inline void fxt_decoder_set_times(struct fxt_decoder *decoder, struct fxt_record *record)
 {
-    record->ns = record->end_ns = viewer_ns(&decoder->clock, record->ticks, record->ticks_per_second);
+    record->ns = record->end_ns =
+        viewer_ns(&decoder->clock, record->ticks, record->ticks_per_second);
     if (record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE)
         record->end_ns = viewer_ns(&decoder->clock, record->extra, record->ticks_per_second);
 }
@@ -124,7 +125,8 @@ static inline bool fxt_record_is_usable(const struct fxt_record *record)
 
 static inline bool fxt_record_is_scheduling(const struct fxt_record *record)
 {
-    return record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH || record->kind == FXT_KIND_WAKEUP;
+    return record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH ||
+           record->kind == FXT_KIND_WAKEUP;
 }
 
 // Whether the provider's buffer filled up, and records were lost.
@@ -145,7 +147,8 @@ static inline bool fxt_text_is(struct fxt_text text, const char *expected)
 
 static inline bool fxt_texts_are_same(struct fxt_text a, struct fxt_text b)
 {
-    return (a.serial != 0 && a.serial == b.serial) || (a.length == b.length && memcmp(a.bytes, b.bytes, a.length) == 0);
+    return (a.serial != 0 && a.serial == b.serial) ||
+           (a.length == b.length && memcmp(a.bytes, b.bytes, a.length) == 0);
 }
 
 // Whether the name is that of the thread that holds a CPU's interrupts: "cpu-3".

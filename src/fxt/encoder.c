@@ -13,7 +13,8 @@ struct fxt_record *fxt_draft_start(struct fxt_draft *draft, const struct fxt_rec
     return &draft->record;
 }
 
-void fxt_draft_set_arg(struct fxt_draft *draft, const char *name, enum fxt_arg_type type, uint64_t value)
+void fxt_draft_set_arg(struct fxt_draft *draft, const char *name, enum fxt_arg_type type,
+                       uint64_t value)
 {
     const struct fxt_decoded_arg *old = fxt_find_arg(&draft->record, name);
     if (old != NULL || draft->record.arg_count < FXT_MAX_ARGS)
@@ -27,14 +28,15 @@ void fxt_draft_make_idle(struct fxt_draft *draft, bool is_incoming, struct fxt_k
     *(is_incoming ? &change->incoming : &change->thread) = idle;
     *(is_incoming ? &change->incoming_priority : &change->outgoing_priority) = 0;
     change->state = is_incoming ? change->state : FXT_THREAD_RUNNING;
-    fxt_draft_set_arg(draft, is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT, FXT_ARG_INT32, FXT_IDLE_WEIGHT);
+    fxt_draft_set_arg(draft, is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT,
+                      FXT_ARG_INT32, FXT_IDLE_WEIGHT);
 }
 
 // What does not fit is only counted.
 static void put_word_at(struct fxt_draft *draft, size_t at, uint64_t word)
 {
     if (at < sizeof draft->bytes)
-store_le64(draft->bytes + at, word);
+        store_le64(draft->bytes + at, word);
 }
 
 static void put_word(struct fxt_draft *draft, uint64_t word)
@@ -66,9 +68,12 @@ static void put_args(struct fxt_draft *draft, size_t longest)
         const bool is_wide = fxt_arg_is_wide(arg->type);
         if (is_wide)
             put_word(draft, arg->value);
-        const uint64_t value = arg->type == FXT_ARG_STRING ? text : is_wide ? 0 : (uint32_t)arg->value;
+        const uint64_t value = arg->type == FXT_ARG_STRING ? text
+                               : is_wide                   ? 0
+                                                           : (uint32_t)arg->value;
         put_word_at(draft, at,
-                    fxt_put(FXT_ARG_TYPE, arg->type) | fxt_put(FXT_ARG_NAME, name) | fxt_put(FXT_ARG_VALUE, value) |
+                    fxt_put(FXT_ARG_TYPE, arg->type) | fxt_put(FXT_ARG_NAME, name) |
+                        fxt_put(FXT_ARG_VALUE, value) |
                         fxt_put(FXT_ARG_WORDS, (draft->size - at) / FXT_WORD));
     }
 }
@@ -77,8 +82,8 @@ static void put_args(struct fxt_draft *draft, size_t longest)
 static uint64_t put_event(struct fxt_draft *draft, size_t longest)
 {
     const struct fxt_record *record = &draft->record;
-put_word(draft, record->ticks);
-put_word(draft, record->thread.pid);
+    put_word(draft, record->ticks);
+    put_word(draft, record->thread.pid);
     put_word(draft, record->thread.tid);
     const uint64_t category = put_text(draft, record->category, longest);
     const uint64_t name = put_text(draft, record->name, longest);
@@ -95,11 +100,13 @@ static uint64_t put_scheduling(struct fxt_draft *draft, size_t longest)
     const struct fxt_record *record = &draft->record;
     const uint64_t type = fxt_put(FXT_RECORD_TYPE, FXT_RECORD_SCHEDULING);
     put_word(draft, record->ticks);
-if (record->kind == FXT_KIND_LEGACY_SWITCH) {
-        const uint64_t koids[] = {record->thread.pid, record->thread.tid, record->incoming.pid, record->incoming.tid};
+    if (record->kind == FXT_KIND_LEGACY_SWITCH) {
+        const uint64_t koids[] = {record->thread.pid, record->thread.tid, record->incoming.pid,
+                                  record->incoming.tid};
         for (size_t i = 0; i < COUNT_OF(koids); i++)
             put_word(draft, koids[i]);
-        return type | fxt_put(FXT_LEGACY_CPU, record->cpu) | fxt_put(FXT_LEGACY_STATE, record->state) |
+        return type | fxt_put(FXT_LEGACY_CPU, record->cpu) |
+               fxt_put(FXT_LEGACY_STATE, record->state) |
                fxt_put(FXT_LEGACY_OUT_PRIORITY, record->outgoing_priority) |
                fxt_put(FXT_LEGACY_IN_PRIORITY, record->incoming_priority);
     }
@@ -109,8 +116,8 @@ if (record->kind == FXT_KIND_LEGACY_SWITCH) {
         put_word(draft, record->incoming.tid);
     put_args(draft, longest);
     return type | fxt_put(FXT_SCHEDULING_TYPE, is_switch ? FXT_SWITCH : FXT_WAKEUP) |
-           fxt_put(FXT_SCHEDULING_ARG_COUNT, record->arg_count) | fxt_put(FXT_SCHEDULING_CPU, record->cpu) |
-           fxt_put(FXT_SWITCH_STATE, record->state);
+           fxt_put(FXT_SCHEDULING_ARG_COUNT, record->arg_count) |
+           fxt_put(FXT_SCHEDULING_CPU, record->cpu) | fxt_put(FXT_SWITCH_STATE, record->state);
 }
 
 static uint64_t put_untimed(struct fxt_draft *draft, size_t longest)
@@ -124,15 +131,19 @@ static uint64_t put_untimed(struct fxt_draft *draft, size_t longest)
         put_word(draft, record->id);
         const uint64_t name = put_text(draft, record->name, longest);
         put_args(draft, longest);
-        return fxt_put(FXT_RECORD_TYPE, FXT_RECORD_KERNEL_OBJECT) | fxt_put(FXT_OBJECT_TYPE, record->type) |
-               fxt_put(FXT_OBJECT_NAME, name) | fxt_put(FXT_OBJECT_ARG_COUNT, record->arg_count);
+        return fxt_put(FXT_RECORD_TYPE, FXT_RECORD_KERNEL_OBJECT) |
+               fxt_put(FXT_OBJECT_TYPE, record->type) | fxt_put(FXT_OBJECT_NAME, name) |
+               fxt_put(FXT_OBJECT_ARG_COUNT, record->arg_count);
     }
     assert(record->kind >= FXT_KIND_PROVIDER_INFO && record->kind <= FXT_KIND_PROVIDER_EVENT);
-    _Static_assert(FXT_KIND_PROVIDER_EVENT - FXT_KIND_PROVIDER_INFO == FXT_METADATA_PROVIDER_EVENT - FXT_METADATA_PROVIDER_INFO,
+    _Static_assert(FXT_KIND_PROVIDER_EVENT - FXT_KIND_PROVIDER_INFO ==
+                       FXT_METADATA_PROVIDER_EVENT - FXT_METADATA_PROVIDER_INFO,
                    "the kinds are in the order of their types");
     const uint8_t length = (uint8_t)put_text(draft, record->name, UINT8_MAX);
-    return fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_INFO + (uint64_t)record->kind - FXT_KIND_PROVIDER_INFO) |
-           fxt_put(FXT_PROVIDER_ID, record->id) | fxt_put(FXT_PROVIDER_NAME_LENGTH, length | record->type);
+    return fxt_put(FXT_METADATA_TYPE,
+                   FXT_METADATA_PROVIDER_INFO + (uint64_t)record->kind - FXT_KIND_PROVIDER_INFO) |
+           fxt_put(FXT_PROVIDER_ID, record->id) |
+           fxt_put(FXT_PROVIDER_NAME_LENGTH, length | record->type);
 }
 
 void fxt_draft_encode(struct fxt_draft *draft)
@@ -141,8 +152,9 @@ void fxt_draft_encode(struct fxt_draft *draft)
     draft->size = SIZE_MAX;
     for (size_t longest = FXT_MAX_STRING_LENGTH; draft->size > sizeof draft->bytes; longest /= 2) {
         draft->size = FXT_WORD;
-        record->header = record->kind == FXT_KIND_EVENT ? put_event(draft, longest)
-                         : fxt_record_is_scheduling(record) ? put_scheduling(draft, longest) : put_untimed(draft, longest);
+        record->header = record->kind == FXT_KIND_EVENT     ? put_event(draft, longest)
+                         : fxt_record_is_scheduling(record) ? put_scheduling(draft, longest)
+                                                            : put_untimed(draft, longest);
     }
     record->header |= fxt_put(FXT_RECORD_WORDS, draft->size / FXT_WORD);
     record->problem = FXT_PROBLEM_NONE;

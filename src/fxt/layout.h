@@ -57,7 +57,7 @@ enum fxt_event_type {
 };
 
 enum {
-FXT_BLOB_PERFETTO = 3 // the type of a blob that holds Perfetto's protobuf packets
+    FXT_BLOB_PERFETTO = 3 // the type of a blob that holds Perfetto's protobuf packets
 };
 
 enum fxt_arg_type {

@@ -18,7 +18,8 @@ struct fxt_review {
 void fxt_review_record(struct fxt_review *review, const struct fxt_record *record);
 
 // A copy and a question have released codes of their own for a record of no size.
-void fxt_report_ending(struct diagnostics *diagnostics, const struct fxt_reader *reader, bool is_copied);
+void fxt_report_ending(struct diagnostics *diagnostics, const struct fxt_reader *reader,
+                       bool is_copied);
 
 // What is wrong with a record that has a problem, as a phrase: "is too short for its parts".
 const char *fxt_describe_problem(enum fxt_problem problem);

@@ -35,16 +35,18 @@ static void hand_over(struct fxt_reader *reader, const uint8_t *bytes, size_t si
         reader->source_note = 0;
     }
     reader->records++;
-    
+
     reader->sink.put(reader->sink.context, record);
 }
 
 // Returns how many bytes it used; 0 if it needs more, or can go no further.
-static size_t read_next(struct fxt_reader *reader, const uint8_t *bytes, size_t left, uint64_t offset)
+static size_t read_next(struct fxt_reader *reader, const uint8_t *bytes, size_t left,
+                        uint64_t offset)
 {
     if (reader->payload_left > 0) {
         const size_t size = (size_t)min_u64(reader->payload_left, left / FXT_WORD * FXT_WORD);
-        const struct fxt_record piece = {.kind = FXT_KIND_PAYLOAD, .bytes = bytes, .size = size, .offset = offset};
+        const struct fxt_record piece = {
+            .kind = FXT_KIND_PAYLOAD, .bytes = bytes, .size = size, .offset = offset};
         if (size > 0)
             reader->sink.put(reader->sink.context, &piece);
         reader->payload_left -= size;
@@ -99,7 +101,7 @@ void fxt_reader_feed(struct fxt_reader *reader, const uint8_t *bytes, size_t siz
 
 void fxt_reader_take(void *reader, const uint8_t *bytes, size_t size)
 {
-fxt_reader_feed(reader, bytes, size);
+    fxt_reader_feed(reader, bytes, size);
 }
 
 void fxt_reader_end(struct fxt_reader *reader)

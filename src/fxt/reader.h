@@ -34,7 +34,7 @@ struct fxt_reader {
     uint64_t payload_left;
 
     // Complete when the sink is finished.
-    
+
     uint64_t records;
     enum fxt_ending ending;
     uint64_t ending_offset; // of the record at fault

@@ -42,8 +42,10 @@ void fxt_write_provider(struct fxt_output *output, uint32_t provider_id)
 void fxt_write_provider_section(struct fxt_output *output, uint32_t provider_id)
 {
     fxt_output_room(output);
-    finish_record(output, FXT_RECORD_METADATA,
-                  fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_SECTION) | fxt_put(FXT_PROVIDER_ID, provider_id), 1);
+    fxt_finish_record(output, FXT_RECORD_METADATA,
+                      fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_SECTION) |
+                          fxt_put(FXT_PROVIDER_ID, provider_id),
+                      1);
 }
 
 void fxt_write_rate(struct fxt_output *output, uint64_t ticks_per_second)
@@ -172,7 +174,7 @@ void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, ui
         record[words++] = waker->value;
     }
     fxt_finish_record(writer->output, FXT_RECORD_SCHEDULING,
-                  fxt_put(FXT_SCHEDULING_TYPE, FXT_WAKEUP) | fxt_put(FXT_SCHEDULING_CPU, cpu) |
-                      fxt_put(FXT_SCHEDULING_ARG_COUNT, waker != NULL),
-                  words);
+                      fxt_put(FXT_SCHEDULING_TYPE, FXT_WAKEUP) | fxt_put(FXT_SCHEDULING_CPU, cpu) |
+                          fxt_put(FXT_SCHEDULING_ARG_COUNT, waker != NULL),
+                      words);
 }

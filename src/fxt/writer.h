@@ -75,7 +75,6 @@ void fxt_write_buffer_full(struct fxt_output *output, uint32_t provider_id);
 
 void fxt_write_source_note(struct fxt_output *output, uint8_t kind, bool is_stand_in);
 
-
 // `waker` is an argument of two words, or NULL.
 void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid,
                       const struct fxt_arg *waker);

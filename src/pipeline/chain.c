@@ -23,7 +23,7 @@ struct chain {
     bool cuts;
     bool has_timeline;
     struct source *source;
-    struct merge *merge;    // or NULL
+    struct merge *merge; // or NULL
     struct fxt_extent extent;
     uint64_t records; // that have reached `put`
     uint64_t bytes;
@@ -90,7 +90,8 @@ struct chain *chain_new(struct request *request, struct report *report)
     chain->text.write = request->write;
     chain->text.context = request->context;
     if (request->options.merged.count > 0)
-        chain->merge = merge_new(&request->heap, (struct fxt_sink){put, NULL, chain}, &report->diagnostics);
+        chain->merge =
+            merge_new(&request->heap, (struct fxt_sink){put, NULL, chain}, &report->diagnostics);
     return chain;
 }
 
@@ -102,17 +103,21 @@ static void open_stages(struct chain *chain)
     struct diagnostics *diagnostics = &chain->report->diagnostics;
     const bool converts = is_asked(chain, QUESTION_NONE);
     // What a kernel wrote is checked by converting it.
-    const bool checks_buffer = is_asked(chain, QUESTION_CHECK) && chain->kind != INPUT_FINISHED_FXT && chain->merge == NULL;
-    chain->cuts = options_have_filter(options) && (converts || checks_buffer || request->question.needs_report);
+    const bool checks_buffer = is_asked(chain, QUESTION_CHECK) &&
+                               chain->kind != INPUT_FINISHED_FXT && chain->merge == NULL;
+    chain->cuts = options_have_filter(options) &&
+                  (converts || checks_buffer || request->question.needs_report);
     chain->has_timeline = !converts && !is_asked(chain, QUESTION_DUMP) && !checks_buffer;
-    fxt_output_init(&chain->output, &request->heap, converts ? request->write : discard, request->context);
+    fxt_output_init(&chain->output, &request->heap, converts ? request->write : discard,
+                    request->context);
     if (chain->cuts || (converts && !is_lone_capture(chain))) {
         fxt_write_magic(&chain->output);
         chain->writer = (struct fxt_sink){copy_record, NULL, &chain->output};
     }
     if (chain->cuts)
-        chain->writer = cut_start(&request->scratch, options, &chain->extent, &chain->output, &chain->left_out,
-                                  chain->has_timeline ? &chain->unasked : diagnostics);
+        chain->writer =
+            cut_start(&request->scratch, options, &chain->extent, &chain->output, &chain->left_out,
+                      chain->has_timeline ? &chain->unasked : diagnostics);
     if (chain->has_timeline)
         timeline_init(&chain->timeline, &request->scratch, TIMELINE_BUDGET, options, &chain->extent,
                       is_asked(chain, QUESTION_CHECK) ? diagnostics : &chain->unasked);
@@ -133,10 +138,12 @@ static bool repairs(const struct chain *chain, enum input_kind kind)
         return false;
     if (kind == INPUT_KERNEL_FXT)
         return true;
-    return is_asked(chain, QUESTION_NONE) ? options_have_filter(options) : !is_asked(chain, QUESTION_CHECK);
+    return is_asked(chain, QUESTION_NONE) ? options_have_filter(options)
+                                          : !is_asked(chain, QUESTION_CHECK);
 }
 
-enum ktrace2fxt_status chain_open_input(struct chain *chain, const struct head *head, char error[MAX_MESSAGE])
+enum ktrace2fxt_status chain_open_input(struct chain *chain, const struct head *head,
+                                        char error[MAX_MESSAGE])
 {
     struct request *request = chain->request;
     const enum input_kind kind = sniff_input(head->bytes, head->size, error, MAX_MESSAGE);
@@ -149,13 +156,16 @@ enum ktrace2fxt_status chain_open_input(struct chain *chain, const struct head *
         chain->report->diagnostics.merged_input = request->options.merged.words[chain->inputs - 2];
     }
     if (dumps_ktrace(chain))
-        return ktrace_dump_open(&chain->ktrace_dump, &chain->dump, head, &chain->report->diagnostics, error);
+        return ktrace_dump_open(&chain->ktrace_dump, &chain->dump, head,
+                                &chain->report->diagnostics, error);
     struct source *source = chain->source = heap_alloc(&request->heap, 1, sizeof *source);
     source->request = request;
     source->report = chain->report;
     source->kind = kind;
-    source->next = chain->merge != NULL ? merge_start_input(chain->merge) : (struct fxt_sink){put, NULL, chain};
-    source->direct = is_lone_capture(chain) && !chain->cuts && !chain->has_timeline ? &chain->output : NULL;
+    source->next = chain->merge != NULL ? merge_start_input(chain->merge)
+                                        : (struct fxt_sink){put, NULL, chain};
+    source->direct =
+        is_lone_capture(chain) && !chain->cuts && !chain->has_timeline ? &chain->output : NULL;
     source->notes_sources = chain->cuts;
     source->repairs = repairs(chain, kind);
     source->writes_trace = writes_trace(chain);
@@ -212,7 +222,7 @@ static void answer_from_timeline(struct chain *chain)
         replay_timeline(&chain->timeline, NULL);
     } else if (is_asked(chain, QUESTION_SLOWEST) || is_asked(chain, QUESTION_WHY)) {
         explain_answer(chain->request, &chain->timeline, &chain->text, &chain->saved);
-stats_warn_of_skew(&chain->unasked, diagnostics);
+        stats_warn_of_skew(&chain->unasked, diagnostics);
     } else if (is_asked(chain, QUESTION_COMPARE)) {
         const struct question *question = &chain->request->question;
         compare_add_run(
@@ -223,7 +233,8 @@ stats_warn_of_skew(&chain->unasked, diagnostics);
         stats_gather(&stats, &chain->timeline, diagnostics);
         stats.file = chain->request->question.file;
         stats_warn_of_skew(&chain->unasked, diagnostics);
-        (chain->request->question.as_json ? stats_print_json : stats_print_text)(&chain->text, &stats);
+        (chain->request->question.as_json ? stats_print_json : stats_print_text)(&chain->text,
+                                                                                 &stats);
     }
     selection_report_misses(&chain->timeline.selection, &chain->extent, diagnostics);
 }

@@ -16,7 +16,8 @@ struct chain;
 struct chain *chain_new(struct request *request, struct report *report);
 
 // `head` is only looked at, so feed it too. On failure there is a message in `error`.
-enum ktrace2fxt_status chain_open_input(struct chain *chain, const struct head *head, char error[MAX_MESSAGE]);
+enum ktrace2fxt_status chain_open_input(struct chain *chain, const struct head *head,
+                                        char error[MAX_MESSAGE]);
 
 // These return false if the output could not be written.
 bool chain_feed(struct chain *chain, const uint8_t *bytes, size_t size);

@@ -12,8 +12,8 @@ struct ktrace2fxt {
     struct request request;
     struct report report;
     struct head *head; // of an input, until its kind can be told
-bool is_input_open;
-size_t inputs_ended;
+    bool is_input_open;
+    size_t inputs_ended;
     struct chain *chain;
     bool is_fed;
     bool is_finished;
@@ -52,7 +52,8 @@ void pipeline_ask(struct ktrace2fxt *converter, struct question question)
     converter->report.file = question.file;
 }
 
-static enum ktrace2fxt_status fail(struct ktrace2fxt *converter, enum ktrace2fxt_status status, const char *message)
+static enum ktrace2fxt_status fail(struct ktrace2fxt *converter, enum ktrace2fxt_status status,
+                                   const char *message)
 {
     snprintf(converter->error, sizeof converter->error, "%s", message);
     if (status != KTRACE2FXT_MISUSE && status != KTRACE2FXT_BAD_OPTION)
@@ -63,7 +64,8 @@ static enum ktrace2fxt_status fail(struct ktrace2fxt *converter, enum ktrace2fxt
 static enum ktrace2fxt_status fail_after_jump(struct ktrace2fxt *converter)
 {
     const char *refusal = converter->request.heap.refusal;
-    return refusal != NULL ? fail(converter, KTRACE2FXT_BAD_INPUT, refusal) : fail(converter, KTRACE2FXT_NO_MEMORY, "out of memory");
+    return refusal != NULL ? fail(converter, KTRACE2FXT_BAD_INPUT, refusal)
+                           : fail(converter, KTRACE2FXT_NO_MEMORY, "out of memory");
 }
 
 static enum ktrace2fxt_status check_unfed(struct ktrace2fxt *converter)
@@ -75,7 +77,8 @@ static enum ktrace2fxt_status check_unfed(struct ktrace2fxt *converter)
     return converter->failure;
 }
 
-enum ktrace2fxt_status ktrace2fxt_set(struct ktrace2fxt *converter, const char *name, const char *value)
+enum ktrace2fxt_status ktrace2fxt_set(struct ktrace2fxt *converter, const char *name,
+                                      const char *value)
 {
     if (check_unfed(converter) != KTRACE2FXT_OK)
         return check_unfed(converter);
@@ -84,21 +87,25 @@ enum ktrace2fxt_status ktrace2fxt_set(struct ktrace2fxt *converter, const char *
     if (setjmp(converter->request.heap.on_failure) != 0)
         return fail_after_jump(converter);
     struct ktrace_choice choice;
-    if (strcmp(name, "generation") == 0 && !ktrace_parse_choice(value, &choice, converter->error, sizeof converter->error))
+    if (strcmp(name, "generation") == 0 &&
+        !ktrace_parse_choice(value, &choice, converter->error, sizeof converter->error))
         return KTRACE2FXT_BAD_OPTION;
-    return options_set(&converter->request.options, &converter->request.heap, name, value, converter->error)
+    return options_set(&converter->request.options, &converter->request.heap, name, value,
+                       converter->error)
                ? KTRACE2FXT_OK
                : KTRACE2FXT_BAD_OPTION;
 }
 
-enum ktrace2fxt_status ktrace2fxt_set_scratch(struct ktrace2fxt *converter, ktrace2fxt_store_fn *store,
-                                              ktrace2fxt_load_fn *load, void *context)
+enum ktrace2fxt_status ktrace2fxt_set_scratch(struct ktrace2fxt *converter,
+                                              ktrace2fxt_store_fn *store, ktrace2fxt_load_fn *load,
+                                              void *context)
 {
     if (check_unfed(converter) != KTRACE2FXT_OK)
         return check_unfed(converter);
     if (store == NULL || load == NULL)
         return fail(converter, KTRACE2FXT_MISUSE, "a scratch space needs both its callbacks");
-    converter->request.scratch = (struct scratch){.heap = &converter->request.heap, .store = store, .load = load, .context = context};
+    converter->request.scratch = (struct scratch){
+        .heap = &converter->request.heap, .store = store, .load = load, .context = context};
     return KTRACE2FXT_OK;
 }
 
@@ -108,7 +115,8 @@ enum step {
     STEP_FINISH,
 };
 
-static enum ktrace2fxt_status take_input(struct ktrace2fxt *converter, const uint8_t *bytes, size_t size, enum step step)
+static enum ktrace2fxt_status take_input(struct ktrace2fxt *converter, const uint8_t *bytes,
+                                         size_t size, enum step step)
 {
     struct heap *heap = &converter->request.heap;
     converter->report.input_bytes += size;
@@ -119,7 +127,8 @@ static enum ktrace2fxt_status take_input(struct ktrace2fxt *converter, const uin
     size_t taken = 0;
     bool is_written = true;
     if (!converter->is_input_open) {
-        struct head *head = converter->head = converter->head != NULL ? converter->head : heap_alloc(heap, 1, sizeof(struct head));
+        struct head *head = converter->head =
+            converter->head != NULL ? converter->head : heap_alloc(heap, 1, sizeof(struct head));
         taken = size > 0 ? head_fill(head, bytes, size) : 0;
         if (!head_is_full(head) && step == STEP_FEED)
             return KTRACE2FXT_OK;
@@ -132,21 +141,25 @@ static enum ktrace2fxt_status take_input(struct ktrace2fxt *converter, const uin
     }
     converter->is_input_open = step == STEP_FEED;
     converter->inputs_ended += step != STEP_FEED;
-    is_written = is_written && (size == taken || chain_feed(converter->chain, bytes + taken, size - taken)) &&
+    is_written = is_written &&
+                 (size == taken || chain_feed(converter->chain, bytes + taken, size - taken)) &&
                  (step == STEP_FEED || chain_end_input(converter->chain)) &&
                  (step != STEP_FINISH || chain_finish(converter->chain));
-    return is_written ? KTRACE2FXT_OK : fail(converter, KTRACE2FXT_WRITE_FAILED, "the output could not be written");
+    return is_written ? KTRACE2FXT_OK
+                      : fail(converter, KTRACE2FXT_WRITE_FAILED, "the output could not be written");
 }
 
-static enum ktrace2fxt_status advance(struct ktrace2fxt *converter, const void *bytes, size_t size, enum step step)
+static enum ktrace2fxt_status advance(struct ktrace2fxt *converter, const void *bytes, size_t size,
+                                      enum step step)
 {
     if (converter == NULL || converter->failure != KTRACE2FXT_OK)
         return converter == NULL ? KTRACE2FXT_MISUSE : converter->failure;
     if (converter->is_finished)
         return fail(converter, KTRACE2FXT_MISUSE, "the conversion has finished");
-    if (step == STEP_END_INPUT && converter->inputs_ended == converter->request.options.merged.count)
-return fail(converter, KTRACE2FXT_MISUSE, "each further input needs a \"merge\" option");
-if (converter->request.write == NULL || (bytes == NULL && size > 0))
+    if (step == STEP_END_INPUT &&
+        converter->inputs_ended == converter->request.options.merged.count)
+        return fail(converter, KTRACE2FXT_MISUSE, "each further input needs a \"merge\" option");
+    if (converter->request.write == NULL || (bytes == NULL && size > 0))
         return fail(converter, KTRACE2FXT_MISUSE, "the callback or the input is NULL");
     if (setjmp(converter->request.heap.on_failure) != 0)
         return fail_after_jump(converter);
@@ -160,7 +173,7 @@ enum ktrace2fxt_status ktrace2fxt_feed(struct ktrace2fxt *converter, const void 
 
 enum ktrace2fxt_status ktrace2fxt_next_input(struct ktrace2fxt *converter)
 {
-return advance(converter, NULL, 0, STEP_END_INPUT);
+    return advance(converter, NULL, 0, STEP_END_INPUT);
 }
 
 enum ktrace2fxt_status ktrace2fxt_finish(struct ktrace2fxt *converter)
@@ -203,15 +216,15 @@ const struct ktrace2fxt_warning *ktrace2fxt_warning(const struct ktrace2fxt *con
                                                     size_t index)
 {
     const struct diagnostics *diagnostics = &converter->report.diagnostics;
-return index < diagnostics->count ? &diagnostics->list[index]->warning : NULL;
+    return index < diagnostics->count ? &diagnostics->list[index]->warning : NULL;
 }
 
 enum ktrace2fxt_status ktrace2fxt_write_report(const struct ktrace2fxt *converter,
                                                ktrace2fxt_write_fn *write, void *context)
 {
     if (converter == NULL || write == NULL)
-return KTRACE2FXT_MISUSE;
-struct printer printer = {.write = write, .context = context};
+        return KTRACE2FXT_MISUSE;
+    struct printer printer = {.write = write, .context = context};
     report_print(&converter->report, &printer);
     return printer_flush(&printer) ? KTRACE2FXT_OK : KTRACE2FXT_WRITE_FAILED;
 }

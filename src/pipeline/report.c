@@ -44,9 +44,10 @@ static struct json *on_new_line(struct json *json)
 static void put_counts(struct json *json, const struct report *report)
 {
     static const char *const reasons[DROP_REASONS] = {
-        [DROP_TOO_DEEP] = "too-deep",   [DROP_WILD_TIME] = "wild-timestamp",
-        [DROP_MALFORMED] = "malformed", [DROP_UNSUPPORTED] = "unsupported",
-        [DROP_REPEATED] = "repeated", [DROP_UNPAIRED_FLOW] = "unpaired-flow", [DROP_EARLY_WAKEUP] = "early-wakeup",
+        [DROP_TOO_DEEP] = "too-deep",         [DROP_WILD_TIME] = "wild-timestamp",
+        [DROP_MALFORMED] = "malformed",       [DROP_UNSUPPORTED] = "unsupported",
+        [DROP_REPEATED] = "repeated",         [DROP_UNPAIRED_FLOW] = "unpaired-flow",
+        [DROP_EARLY_WAKEUP] = "early-wakeup",
     };
     put_tally(json, "\n  ", "records", report_total(report));
     json_open(on_new_line(json), "events", '{');

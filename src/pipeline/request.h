@@ -19,11 +19,11 @@ enum question_kind {
 struct question {
     enum question_kind kind;
     bool as_json;
-    bool needs_report; // whose counts of filtered records take a cut
-    const char *file;  // the input's name, or NULL; it must outlive the converter
+    bool needs_report;         // whose counts of filtered records take a cut
+    const char *file;          // the input's name, or NULL; it must outlive the converter
     ktrace2fxt_write_fn *save; // with QUESTION_WHY, takes the stretch as a trace; or NULL
     void *save_context;
-    bool is_strict;    // any warning fails a check
+    bool is_strict; // any warning fails a check
     struct comparison *comparison;
 };
 

@@ -123,7 +123,8 @@ static bool is_later_read(const uint8_t *bytes, size_t size)
     for (size_t step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0; at += step) {
         const uint64_t type = fxt_get(load_le64(bytes + at), FXT_RECORD_TYPE);
         const bool is_timed = type == FXT_RECORD_EVENT || type == FXT_RECORD_SCHEDULING;
-        if (is_timed ? step < 2 * FXT_WORD : type != FXT_RECORD_KERNEL_OBJECT && type != FXT_RECORD_STRING)
+        if (is_timed ? step < 2 * FXT_WORD
+                     : type != FXT_RECORD_KERNEL_OBJECT && type != FXT_RECORD_STRING)
             return false;
         timed += is_timed;
     }
@@ -281,8 +282,8 @@ const char *sniff_irreplaceable(const uint8_t *bytes, size_t size)
     if (find_signature(PACKED, COUNT_OF(PACKED), bytes, size) != NULL)
         return "a compressed file or an archive";
     // One that was turned into text or packed unchanged can still be recovered.
-    return is_later_read(bytes, size) || ktrace_has_header(bytes, size) || ktrace_holds_records(bytes, size) ||
-                   ktrace_leading_bytes(bytes, size) != 0
+    return is_later_read(bytes, size) || ktrace_has_header(bytes, size) ||
+                   ktrace_holds_records(bytes, size) || ktrace_leading_bytes(bytes, size) != 0
                ? "a ktrace capture"
                : NULL;
 }

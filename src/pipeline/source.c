@@ -15,15 +15,18 @@ static bool read_converted(void *context, const void *bytes, size_t size)
     return true;
 }
 
-static enum ktrace2fxt_status open_capture(struct source *source, const struct head *head, char error[MAX_MESSAGE])
+static enum ktrace2fxt_status open_capture(struct source *source, const struct head *head,
+                                           char error[MAX_MESSAGE])
 {
     struct report *report = source->report;
     struct heap *heap = &source->request->heap;
     const struct options *options = &source->request->options;
     fxt_strings_init(&source->strings, heap);
-    source->importer = importer_new(heap, options, &report->counts, &report->diagnostics, source->notes_sources);
-    const enum ktrace2fxt_status status = ktrace_reader_open(&source->ktrace_reader, head, options, &source->strings,
-                                                             &report->diagnostics, importer_sink(source->importer), error);
+    source->importer =
+        importer_new(heap, options, &report->counts, &report->diagnostics, source->notes_sources);
+    const enum ktrace2fxt_status status =
+        ktrace_reader_open(&source->ktrace_reader, head, options, &source->strings,
+                           &report->diagnostics, importer_sink(source->importer), error);
     if (status != KTRACE2FXT_OK)
         return status;
     const struct ktrace_kernel *kernel = &source->ktrace_reader.kernel;
@@ -37,14 +40,17 @@ static enum ktrace2fxt_status open_capture(struct source *source, const struct h
         source->reader.reads_source_notes = source->notes_sources;
         fxt_output_init(&source->converted, heap, read_converted, &source->reader);
     }
-    importer_start(source->importer, &source->ktrace_reader, &source->strings, source->direct != NULL ? source->direct : &source->converted);
+    importer_start(source->importer, &source->ktrace_reader, &source->strings,
+                   source->direct != NULL ? source->direct : &source->converted);
     return KTRACE2FXT_OK;
 }
 
-static void warn_of_ignored(struct source *source, bool is_ignored, const char *option, const char *reason)
+static void warn_of_ignored(struct source *source, bool is_ignored, const char *option,
+                            const char *reason)
 {
     if (is_ignored && source->request->options.merged.count == 0)
-        diagnostics_add(&source->report->diagnostics, DIAG_OPTION_IGNORED, 0, "--%s is ignored, as %s", option, reason);
+        diagnostics_add(&source->report->diagnostics, DIAG_OPTION_IGNORED, 0,
+                        "--%s is ignored, as %s", option, reason);
 }
 
 static void warn_of_options(struct source *source, const struct head *head)
@@ -55,13 +61,16 @@ static void warn_of_options(struct source *source, const struct head *head)
     if (is_finished && converts && !source->repairs)
         diagnostics_add(&source->report->diagnostics, DIAG_ALREADY_FXT, 0,
                         "the input is a finished FXT file already, and was copied %s",
-                        load_le64(head->bytes) == FXT_MAGIC ? "unchanged" : "with the magic number that it lacked");
+                        load_le64(head->bytes) == FXT_MAGIC
+                            ? "unchanged"
+                            : "with the magic number that it lacked");
     warn_of_ignored(source, options->generation != NULL, "generation", "the input is FXT");
-    warn_of_ignored(source, options->wakeups, "wakeups", "the input is FXT, and keeps the records that it has");
+    warn_of_ignored(source, options->wakeups, "wakeups",
+                    "the input is FXT, and keeps the records that it has");
     warn_of_ignored(source, options->has_provider_id && (is_finished || !converts), "provider-id",
                     converts ? "a finished FXT file keeps its providers" : "no trace is written");
-    warn_of_ignored(source, options->ticks_per_second != 0 && is_finished && source->writes_trace, "ticks-per-second",
-                    "a finished FXT file keeps its rates");
+    warn_of_ignored(source, options->ticks_per_second != 0 && is_finished && source->writes_trace,
+                    "ticks-per-second", "a finished FXT file keeps its rates");
 }
 
 static void review(void *context, const struct fxt_record *record)
@@ -71,22 +80,29 @@ static void review(void *context, const struct fxt_record *record)
     source->next.put(source->next.context, record);
 }
 
-static enum ktrace2fxt_status open_fxt(struct source *source, const struct head *head, char error[MAX_MESSAGE])
+static enum ktrace2fxt_status open_fxt(struct source *source, const struct head *head,
+                                       char error[MAX_MESSAGE])
 {
     struct request *request = source->request;
     const struct options *options = &request->options;
     struct diagnostics *diagnostics = &source->report->diagnostics;
     const bool repairs_buffer = source->kind == INPUT_KERNEL_FXT && source->repairs;
-    uint64_t rate = source->writes_trace || options->merged.count > 0 ? 0 : options->ticks_per_second;
-    if (repairs_buffer && (rate = repair_find_rate(&request->heap, head->bytes, head->size, options, diagnostics)) == 0) {
-        snprintf(error, MAX_MESSAGE, "the buffer's tick rate is 0; give the clock's rate with --ticks-per-second");
+    uint64_t rate =
+        source->writes_trace || options->merged.count > 0 ? 0 : options->ticks_per_second;
+    if (repairs_buffer && (rate = repair_find_rate(&request->heap, head->bytes, head->size, options,
+                                                   diagnostics)) == 0) {
+        snprintf(error, MAX_MESSAGE,
+                 "the buffer's tick rate is 0; give the clock's rate with --ticks-per-second");
         return KTRACE2FXT_BAD_INPUT;
     }
     if (source->report->generation[0] == '\0')
         source->report->generation = source->kind == INPUT_FINISHED_FXT ? "fxt" : "fxt-kernel";
     warn_of_options(source, head);
-    const enum repair_task task = repairs_buffer ? REPAIR_BUFFER : source->repairs ? REPAIR_PROVIDER : REPAIR_NOTHING;
-    source->next = repair_start(&request->scratch, task, options->provider_id, source->next, &source->left_out, diagnostics);
+    const enum repair_task task = repairs_buffer    ? REPAIR_BUFFER
+                                  : source->repairs ? REPAIR_PROVIDER
+                                                    : REPAIR_NOTHING;
+    source->next = repair_start(&request->scratch, task, options->provider_id, source->next,
+                                &source->left_out, diagnostics);
     source->review = (struct fxt_review){
         .diagnostics = diagnostics,
         .tells_problems = source->repairs || !is_asked(source, QUESTION_NONE),
@@ -97,9 +113,11 @@ static enum ktrace2fxt_status open_fxt(struct source *source, const struct head 
     return KTRACE2FXT_OK;
 }
 
-enum ktrace2fxt_status source_open(struct source *source, const struct head *head, char error[MAX_MESSAGE])
+enum ktrace2fxt_status source_open(struct source *source, const struct head *head,
+                                   char error[MAX_MESSAGE])
 {
-    return source->kind == INPUT_KTRACE ? open_capture(source, head, error) : open_fxt(source, head, error);
+    return source->kind == INPUT_KTRACE ? open_capture(source, head, error)
+                                        : open_fxt(source, head, error);
 }
 
 void source_feed(struct source *source, const uint8_t *bytes, size_t size)
@@ -124,7 +142,8 @@ static void finish_fxt(struct source *source)
     const struct repair_counts *left_out = &source->left_out;
     fxt_reader_end(&source->reader);
     fxt_report_ending(&report->diagnostics, &source->reader,
-                      is_asked(source, QUESTION_NONE) || (source->kind == INPUT_KERNEL_FXT && source->repairs));
+                      is_asked(source, QUESTION_NONE) ||
+                          (source->kind == INPUT_KERNEL_FXT && source->repairs));
     source->next.finish(source->next.context);
     report->fxt_records.read += source->reader.records - left_out->padding_records;
     report->fxt_records.converted += source->reader.records - left_out->padding_records;
@@ -134,7 +153,9 @@ static void finish_fxt(struct source *source)
     report->bytes_skipped += source->reader.tail_bytes + left_out->padding_bytes;
     report->buffer_full |= diagnostics_have(&report->diagnostics, DIAG_BUFFER_FULL);
     if (report->ticks_per_second == 0)
-        report->ticks_per_second = decoder->given_rate != 0 ? decoder->given_rate : decoder->tables.current->ticks_per_second;
+        report->ticks_per_second = decoder->given_rate != 0
+                                       ? decoder->given_rate
+                                       : decoder->tables.current->ticks_per_second;
 }
 
 void source_finish(struct source *source)
@@ -146,7 +167,8 @@ void source_finish(struct source *source)
     }
     ktrace_reader_finish(&source->ktrace_reader);
     const struct import_summary summary = importer_finish(source->importer);
-    report->duration_ns = ticks_to_ns(summary.duration_ticks, source->ktrace_reader.kernel.ticks_per_second);
+    report->duration_ns =
+        ticks_to_ns(summary.duration_ticks, source->ktrace_reader.kernel.ticks_per_second);
     report->cpus = summary.cpus;
     report->bytes_skipped += source->ktrace_reader.recovery.bytes_skipped;
     report->buffer_full |= source->ktrace_reader.recovery.buffer_was_full;

@@ -31,7 +31,8 @@ struct source {
 
 // `head` is only looked at, so feed it too. On failure there is a message in `error`, and nothing
 // has been written.
-enum ktrace2fxt_status source_open(struct source *source, const struct head *head, char error[MAX_MESSAGE]);
+enum ktrace2fxt_status source_open(struct source *source, const struct head *head,
+                                   char error[MAX_MESSAGE]);
 void source_feed(struct source *source, const uint8_t *bytes, size_t size);
 
 // Hands over the last records, and adds the input's account to the report.

@@ -27,7 +27,7 @@ struct cut {
     struct timeline timeline;
     struct cut_plan plan;
     struct fxt_reader reader; // of the spool
-struct fxt_extent so_far;
+    struct fxt_extent so_far;
     struct fxt_draft draft;
     struct sorter *moved;
     bool *has_shown_thread; // by process
@@ -75,8 +75,10 @@ static void place_edges(struct cut *cut, uint64_t ticks_per_second)
         return;
     cut->edge_rate = ticks_per_second;
     cut->from_ticks = viewer_first_tick(selection->from_ns, ticks_per_second);
-    cut->to_ticks = selection->to_ns == UINT64_MAX ? UINT64_MAX
-                    : max_u64(viewer_first_tick(selection->to_ns + 1, ticks_per_second) - 1, cut->from_ticks);
+    cut->to_ticks = selection->to_ns == UINT64_MAX
+                        ? UINT64_MAX
+                        : max_u64(viewer_first_tick(selection->to_ns + 1, ticks_per_second) - 1,
+                                  cut->from_ticks);
 }
 
 static uint64_t clip_ticks(const struct cut *cut, uint64_t ticks)
@@ -97,7 +99,8 @@ static void move_draft(struct cut *cut, uint64_t order)
     fxt_draft_encode(&cut->draft);
     const size_t size = sizeof(struct moved_record) + cut->draft.size;
     struct moved_record *moved = sorter_add(cut->moved, size);
-    *moved = (struct moved_record){{order, size}, cut->draft.record.provider, cut->draft.record.ticks_per_second};
+    *moved = (struct moved_record){
+        {order, size}, cut->draft.record.provider, cut->draft.record.ticks_per_second};
     memcpy(moved + 1, cut->draft.bytes, cut->draft.size);
 }
 
@@ -106,7 +109,8 @@ static void write_moved(struct cut *cut)
     const struct fxt_tables *tables = &cut->reader.decoder.tables;
     uint64_t provider = tables->current->id;
     uint64_t rate = tables->current->ticks_per_second;
-    for (const struct moved_record *moved = sorter_next(cut->moved); moved != NULL; moved = sorter_next(cut->moved)) {
+    for (const struct moved_record *moved = sorter_next(cut->moved); moved != NULL;
+         moved = sorter_next(cut->moved)) {
         // The records before a file's first provider have no section to return to.
         if (moved->provider != provider && moved->provider != 0) {
             provider = moved->provider;
@@ -115,7 +119,8 @@ static void write_moved(struct cut *cut)
         }
         if (moved->ticks_per_second != rate)
             fxt_write_rate(cut->output, rate = moved->ticks_per_second);
-        copy_bytes(cut->output, (const uint8_t *)(moved + 1), (size_t)moved->header.size - sizeof *moved);
+        copy_bytes(cut->output, (const uint8_t *)(moved + 1),
+                   (size_t)moved->header.size - sizeof *moved);
     }
 }
 
@@ -173,14 +178,17 @@ static struct fxt_koids idle_thread_of(const struct timeline *timeline, uint16_t
 
 static void make_idle(struct cut *cut, bool is_incoming)
 {
-    fxt_draft_make_idle(&cut->draft, is_incoming, idle_thread_of(&cut->timeline, cut->draft.record.cpu));
+    fxt_draft_make_idle(&cut->draft, is_incoming,
+                        idle_thread_of(&cut->timeline, cut->draft.record.cpu));
 }
 
 // A thread that is left out becomes idle time. Switches stay in place, as they must be in order.
 static void cut_switch(struct cut *cut, const struct fxt_record *record, unsigned verdict)
 {
-    const bool hides_in = (verdict & CUT_KEEP_IN) == 0 && !timeline_is_idle(&cut->timeline, record, true);
-    const bool hides_out = (verdict & CUT_KEEP_OUT) == 0 && !timeline_is_idle(&cut->timeline, record, false);
+    const bool hides_in =
+        (verdict & CUT_KEEP_IN) == 0 && !timeline_is_idle(&cut->timeline, record, true);
+    const bool hides_out =
+        (verdict & CUT_KEEP_OUT) == 0 && !timeline_is_idle(&cut->timeline, record, false);
     struct fxt_record *change = fxt_draft_start(&cut->draft, record);
     change->ticks = clip_ticks(cut, record->ticks);
     change->state = change->ticks < record->ticks ? FXT_THREAD_RUNNING : record->state;
@@ -199,7 +207,8 @@ static void cut_switch(struct cut *cut, const struct fxt_record *record, unsigne
     change->thread = record->incoming;
     change->outgoing_priority = record->incoming_priority;
     change->state = FXT_THREAD_RUNNING;
-    fxt_draft_set_arg(&cut->draft, FXT_KEY_OUTGOING_WEIGHT, FXT_ARG_INT32, weight != NULL ? weight->value : 0);
+    fxt_draft_set_arg(&cut->draft, FXT_KEY_OUTGOING_WEIGHT, FXT_ARG_INT32,
+                      weight != NULL ? weight->value : 0);
     make_idle(cut, true);
     move_draft(cut, UINT64_MAX);
 }
@@ -209,10 +218,12 @@ static void cut_switch(struct cut *cut, const struct fxt_record *record, unsigne
 static bool keeps_timed(struct cut *cut, const struct fxt_record *record)
 {
     struct selection *selection = &cut->timeline.selection;
-    const struct fxt_text category = record->kind == FXT_KIND_WAKEUP ? fxt_text_of(FXT_CATEGORY_SCHED) : record->category;
-    const bool is_kept = selection_keeps_span(selection, record->ns, record->ns) &&
-                         selection_keeps_thread(task_table_thread(&selection->tasks, record->thread)) &&
-                         selection_keeps_category(selection, category);
+    const struct fxt_text category =
+        record->kind == FXT_KIND_WAKEUP ? fxt_text_of(FXT_CATEGORY_SCHED) : record->category;
+    const bool is_kept =
+        selection_keeps_span(selection, record->ns, record->ns) &&
+        selection_keeps_thread(task_table_thread(&selection->tasks, record->thread)) &&
+        selection_keeps_category(selection, category);
     selection->has_kept |= is_kept;
     return is_kept;
 }
@@ -255,8 +266,10 @@ static bool cut_record(struct cut *cut, const struct fxt_record *record)
 {
     const bool is_usable = fxt_record_is_usable(record);
     const bool is_stand_in = fxt_get(record->source_note, FXT_SOURCE_IS_STAND_IN) != 0;
-    const bool is_event = record->kind == FXT_KIND_EVENT && record->type != FXT_COUNTER && !is_stand_in;
-    if (!is_usable || !(is_event || record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH)) {
+    const bool is_event =
+        record->kind == FXT_KIND_EVENT && record->type != FXT_COUNTER && !is_stand_in;
+    if (!is_usable ||
+        !(is_event || record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH)) {
         const bool is_kept = keeps_alone(cut, record);
         if (is_kept && !is_stand_in)
             keep(cut, record);
@@ -278,13 +291,16 @@ static void put_again(void *context, const struct fxt_record *record)
     if (record->kind == FXT_KIND_PAYLOAD) {
         if (cut->keeps_payload)
             copy_record(cut->output, record);
-    } else if (record->kind == FXT_KIND_THREAD && fxt_record_is_usable(record) && record->size == sizeof cut->waiting[0]) {
+    } else if (record->kind == FXT_KIND_THREAD && fxt_record_is_usable(record) &&
+               record->size == sizeof cut->waiting[0]) {
         hold_thread(cut, record);
     } else {
         cut->keeps_payload = cut_record(cut, record);
         cut->counts->records += !cut->keeps_payload;
         // Of an end or a switch outside the window, nothing but its effect is left.
-        const bool is_outside = record->ns > selection->to_ns || (fxt_record_is_scheduling(record) && record->ns < selection->from_ns);
+        const bool is_outside =
+            record->ns > selection->to_ns ||
+            (fxt_record_is_scheduling(record) && record->ns < selection->from_ns);
         if (record->source_note != 0 && (!cut->keeps_payload || is_outside))
             cut->counts->by_source[fxt_get(record->source_note, FXT_SOURCE_KIND)]++;
     }
@@ -296,7 +312,8 @@ static void put(void *context, const struct fxt_record *record)
     uint8_t note[FXT_WORD];
     store_le64(note, record->source_note);
     cut->reader.reads_source_notes |= record->source_note != 0;
-if (record->source_note != 0) spool_add(&cut->spool, note, sizeof note);
+    if (record->source_note != 0)
+        spool_add(&cut->spool, note, sizeof note);
     struct fxt_record spooled = *record;
     spooled.offset = cut->spool.size;
     timeline_add(&cut->timeline, &spooled);
@@ -310,8 +327,9 @@ static void choose_names(struct cut *cut)
     struct task_table *tasks = &timeline->selection.tasks;
     cut->has_shown_thread = heap_alloc(timeline->heap, tasks->processes.count, sizeof(bool));
     for (size_t i = 0; i < tasks->processes.count; i++)
-        cut->has_shown_thread[i] = ((const struct trace_process *)tasks->processes.items[i])->is_chosen &&
-                                   timeline->selection.options->threads.count == 0;
+        cut->has_shown_thread[i] =
+            ((const struct trace_process *)tasks->processes.items[i])->is_chosen &&
+            timeline->selection.options->threads.count == 0;
     for (size_t i = 0; i < tasks->threads.count; i++) {
         const struct trace_thread *thread = timeline->tracks[i].thread;
         cut->plan.is_shown[i] |= selection_keeps_thread(thread) || timeline->tracks[i].is_idle;
@@ -323,7 +341,8 @@ static void finish(void *context)
 {
     struct cut *cut = context;
     timeline_finish(&cut->timeline);
-    cut_plan_make(&cut->plan, &cut->timeline, sorter_new(cut->scratch, CUT_PLAN_ITEM, SORTER_BUDGET));
+    cut_plan_make(&cut->plan, &cut->timeline,
+                  sorter_new(cut->scratch, CUT_PLAN_ITEM, SORTER_BUDGET));
     choose_names(cut);
     spool_read(&cut->spool, fxt_reader_take, &cut->reader);
     fxt_reader_end(&cut->reader);
@@ -331,11 +350,13 @@ static void finish(void *context)
     selection_report_misses(&cut->timeline.selection, cut->timeline.extent, cut->diagnostics);
     const struct diagnostic *too_deep = &cut->faults.of_kind[DIAG_DEPTH_LIMIT];
     if (too_deep->warning.count > 0)
-        diagnostics_add(cut->diagnostics, DIAG_DEPTH_LIMIT, too_deep->offsets[0], "%s", too_deep->message);
+        diagnostics_add(cut->diagnostics, DIAG_DEPTH_LIMIT, too_deep->offsets[0], "%s",
+                        too_deep->message);
 }
 
-struct fxt_sink cut_start(struct scratch *scratch, const struct options *options, const struct fxt_extent *extent,
-                          struct fxt_output *output, struct cut_counts *counts, struct diagnostics *diagnostics)
+struct fxt_sink cut_start(struct scratch *scratch, const struct options *options,
+                          const struct fxt_extent *extent, struct fxt_output *output,
+                          struct cut_counts *counts, struct diagnostics *diagnostics)
 {
     struct cut *cut = heap_alloc(scratch->heap, 1, sizeof *cut);
     cut->scratch = cut->spool.scratch = scratch;
@@ -345,6 +366,6 @@ struct fxt_sink cut_start(struct scratch *scratch, const struct options *options
     cut->moved = sorter_new(scratch, 0, SORTER_BUDGET);
     timeline_init(&cut->timeline, scratch, SORTER_BUDGET, options, extent, &cut->faults);
     fxt_reader_init(&cut->reader, scratch->heap, (struct fxt_sink){put_again, NULL, cut});
-    
+
     return (struct fxt_sink){put, finish, cut};
 }

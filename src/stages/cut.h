@@ -19,7 +19,8 @@ struct cut_counts {
 };
 
 // `extent` is complete when the sink is finished. The output has its magic record already.
-struct fxt_sink cut_start(struct scratch *scratch, const struct options *options, const struct fxt_extent *extent,
-                          struct fxt_output *output, struct cut_counts *counts, struct diagnostics *diagnostics);
+struct fxt_sink cut_start(struct scratch *scratch, const struct options *options,
+                          const struct fxt_extent *extent, struct fxt_output *output,
+                          struct cut_counts *counts, struct diagnostics *diagnostics);
 
 #endif

@@ -11,13 +11,16 @@ static void decide(struct cut_plan *plan, uint32_t word, unsigned verdict)
 {
     _Static_assert(sizeof(struct planned) == CUT_PLAN_ITEM, "the size that the header gives");
     if (word != NO_RECORD)
-        *(struct planned *)sorter_add(plan->verdicts, CUT_PLAN_ITEM) = (struct planned){word, verdict};
+        *(struct planned *)sorter_add(plan->verdicts, CUT_PLAN_ITEM) =
+            (struct planned){word, verdict};
 }
 
 // Left open, it would last only until the cut's last event.
 static unsigned end_if(const struct cut_plan *plan, bool never_ends)
 {
-    return never_ends && plan->timeline->selection.to_ns < plan->timeline->extent->last_ns ? CUT_ADD_END : 0;
+    return never_ends && plan->timeline->selection.to_ns < plan->timeline->extent->last_ns
+               ? CUT_ADD_END
+               : 0;
 }
 
 static void on_slice(void *context, const struct replay_slice *slice)
@@ -53,16 +56,19 @@ static void on_lone_end(void *context, const struct timeline_event *event)
 
 void cut_plan_make(struct cut_plan *plan, struct timeline *timeline, struct sorter *verdicts)
 {
-    *plan = (struct cut_plan){timeline, verdicts, NULL,
-                              heap_alloc(timeline->heap, timeline->selection.tasks.threads.count, sizeof(bool))};
-    replay_timeline(timeline, &(struct replay_observer){plan, on_slice, on_run, on_arrow, on_lone_end, NULL});
+    *plan = (struct cut_plan){
+        timeline, verdicts, NULL,
+        heap_alloc(timeline->heap, timeline->selection.tasks.threads.count, sizeof(bool))};
+    replay_timeline(timeline,
+                    &(struct replay_observer){plan, on_slice, on_run, on_arrow, on_lone_end, NULL});
     plan->next = sorter_next(verdicts);
 }
 
 unsigned cut_plan_verdict(struct cut_plan *plan, uint64_t offset)
 {
     unsigned verdict = 0;
-    for (; plan->next != NULL && plan->next->word * FXT_WORD <= offset; plan->next = sorter_next(plan->verdicts))
+    for (; plan->next != NULL && plan->next->word * FXT_WORD <= offset;
+         plan->next = sorter_next(plan->verdicts))
         verdict |= (unsigned)plan->next->verdict;
     return verdict;
 }

@@ -14,14 +14,14 @@ struct merge {
     struct heap *heap;
     struct fxt_sink next;
     struct diagnostics *diagnostics;
-    size_t input;             // from 1
-    size_t scheduling_input;  // 0 while none has had a switch
+    size_t input;            // from 1
+    size_t scheduling_input; // 0 while none has had a switch
     const char *scheduling_name;
-    struct map providers;     // by the id in their input
-    struct map merged_ids;    // those that are taken
+    struct map providers;  // by the id in their input
+    struct map merged_ids; // those that are taken
     uint32_t spare_id;
-    uint32_t provider;        // of the records that are being written
-    bool has_provider;        // in this input, so far
+    uint32_t provider; // of the records that are being written
+    bool has_provider; // in this input, so far
     uint64_t offset;
     uint64_t payload_left;
     struct fxt_extent extent; // of this input
@@ -63,7 +63,10 @@ static void pass_on(struct merge *merge, const struct fxt_record *record)
     merged.offset = merge->offset;
     merged.provider = merge->provider;
     merge->offset += record->size;
-    merge->payload_left = (record->kind == FXT_KIND_PAYLOAD ? merge->payload_left : fxt_record_words(record->header) * FXT_WORD) - record->size;
+    merge->payload_left =
+        (record->kind == FXT_KIND_PAYLOAD ? merge->payload_left
+                                          : fxt_record_words(record->header) * FXT_WORD) -
+        record->size;
     merge->next.put(merge->next.context, &merged);
 }
 
@@ -81,7 +84,8 @@ static void put_provider(struct merge *merge, const struct fxt_record *record)
 // The ids of the first input stay. Two inputs' ids then meet by a chance of one in 2^64.
 static void put_flow(struct merge *merge, const struct fxt_record *record)
 {
-    fxt_draft_start(&merge->draft, record)->extra ^= (merge->input - 1) * UINT64_C(0x9e3779b97f4a7c15);
+    fxt_draft_start(&merge->draft, record)->extra ^=
+        (merge->input - 1) * UINT64_C(0x9e3779b97f4a7c15);
     fxt_draft_encode(&merge->draft);
     pass_on(merge, &merge->draft.record);
 }
@@ -90,12 +94,14 @@ static bool keeps_scheduling(struct merge *merge, const struct fxt_record *recor
 {
     if (merge->scheduling_input == 0 && record->kind != FXT_KIND_WAKEUP) {
         merge->scheduling_input = merge->input;
-        merge->scheduling_name = merge->input == 1 ? "the first input" : merge->diagnostics->merged_input;
+        merge->scheduling_name =
+            merge->input == 1 ? "the first input" : merge->diagnostics->merged_input;
     }
     if (merge->scheduling_input == 0 || merge->scheduling_input == merge->input)
         return true;
     diagnostics_add(merge->diagnostics, DIAG_SCHEDULING_LEFT_OUT, record->offset,
-                    "its switches and wakeups were left out, and those of %s kept", merge->scheduling_name);
+                    "its switches and wakeups were left out, and those of %s kept",
+                    merge->scheduling_name);
     return false;
 }
 
@@ -104,13 +110,19 @@ static void put(void *context, const struct fxt_record *record)
     struct merge *merge = context;
     const bool is_usable = fxt_record_is_usable(record);
     fxt_extent_add(&merge->extent, record);
-    if (record->header == FXT_MAGIC || (fxt_record_is_scheduling(record) && !keeps_scheduling(merge, record)))
+    if (record->header == FXT_MAGIC ||
+        (fxt_record_is_scheduling(record) && !keeps_scheduling(merge, record)))
         return;
     if (!merge->has_provider && record->kind != FXT_KIND_PROVIDER_INFO)
-        put_provider(merge, &(struct fxt_record){.kind = FXT_KIND_PROVIDER_INFO, .name = fxt_text_of("merged"), .category = fxt_text_of("")});
-    if (is_usable && (record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION || record->kind == FXT_KIND_PROVIDER_EVENT))
+        put_provider(merge, &(struct fxt_record){.kind = FXT_KIND_PROVIDER_INFO,
+                                                 .name = fxt_text_of("merged"),
+                                                 .category = fxt_text_of("")});
+    if (is_usable &&
+        (record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION ||
+         record->kind == FXT_KIND_PROVIDER_EVENT))
         put_provider(merge, record);
-    else if (is_usable && record->kind == FXT_KIND_EVENT && record->type >= FXT_FLOW_BEGIN && merge->input > 1)
+    else if (is_usable && record->kind == FXT_KIND_EVENT && record->type >= FXT_FLOW_BEGIN &&
+             merge->input > 1)
         put_flow(merge, record);
     else
         pass_on(merge, record);
@@ -129,18 +141,26 @@ void merge_end_input(struct merge *merge)
     // A large record that was cut would swallow the next input.
     static const uint8_t zeros[4096];
     if (merge->payload_left > UINT32_MAX / 16)
-        heap_refuse(merge->heap, "an input ends more than 256 MiB before its last record does; cut that record off");
+        heap_refuse(
+            merge->heap,
+            "an input ends more than 256 MiB before its last record does; cut that record off");
     while (merge->payload_left > 0)
-        pass_on(merge, &(struct fxt_record){.kind = FXT_KIND_PAYLOAD, .bytes = zeros, .size = (size_t)min_u64(merge->payload_left, sizeof zeros)});
+        pass_on(merge,
+                &(struct fxt_record){.kind = FXT_KIND_PAYLOAD,
+                                     .bytes = zeros,
+                                     .size = (size_t)min_u64(merge->payload_left, sizeof zeros)});
 
     const struct fxt_extent *own = &merge->extent;
     struct fxt_extent *earlier = &merge->earlier;
-    const bool both_have_times = own->first_ns <= own->last_ns && earlier->first_ns <= earlier->last_ns;
+    const bool both_have_times =
+        own->first_ns <= own->last_ns && earlier->first_ns <= earlier->last_ns;
     if (both_have_times && (own->first_ns > earlier->last_ns || own->last_ns < earlier->first_ns))
         diagnostics_add(merge->diagnostics, DIAG_TIMES_APART, 0,
-                        "its times, %s to %s, lie outside those before it, %s to %s; it may be from another boot",
+                        "its times, %s to %s, lie outside those before it, %s to %s; it may be "
+                        "from another boot",
                         format_trace_time(own->first_ns).text, format_trace_time(own->last_ns).text,
-                        format_trace_time(earlier->first_ns).text, format_trace_time(earlier->last_ns).text);
+                        format_trace_time(earlier->first_ns).text,
+                        format_trace_time(earlier->last_ns).text);
     earlier->first_ns = min_u64(earlier->first_ns, own->first_ns);
     earlier->last_ns = max_u64(earlier->last_ns, own->last_ns);
 }

@@ -3,8 +3,6 @@
 #include "fxt/names.h"
 #include "timeline/timeline_event.h"
 
-
-
 // The first row that fits counts. A NULL name fits any.
 static const struct {
     const char *category;
@@ -13,19 +11,19 @@ static const struct {
     const char *detail_arg;
 } roles[] = {
     {FXT_CATEGORY_SYSCALL, NULL, ROLE_SYSCALL, NULL},
-{FXT_CATEGORY_IRQ, FXT_NAME_PAGE_FAULT, ROLE_PAGE_FAULT, NULL},
-{FXT_CATEGORY_VM, FXT_NAME_PAGE_FAULT, ROLE_PAGE_FAULT, NULL},
-{FXT_CATEGORY_IRQ, FXT_NAME_ACCESS_FAULT, ROLE_OTHER, NULL},
-{FXT_CATEGORY_IRQ, NULL, ROLE_INTERRUPT, NULL},
-{FXT_CATEGORY_CHANNEL, FXT_NAME_WRITE, ROLE_CHANNEL_WRITE, FXT_KEY_NUM_BYTES},
-{FXT_CATEGORY_CHANNEL, FXT_NAME_READ, ROLE_CHANNEL_READ, NULL},
-{FXT_CATEGORY_SCHED, FXT_NAME_WAKE, ROLE_WAKE, NULL},
-{FXT_CATEGORY_SCHED, FXT_NAME_WOKEN, ROLE_WOKEN, NULL},
-{FXT_CATEGORY_SCHED, FXT_NAME_FUTEX_WAIT, ROLE_FUTEX_WAIT, FXT_KEY_FUTEX_ID},
-{FXT_CATEGORY_SCHED, FXT_NAME_MUTEX_BLOCK, ROLE_MUTEX_WAIT, FXT_KEY_MUTEX_ID},
-{FXT_CATEGORY_MARKER, FXT_NAME_BUFFER_FULL, ROLE_LOSS, NULL},
-{FXT_CATEGORY_MARKER, FXT_NAME_PAUSED, ROLE_LOSS, NULL},
-{FXT_CATEGORY_MARKER, FXT_NAME_DAMAGED, ROLE_LOSS, NULL},
+    {FXT_CATEGORY_IRQ, FXT_NAME_PAGE_FAULT, ROLE_PAGE_FAULT, NULL},
+    {FXT_CATEGORY_VM, FXT_NAME_PAGE_FAULT, ROLE_PAGE_FAULT, NULL},
+    {FXT_CATEGORY_IRQ, FXT_NAME_ACCESS_FAULT, ROLE_OTHER, NULL},
+    {FXT_CATEGORY_IRQ, NULL, ROLE_INTERRUPT, NULL},
+    {FXT_CATEGORY_CHANNEL, FXT_NAME_WRITE, ROLE_CHANNEL_WRITE, FXT_KEY_NUM_BYTES},
+    {FXT_CATEGORY_CHANNEL, FXT_NAME_READ, ROLE_CHANNEL_READ, NULL},
+    {FXT_CATEGORY_SCHED, FXT_NAME_WAKE, ROLE_WAKE, NULL},
+    {FXT_CATEGORY_SCHED, FXT_NAME_WOKEN, ROLE_WOKEN, NULL},
+    {FXT_CATEGORY_SCHED, FXT_NAME_FUTEX_WAIT, ROLE_FUTEX_WAIT, FXT_KEY_FUTEX_ID},
+    {FXT_CATEGORY_SCHED, FXT_NAME_MUTEX_BLOCK, ROLE_MUTEX_WAIT, FXT_KEY_MUTEX_ID},
+    {FXT_CATEGORY_MARKER, FXT_NAME_BUFFER_FULL, ROLE_LOSS, NULL},
+    {FXT_CATEGORY_MARKER, FXT_NAME_PAUSED, ROLE_LOSS, NULL},
+    {FXT_CATEGORY_MARKER, FXT_NAME_DAMAGED, ROLE_LOSS, NULL},
 };
 
 static const struct {
@@ -56,28 +54,30 @@ static void assign_role(struct event_label *label)
 }
 
 static struct event_label *find_by_text(struct event_labels *labels, struct fxt_text category_text,
-                                  struct fxt_text name_text)
+                                        struct fxt_text name_text)
 {
     struct task_table *tasks = &labels->selection->tasks;
-const struct interned *category = task_table_name(tasks, category_text);
-const struct interned *name = task_table_name(tasks, name_text);
-const uint64_t key = join_words(category->number, name->number);
-struct event_label *label = map_get(&labels->by_names, key);
+    const struct interned *category = task_table_name(tasks, category_text);
+    const struct interned *name = task_table_name(tasks, name_text);
+    const uint64_t key = join_words(category->number, name->number);
+    struct event_label *label = map_get(&labels->by_names, key);
     if (label == NULL) {
         const uint32_t index = (uint32_t)labels->all.count;
-if (index >> EVENT_LABEL_BITS != 0)
-heap_refuse(tasks->heap, "the trace has more than 1,048,576 different event names");
+        if (index >> EVENT_LABEL_BITS != 0)
+            heap_refuse(tasks->heap, "the trace has more than 1,048,576 different event names");
         label = list_add_new(&labels->all, tasks->heap, sizeof *label);
         *label = (struct event_label){.category = category, .name = name, .index = index};
         assign_role(label);
-// A part of a trace must still say that data was lost.
-label->is_kept = label->role == ROLE_LOSS || selection_keeps_category(labels->selection, category_text);
+        // A part of a trace must still say that data was lost.
+        label->is_kept =
+            label->role == ROLE_LOSS || selection_keeps_category(labels->selection, category_text);
         map_put(&labels->by_names, key, label);
     }
     return label;
 }
 
-struct event_label *event_labels_find(struct event_labels *labels, struct fxt_text category, struct fxt_text name)
+struct event_label *event_labels_find(struct event_labels *labels, struct fxt_text category,
+                                      struct fxt_text name)
 {
     if (category.serial == 0 || name.serial == 0)
         return find_by_text(labels, category, name);
@@ -96,8 +96,9 @@ unsigned event_marks_of(const struct fxt_record *record)
     for (size_t i = 0; i < record->arg_count; i++) {
         const struct fxt_decoded_arg *arg = &record->args[i];
         if (arg->type == FXT_ARG_STRING && fxt_text_is(arg->name, FXT_KEY_REASON))
-            marks |= (fxt_text_is(arg->text, FXT_KEY_FOR_MUTEX) ? (unsigned)MARK_FOR_MUTEX : 0) |
-                     (fxt_text_is(arg->text, FXT_KEY_FOR_READ_LOCK) ? (unsigned)MARK_FOR_READ_LOCK : 0);
+            marks |=
+                (fxt_text_is(arg->text, FXT_KEY_FOR_MUTEX) ? (unsigned)MARK_FOR_MUTEX : 0) |
+                (fxt_text_is(arg->text, FXT_KEY_FOR_READ_LOCK) ? (unsigned)MARK_FOR_READ_LOCK : 0);
         if (arg->type != FXT_ARG_BOOL || arg->value == 0)
             continue;
         for (size_t j = 0; j < COUNT_OF(mark_names); j++) {

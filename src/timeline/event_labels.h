@@ -1,8 +1,7 @@
 // A label is a category and a name, kept once and numbered, with what the pair means to the
-// statistics. 
+// statistics.
 #ifndef TIMELINE_EVENT_LABELS_H
 #define TIMELINE_EVENT_LABELS_H
-
 
 #include "timeline/selection.h"
 
@@ -25,8 +24,8 @@ struct event_label {
     const struct interned *name;
     uint32_t index;
     enum role role;
-    bool is_kept; // by --groups
-const char *detail_arg; // the argument that the statistics need, or NULL
+    bool is_kept;           // by --groups
+    const char *detail_arg; // the argument that the statistics need, or NULL
 };
 
 enum {
@@ -46,7 +45,8 @@ struct event_labels {
 void event_labels_init(struct event_labels *labels, struct selection *selection);
 
 // Adds the label if it is new.
-struct event_label *event_labels_find(struct event_labels *labels, struct fxt_text category, struct fxt_text name);
+struct event_label *event_labels_find(struct event_labels *labels, struct fxt_text category,
+                                      struct fxt_text name);
 
 // The record's arguments as a set of enum mark.
 unsigned event_marks_of(const struct fxt_record *record);

@@ -34,13 +34,16 @@ void selection_place_window(struct selection *selection, const struct fxt_extent
     const uint64_t to_ns = to->is_given ? to->ns + (to->is_absolute ? 0 : first) : UINT64_MAX;
     selection->from_ns = on_tick(from_ns, extent->ticks_per_second);
     selection->to_ns = to->is_given ? on_tick(to_ns, extent->ticks_per_second) : UINT64_MAX;
-    selection->duration_ns = subtract_saturating(min_u64(to_ns, extent->last_ns), max_u64(from_ns, first));
+    selection->duration_ns =
+        subtract_saturating(min_u64(to_ns, extent->last_ns), max_u64(from_ns, first));
 }
 
 static const char *without_prefix(const char *category)
 {
     const size_t length = strlen(FXT_KERNEL_PREFIX);
-    return strncmp(category, FXT_KERNEL_PREFIX, length) == 0 && category[length] != '\0' ? category + length : category;
+    return strncmp(category, FXT_KERNEL_PREFIX, length) == 0 && category[length] != '\0'
+               ? category + length
+               : category;
 }
 
 static bool is_group(const char *word, const struct interned *category)
@@ -117,7 +120,8 @@ void selection_report_misses(const struct selection *selection, const struct fxt
     word = lists_threads ? find_unmatched(&tasks->thread_choice) : word;
     for (size_t i = 0; i < options->groups.count && word == NULL; i++)
         word = is_real_group(selection, options->groups.words[i]) ? NULL : options->groups.words[i];
-    const bool misses_trace = selection->from_ns > extent->last_ns || selection->to_ns < extent->first_ns;
+    const bool misses_trace =
+        selection->from_ns > extent->last_ns || selection->to_ns < extent->first_ns;
     if (!options_have_filter(options) || (word == NULL && selection->has_kept && !misses_trace))
         return;
 
@@ -135,9 +139,10 @@ void selection_report_misses(const struct selection *selection, const struct fxt
     if (word != NULL)
         snprintf(subject, sizeof subject, "the filter's '%.60s'", word);
     diagnostics_add(diagnostics, DIAG_FILTER_MATCHED_NOTHING, 0,
-                    "%s matches nothing; the trace lasts %s from %s; its groups: %s; its %s: %s", subject,
-                    format_precise_time(fxt_extent_duration(extent)).text,
+                    "%s matches nothing; the trace lasts %s from %s; its groups: %s; its %s: %s",
+                    subject, format_precise_time(fxt_extent_duration(extent)).text,
                     format_trace_time(min_u64(extent->first_ns, extent->last_ns)).text,
-                    groups.text[0] != '\0' ? groups.text : "none", lists_threads ? "threads" : "processes",
+                    groups.text[0] != '\0' ? groups.text : "none",
+                    lists_threads ? "threads" : "processes",
                     names.text[0] != '\0' ? names.text : "none named");
 }

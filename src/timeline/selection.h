@@ -30,7 +30,8 @@ static inline bool selection_keeps_thread(const struct trace_thread *thread)
 }
 
 // A span that only touches the window is outside it, unless it is an instant.
-static inline bool selection_keeps_span(const struct selection *selection, uint64_t start, uint64_t end)
+static inline bool selection_keeps_span(const struct selection *selection, uint64_t start,
+                                        uint64_t end)
 {
     if (start >= end)
         return start >= selection->from_ns && start <= selection->to_ns;

@@ -70,7 +70,8 @@ struct trace_process *task_table_process(struct task_table *tasks, uint64_t pid)
     if (process == NULL) {
         const uint32_t index = (uint32_t)tasks->processes.count;
         process = list_add_new(&tasks->processes, tasks->heap, sizeof *process);
-        *process = (struct trace_process){pid, index, tasks->no_name, chooses_id(&tasks->process_choice, pid)};
+        *process = (struct trace_process){pid, index, tasks->no_name,
+                                          chooses_id(&tasks->process_choice, pid)};
         map_put(&tasks->processes_by_pid, pid, process);
     }
     return process;
@@ -80,8 +81,8 @@ struct trace_thread *task_table_add_thread(struct task_table *tasks, struct fxt_
 {
     const uint32_t index = (uint32_t)tasks->threads.count;
     struct trace_thread *thread = list_add_new(&tasks->threads, tasks->heap, sizeof *thread);
-    *thread = (struct trace_thread){koids.tid, index, task_table_process(tasks, koids.pid), tasks->no_name,
-                                    chooses_id(&tasks->thread_choice, koids.tid)};
+    *thread = (struct trace_thread){koids.tid, index, task_table_process(tasks, koids.pid),
+                                    tasks->no_name, chooses_id(&tasks->thread_choice, koids.tid)};
     return thread;
 }
 
@@ -100,7 +101,8 @@ void task_table_name_process(struct task_table *tasks, uint64_t pid, struct fxt_
     process->is_chosen |= chooses(&tasks->process_choice, name);
 }
 
-void task_table_name_thread(struct task_table *tasks, struct trace_thread *thread, struct fxt_text name)
+void task_table_name_thread(struct task_table *tasks, struct trace_thread *thread,
+                            struct fxt_text name)
 {
     thread->name = task_table_name(tasks, name);
     thread->is_chosen |= chooses(&tasks->thread_choice, name);

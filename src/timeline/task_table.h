@@ -60,6 +60,7 @@ struct trace_thread *task_table_thread(struct task_table *tasks, struct fxt_koid
 struct trace_thread *task_table_add_thread(struct task_table *tasks, struct fxt_koids koids);
 
 void task_table_name_process(struct task_table *tasks, uint64_t pid, struct fxt_text name);
-void task_table_name_thread(struct task_table *tasks, struct trace_thread *thread, struct fxt_text name);
+void task_table_name_thread(struct task_table *tasks, struct trace_thread *thread,
+                            struct fxt_text name);
 
 #endif

@@ -174,10 +174,10 @@ static struct timeline_cpu *find_cpu(struct timeline *timeline, uint16_t number)
 bool timeline_is_idle(struct timeline *timeline, const struct fxt_record *record, bool is_incoming)
 {
     if (record->kind != FXT_KIND_LEGACY_SWITCH) {
-const struct fxt_decoded_arg *weight = fxt_switch_weight(record, is_incoming);
-return weight != NULL && weight->value == FXT_IDLE_WEIGHT;
-}
-if ((is_incoming ? record->incoming_priority : record->outgoing_priority) != 0)
+        const struct fxt_decoded_arg *weight = fxt_switch_weight(record, is_incoming);
+        return weight != NULL && weight->value == FXT_IDLE_WEIGHT;
+    }
+    if ((is_incoming ? record->incoming_priority : record->outgoing_priority) != 0)
         return false;
     const struct timeline_track *track =
         find_track(timeline, is_incoming ? record->incoming : record->thread);

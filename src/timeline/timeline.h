@@ -15,7 +15,7 @@ struct timeline_track {
     bool is_active;        // it has a slice or a scheduling record
     bool has_process;      // an event or its object record has said which
     bool is_split;
-bool is_idle; // in some switch
+    bool is_idle; // in some switch
 };
 
 struct timeline_cpu {
@@ -66,7 +66,8 @@ static inline const struct event_label *timeline_label(const struct timeline *ti
 }
 
 // Whether --process and --thread keep an event with this label. They hide no loss.
-static inline bool timeline_chooses(const struct trace_thread *thread, const struct event_label *label)
+static inline bool timeline_chooses(const struct trace_thread *thread,
+                                    const struct event_label *label)
 {
     return selection_keeps_thread(thread) || label->role == ROLE_LOSS;
 }

@@ -101,7 +101,7 @@ static void finds_damaged_framing(void **state)
 
     instant(&file, 10, FX_A);
     FX_RAW(&file, 0, 1);
-expect_only(&file, "zero-size-record", file.size - 16);
+    expect_only(&file, "zero-size-record", file.size - 16);
 
     instant(&file, 10, FX_A);
     expect_only(&file, "bad-record", fx_rate(&file, 0));
@@ -147,8 +147,8 @@ static void pairs_slices_past_the_depth_limit(void **state)
     }
     struct inspection *check = inspect_file(QUESTION_CHECK, &file, NULL);
     assert_int_equal(inspection_warning(check, "slice-too-deep")->count, 1000 - 254);
-assert_int_equal(inspection_warning(check, "depth-limit")->count, 1000 - 512);
-assert_null(ktrace2fxt_warning(check->inspector, 2));
+    assert_int_equal(inspection_warning(check, "depth-limit")->count, 1000 - 512);
+    assert_null(ktrace2fxt_warning(check->inspector, 2));
     inspection_free(check);
     fx_free(&file);
 }

@@ -199,7 +199,7 @@ static void stops_at_the_first_failed_write(void **state)
     struct fxt_file file = fx_load("testdata/good-full-1mb.ktrace");
     size_t writes = 0;
     struct ktrace2fxt *inspector = ktrace2fxt_new(refuse_text, &writes);
-pipeline_ask(inspector, (struct question){.kind = QUESTION_DUMP});
+    pipeline_ask(inspector, (struct question){.kind = QUESTION_DUMP});
     assert_int_equal(ktrace2fxt_feed(inspector, file.bytes, file.size), KTRACE2FXT_WRITE_FAILED);
     assert_int_equal(ktrace2fxt_finish(inspector), KTRACE2FXT_WRITE_FAILED);
     assert_int_equal(writes, 1);
@@ -212,7 +212,7 @@ static void refuses_bad_options_and_calls_out_of_order(void **state)
     (void)state;
     size_t writes = 0;
     struct ktrace2fxt *inspector = ktrace2fxt_new(refuse_text, &writes);
-pipeline_ask(inspector, (struct question){.kind = QUESTION_STATS});
+    pipeline_ask(inspector, (struct question){.kind = QUESTION_STATS});
     assert_int_equal(ktrace2fxt_set(inspector, "generation", "1999"), KTRACE2FXT_BAD_OPTION);
     assert_non_null(strstr(ktrace2fxt_error(inspector), "2019"));
     assert_int_equal(ktrace2fxt_set(inspector, "from", "soon"), KTRACE2FXT_BAD_OPTION);

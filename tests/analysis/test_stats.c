@@ -115,17 +115,18 @@ static void keeps_only_the_chosen_groups_and_processes(void **state)
     fx_free(&file);
 }
 
-#define HAS "the trace lasts 0.001 ms from @0.000001000s; its groups: syscall, sched, irq, channel; its "
+#define HAS                                                                                        \
+    "the trace lasts 0.001 ms from @0.000001000s; its groups: syscall, sched, irq, channel; its "
 
 static void says_what_the_trace_has_when_a_filter_misses(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
         {"process=r", "the filter's 'r' matches nothing; " HAS "processes: p, q, kernel"},
-{"process=p thread=b", "the filter matches nothing; " HAS "threads: a, c"},
-{"groups=sched,vn", "the filter's 'vn' matches nothing; " HAS "processes: p, q, kernel"},
-{"from=2ms", "the filter matches nothing; " HAS "processes: p, q, kernel"},
-};
+        {"process=p thread=b", "the filter matches nothing; " HAS "threads: a, c"},
+        {"groups=sched,vn", "the filter's 'vn' matches nothing; " HAS "processes: p, q, kernel"},
+        {"from=2ms", "the filter matches nothing; " HAS "processes: p, q, kernel"},
+    };
     struct fxt_file file = two_threads();
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
         struct inspection *stats = inspect_file(QUESTION_STATS, &file, cases[i][0]);

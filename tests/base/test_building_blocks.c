@@ -4,8 +4,8 @@
 #include "base/options.h"
 #include "base/stream.h"
 #include "base/utf8.h"
-#include "timeline/selection.h"
 #include "support/story.h"
+#include "timeline/selection.h"
 
 #include <string.h>
 
@@ -179,8 +179,8 @@ TEST(bad_values_change_nothing)
 
 static bool keeps_process(struct selection *selection, uint64_t pid, const char *name)
 {
-task_table_name_process(&selection->tasks, pid, fxt_text_of(name));
-return task_table_process(&selection->tasks, pid)->is_chosen;
+    task_table_name_process(&selection->tasks, pid, fxt_text_of(name));
+    return task_table_process(&selection->tasks, pid)->is_chosen;
 }
 
 TEST(groups_and_processes_match_whole_words)
@@ -190,16 +190,16 @@ TEST(groups_and_processes_match_whole_words)
     options_init(&options);
     assert_true(set(&options, &heap, "groups", "sched,kernel:irq"));
     assert_true(set(&options, &heap, "process", "devmgr"));
-assert_true(set(&options, &heap, "process", "1200"));
-struct selection selection;
-selection_init(&selection, &heap, &options);
-assert_true(selection_keeps_category(&selection, fxt_text_of("kernel:sched")));
-assert_true(selection_keeps_category(&selection, fxt_text_of("irq")));
-assert_false(selection_keeps_category(&selection, fxt_text_of("kernel:sche")));
-assert_true(keeps_process(&selection, 7, "devmgr"));
-assert_true(keeps_process(&selection, 1200, "q"));
-assert_false(keeps_process(&selection, 120, "dev"));
-heap_release(&heap);
+    assert_true(set(&options, &heap, "process", "1200"));
+    struct selection selection;
+    selection_init(&selection, &heap, &options);
+    assert_true(selection_keeps_category(&selection, fxt_text_of("kernel:sched")));
+    assert_true(selection_keeps_category(&selection, fxt_text_of("irq")));
+    assert_false(selection_keeps_category(&selection, fxt_text_of("kernel:sche")));
+    assert_true(keeps_process(&selection, 7, "devmgr"));
+    assert_true(keeps_process(&selection, 1200, "q"));
+    assert_false(keeps_process(&selection, 120, "dev"));
+    heap_release(&heap);
 }
 
 int main(void)

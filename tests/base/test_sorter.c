@@ -28,7 +28,8 @@ static void sort_and_check(size_t budget, bool has_one_size, uint64_t count)
     uint64_t key = 0;
     uint64_t number = 0;
     for (const struct item *item = sorter_next(sorter); item != NULL; item = sorter_next(sorter)) {
-        assert_true(taken++ == 0 || item->header.key > key || (item->header.key == key && item->number > number));
+        assert_true(taken++ == 0 || item->header.key > key ||
+                    (item->header.key == key && item->number > number));
         key = item->header.key;
         sum += number = item->number;
         for (size_t word = 0; sizeof *item + word * sizeof(uint64_t) < item->header.size; word++)

@@ -26,11 +26,11 @@ struct reading {
 
 static void remember(void *context, const struct fxt_record *record)
 {
-struct reading *reading = context;
-const uint64_t offset = record->offset;
-if (record->kind == FXT_KIND_PAYLOAD)
-return;
-reading->unknown_records += record->kind == FXT_KIND_UNKNOWN;
+    struct reading *reading = context;
+    const uint64_t offset = record->offset;
+    if (record->kind == FXT_KIND_PAYLOAD)
+        return;
+    reading->unknown_records += record->kind == FXT_KIND_UNKNOWN;
     reading->digest = reading->digest * 31 + offset + record->ticks + record->problem;
     reading->last_offset = offset;
     reading->last = *record;
@@ -51,7 +51,7 @@ static struct reading read_in_pieces(const struct fxt_file *file, size_t piece)
         fxt_reader_feed(&reader, file->bytes + at, min_size(piece, file->size - at));
     fxt_reader_end(&reader);
     reading.records = reader.records;
-    
+
     reading.ending = reader.ending;
     reading.ending_offset = reader.ending_offset;
     reading.table_bytes = reader.decoder.tables.bytes_used;
@@ -181,7 +181,7 @@ static void steps_over_unknown_records_and_arguments(void **state)
     assert_int_equal(reading.records, 6);
     assert_int_equal(reading.unknown_records, 5);
     assert_int_equal(reading.last.arg_count, 2);
-assert_int_equal(reading.last_arg.value, UINT64_MAX - 1);
+    assert_int_equal(reading.last_arg.value, UINT64_MAX - 1);
     assert_int_equal(reading.last.extra, 77);
     fx_free(&file);
 }
@@ -230,7 +230,7 @@ static void passes_a_huge_payload_in_pieces_of_any_size(void **state)
 
     file.size -= 8;
     assert_int_equal(read_all(&file).ending, FXT_ENDING_CUT_LARGE);
-assert_int_equal(read_all(&file).ending_offset, huge);
+    assert_int_equal(read_all(&file).ending_offset, huge);
     file.size += 8;
 
     for (uint64_t ticks = 0; ticks < 30000; ticks++)

@@ -243,7 +243,7 @@ static void insert_foreign_page(struct trial *trial)
     const size_t source = pick_place(trial, size + 32) + next_random(&trial->seed) % 4 * 8;
     const size_t at = pick_place(trial, size + 32) + next_random(&trial->seed) % 4 * 8;
     memcpy(trial->damaged.bytes + at, later.bytes + source, size);
-// At each edge a record can be half of each capture, and look whole.
+    // At each edge a record can be half of each capture, and look whole.
     story_free(judge(
         trial, (struct allowance){count_between(&trial->whole, at, at + size) + 2, 1, false}));
     kt_free(&later);
@@ -377,7 +377,8 @@ static void conclude(struct trial *trial, size_t records, const char *code, uint
     assert_non_null(story_warning(story, code));
     assert_int_equal(story_warning(story, code)->first_offset, offset);
     assert_null(story_warning(story, "stale-tail"));
-    assert_int_equal(story_figure(story, KTRACE2FXT_DURATION_NS), story_figure(trial->truth, KTRACE2FXT_DURATION_NS));
+    assert_int_equal(story_figure(story, KTRACE2FXT_DURATION_NS),
+                     story_figure(trial->truth, KTRACE2FXT_DURATION_NS));
     story_free(story);
     story_free(trial->truth);
     kt_free(&trial->whole);
@@ -387,7 +388,8 @@ TEST(a_write_does_not_stretch_across_64_kib_of_zeros)
 {
     struct trial trial = known_trial("good-known-workload.ktrace");
     memset(trial.damaged.bytes + 49152, 0, 65536);
-    const size_t first_lost = record_offset(&trial.whole, count_between(&trial.whole, 0, 49153) - 1);
+    const size_t first_lost =
+        record_offset(&trial.whole, count_between(&trial.whole, 0, 49153) - 1);
     conclude(&trial, count_between(&trial.whole, 49152, 49152 + 65536), "hole", first_lost);
 }
 
@@ -423,7 +425,8 @@ TEST(nobody_is_busy_in_a_long_hole)
     size_t hole = 0;
     for (uint64_t turn = 0; turn < 200; turn++) {
         const uint64_t start = (1000 + turn) * ms;
-        kt_switch(&capture, start, 0, turn % 2 == 0 ? THREAD_A : THREAD_B, KT_READY, turn % 2 == 0 ? THREAD_B : THREAD_A);
+        kt_switch(&capture, start, 0, turn % 2 == 0 ? THREAD_A : THREAD_B, KT_READY,
+                  turn % 2 == 0 ? THREAD_B : THREAD_A);
         if (turn > 1)
             kt_exit(&capture, start + 1000, 0, SYS_CHANNEL_READ);
         kt_enter(&capture, start + 2000, 0, SYS_CHANNEL_READ);
@@ -467,12 +470,12 @@ int main(void)
         cmocka_unit_test(a_doubled_chunk_is_damage_and_counts_once),
         cmocka_unit_test(a_missing_chunk_is_damage_where_the_switches_show_it),
         cmocka_unit_test(a_cpu_whose_clock_differs_loses_nothing),
-cmocka_unit_test(a_write_does_not_stretch_across_64_kib_of_zeros),
-cmocka_unit_test(a_time_that_is_887_ms_ahead_costs_its_record),
-cmocka_unit_test(a_page_of_ones_that_starts_inside_a_switch_invents_no_cpu),
-cmocka_unit_test(a_kib_that_is_missing_or_doubled_is_found),
-cmocka_unit_test(nobody_is_busy_in_a_long_hole),
-cmocka_unit_test(a_clock_that_jumps_in_mid_trace_costs_no_record),
+        cmocka_unit_test(a_write_does_not_stretch_across_64_kib_of_zeros),
+        cmocka_unit_test(a_time_that_is_887_ms_ahead_costs_its_record),
+        cmocka_unit_test(a_page_of_ones_that_starts_inside_a_switch_invents_no_cpu),
+        cmocka_unit_test(a_kib_that_is_missing_or_doubled_is_found),
+        cmocka_unit_test(nobody_is_busy_in_a_long_hole),
+        cmocka_unit_test(a_clock_that_jumps_in_mid_trace_costs_no_record),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

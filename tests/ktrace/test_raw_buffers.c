@@ -145,13 +145,15 @@ TEST(a_kernel_with_no_spare_bytes_fills_its_whole_buffer)
             assert_outcome(&dump, "buffer-full", MIB - room, false, capture.records + 12980);
         else
             kt_free(&dump);
-        assert_outcome(&capture, is_full ? "buffer-full" : NULL, MIB - room, false, capture.records + 12980);
+        assert_outcome(&capture, is_full ? "buffer-full" : NULL, MIB - room, false,
+                       capture.records + 12980);
     }
 }
 
 TEST(a_banner_before_a_capture_changes_only_offsets)
 {
-    static const char *const names[] = {"good-tiny.ktrace", "good-full-1mb.ktrace", "good-rawdump-stale-tail.ktrace"};
+    static const char *const names[] = {"good-tiny.ktrace", "good-full-1mb.ktrace",
+                                        "good-rawdump-stale-tail.ktrace"};
     static const char *const warnings[] = {NULL, "buffer-full", "stale-tail"};
     static const char banner[] = "$ cat /dev/misc/ktrace\r\n\0\xff$ ";
     for (size_t i = 0; i < LENGTH_OF(names); i++) {
@@ -235,8 +237,8 @@ int main(void)
         cmocka_unit_test(a_rewind_can_end_anywhere_in_an_old_record),
         cmocka_unit_test(a_full_buffer_is_known_however_it_was_cut_and_padded),
         cmocka_unit_test(a_kernel_with_no_spare_bytes_fills_its_whole_buffer),
-cmocka_unit_test(a_banner_before_a_capture_changes_only_offsets),
-cmocka_unit_test(a_cut_just_short_of_a_full_buffer_is_damage),
+        cmocka_unit_test(a_banner_before_a_capture_changes_only_offsets),
+        cmocka_unit_test(a_cut_just_short_of_a_full_buffer_is_damage),
         cmocka_unit_test(a_zeroed_page_costs_only_its_own_records),
         cmocka_unit_test(overwritten_records_cost_no_others),
     };

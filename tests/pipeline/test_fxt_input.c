@@ -231,7 +231,7 @@ TEST(a_finished_file_is_unchanged)
     for (uint64_t i = 1; i < large_words; i++)
         FX_RAW(&file, 0);
     fx_event(&file, FX_INSTANT, 100, FX_A, "app/tick", 0);
-    
+
     assert_unchanged(&file);
 
     // Its provider record need not come first.

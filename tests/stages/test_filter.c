@@ -205,7 +205,7 @@ TEST(a_filtered_trace_still_says_that_data_is_missing)
     struct capture in = scene();
     kt_live_names(&in);
     kt_probe(&in, 9000, THREAD_A, 0);
-kt_switch(&in, 9100, 0, THREAD_A, KT_BLOCKED, THREAD_IDLE);
+    kt_switch(&in, 9100, 0, THREAD_A, KT_BLOCKED, THREAD_IDLE);
     assert_told(&in, "groups=probe process=p", OUTLINE,
                 "1900 ktrace2fxt: tracing paused\n"
                 "9000 a: ktrace_ready\n");

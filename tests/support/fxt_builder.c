@@ -267,12 +267,14 @@ struct inspection *inspect_file(enum question_kind mode, const struct fxt_file *
     *inspection = (struct inspection){.status = KTRACE2FXT_OK};
     keep_text(inspection, "", 0);
     inspection->inspector = ktrace2fxt_new(keep_text, inspection);
-pipeline_ask(inspection->inspector, (struct question){.kind = mode, .as_json = strstr(words, "json") != NULL});
+    pipeline_ask(inspection->inspector,
+                 (struct question){.kind = mode, .as_json = strstr(words, "json") != NULL});
     for (char *word = strtok(words, " "); word != NULL; word = strtok(NULL, " ")) {
         char *equals = strchr(word, '=');
         if (equals != NULL) {
             *equals = '\0';
-            assert_int_equal(ktrace2fxt_set(inspection->inspector, word, equals + 1), KTRACE2FXT_OK);
+            assert_int_equal(ktrace2fxt_set(inspection->inspector, word, equals + 1),
+                             KTRACE2FXT_OK);
         }
     }
     inspection->status = ktrace2fxt_feed(inspection->inspector, file->bytes, file->size);

@@ -18,7 +18,7 @@ const char *own_check(const void *bytes, size_t size)
     static char problem[1024];
     problem[0] = '\0';
     struct ktrace2fxt *inspector = ktrace2fxt_new(discard, NULL);
-pipeline_ask(inspector, (struct question){.kind = QUESTION_CHECK});
+    pipeline_ask(inspector, (struct question){.kind = QUESTION_CHECK});
     if (inspector == NULL)
         abort();
     if (ktrace2fxt_feed(inspector, bytes, size) != KTRACE2FXT_OK ||

@@ -189,8 +189,9 @@ static void on_arrow(void *context, const struct arrow_end *from, const struct a
     (void)context, (void)from, (void)to;
 }
 
-static void on_event(void *context, const struct replay *replay, const struct timeline_event *event) {
-(void)replay;
+static void on_event(void *context, const struct replay *replay, const struct timeline_event *event)
+{
+    (void)replay;
     struct measurer *measurer = context;
     measurer->run->fingerprint += event->ns ^ event->type;
     gaps_add_event(&measurer->gaps, event);

@@ -175,7 +175,7 @@ static void describe(struct dump *dump, const struct fxt_record *record, struct 
 
 static void print_record(void *context, const struct fxt_record *record)
 {
-struct dump *dump = context;
+    struct dump *dump = context;
     if (record->kind == FXT_KIND_PAYLOAD)
         return;
     const bool is_event = record->kind == FXT_KIND_EVENT;
@@ -220,7 +220,8 @@ static void print_spooled(void *context)
     struct two_passes *passes = context;
     struct dump *dump = passes->dump;
     struct fxt_reader *reader = heap_alloc(passes->spool.scratch->heap, 1, sizeof *reader);
-    fxt_reader_init(reader, passes->spool.scratch->heap, (struct fxt_sink){print_record, NULL, dump});
+    fxt_reader_init(reader, passes->spool.scratch->heap,
+                    (struct fxt_sink){print_record, NULL, dump});
     reader->decoder.given_rate = dump->selection.options->ticks_per_second;
     dump->extent = *passes->extent;
     selection_place_window(&dump->selection, &dump->extent);
@@ -228,7 +229,8 @@ static void print_spooled(void *context)
     fxt_reader_end(reader);
 }
 
-struct fxt_sink dump_fxt_start(struct dump *dump, struct scratch *scratch, const struct fxt_extent *extent)
+struct fxt_sink dump_fxt_start(struct dump *dump, struct scratch *scratch,
+                               const struct fxt_extent *extent)
 {
     if (!options_have_filter(dump->selection.options))
         return (struct fxt_sink){print_record, NULL, dump};

@@ -7,7 +7,8 @@
 #include "fxt/decoder.h"
 
 // With a filter the lines come when the sink is finished, by when `extent` is complete.
-struct fxt_sink dump_fxt_start(struct dump *dump, struct scratch *scratch, const struct fxt_extent *extent);
+struct fxt_sink dump_fxt_start(struct dump *dump, struct scratch *scratch,
+                               const struct fxt_extent *extent);
 
 // The part of an event's line that follows the columns. Events that a ktrace file wraps use it too.
 void dump_fxt_event_fields(struct dump *dump, const struct fxt_record *event);

@@ -46,8 +46,9 @@ static void count_lock_wait(struct gatherer *gatherer, const struct replay_slice
 {
     struct timeline *timeline = gatherer->timeline;
     const bool is_futex = slice->label->role == ROLE_FUTEX_WAIT;
-    const struct trace_process *process = is_futex ? timeline->tracks[slice->start->track].thread->process
-                                             : task_table_process(&timeline->selection.tasks, 0);
+    const struct trace_process *process =
+        is_futex ? timeline->tracks[slice->start->track].thread->process
+                 : task_table_process(&timeline->selection.tasks, 0);
     const uint64_t key = join_words(is_futex ? process->index : UINT32_MAX, slice->detail);
     struct lock_stats *lock = map_get(&gatherer->locks, key);
     if (lock == NULL) {
@@ -72,7 +73,7 @@ static void count_by_label(struct gatherer *gatherer, const struct replay_slice 
     if (slice->label->role == ROLE_SYSCALL) {
         const size_t count = (size_t)row->slices.count;
         row->lengths = list_make_room(gatherer->heap, row->lengths, count, &row->lengths_capacity,
-                                 sizeof *row->lengths);
+                                      sizeof *row->lengths);
         row->lengths[count] = slice->length_ns;
     }
     row->label = slice->label;
@@ -90,11 +91,11 @@ static void on_slice(void *context, const struct replay_slice *slice)
     struct gatherer *gatherer = context;
     struct thread_stats *thread = &gatherer->threads[slice->start->track];
     // A thread's row must not depend on which others are chosen.
-gatherer->stats->recorded.page_faults |= slice->label->role == ROLE_PAGE_FAULT;
-if (!slice->is_chosen)
-return;
-count_by_label(gatherer, slice);
-thread->is_seen |= slice->label->role != ROLE_LOSS;
+    gatherer->stats->recorded.page_faults |= slice->label->role == ROLE_PAGE_FAULT;
+    if (!slice->is_chosen)
+        return;
+    count_by_label(gatherer, slice);
+    thread->is_seen |= slice->label->role != ROLE_LOSS;
     switch (slice->label->role) {
     case ROLE_INTERRUPT:
         if (thread->cpu != NULL)
@@ -102,7 +103,7 @@ thread->is_seen |= slice->label->role != ROLE_LOSS;
         break;
     case ROLE_PAGE_FAULT:
         time_sum_add(&thread->page_faults, slice->length_ns);
-        
+
         break;
     case ROLE_CHANNEL_WRITE:
         gatherer->stats->channel_writes++;
@@ -125,9 +126,9 @@ static void on_run(void *context, const struct replay_run *run)
     struct gatherer *gatherer = context;
     struct thread_stats *thread = &gatherer->threads[run->start->incoming];
     gatherer->stats->recorded.wakeups |= run->was_woken;
-if (!run->is_chosen)
-return;
-thread->is_seen = true;
+    if (!run->is_chosen)
+        return;
+    thread->is_seen = true;
     thread->preemptions += run->ended_runnable;
     time_sum_add(&thread->runs, run->length_ns);
     time_sum_add(&find_cpu(gatherer, run->start->cpu)->runs, run->length_ns);
@@ -156,8 +157,8 @@ static void on_arrow(void *context, const struct arrow_end *from, const struct a
 {
     struct gatherer *gatherer = context;
     if (from->label->role == ROLE_CHANNEL_WRITE && to->label->role == ROLE_CHANNEL_READ) {
-if (from->is_chosen && to->is_chosen)
-count_message(gatherer, from, to);
+        if (from->is_chosen && to->is_chosen)
+            count_message(gatherer, from, to);
     } else if (from->label->role == ROLE_WAKE && to->label->role == ROLE_WOKEN) {
         time_sum_add(&gatherer->threads[to->event.track].wakeups, to->event.ns - from->event.ns);
         gatherer->stats->recorded.wakeups = gatherer->has_wakeup_arrows = true;
@@ -208,7 +209,7 @@ static void collect_threads(struct gatherer *gatherer)
         struct thread_stats *row = &gatherer->threads[i];
         if (!gatherer->has_wakeup_arrows)
             row->wakeups = row->recorded_wakeups;
-        
+
         if (row->is_seen && (row->cpu == NULL || row->runs.count > 0))
             list_add(&gatherer->stats->threads, gatherer->heap, row);
     }
@@ -220,7 +221,7 @@ static unsigned find_losses(const struct timeline *timeline, const struct diagno
     unsigned losses = (diagnostics_have_damage(diagnostics) ? LOSS_DAMAGE : 0U) |
                       (diagnostics_have(diagnostics, DIAG_BUFFER_FULL) ? LOSS_BUFFER_FULL : 0U) |
                       (diagnostics_have(diagnostics, DIAG_PAUSED) ? LOSS_PAUSE : 0U);
-for (size_t i = 0; i < timeline->labels.all.count; i++) {
+    for (size_t i = 0; i < timeline->labels.all.count; i++) {
         const struct event_label *label = timeline->labels.all.items[i];
         for (unsigned loss = 1; label->role == ROLE_LOSS && loss <= LOSS_DAMAGE; loss <<= 1) {
             if (strcmp(label->name->text, stats_loss_name((enum loss)loss)) == 0)
@@ -239,17 +240,20 @@ void stats_warn_of_skew(const struct diagnostics *found, struct diagnostics *dia
             first_offset = min_u64(first_offset, entry->warning.first_offset);
     }
     if (first_offset != UINT64_MAX)
-        diagnostics_add_at(diagnostics, DIAG_INCONSISTENT_TRACE, first_offset, "--check finds problems that may skew these figures");
+        diagnostics_add_at(diagnostics, DIAG_INCONSISTENT_TRACE, first_offset,
+                           "--check finds problems that may skew these figures");
 }
 
-void stats_gather(struct stats *stats, struct timeline *timeline, const struct diagnostics *diagnostics)
+void stats_gather(struct stats *stats, struct timeline *timeline,
+                  const struct diagnostics *diagnostics)
 {
-struct heap *heap = timeline->heap;
+    struct heap *heap = timeline->heap;
     struct gatherer gatherer = {
         .stats = stats,
         .timeline = timeline,
         .heap = heap,
-        .threads = heap_alloc(heap, timeline->selection.tasks.threads.count, sizeof(struct thread_stats)),
+        .threads =
+            heap_alloc(heap, timeline->selection.tasks.threads.count, sizeof(struct thread_stats)),
         .slices = heap_alloc(heap, timeline->labels.all.count, sizeof(struct slice_stats)),
     };
     *stats = (struct stats){.losses = find_losses(timeline, diagnostics)};
@@ -277,9 +281,9 @@ struct heap *heap = timeline->heap;
     collect_threads(&gatherer);
     stats_rank(stats);
     stats->duration_ns = timeline->selection.duration_ns;
-stats->is_filtered = options_have_filter(timeline->selection.options);
-stats->recorded.switches = timeline->cpu_count > 0 && timeline->keeps_scheduling;
-stats->recorded.syscalls = stats->syscalls.count > 0;
+    stats->is_filtered = options_have_filter(timeline->selection.options);
+    stats->recorded.switches = timeline->cpu_count > 0 && timeline->keeps_scheduling;
+    stats->recorded.syscalls = stats->syscalls.count > 0;
     stats->recorded.irqs = stats->irqs.count > 0;
     stats->recorded.channels =
         stats->channel_writes + stats->channel_reads > 0 || stats->channels.count > 0;

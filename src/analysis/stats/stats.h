@@ -97,7 +97,8 @@ struct stats {
 };
 
 // Replays the finished timeline. The rows point into it. `diagnostics` tells of the input's losses.
-void stats_gather(struct stats *stats, struct timeline *timeline, const struct diagnostics *diagnostics);
+void stats_gather(struct stats *stats, struct timeline *timeline,
+                  const struct diagnostics *diagnostics);
 
 // Adds one warning that points to --check, if what the replay found can change a figure.
 void stats_warn_of_skew(const struct diagnostics *found, struct diagnostics *diagnostics);

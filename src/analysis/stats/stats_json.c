@@ -60,7 +60,7 @@ static void put_slices(struct json *json, const struct recorded *recorded, const
 
 static void put_channel(struct json *json, const struct recorded *recorded, const void *item)
 {
-(void)recorded;
+    (void)recorded;
     const struct channel_stats *row = item;
     json_number(json, "sender_pid", row->sender->pid);
     json_text(json, "sender", row->sender->name->text);
@@ -75,13 +75,13 @@ static void put_channel(struct json *json, const struct recorded *recorded, cons
 
 static void put_lock(struct json *json, const struct recorded *recorded, const void *item)
 {
-(void)recorded;
+    (void)recorded;
     const struct lock_stats *row = item;
     char address[24];
-snprintf(address, sizeof address, "0x%" PRIx64, row->address);
-json_text(json, "kind", row->is_futex ? "futex" : "kernel_mutex");
-json_text(json, "address", address);
-json_number(json, "pid", row->process->pid);
+    snprintf(address, sizeof address, "0x%" PRIx64, row->address);
+    json_text(json, "kind", row->is_futex ? "futex" : "kernel_mutex");
+    json_text(json, "address", address);
+    json_number(json, "pid", row->process->pid);
     json_text(json, "process", row->process->name->text);
     json_number(json, "waits", row->waits.count);
     json_number(json, "threads", row->threads);
@@ -89,7 +89,8 @@ json_number(json, "pid", row->process->pid);
     json_number(json, "max_ns", row->waits.max_ns);
 }
 
-static void put_rows(struct json *json, const struct stats *stats, const char *key, const struct list *rows, row_fn *put_row)
+static void put_rows(struct json *json, const struct stats *stats, const char *key,
+                     const struct list *rows, row_fn *put_row)
 {
     json->line_break = "\n ";
     json_open(json, key, '[');

@@ -203,9 +203,9 @@ static void print_table(struct printer *out, const struct stats *stats, const st
 static void print_headline(struct printer *out, const struct stats *stats)
 {
     print(out, "%s%s, %zu CPU%s, %s thread%s; %s", format_time(stats->duration_ns).text,
-          stats->is_filtered ? " (filtered)" : "", stats->cpus.count, format_plural(stats->cpus.count),
-          format_count(stats->threads.count).text, format_plural(stats->threads.count),
-          stats->losses == 0 ? "complete" : "INCOMPLETE:");
+          stats->is_filtered ? " (filtered)" : "", stats->cpus.count,
+          format_plural(stats->cpus.count), format_count(stats->threads.count).text,
+          format_plural(stats->threads.count), stats->losses == 0 ? "complete" : "INCOMPLETE:");
     for (unsigned loss = 1, listed = 0; loss <= LOSS_DAMAGE; loss <<= 1) {
         if ((stats->losses & loss) != 0)
             print(out, "%s %s", listed++ > 0 ? "," : "", stats_loss_name((enum loss)loss));

@@ -55,7 +55,8 @@ static struct reply find_waking_write(const struct message_window *window,
 }
 
 // A reply that comes before its caller blocks wakes nobody.
-static bool may_be_early_reply(const struct channel_message *write, const struct channel_message *request,
+static bool may_be_early_reply(const struct channel_message *write,
+                               const struct channel_message *request,
                                const struct returned_call *call)
 {
     return write->call == NULL && !write->is_released && write->knows_syscall &&

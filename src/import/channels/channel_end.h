@@ -10,7 +10,7 @@
 struct channel_message {
     struct channel_message *next; // on the same end and of the same kind
     struct channel_message *previous;
-    struct call *call;         // whose reply it is, or whose request it is taken for
+    struct call *call;                 // whose reply it is, or whose request it is taken for
     struct channel_message *last_read; // a write: on its end, if that step is still in the window
     uint64_t last_read_step;
     uint64_t ticks;
@@ -37,12 +37,14 @@ struct message_list {
     struct channel_message *last;
 };
 
-static inline bool message_has_shape_of(const struct channel_message *a, const struct channel_message *b)
+static inline bool message_has_shape_of(const struct channel_message *a,
+                                        const struct channel_message *b)
 {
     return a->size == b->size && a->handles == b->handles;
 }
 
-static inline void message_list_remove(struct message_list *list, const struct channel_message *message)
+static inline void message_list_remove(struct message_list *list,
+                                       const struct channel_message *message)
 {
     *(message->previous != NULL ? &message->previous->next : &list->first) = message->next;
     *(message->next != NULL ? &message->next->previous : &list->last) = message->previous;
@@ -82,7 +84,7 @@ struct channel_end {
     struct fxt_thread stray_thread; // of the last read that got no arrow
     uint64_t stray_ticks;
     uint64_t earlier_stray_ticks;
-    uint64_t gaps;              // of the trace, when this end was last used
+    uint64_t gaps; // of the trace, when this end was last used
     uint32_t koid;
     uint32_t steps_in_window;
     uint32_t unanswered_reads; // in the log so far, that no write has followed

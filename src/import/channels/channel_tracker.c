@@ -119,9 +119,9 @@ static struct channel_end *find_end(struct channel_tracker *channels,
     }
     if (channels->by_koid.count >= MAX_CHANNEL_ENDS) {
         diagnostics_add(channels->context->diagnostics, DIAG_CHANNEL_LIMIT, event->offset,
-                    "more than %d channel ends are open at byte %" PRIu64
-                    "; further ones get no arrows",
-                    MAX_CHANNEL_ENDS, event->offset);
+                        "more than %d channel ends are open at byte %" PRIu64
+                        "; further ones get no arrows",
+                        MAX_CHANNEL_ENDS, event->offset);
         return NULL;
     }
     end = pool_take(&channels->end_pool);
@@ -284,9 +284,9 @@ static void take_write(struct channel_tracker *channels, const struct channel_st
                end->past_writes > GUARANTEED_WRITES) {
         if (end->lost_writes == 0)
             diagnostics_add(channels->context->diagnostics, DIAG_MESSAGE_LIMIT, step->offset,
-                        "more than %d messages are unread at byte %" PRIu64
-                        "; the oldest of a channel get no arrows",
-                        MAX_UNREAD_MESSAGES, step->offset);
+                            "more than %d messages are unread at byte %" PRIu64
+                            "; the oldest of a channel get no arrows",
+                            MAX_UNREAD_MESSAGES, step->offset);
         end->lost_writes += end->lost_writes < UINT32_MAX;
         release_write(channels, end, oldest, KEY_EMPTY);
         // The next to go has long left the cache.
@@ -341,7 +341,8 @@ static void join(struct channel_tracker *channels, struct channel_end *reader,
 
 // `pairing` has a write if the order of the queue has decided already.
 static void take_plain_read(struct channel_tracker *channels, struct channel_end *reader,
-                            struct channel_message *read, struct pairing pairing, uint64_t longest_lag)
+                            struct channel_message *read, struct pairing pairing,
+                            uint64_t longest_lag)
 {
     struct channel_end *writer = reader->peer;
     if (writer != NULL && writer->lost_writes > 0) {

@@ -141,8 +141,8 @@ struct pairing pairing_find_write(const struct channel_end *writer,
         may_be_request(write, read, longest_lag) ? PAIRING_DOUBTFUL : PAIRING_CERTAIN, write};
 }
 
-struct channel_message *pairing_first_fit(struct channel_message *writes, const struct channel_message *read,
-                                  uint64_t longest_lag)
+struct channel_message *pairing_first_fit(struct channel_message *writes,
+                                          const struct channel_message *read, uint64_t longest_lag)
 {
     return find_fit(writes, read, TRIAL_WRITES, longest_lag).write;
 }

@@ -30,8 +30,8 @@ struct pairing pairing_find_write(const struct channel_end *writer,
                                   const struct channel_message *read, uint64_t longest_lag);
 
 // The first of a few writes that could be the read's; else NULL.
-struct channel_message *pairing_first_fit(struct channel_message *writes, const struct channel_message *read,
-                                  uint64_t longest_lag);
+struct channel_message *pairing_first_fit(struct channel_message *writes,
+                                          const struct channel_message *read, uint64_t longest_lag);
 
 // For an end with no peer and with a read due. Koids of one channel are usually neighbours: joins
 // the end to a neighbour if their messages agree, and neither agrees with its other neighbour.

@@ -120,7 +120,8 @@ struct queue_head {
     uint64_t delivered_by; // one of them was
 };
 
-static struct queue_head find_head(const struct channel_end *server, const struct channel_message *read,
+static struct queue_head find_head(const struct channel_end *server,
+                                   const struct channel_message *read,
                                    struct channel_message *write)
 {
     struct queue_head head = {.delivered_by = write != NULL ? write->ticks : UINT64_MAX};

@@ -38,8 +38,9 @@ void flow_extend(struct flow_tracker *flows, const struct ktrace_event *event,
     }
     if (flow == NULL && open->count == MAX_OPEN_FLOWS) {
         diagnostics_add(flows->context->diagnostics, DIAG_FLOW_LIMIT, event->offset,
-                    "more than %d flows are open at byte %" PRIu64 "; further ones get no arrows",
-                    MAX_OPEN_FLOWS, event->offset);
+                        "more than %d flows are open at byte %" PRIu64
+                        "; further ones get no arrows",
+                        MAX_OPEN_FLOWS, event->offset);
         return;
     }
     if (flow == NULL) {

@@ -37,7 +37,7 @@ void flow_extend(struct flow_tracker *flows, const struct ktrace_event *event,
 
 // Each end must be an instant whose place is reserved, or the one written last on its thread.
 static ALWAYS_INLINE void flow_draw_arrow(struct flow_tracker *flows, struct anchor *from,
-                                   struct anchor *to, struct label *label)
+                                          struct anchor *to, struct label *label)
 {
     // On one thread, Perfetto would tie both ends of so short an arrow to the same instant.
     const uint64_t shortest = from->thread.tid == to->thread.tid ? flows->context->nanosecond : 0;

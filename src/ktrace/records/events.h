@@ -91,8 +91,8 @@ enum drop_reason {
     DROP_UNSUPPORTED,
     DROP_REPEATED,
     DROP_UNPAIRED_FLOW, // this and the next: only of an FXT buffer
-DROP_EARLY_WAKEUP,
-DROP_REASONS,
+    DROP_EARLY_WAKEUP,
+    DROP_REASONS,
 };
 
 enum {

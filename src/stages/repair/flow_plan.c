@@ -21,7 +21,8 @@ static void add_arrow(struct flow_plan *plan, uint64_t from, uint64_t to)
     *(uint64_t *)sorter_add(plan->arrows, sizeof to) = to * 2 + 1;
 }
 
-void flow_plan_make(struct flow_plan *plan, struct scratch *scratch, struct sorter *flows, struct diagnostics *diagnostics)
+void flow_plan_make(struct flow_plan *plan, struct scratch *scratch, struct sorter *flows,
+                    struct diagnostics *diagnostics)
 {
     struct map open;
     struct pool stops;
@@ -31,7 +32,8 @@ void flow_plan_make(struct flow_plan *plan, struct scratch *scratch, struct sort
     uint64_t number = 0;
     uint64_t started = 0;
     uint64_t ended = 0;
-    for (const struct flow_item *item = sorter_next(flows); item != NULL; item = sorter_next(flows)) {
+    for (const struct flow_item *item = sorter_next(flows); item != NULL;
+         item = sorter_next(flows)) {
         if (item->type == 0) {
             *(item->starts_loss ? &started : &ended) += 1;
             continue;
@@ -45,7 +47,9 @@ void flow_plan_make(struct flow_plan *plan, struct scratch *scratch, struct sort
         if (stop != NULL)
             pool_give(&stops, stop);
         if (item->type != FXT_FLOW_END && started == ended && open.count == MAX_OPEN_FLOWS) {
-            diagnostics_add(diagnostics, DIAG_FLOW_LIMIT, 0, "more than %d flows are open; further ones get no arrows", MAX_OPEN_FLOWS);
+            diagnostics_add(diagnostics, DIAG_FLOW_LIMIT, 0,
+                            "more than %d flows are open; further ones get no arrows",
+                            MAX_OPEN_FLOWS);
         } else if (item->type != FXT_FLOW_END && started == ended) {
             stop = pool_take(&stops);
             *stop = (struct flow_stop){number, started, item->tid};
@@ -59,7 +63,8 @@ void flow_plan_make(struct flow_plan *plan, struct scratch *scratch, struct sort
 void flow_plan_next(struct flow_plan *plan, bool *has_arrow_in, bool *has_arrow_out)
 {
     *has_arrow_in = *has_arrow_out = false;
-    for (; plan->next != NULL && *plan->next / 2 == plan->asked; plan->next = sorter_next(plan->arrows))
+    for (; plan->next != NULL && *plan->next / 2 == plan->asked;
+         plan->next = sorter_next(plan->arrows))
         *(*plan->next % 2 != 0 ? has_arrow_in : has_arrow_out) = true;
     plan->asked++;
 }

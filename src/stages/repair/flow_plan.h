@@ -13,7 +13,8 @@ struct flow_plan {
 };
 
 // Takes all the items of `flows`.
-void flow_plan_make(struct flow_plan *plan, struct scratch *scratch, struct sorter *flows, struct diagnostics *diagnostics);
+void flow_plan_make(struct flow_plan *plan, struct scratch *scratch, struct sorter *flows,
+                    struct diagnostics *diagnostics);
 
 // For each flow event in turn: whether an arrow leads to it, and one from it.
 void flow_plan_next(struct flow_plan *plan, bool *has_arrow_in, bool *has_arrow_out);

@@ -11,8 +11,11 @@ bool order_has_room(struct order *order, const struct fxt_record *record)
     if (!order->has_base)
         order->base = subtract_saturating(record->ticks, UINT64_C(1) << (63 - RANK_BITS));
     order->has_base = true;
-    const uint64_t end = record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE ? record->extra : record->ticks;
-    return record->ticks >= order->base && end >= record->ticks && end - order->base < UINT64_MAX >> RANK_BITS;
+    const uint64_t end = record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE
+                             ? record->extra
+                             : record->ticks;
+    return record->ticks >= order->base && end >= record->ticks &&
+           end - order->base < UINT64_MAX >> RANK_BITS;
 }
 
 static uint64_t key_of(const struct order *order, uint64_t ticks, uint64_t rank)
@@ -35,16 +38,18 @@ static uint64_t rank_of(const struct fxt_record *record)
     return ORDER_LOSS_START - 1 - (doublings * 4 + length);
 }
 
-void order_add_record(struct order *order, const struct fxt_record *record, const uint8_t *bytes, size_t size)
+void order_add_record(struct order *order, const struct fxt_record *record, const uint8_t *bytes,
+                      size_t size)
 {
     const uint64_t key = key_of(order, record->ticks, rank_of(record));
     struct sorter_header *item = sorter_add(order->records, sizeof *item + size);
     *item = (struct sorter_header){key, sizeof *item + size};
     memcpy(item + 1, bytes, size);
     if (record->kind == FXT_KIND_EVENT && record->type >= FXT_FLOW_BEGIN)
-        *(struct flow_item *)sorter_add(order->flows, sizeof(struct flow_item)) =
-            (struct flow_item){key, record->extra, (uint32_t)record->thread.tid, record->type, false,
-                               fxt_text_is(record->category, FXT_CATEGORY_CONTENTION)};
+        *(struct flow_item *)sorter_add(order->flows,
+                                        sizeof(struct flow_item)) = (struct flow_item){
+            key,          record->extra, (uint32_t)record->thread.tid,
+            record->type, false,         fxt_text_is(record->category, FXT_CATEGORY_CONTENTION)};
 }
 
 void order_add_note(struct order *order, struct order_note note)
@@ -55,5 +60,6 @@ void order_add_note(struct order *order, struct order_note note)
     *(struct order_note *)sorter_add(order->records, sizeof note) = note;
     if (note.loss != LOSS_OF_START)
         *(struct flow_item *)sorter_add(order->flows, sizeof(struct flow_item)) =
-            (struct flow_item){.key = note.header.key, .starts_loss = note.kind == ORDER_LOSS_START};
+            (struct flow_item){.key = note.header.key,
+                               .starts_loss = note.kind == ORDER_LOSS_START};
 }

@@ -67,7 +67,8 @@ struct flow_item {
 bool order_has_room(struct order *order, const struct fxt_record *record);
 
 // `bytes` stand for the record.
-void order_add_record(struct order *order, const struct fxt_record *record, const uint8_t *bytes, size_t size);
+void order_add_record(struct order *order, const struct fxt_record *record, const uint8_t *bytes,
+                      size_t size);
 void order_add_note(struct order *order, struct order_note note);
 
 #endif

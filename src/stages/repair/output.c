@@ -13,11 +13,17 @@ void repair_put(struct repair_output *output, struct fxt_record *record)
     output->sink.put(output->sink.context, record);
 }
 
-struct fxt_record *repair_draft(struct repair_output *output, enum fxt_kind kind, uint8_t type, struct fxt_koids thread, uint64_t ticks)
+struct fxt_record *repair_draft(struct repair_output *output, enum fxt_kind kind, uint8_t type,
+                                struct fxt_koids thread, uint64_t ticks)
 {
     const struct fxt_text none = fxt_text_of("");
-    return fxt_draft_start(&output->draft, &(struct fxt_record){.kind = kind, .type = type, .thread = thread, .ticks = ticks,
-                                                                .id = output->provider, .category = none, .name = none});
+    return fxt_draft_start(&output->draft, &(struct fxt_record){.kind = kind,
+                                                                .type = type,
+                                                                .thread = thread,
+                                                                .ticks = ticks,
+                                                                .id = output->provider,
+                                                                .category = none,
+                                                                .name = none});
 }
 
 void repair_put_draft(struct repair_output *output)

@@ -30,7 +30,8 @@ struct fxt_record *repair_decode(struct repair_output *output, const uint8_t *by
 void repair_put(struct repair_output *output, struct fxt_record *record);
 
 // Starts a draft of a new record, in place of any other.
-struct fxt_record *repair_draft(struct repair_output *output, enum fxt_kind kind, uint8_t type, struct fxt_koids thread, uint64_t ticks);
+struct fxt_record *repair_draft(struct repair_output *output, enum fxt_kind kind, uint8_t type,
+                                struct fxt_koids thread, uint64_t ticks);
 void repair_put_draft(struct repair_output *output);
 
 #endif

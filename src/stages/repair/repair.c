@@ -18,7 +18,7 @@ struct repair {
     struct diagnostics *diagnostics;
     enum repair_task task;
     bool has_kernel;
-    bool drops_payload;        // with the record that it belongs to
+    bool drops_payload;     // with the record that it belongs to
     bool follows_magic;     // inside a provider's section
     bool has_redefinitions; // so later records cannot rely on their indexes
     uint64_t last_ticks;
@@ -32,8 +32,8 @@ struct repair {
 
 // The first kernels to write FXT gave the rate per millisecond. Only they have a fixed koid for
 // the track of CPU 0.
-uint64_t repair_find_rate(struct heap *heap, const uint8_t *head, size_t size, const struct options *options,
-                          struct diagnostics *diagnostics)
+uint64_t repair_find_rate(struct heap *heap, const uint8_t *head, size_t size,
+                          const struct options *options, struct diagnostics *diagnostics)
 {
     const size_t rate_at = load_le64(head) == FXT_MAGIC ? FXT_WORD : 0;
     if (options->ticks_per_second != 0 || size < rate_at + 2 * FXT_WORD)
@@ -41,17 +41,20 @@ uint64_t repair_find_rate(struct heap *heap, const uint8_t *head, size_t size, c
     const uint64_t rate = load_le64(head + rate_at + FXT_WORD);
     struct fxt_decoder *decoder = heap_alloc(heap, 1, sizeof(struct fxt_decoder));
     fxt_decoder_init(decoder, heap);
-    for (size_t at = 0, step = 0; rate - 1 < SLOWEST_CLOCK - 1 && (step = fxt_whole_record_size(head + at, size - at)) != 0; at += step) {
+    for (size_t at = 0, step = 0;
+         rate - 1 < SLOWEST_CLOCK - 1 && (step = fxt_whole_record_size(head + at, size - at)) != 0;
+         at += step) {
         const struct fxt_record *record = fxt_decode(decoder, head + at, step);
-        if (record->kind == FXT_KIND_KERNEL_OBJECT && record->id == FXT_FIRST_CPU_KOID && fxt_text_is(record->name, "cpu-0")) {
-            diagnostics_add_at(diagnostics, DIAG_RATE_REPAIRED, rate_at,
-                               "this kernel's tick rate was made one per second; it gave it per millisecond");
+        if (record->kind == FXT_KIND_KERNEL_OBJECT && record->id == FXT_FIRST_CPU_KOID &&
+            fxt_text_is(record->name, "cpu-0")) {
+            diagnostics_add_at(
+                diagnostics, DIAG_RATE_REPAIRED, rate_at,
+                "this kernel's tick rate was made one per second; it gave it per millisecond");
             return rate * 1000;
         }
     }
     return rate;
 }
-
 
 // ---- In file order ----
 
@@ -74,11 +77,13 @@ static void see_definition(struct repair *repair, const struct fxt_record *recor
 {
     const struct fxt_tables *tables = &repair->output.decoder.tables;
     const struct fxt_text *text = fxt_tables_string(tables, (uint32_t)record->id);
-    const struct fxt_koids *koids = record->kind == FXT_KIND_THREAD ? fxt_tables_thread(tables, (uint32_t)record->id) : NULL;
+    const struct fxt_koids *koids =
+        record->kind == FXT_KIND_THREAD ? fxt_tables_thread(tables, (uint32_t)record->id) : NULL;
     if (record->kind == FXT_KIND_STRING ? text == NULL : koids == NULL) {
         repair_decode(&repair->output, record->bytes, record->size);
         spool_add(&repair->definitions, record->bytes, record->size);
-    } else if (koids != NULL ? memcmp(koids, &record->thread, sizeof *koids) != 0 : !fxt_texts_are_same(*text, record->name)) {
+    } else if (koids != NULL ? memcmp(koids, &record->thread, sizeof *koids) != 0
+                             : !fxt_texts_are_same(*text, record->name)) {
         repair->has_redefinitions = true;
     } else if (!repair->has_redefinitions) {
         return;
@@ -89,11 +94,14 @@ static void see_definition(struct repair *repair, const struct fxt_record *recor
 // Whether Perfetto would take the record, with an index that is not defined as its only fault.
 static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
 {
-    for (size_t i = 0; record->kind == FXT_KIND_EVENT && record->type == FXT_COUNTER && i < record->arg_count; i++) {
+    for (size_t i = 0;
+         record->kind == FXT_KIND_EVENT && record->type == FXT_COUNTER && i < record->arg_count;
+         i++) {
         if (!fxt_arg_is_number(record->args[i].type))
             return false;
     }
-    return record->cpu < REPAIR_MAX_CPUS && max_u64(record->ns, record->end_ns) < VIEWER_MAX_NS / 2 &&
+    return record->cpu < REPAIR_MAX_CPUS &&
+           max_u64(record->ns, record->end_ns) < VIEWER_MAX_NS / 2 &&
            order_has_room(&repair->order, record);
 }
 
@@ -106,18 +114,25 @@ static void hold(struct repair *repair, const struct fxt_record *record)
         fxt_draft_encode(draft);
     }
     order_add_record(&repair->order, record, held->bytes, held->size);
-    repair->last_ticks = max_u64(repair->last_ticks, record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE ? record->extra : record->ticks);
+    repair->last_ticks =
+        max_u64(repair->last_ticks, record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE
+                                        ? record->extra
+                                        : record->ticks);
     if (record->kind == FXT_KIND_EVENT || record->kind == FXT_KIND_WAKEUP)
         return;
-    repair->runs.switch_kind = repair->runs.switch_kind == FXT_KIND_SWITCH ? FXT_KIND_SWITCH : record->kind;
+    repair->runs.switch_kind =
+        repair->runs.switch_kind == FXT_KIND_SWITCH ? FXT_KIND_SWITCH : record->kind;
     repair->runs.cpu_count = (uint16_t)max_u64(repair->runs.cpu_count, record->cpu + 1U);
 }
 
 static void see_kernel_record(struct repair *repair, const struct fxt_record *record)
 {
     const bool is_timed = record->kind == FXT_KIND_EVENT || fxt_record_is_scheduling(record);
-    const bool is_usable = record->kind == FXT_KIND_UNKNOWN || (fxt_record_is_usable(record) && (!is_timed || can_be_shown(repair, record)));
-    const bool is_sound = is_usable && (repair->task == REPAIR_NOTHING || (!is_timed && record->kind != FXT_KIND_KERNEL_OBJECT) ||
+    const bool is_usable =
+        record->kind == FXT_KIND_UNKNOWN ||
+        (fxt_record_is_usable(record) && (!is_timed || can_be_shown(repair, record)));
+    const bool is_sound = is_usable && (repair->task == REPAIR_NOTHING ||
+                                        (!is_timed && record->kind != FXT_KIND_KERNEL_OBJECT) ||
                                         repair_threads_meet(&repair->threads, record));
     rings_see(repair->rings, record, is_timed && is_sound);
     if (repair->task == REPAIR_NOTHING)
@@ -126,13 +141,15 @@ static void see_kernel_record(struct repair *repair, const struct fxt_record *re
     const bool is_header = record->kind == FXT_KIND_INITIALIZATION || record->header == FXT_MAGIC;
     repair->drops_payload = !is_sound;
     if (record->problem == FXT_PROBLEM_NONE && !is_sound && !is_header)
-diagnostics_add_at(repair->diagnostics, DIAG_BAD_RECORD, record->offset, "a record has a time, an id or a value that Perfetto cannot show");
+        diagnostics_add_at(repair->diagnostics, DIAG_BAD_RECORD, record->offset,
+                           "a record has a time, an id or a value that Perfetto cannot show");
     if (record->kind == FXT_KIND_PADDING) {
         repair->output.counts->padding_records++;
         repair->output.counts->padding_bytes += record->size;
     } else if (is_header) {
         return;
-    } else if (!is_sound || record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION) {
+    } else if (!is_sound || record->kind == FXT_KIND_PROVIDER_INFO ||
+               record->kind == FXT_KIND_PROVIDER_SECTION) {
         repair->output.counts->malformed++;
     } else if (is_timed) {
         hold(repair, record);
@@ -160,25 +177,33 @@ static void put(void *context, const struct fxt_record *record)
 {
     struct repair *repair = context;
     const bool is_buffer = repair->task == REPAIR_BUFFER;
-    if (repair->task == REPAIR_NOTHING || (record->kind == FXT_KIND_PAYLOAD && !repair->drops_payload) || (record->offset == 0 && record->header == FXT_MAGIC))
+    if (repair->task == REPAIR_NOTHING ||
+        (record->kind == FXT_KIND_PAYLOAD && !repair->drops_payload) ||
+        (record->offset == 0 && record->header == FXT_MAGIC))
         pass_on(repair, record);
     if (record->kind == FXT_KIND_PAYLOAD)
         return;
     repair->output.offset = record->offset + record->size;
-    const bool starts_kernel = !repair->has_kernel && (is_buffer || (repair->follows_magic && record->kind == FXT_KIND_INITIALIZATION));
+    const bool starts_kernel =
+        !repair->has_kernel &&
+        (is_buffer || (repair->follows_magic && record->kind == FXT_KIND_INITIALIZATION));
     if (starts_kernel) {
         meet_kernel(repair, record);
         if (!is_buffer)
-            rings_see(repair->rings, &(struct fxt_record){.kind = FXT_KIND_MAGIC, .size = FXT_WORD}, false);
+            rings_see(repair->rings, &(struct fxt_record){.kind = FXT_KIND_MAGIC, .size = FXT_WORD},
+                      false);
     }
     repair->follows_magic = record->header == FXT_MAGIC && record->provider != 0;
-    const bool changes_provider = record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION;
+    const bool changes_provider =
+        record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION;
     repair->drops_payload = false;
-    if (is_buffer || (repair->has_kernel && record->provider == repair->output.provider && !changes_provider))
+    if (is_buffer ||
+        (repair->has_kernel && record->provider == repair->output.provider && !changes_provider))
         see_kernel_record(repair, record);
     else if (repair->task != REPAIR_NOTHING && record->header != FXT_MAGIC)
         pass_on(repair, record);
-    repair->has_redefinitions |= repair->has_kernel && record->kind == FXT_KIND_PROVIDER_INFO && (is_buffer || record->id == repair->output.provider);
+    repair->has_redefinitions |= repair->has_kernel && record->kind == FXT_KIND_PROVIDER_INFO &&
+                                 (is_buffer || record->id == repair->output.provider);
 }
 
 // ---- In time order ----
@@ -192,7 +217,8 @@ static void put_again(void *context, const struct fxt_record *record)
 static void restore_definitions(struct repair *repair)
 {
     struct fxt_reader *reader = heap_alloc(repair->scratch->heap, 1, sizeof *reader);
-    fxt_reader_init(reader, repair->scratch->heap, (struct fxt_sink){put_again, NULL, &repair->output});
+    fxt_reader_init(reader, repair->scratch->heap,
+                    (struct fxt_sink){put_again, NULL, &repair->output});
     spool_read(&repair->definitions, fxt_reader_take, reader);
     fxt_reader_end(reader);
 }
@@ -229,9 +255,13 @@ static void finish(void *context)
     repair_threads_name_rest(&repair->threads);
     struct flow_plan flows;
     flow_plan_make(&flows, repair->scratch, repair->order.flows, repair->diagnostics);
-    for (const struct sorter_header *item = sorter_next(repair->order.records); item != NULL; item = sorter_next(repair->order.records)) {
+    for (const struct sorter_header *item = sorter_next(repair->order.records); item != NULL;
+         item = sorter_next(repair->order.records)) {
         const uint8_t *bytes = (const uint8_t *)(item + 1);
-        struct fxt_record *record = load_le64(bytes) != 0 ? repair_decode(&repair->output, bytes, (size_t)item->size - sizeof *item) : NULL;
+        struct fxt_record *record =
+            load_le64(bytes) != 0
+                ? repair_decode(&repair->output, bytes, (size_t)item->size - sizeof *item)
+                : NULL;
         if (record == NULL)
             repair_runs_note(&repair->runs, (const struct order_note *)item);
         else if (record->kind == FXT_KIND_EVENT)
@@ -242,8 +272,9 @@ static void finish(void *context)
     repair_runs_finish(&repair->runs, repair->last_ticks);
 }
 
-struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uint32_t provider_id, struct fxt_sink next,
-                             struct repair_counts *counts, struct diagnostics *diagnostics)
+struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uint32_t provider_id,
+                             struct fxt_sink next, struct repair_counts *counts,
+                             struct diagnostics *diagnostics)
 {
     struct repair *repair = heap_alloc(scratch->heap, 1, sizeof *repair);
     repair->scratch = repair->definitions.scratch = scratch;

@@ -18,11 +18,12 @@ enum repair_task {
 };
 
 // The clock rate of a kernel's buffer, from its start or the options; 0 if neither gives it.
-uint64_t repair_find_rate(struct heap *heap, const uint8_t *head, size_t size, const struct options *options,
-                          struct diagnostics *diagnostics);
+uint64_t repair_find_rate(struct heap *heap, const uint8_t *head, size_t size,
+                          const struct options *options, struct diagnostics *diagnostics);
 
 // A buffer is written as provider `provider_id`. Finishing the sink does not finish `next`.
-struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uint32_t provider_id, struct fxt_sink next,
-                             struct repair_counts *counts, struct diagnostics *diagnostics);
+struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uint32_t provider_id,
+                             struct fxt_sink next, struct repair_counts *counts,
+                             struct diagnostics *diagnostics);
 
 #endif

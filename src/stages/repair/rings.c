@@ -32,9 +32,9 @@ struct ring_part {
 struct ring {
     struct ring_part last_part;
     struct fxt_koids idle;
-    uint64_t anchor;          // the time of the last switch or drop; a note of the next thread goes there
-    uint64_t incoming;        // of that switch
-    struct sighting thread;   // the last that has logged since
+    uint64_t anchor;   // the time of the last switch or drop; a note of the next thread goes there
+    uint64_t incoming; // of that switch
+    struct sighting thread; // the last that has logged since
     bool follows_switch;
     bool is_used;
 };
@@ -60,8 +60,8 @@ struct rings {
     uint64_t last_ticks;
     struct list unnamed_parts; // as large as a full ring, with no record that names their CPU
     struct list restarts;
-    struct restart *open_restart;  // no timed record has followed it yet
-    struct sorter *near_restarts;  // times of writing
+    struct restart *open_restart; // no timed record has followed it yet
+    struct sorter *near_restarts; // times of writing
     bool has_started;
     uint64_t dropped_records;
     uint64_t first_drop_ticks;
@@ -71,7 +71,8 @@ struct rings {
     struct ring rings[SOME_CPU + 1];
 };
 
-struct rings *rings_new(struct scratch *scratch, struct order *order, struct diagnostics *diagnostics)
+struct rings *rings_new(struct scratch *scratch, struct order *order,
+                        struct diagnostics *diagnostics)
 {
     struct rings *rings = heap_alloc(scratch->heap, 1, sizeof *rings);
     rings->heap = scratch->heap;
@@ -88,13 +89,16 @@ struct switch_side rings_side_of(const struct fxt_record *record, bool is_incomi
 {
     const struct fxt_koids koids = is_incoming ? record->incoming : record->thread;
     if (record->kind == FXT_KIND_LEGACY_SWITCH) {
-        const uint8_t priority = is_incoming ? record->incoming_priority : record->outgoing_priority;
-        return (struct switch_side){priority == 0 && koids.pid == 0 ? 0 : koids.tid, priority, true};
+        const uint8_t priority =
+            is_incoming ? record->incoming_priority : record->outgoing_priority;
+        return (struct switch_side){priority == 0 && koids.pid == 0 ? 0 : koids.tid, priority,
+                                    true};
     }
     const struct fxt_decoded_arg *weight = fxt_switch_weight(record, is_incoming);
     if (weight == NULL)
         return (struct switch_side){koids.tid, 0, false};
-    return (struct switch_side){weight->value == FXT_IDLE_WEIGHT ? 0 : koids.tid, weight->value, true};
+    return (struct switch_side){weight->value == FXT_IDLE_WEIGHT ? 0 : koids.tid, weight->value,
+                                true};
 }
 
 struct fxt_koids rings_idle_thread(const struct rings *rings, uint16_t cpu)
@@ -112,21 +116,26 @@ static void add_loss(struct rings *rings, struct order_note loss)
     loss.kind = ORDER_LOSS_START;
     order_add_note(rings->order, loss);
     if (loss.loss != LOSS_OF_FULL_RING)
-        order_add_note(rings->order, (struct order_note){.kind = ORDER_LOSS_END, .loss = loss.loss, .cpu = loss.cpu,
-                                                         .ticks = max_u64(loss.until, loss.ticks + 1)});
+        order_add_note(rings->order,
+                       (struct order_note){.kind = ORDER_LOSS_END,
+                                           .loss = loss.loss,
+                                           .cpu = loss.cpu,
+                                           .ticks = max_u64(loss.until, loss.ticks + 1)});
 }
 
 // ---- Who runs next ----
 
 // `ticks` is 0 if nothing shows who does.
-static void note_next(struct rings *rings, struct ring *ring, struct switch_side next, uint64_t ticks)
+static void note_next(struct rings *rings, struct ring *ring, struct switch_side next,
+                      uint64_t ticks)
 {
-    order_add_note(rings->order, (struct order_note){
-                       .kind = ring->follows_switch ? ORDER_RECORD : ORDER_NEXT_THREAD_AFTER_LOSS,
-                       .cpu = (uint16_t)(ring - rings->rings),
-                       .ticks = max_u64(ring->anchor, rings->order->base),
-                       .until = ticks,
-                       .next = next});
+    order_add_note(rings->order,
+                   (struct order_note){.kind = ring->follows_switch ? ORDER_RECORD
+                                                                    : ORDER_NEXT_THREAD_AFTER_LOSS,
+                                       .cpu = (uint16_t)(ring - rings->rings),
+                                       .ticks = max_u64(ring->anchor, rings->order->base),
+                                       .until = ticks,
+                                       .next = next});
 }
 
 static void note_last_to_log(struct rings *rings, struct ring *ring)
@@ -156,7 +165,10 @@ static void see_drops(struct rings *rings, uint16_t cpu, const struct fxt_record
         note_last_to_log(rings, ring);
     ring->anchor = max_u64(record->extra, record->ticks + 1);
     ring->follows_switch = false;
-    add_loss(rings, (struct order_note){.loss = LOSS_OF_DROPS, .cpu = cpu, .ticks = record->ticks, .until = record->extra,
+    add_loss(rings, (struct order_note){.loss = LOSS_OF_DROPS,
+                                        .cpu = cpu,
+                                        .ticks = record->ticks,
+                                        .until = record->extra,
                                         .count = count != NULL ? count->value : 0});
     rings->drops++;
     rings->dropped_records += count != NULL ? (uint32_t)count->value : 0;
@@ -205,7 +217,8 @@ static void see_untimed(struct rings *rings, const struct fxt_record *record)
         map_put(&rings->by_cpu_thread, record->id, &rings->rings[cpu]);
     if (record->kind != FXT_KIND_MAGIC)
         return;
-    const struct restart *last = rings->restarts.count > 0 ? rings->restarts.items[rings->restarts.count - 1] : NULL;
+    const struct restart *last =
+        rings->restarts.count > 0 ? rings->restarts.items[rings->restarts.count - 1] : NULL;
     if (rings->has_started && (last == NULL || last->after < rings->last_ticks)) {
         rings->open_restart = list_add_new(&rings->restarts, rings->heap, sizeof(struct restart));
         *rings->open_restart = (struct restart){rings->last_ticks, UINT64_MAX, record->offset};
@@ -242,13 +255,19 @@ void rings_see(struct rings *rings, const struct fxt_record *record, bool is_tim
     const bool is_complete = is_event && record->type == FXT_COMPLETE;
     const uint64_t ticks = is_complete ? record->extra : record->ticks;
     // A wakeup names the CPU that it chose, and a counter can describe another.
-    const struct ring *of_thread = is_event && record->thread.pid == 0 ? map_get(&rings->by_cpu_thread, record->thread.tid) : NULL;
-    const uint16_t cpu = is_switch ? record->cpu : of_thread != NULL && is_complete ? (uint16_t)(of_thread - rings->rings) : SOME_CPU;
-    const bool is_drop = is_complete && fxt_text_is(record->name, FXT_NAME_DROP_STATS) && fxt_text_is(record->category, FXT_CATEGORY_META);
+    const struct ring *of_thread = is_event && record->thread.pid == 0
+                                       ? map_get(&rings->by_cpu_thread, record->thread.tid)
+                                       : NULL;
+    const uint16_t cpu = is_switch                          ? record->cpu
+                         : of_thread != NULL && is_complete ? (uint16_t)(of_thread - rings->rings)
+                                                            : SOME_CPU;
+    const bool is_drop = is_complete && fxt_text_is(record->name, FXT_NAME_DROP_STATS) &&
+                         fxt_text_is(record->category, FXT_CATEGORY_META);
 
     struct ring_part *part = &rings->part;
     // A writer reads the clock before it has its place, so a ring's times can step back a little.
-    if (ticks + record->ticks_per_second / 10000 < part->last_ticks || (cpu != part->cpu && cpu != SOME_CPU && part->cpu != SOME_CPU))
+    if (ticks + record->ticks_per_second / 10000 < part->last_ticks ||
+        (cpu != part->cpu && cpu != SOME_CPU && part->cpu != SOME_CPU))
         end_part(rings);
     if (part->cpu == SOME_CPU && cpu != SOME_CPU) {
         part->cpu = cpu;
@@ -269,7 +288,8 @@ void rings_see(struct rings *rings, const struct fxt_record *record, bool is_tim
     else if (is_drop)
         see_drops(rings, cpu, record);
     else if (is_event && of_thread == NULL)
-        *(part->cpu != SOME_CPU ? &rings->rings[part->cpu].thread : &part->thread) = (struct sighting){record->thread.tid, ticks};
+        *(part->cpu != SOME_CPU ? &rings->rings[part->cpu].thread : &part->thread) =
+            (struct sighting){record->thread.tid, ticks};
 }
 
 // ---- The end ----
@@ -288,8 +308,9 @@ static struct advice advise(const struct rings *rings, uint64_t ticks_per_second
 {
     const uint64_t ns = viewer_ns(&(struct viewer_clock){0}, rings->whole_until, ticks_per_second);
     struct advice advice;
-    snprintf(advice.text, sizeof advice.text, "the trace is whole until %s, and --to %s keeps that part",
-             format_trace_time(ns).text, format_trace_time(subtract_saturating(ns, 1)).text);
+    snprintf(advice.text, sizeof advice.text,
+             "the trace is whole until %s, and --to %s keeps that part", format_trace_time(ns).text,
+             format_trace_time(subtract_saturating(ns, 1)).text);
     return advice;
 }
 
@@ -299,15 +320,21 @@ static void find_pauses(struct rings *rings)
     const uint64_t *ticks = sorter_next(rings->near_restarts);
     for (size_t i = 0; i < rings->restarts.count; i++) {
         struct restart *restart = rings->restarts.items[i];
-        const uint64_t next = i + 1 < rings->restarts.count ? ((struct restart *)rings->restarts.items[i + 1])->after : UINT64_MAX;
+        const uint64_t next = i + 1 < rings->restarts.count
+                                  ? ((struct restart *)rings->restarts.items[i + 1])->after
+                                  : UINT64_MAX;
         uint64_t previous = restart->after;
-        for (restart->before = restart->after; ticks != NULL && *ticks <= next; ticks = sorter_next(rings->near_restarts)) {
+        for (restart->before = restart->after; ticks != NULL && *ticks <= next;
+             ticks = sorter_next(rings->near_restarts)) {
             if (previous != 0 && *ticks - previous > restart->before - restart->after)
                 *restart = (struct restart){previous, *ticks, restart->offset};
             previous = *ticks;
         }
         if (restart->before > restart->after)
-            add_loss(rings, (struct order_note){.loss = LOSS_OF_PAUSE, .cpu = ALL_CPUS, .ticks = restart->after, .until = restart->before});
+            add_loss(rings, (struct order_note){.loss = LOSS_OF_PAUSE,
+                                                .cpu = ALL_CPUS,
+                                                .ticks = restart->after,
+                                                .until = restart->before});
     }
 }
 
@@ -316,19 +343,27 @@ static const struct ring_part *find_full_rings(struct rings *rings, size_t *coun
 {
     const struct ring_part *first = NULL;
     for (size_t i = 0; i < REPAIR_MAX_CPUS + rings->unnamed_parts.count; i++) {
-        const struct ring_part *part = i < REPAIR_MAX_CPUS ? &rings->rings[i].last_part : rings->unnamed_parts.items[i - REPAIR_MAX_CPUS];
+        const struct ring_part *part = i < REPAIR_MAX_CPUS
+                                           ? &rings->rings[i].last_part
+                                           : rings->unnamed_parts.items[i - REPAIR_MAX_CPUS];
         // In a stream, the parts of two reads can run together.
         const uint64_t ring = part->end_offset != 0 ? ring_filled_by(part->size) : 0;
         if (ring == 0 || (ring < rings->largest_part && rings->drops == 0))
             continue;
-        add_loss(rings, (struct order_note){.loss = LOSS_OF_FULL_RING, .cpu = part->cpu, .ticks = part->last_ticks});
+        add_loss(rings, (struct order_note){.loss = LOSS_OF_FULL_RING,
+                                            .cpu = part->cpu,
+                                            .ticks = part->last_ticks});
         first = first == NULL || part->last_ticks < first->last_ticks ? part : first;
         ++*count;
     }
     // Until about 2023 all CPUs shared one buffer, of a whole number of MiB.
-    if (first == NULL && rings->drops == 0 && (0 - rings->total_bytes) % MIB < LONGEST_USUAL_RECORD) {
-        rings->part = (struct ring_part){.cpu = ALL_CPUS, .last_ticks = rings->last_ticks, .end_offset = rings->total_bytes};
-        add_loss(rings, (struct order_note){.loss = LOSS_OF_FULL_RING, .cpu = ALL_CPUS, .ticks = rings->last_ticks});
+    if (first == NULL && rings->drops == 0 &&
+        (0 - rings->total_bytes) % MIB < LONGEST_USUAL_RECORD) {
+        rings->part = (struct ring_part){
+            .cpu = ALL_CPUS, .last_ticks = rings->last_ticks, .end_offset = rings->total_bytes};
+        add_loss(rings, (struct order_note){.loss = LOSS_OF_FULL_RING,
+                                            .cpu = ALL_CPUS,
+                                            .ticks = rings->last_ticks});
         first = &rings->part;
     }
     return first;
@@ -340,7 +375,9 @@ void rings_finish(struct rings *rings, uint64_t rate)
         return;
     rings->leading_bytes = 0;
     end_part(rings);
-    order_add_note(rings->order, (struct order_note){.kind = ORDER_LOSS_END, .cpu = ALL_CPUS, .ticks = rings->first_ticks});
+    order_add_note(
+        rings->order,
+        (struct order_note){.kind = ORDER_LOSS_END, .cpu = ALL_CPUS, .ticks = rings->first_ticks});
     for (size_t cpu = 0; cpu < REPAIR_MAX_CPUS; cpu++) {
         if (rings->rings[cpu].is_used)
             note_last_to_log(rings, &rings->rings[cpu]);
@@ -354,20 +391,28 @@ void rings_finish(struct rings *rings, uint64_t rate)
         if (count > 1)
             snprintf(whose, sizeof whose, "the rings of %zu CPUs", count);
         else if (full->cpu != ALL_CPUS)
-            snprintf(whose, sizeof whose, full->cpu == SOME_CPU ? "a CPU's ring" : "the ring of CPU %u", (unsigned)full->cpu);
-        diagnostics_add(rings->diagnostics, DIAG_BUFFER_FULL, full->end_offset,
-                        "%s filled up, from byte %" PRIu64 " on, and later events were lost; %s; raise ktrace.bufsize, or trace fewer groups",
-                        whose, full->end_offset, advice.text);
+            snprintf(whose, sizeof whose,
+                     full->cpu == SOME_CPU ? "a CPU's ring" : "the ring of CPU %u",
+                     (unsigned)full->cpu);
+        diagnostics_add(
+            rings->diagnostics, DIAG_BUFFER_FULL, full->end_offset,
+            "%s filled up, from byte %" PRIu64
+            " on, and later events were lost; %s; raise ktrace.bufsize, or trace fewer groups",
+            whose, full->end_offset, advice.text);
     }
     for (uint64_t i = 0; i < rings->drops; i++)
-        diagnostics_add(rings->diagnostics, DIAG_RECORDS_DROPPED, rings->first_drop_offset,
-                        "the kernel dropped %s records for want of room, as it says first at byte %" PRIu64 "; %s",
-                        format_count(rings->dropped_records).text, rings->first_drop_offset, advice.text);
+        diagnostics_add(
+            rings->diagnostics, DIAG_RECORDS_DROPPED, rings->first_drop_offset,
+            "the kernel dropped %s records for want of room, as it says first at byte %" PRIu64
+            "; %s",
+            format_count(rings->dropped_records).text, rings->first_drop_offset, advice.text);
     for (size_t i = 0; i < rings->restarts.count; i++) {
         const struct restart *pause = rings->restarts.items[i];
         if (pause->before > pause->after)
             diagnostics_add(rings->diagnostics, DIAG_PAUSED, pause->offset,
-                            "tracing was paused from %s to %s, and started again at byte %" PRIu64 "; %s",
-                            time_of(pause->after, rate).text, time_of(pause->before, rate).text, pause->offset, advice.text);
+                            "tracing was paused from %s to %s, and started again at byte %" PRIu64
+                            "; %s",
+                            time_of(pause->after, rate).text, time_of(pause->before, rate).text,
+                            pause->offset, advice.text);
     }
 }

@@ -9,7 +9,8 @@
 
 struct rings;
 
-struct rings *rings_new(struct scratch *scratch, struct order *order, struct diagnostics *diagnostics);
+struct rings *rings_new(struct scratch *scratch, struct order *order,
+                        struct diagnostics *diagnostics);
 
 // For every record, if only for its size. `is_timed` if it is one that is put in order, and then
 // this comes first.

@@ -8,7 +8,8 @@ enum {
     USUAL_PRIORITY = 16
 };
 
-static void set_side(struct repair_runs *runs, bool is_incoming, const struct repair_thread *thread, struct switch_side side)
+static void set_side(struct repair_runs *runs, bool is_incoming, const struct repair_thread *thread,
+                     struct switch_side side)
 {
     struct fxt_draft *draft = &runs->threads->output->draft;
     if (thread == NULL) {
@@ -19,11 +20,13 @@ static void set_side(struct repair_runs *runs, bool is_incoming, const struct re
     *(is_incoming ? &draft->record.incoming_priority : &draft->record.outgoing_priority) =
         side.has_weight && (uint8_t)side.weight != 0 ? (uint8_t)side.weight : USUAL_PRIORITY;
     if (side.has_weight)
-        fxt_draft_set_arg(draft, is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT, FXT_ARG_INT32, side.weight);
+        fxt_draft_set_arg(draft, is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT,
+                          FXT_ARG_INT32, side.weight);
 }
 
 // Puts `thread` on the CPU in place of the one that is there. Either may be NULL, for idle.
-static void follow_switch(struct repair_runs *runs, struct repair_cpu *cpu, struct repair_thread *thread, struct switch_side side, uint64_t ticks)
+static void follow_switch(struct repair_runs *runs, struct repair_cpu *cpu,
+                          struct repair_thread *thread, struct switch_side side, uint64_t ticks)
 {
     if (cpu->current != NULL)
         repair_slices_switch(runs->threads, cpu->current, SOME_CPU, ticks);
@@ -33,12 +36,14 @@ static void follow_switch(struct repair_runs *runs, struct repair_cpu *cpu, stru
     cpu->side = side;
 }
 
-static void add_switch(struct repair_runs *runs, struct repair_cpu *cpu, struct repair_thread *thread, struct switch_side side,
-                       uint64_t ticks, uint8_t state)
+static void add_switch(struct repair_runs *runs, struct repair_cpu *cpu,
+                       struct repair_thread *thread, struct switch_side side, uint64_t ticks,
+                       uint8_t state)
 {
     if (cpu->current == NULL && thread == NULL)
         return;
-    struct fxt_record *change = repair_draft(runs->threads->output, runs->switch_kind, 0, (struct fxt_koids){0, 0}, ticks);
+    struct fxt_record *change =
+        repair_draft(runs->threads->output, runs->switch_kind, 0, (struct fxt_koids){0, 0}, ticks);
     change->cpu = (uint16_t)(cpu - runs->cpus);
     change->state = state;
     set_side(runs, false, cpu->current, cpu->side);
@@ -71,9 +76,12 @@ static void break_chain(struct repair_runs *runs, struct repair_cpu *cpu, uint64
         start_loss(runs->threads, last_ticks);
         repair_threads_draft_mark(runs->threads, FXT_NAME_DAMAGED, last_ticks);
         repair_put_draft(output);
-        diagnostics_add(runs->diagnostics, DIAG_MISSING_RECORDS, 0,
-                        "records of CPU %u are missing before %s: its switches do not follow from each other",
-                        (unsigned)(cpu - runs->cpus), format_trace_time(viewer_ns(&output->decoder.clock, ticks, output->ticks_per_second)).text);
+        diagnostics_add(
+            runs->diagnostics, DIAG_MISSING_RECORDS, 0,
+            "records of CPU %u are missing before %s: its switches do not follow from each other",
+            (unsigned)(cpu - runs->cpus),
+            format_trace_time(viewer_ns(&output->decoder.clock, ticks, output->ticks_per_second))
+                .text);
     }
     end_run(runs, cpu, last_ticks);
     runs->threads->active_losses -= is_damage;
@@ -83,8 +91,8 @@ static void break_chain(struct repair_runs *runs, struct repair_cpu *cpu, uint64
 static void adopt(struct repair_runs *runs, struct repair_cpu *cpu, uint64_t ticks)
 {
     struct repair_thread *thread = repair_thread(runs->threads, cpu->next.tid);
-    if (runs->switch_kind == FXT_KIND_UNKNOWN || cpu->next_ticks < ticks || cpu->current != NULL || cpu->losses > 0 ||
-        (thread != NULL && thread->cpu != SOME_CPU))
+    if (runs->switch_kind == FXT_KIND_UNKNOWN || cpu->next_ticks < ticks || cpu->current != NULL ||
+        cpu->losses > 0 || (thread != NULL && thread->cpu != SOME_CPU))
         return;
     add_switch(runs, cpu, thread, cpu->next, ticks, FXT_THREAD_RUNNING);
     cpu->is_known = cpu->next_ticks != 0;
@@ -95,7 +103,8 @@ void repair_runs_see(struct repair_runs *runs, struct repair_thread *thread, uin
     if (thread->cpu != SOME_CPU || thread->expected_cpu == SOME_CPU || !runs->has_started)
         return;
     struct repair_cpu *cpu = &runs->cpus[thread->expected_cpu];
-    if (cpu->next.tid != thread->koids.tid || cpu->losses > 0 || cpu->next_ticks < ticks || runs->threads->active_losses > 0)
+    if (cpu->next.tid != thread->koids.tid || cpu->losses > 0 || cpu->next_ticks < ticks ||
+        runs->threads->active_losses > 0)
         return;
     break_chain(runs, cpu, ticks);
     adopt(runs, cpu, ticks);
@@ -104,16 +113,19 @@ void repair_runs_see(struct repair_runs *runs, struct repair_thread *thread, uin
 static void mark_loss(struct repair_runs *runs, const struct order_note *loss)
 {
     struct repair_output *output = runs->threads->output;
-    const char *const names[] = {[LOSS_OF_FULL_RING] = FXT_NAME_BUFFER_FULL, [LOSS_OF_DROPS] = FXT_NAME_RECORDS_DROPPED,
+    const char *const names[] = {[LOSS_OF_FULL_RING] = FXT_NAME_BUFFER_FULL,
+                                 [LOSS_OF_DROPS] = FXT_NAME_RECORDS_DROPPED,
                                  [LOSS_OF_PAUSE] = FXT_NAME_PAUSED};
     repair_threads_draft_mark(runs->threads, names[loss->loss], loss->ticks);
     if (loss->cpu < REPAIR_MAX_CPUS)
         fxt_draft_set_arg(&output->draft, FXT_KEY_CPU, FXT_ARG_UINT32, loss->cpu);
     if (loss->loss == LOSS_OF_DROPS)
-        fxt_draft_set_arg(&output->draft, FXT_KEY_NUM_RECORDS, FXT_ARG_UINT32, (uint32_t)loss->count);
+        fxt_draft_set_arg(&output->draft, FXT_KEY_NUM_RECORDS, FXT_ARG_UINT32,
+                          (uint32_t)loss->count);
     if (loss->loss != LOSS_OF_FULL_RING)
-        fxt_draft_set_arg(&output->draft, FXT_KEY_DURATION_NS, FXT_ARG_UINT64,
-                          viewer_ns(&output->decoder.clock, loss->until - loss->ticks, output->ticks_per_second));
+        fxt_draft_set_arg(
+            &output->draft, FXT_KEY_DURATION_NS, FXT_ARG_UINT64,
+            viewer_ns(&output->decoder.clock, loss->until - loss->ticks, output->ticks_per_second));
     repair_put_draft(output);
     if (loss->loss == LOSS_OF_FULL_RING) {
         repair_draft(output, FXT_KIND_PROVIDER_EVENT, 0, (struct fxt_koids){0, 0}, 0);
@@ -138,7 +150,8 @@ void repair_runs_note(struct repair_runs *runs, const struct order_note *note)
     }
     runs->threads->active_losses -= !is_start && note->loss != LOSS_OF_START;
     runs->has_started |= note->loss == LOSS_OF_START;
-    const size_t end = note->cpu == ALL_CPUS ? runs->cpu_count : min_size(note->cpu + 1U, runs->cpu_count);
+    const size_t end =
+        note->cpu == ALL_CPUS ? runs->cpu_count : min_size(note->cpu + 1U, runs->cpu_count);
     for (size_t number = note->cpu == ALL_CPUS ? 0 : note->cpu; number < end; number++) {
         struct repair_cpu *cpu = &runs->cpus[number];
         cpu->losses += is_start ? 1 : note->loss != LOSS_OF_START ? UINT32_MAX : 0;
@@ -164,8 +177,10 @@ static void put_switch(struct repair_runs *runs, struct fxt_record *record)
     // At one tick, a thread's switch-in can come before its switch-out on another CPU.
     if (in != NULL && in->cpu != SOME_CPU && in != cpu->current)
         end_run(runs, &runs->cpus[in->cpu], record->ticks);
-    const bool is_as_logged = cpu->current == out && record->state <= FXT_THREAD_DEAD && record->kind == FXT_KIND_SWITCH &&
-                              record->problem == FXT_PROBLEM_NONE && record->thread.tid != 0 && record->incoming.tid != 0;
+    const bool is_as_logged = cpu->current == out && record->state <= FXT_THREAD_DEAD &&
+                              record->kind == FXT_KIND_SWITCH &&
+                              record->problem == FXT_PROBLEM_NONE && record->thread.tid != 0 &&
+                              record->incoming.tid != 0;
     const uint8_t state = record->state <= FXT_THREAD_DEAD ? record->state : FXT_THREAD_BLOCKED;
     if (is_as_logged) {
         repair_put(runs->threads->output, record);
@@ -200,7 +215,8 @@ void repair_runs_put(struct repair_runs *runs, struct fxt_record *record)
 void repair_runs_finish(struct repair_runs *runs, uint64_t ticks)
 {
     for (size_t cpu = 0; cpu < runs->cpu_count; cpu++)
-        add_switch(runs, &runs->cpus[cpu], NULL, (struct switch_side){0}, ticks, FXT_THREAD_RUNNING);
+        add_switch(runs, &runs->cpus[cpu], NULL, (struct switch_side){0}, ticks,
+                   FXT_THREAD_RUNNING);
     for (size_t i = 0; i < runs->threads->all.count; i++)
         repair_slices_close(runs->threads, runs->threads->all.items[i], ticks);
 }

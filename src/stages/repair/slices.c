@@ -17,12 +17,15 @@ static bool is_syscall(const struct fxt_record *event)
 // A text from the table lasts; one from inside a record does not.
 static struct fxt_text lasting(struct repair_threads *threads, struct fxt_text text)
 {
-    return text.serial != 0 ? text : fxt_text_of(fxt_intern_bytes(&threads->texts, text.bytes, text.length)->text);
+    return text.serial != 0
+               ? text
+               : fxt_text_of(fxt_intern_bytes(&threads->texts, text.bytes, text.length)->text);
 }
 
 // Writes the event as another type, time or thread, with `mark` unless that is NULL.
-static void put_changed(struct repair_threads *threads, const struct fxt_record *event, struct fxt_koids koids,
-                        uint8_t type, uint64_t ticks, uint64_t extra, const char *mark)
+static void put_changed(struct repair_threads *threads, const struct fxt_record *event,
+                        struct fxt_koids koids, uint8_t type, uint64_t ticks, uint64_t extra,
+                        const char *mark)
 {
     struct fxt_record *changed = fxt_draft_start(&threads->output->draft, event);
     changed->thread = koids;
@@ -36,10 +39,13 @@ static void put_changed(struct repair_threads *threads, const struct fxt_record 
     repair_put_draft(threads->output);
 }
 
-static void put(struct repair_threads *threads, const struct repair_thread *thread, struct fxt_record *event)
+static void put(struct repair_threads *threads, const struct repair_thread *thread,
+                struct fxt_record *event)
 {
-    const bool is_as_logged = fxt_get(event->header, FXT_EVENT_TYPE) == event->type && event->problem == FXT_PROBLEM_NONE;
-    if (is_as_logged && event->thread.pid == thread->koids.pid && event->name.length > 0 && event->name.bytes[0] != '\0')
+    const bool is_as_logged =
+        fxt_get(event->header, FXT_EVENT_TYPE) == event->type && event->problem == FXT_PROBLEM_NONE;
+    if (is_as_logged && event->thread.pid == thread->koids.pid && event->name.length > 0 &&
+        event->name.bytes[0] != '\0')
         repair_put(threads->output, event);
     else
         put_changed(threads, event, thread->koids, event->type, event->ticks, event->extra, NULL);
@@ -50,13 +56,16 @@ static void put_on_stand_in(struct repair_threads *threads, const struct fxt_rec
 {
     const struct fxt_koids koids = repair_threads_stand_in(threads);
     put_changed(threads, event, koids, FXT_INSTANT, event->ticks, 0,
-                event->type == FXT_BEGIN ? FXT_KEY_UNFINISHED : event->type == FXT_END ? FXT_KEY_BEGAN_BEFORE_TRACE : NULL);
+                event->type == FXT_BEGIN ? FXT_KEY_UNFINISHED
+                : event->type == FXT_END ? FXT_KEY_BEGAN_BEFORE_TRACE
+                                         : NULL);
     if (event->type >= FXT_FLOW_BEGIN)
         put_changed(threads, event, koids, event->type, event->ticks, event->extra, NULL);
 }
 
 // Ends the slices from `depth` up, at `ticks` or where those inside them do.
-static void close_from(struct repair_threads *threads, struct repair_thread *thread, size_t depth, uint64_t ticks)
+static void close_from(struct repair_threads *threads, struct repair_thread *thread, size_t depth,
+                       uint64_t ticks)
 {
     for (; thread->depth > depth; thread->depth--) {
         const struct repair_slice *slice = &thread->stack[thread->depth - 1];
@@ -66,7 +75,8 @@ static void close_from(struct repair_threads *threads, struct repair_thread *thr
         ticks = slice->until != OPEN ? slice->until : min_u64(ticks, until);
         if (!slice->needs_end)
             continue;
-        struct fxt_record *end = repair_draft(threads->output, FXT_KIND_EVENT, FXT_END, thread->koids, ticks);
+        struct fxt_record *end =
+            repair_draft(threads->output, FXT_KIND_EVENT, FXT_END, thread->koids, ticks);
         end->category = slice->category;
         end->name = slice->name;
         if (slice->until == OPEN)
@@ -80,12 +90,14 @@ static void close_from(struct repair_threads *threads, struct repair_thread *thr
 static uint64_t known_end(const struct repair_thread *thread, size_t depth, uint64_t ticks)
 {
     for (; depth < thread->depth; depth++)
-        ticks = thread->stack[depth].until != OPEN ? max_u64(ticks, thread->stack[depth].until) : ticks;
+        ticks =
+            thread->stack[depth].until != OPEN ? max_u64(ticks, thread->stack[depth].until) : ticks;
     return ticks;
 }
 
 // The slice at `depth` has ended. If one inside it that the kernel timed goes on, so must it.
-static void end_from(struct repair_threads *threads, struct repair_thread *thread, size_t depth, uint64_t ticks, uint64_t now)
+static void end_from(struct repair_threads *threads, struct repair_thread *thread, size_t depth,
+                     uint64_t ticks, uint64_t now)
 {
     const uint64_t until = known_end(thread, depth, ticks);
     if (until <= now)
@@ -104,13 +116,16 @@ static void pop_ended(struct repair_threads *threads, struct repair_thread *thre
         close_from(threads, thread, thread->depth - 1, now);
 }
 
-static void push(struct repair_threads *threads, struct repair_thread *thread, struct repair_slice slice)
+static void push(struct repair_threads *threads, struct repair_thread *thread,
+                 struct repair_slice slice)
 {
-    thread->stack = list_make_room(threads->heap, thread->stack, thread->depth, &thread->capacity, sizeof slice);
+    thread->stack = list_make_room(threads->heap, thread->stack, thread->depth, &thread->capacity,
+                                   sizeof slice);
     thread->stack[thread->depth++] = slice;
 }
 
-static void put_span(struct repair_threads *threads, struct repair_thread *thread, struct fxt_record *event, uint64_t start, const char *mark)
+static void put_span(struct repair_threads *threads, struct repair_thread *thread,
+                     struct fxt_record *event, uint64_t start, const char *mark)
 {
     const uint64_t logged_end = event->type == FXT_COMPLETE ? event->extra : start;
     uint64_t end = logged_end;
@@ -119,7 +134,8 @@ static void put_span(struct repair_threads *threads, struct repair_thread *threa
     if (end == logged_end && mark == NULL)
         put(threads, thread, event);
     else
-        put_changed(threads, event, thread->koids, FXT_COMPLETE, start, end, mark != NULL ? mark : FXT_KEY_CLIPPED);
+        put_changed(threads, event, thread->koids, FXT_COMPLETE, start, end,
+                    mark != NULL ? mark : FXT_KEY_CLIPPED);
     thread->anchor = (struct repair_slice){.until = end};
     thread->has_anchor = true;
     if (end > start)
@@ -129,7 +145,8 @@ static void put_span(struct repair_threads *threads, struct repair_thread *threa
 // They start just behind the slices whose begins are missing, which can lie around them.
 static void release_held(struct repair_threads *threads, struct repair_thread *thread, uint64_t now)
 {
-    const uint64_t start = min_u64(thread->last_ticks + UNMATCHED_LEVELS * threads->output->nanosecond, now);
+    const uint64_t start =
+        min_u64(thread->last_ticks + UNMATCHED_LEVELS * threads->output->nanosecond, now);
     for (size_t i = 0; i < thread->held_count; i++) {
         struct fxt_decoded_arg args[FXT_MAX_ARGS];
         struct fxt_record event = fxt_decode_alone(thread->held[i], args);
@@ -144,20 +161,25 @@ static void release_held(struct repair_threads *threads, struct repair_thread *t
     thread->held_count = 0;
 }
 
-static void hold(struct repair_threads *threads, struct repair_thread *thread, const struct fxt_record *event)
+static void hold(struct repair_threads *threads, struct repair_thread *thread,
+                 const struct fxt_record *event)
 {
     struct fxt_draft *draft = &threads->output->draft;
     fxt_draft_start(draft, event);
     fxt_draft_encode(draft);
-    thread->held[thread->held_count++] = memcpy(heap_alloc(threads->heap, draft->record.size, 1), draft->bytes, draft->record.size);
+    thread->held[thread->held_count++] =
+        memcpy(heap_alloc(threads->heap, draft->record.size, 1), draft->bytes, draft->record.size);
 }
 
 // While it was on no CPU that we know of, the thread may have run on one that lost its records.
-static void close_if_lost(struct repair_threads *threads, struct repair_thread *thread, uint64_t now)
+static void close_if_lost(struct repair_threads *threads, struct repair_thread *thread,
+                          uint64_t now)
 {
     if (thread->cpu != SOME_CPU || thread->losses == threads->losses)
         return;
-    const uint64_t ticks = thread->losses + 1 == threads->losses ? max_u64(threads->last_loss_ticks, thread->last_ticks) : thread->last_ticks;
+    const uint64_t ticks = thread->losses + 1 == threads->losses
+                               ? max_u64(threads->last_loss_ticks, thread->last_ticks)
+                               : thread->last_ticks;
     const uint64_t until = known_end(thread, 0, ticks);
     // The kernel's own timing shows that it is still in them.
     if (until > now)
@@ -167,7 +189,8 @@ static void close_if_lost(struct repair_threads *threads, struct repair_thread *
     thread->last_ticks = until;
 }
 
-static void catch_up(struct repair_threads *threads, struct repair_thread *thread, uint64_t now, bool is_switched_in)
+static void catch_up(struct repair_threads *threads, struct repair_thread *thread, uint64_t now,
+                     bool is_switched_in)
 {
     if (thread->held_count > 0 && thread->cpu != SOME_CPU)
         release_held(threads, thread, now);
@@ -175,7 +198,10 @@ static void catch_up(struct repair_threads *threads, struct repair_thread *threa
     pop_ended(threads, thread, now);
     if (thread->awaits_first_sight) {
         thread->awaits_first_sight = false;
-        thread->unmatched_levels = thread->last_ticks + threads->output->nanosecond <= now || thread->last_ticks == 0 ? UNMATCHED_LEVELS : 0;
+        thread->unmatched_levels =
+            thread->last_ticks + threads->output->nanosecond <= now || thread->last_ticks == 0
+                ? UNMATCHED_LEVELS
+                : 0;
         thread->first_sight = now;
         thread->first_other = is_switched_in ? UINT64_MAX : now;
     }
@@ -183,7 +209,8 @@ static void catch_up(struct repair_threads *threads, struct repair_thread *threa
     thread->losses = threads->losses - (threads->active_losses > 0 ? 2 : 0);
 }
 
-void repair_slices_switch(struct repair_threads *threads, struct repair_thread *thread, uint16_t cpu, uint64_t ticks)
+void repair_slices_switch(struct repair_threads *threads, struct repair_thread *thread,
+                          uint16_t cpu, uint64_t ticks)
 {
     catch_up(threads, thread, ticks, cpu != SOME_CPU);
     if (cpu == SOME_CPU)
@@ -192,7 +219,8 @@ void repair_slices_switch(struct repair_threads *threads, struct repair_thread *
     thread->is_scheduled = true;
 }
 
-void repair_slices_close(struct repair_threads *threads, struct repair_thread *thread, uint64_t ticks)
+void repair_slices_close(struct repair_threads *threads, struct repair_thread *thread,
+                         uint64_t ticks)
 {
     release_held(threads, thread, ticks);
     close_if_lost(threads, thread, ticks);
@@ -209,17 +237,20 @@ void repair_slices_close(struct repair_threads *threads, struct repair_thread *t
 
 // The innermost open slice that the event could end; the depth itself if there is none. `ffx trace`
 // renames a message's begin, so only a syscall's name must match.
-static size_t find_open(const struct repair_thread *thread, const struct fxt_record *event, bool by_name)
+static size_t find_open(const struct repair_thread *thread, const struct fxt_record *event,
+                        bool by_name)
 {
     for (size_t depth = thread->depth; depth-- > 0;) {
         const struct repair_slice *slice = &thread->stack[depth];
-        if (slice->until == OPEN && fxt_texts_are_same(slice->category, event->category) && (!by_name || fxt_texts_are_same(slice->name, event->name)))
+        if (slice->until == OPEN && fxt_texts_are_same(slice->category, event->category) &&
+            (!by_name || fxt_texts_are_same(slice->name, event->name)))
             return depth;
     }
     return thread->depth;
 }
 
-static void put_begin(struct repair_threads *threads, struct repair_thread *thread, struct fxt_record *event)
+static void put_begin(struct repair_threads *threads, struct repair_thread *thread,
+                      struct fxt_record *event)
 {
     if (is_syscall(event)) {
         // Syscalls do not nest, so one that is open has lost its end.
@@ -229,13 +260,16 @@ static void put_begin(struct repair_threads *threads, struct repair_thread *thre
         thread->unmatched_levels = 0;
     }
     put(threads, thread, event);
-    const struct fxt_text name = event->name.length > 0 ? lasting(threads, event->name) : fxt_text_of("(no name)");
-    push(threads, thread, (struct repair_slice){lasting(threads, event->category), name, OPEN, 0, true});
+    const struct fxt_text name =
+        event->name.length > 0 ? lasting(threads, event->name) : fxt_text_of("(no name)");
+    push(threads, thread,
+         (struct repair_slice){lasting(threads, event->category), name, OPEN, 0, true});
     thread->has_anchor = false;
 }
 
 // Perfetto nests by start, so the one inside starts a nanosecond behind the syscall.
-static void put_unmatched_end(struct repair_threads *threads, struct repair_thread *thread, struct fxt_record *event)
+static void put_unmatched_end(struct repair_threads *threads, struct repair_thread *thread,
+                              struct fxt_record *event)
 {
     const uint64_t nanosecond = threads->output->nanosecond;
     const uint8_t level = is_syscall(event) || thread->unmatched_levels < UNMATCHED_LEVELS ? 0 : 1;
@@ -243,13 +277,15 @@ static void put_unmatched_end(struct repair_threads *threads, struct repair_thre
     const bool encloses = thread->unmatched_levels > 0 && thread->depth == 0 &&
                           start + nanosecond <= min_u64(thread->first_other, event->ticks);
     thread->unmatched_levels = encloses ? level : 0;
-    put_changed(threads, event, thread->koids, encloses ? FXT_COMPLETE : FXT_INSTANT, encloses ? start : event->ticks,
-                encloses ? event->ticks : 0, FXT_KEY_BEGAN_BEFORE_TRACE);
+    put_changed(threads, event, thread->koids, encloses ? FXT_COMPLETE : FXT_INSTANT,
+                encloses ? start : event->ticks, encloses ? event->ticks : 0,
+                FXT_KEY_BEGAN_BEFORE_TRACE);
     thread->anchor = (struct repair_slice){.until = 0};
     thread->has_anchor = true;
 }
 
-static void put_end(struct repair_threads *threads, struct repair_thread *thread, struct fxt_record *event)
+static void put_end(struct repair_threads *threads, struct repair_thread *thread,
+                    struct fxt_record *event)
 {
     const size_t depth = find_open(thread, event, is_syscall(event));
     if (depth == thread->depth) {
@@ -265,13 +301,16 @@ static void put_end(struct repair_threads *threads, struct repair_thread *thread
 }
 
 // Perfetto binds it to the slice that the thread opened last, even if that has ended.
-static void put_flow(struct repair_threads *threads, struct repair_thread *thread, struct fxt_record *event)
+static void put_flow(struct repair_threads *threads, struct repair_thread *thread,
+                     struct fxt_record *event)
 {
     struct repair_slice *slice = thread->depth > 0 ? &thread->stack[thread->depth - 1] : NULL;
-    if (thread->has_anchor && (slice == NULL || slice->needs_end || slice->until != thread->anchor.until))
+    if (thread->has_anchor &&
+        (slice == NULL || slice->needs_end || slice->until != thread->anchor.until))
         slice = &thread->anchor;
     const uint64_t bit = UINT64_C(1) << (event->extra ^ event->extra >> 32) % 64;
-    if (slice == NULL || slice->until < event->ticks || (event->type != FXT_FLOW_BEGIN && (slice->flows & bit) != 0)) {
+    if (slice == NULL || slice->until < event->ticks ||
+        (event->type != FXT_FLOW_BEGIN && (slice->flows & bit) != 0)) {
         put_changed(threads, event, thread->koids, FXT_INSTANT, event->ticks, 0, NULL);
         thread->anchor = (struct repair_slice){.until = event->ticks};
         thread->has_anchor = true;
@@ -281,14 +320,17 @@ static void put_flow(struct repair_threads *threads, struct repair_thread *threa
     put(threads, thread, event);
 }
 
-void repair_slices_put(struct repair_threads *threads, struct repair_thread *thread, struct fxt_record *event)
+void repair_slices_put(struct repair_threads *threads, struct repair_thread *thread,
+                       struct fxt_record *event)
 {
-    const bool has_own_track = event->type == FXT_COUNTER || (event->type >= FXT_ASYNC_BEGIN && event->type <= FXT_ASYNC_END);
+    const bool has_own_track = event->type == FXT_COUNTER ||
+                               (event->type >= FXT_ASYNC_BEGIN && event->type <= FXT_ASYNC_END);
     if (has_own_track) {
         repair_put(threads->output, event);
         return;
     }
-    const bool is_off_cpu = thread != NULL && thread->is_scheduled && thread->cpu == SOME_CPU && thread->last_ticks < event->ticks;
+    const bool is_off_cpu = thread != NULL && thread->is_scheduled && thread->cpu == SOME_CPU &&
+                            thread->last_ticks < event->ticks;
     if (is_off_cpu && event->type == FXT_COMPLETE && thread->held_count < MAX_HELD_SLICES) {
         hold(threads, thread, event);
         return;

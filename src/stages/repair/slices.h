@@ -1,18 +1,21 @@
-// Keeps each thread's slices well formed, as a conversion does: every begin gets an end, an end with
-// no begin closes nothing else, nothing starts off a CPU, and nothing stays open across a loss that
-// may hide its end. The calls come in time order.
+// Keeps each thread's slices well formed, as a conversion does: every begin gets an end, an end
+// with no begin closes nothing else, nothing starts off a CPU, and nothing stays open across a loss
+// that may hide its end. The calls come in time order.
 #ifndef STAGES_REPAIR_SLICES_H
 #define STAGES_REPAIR_SLICES_H
 
 #include "stages/repair/threads.h"
 
 // `thread` is NULL if the event names none. A flow event has a partner.
-void repair_slices_put(struct repair_threads *threads, struct repair_thread *thread, struct fxt_record *event);
+void repair_slices_put(struct repair_threads *threads, struct repair_thread *thread,
+                       struct fxt_record *event);
 
 // The thread comes on `cpu`, or with SOME_CPU leaves one.
-void repair_slices_switch(struct repair_threads *threads, struct repair_thread *thread, uint16_t cpu, uint64_t ticks);
+void repair_slices_switch(struct repair_threads *threads, struct repair_thread *thread,
+                          uint16_t cpu, uint64_t ticks);
 
 // At the thread's death, or the trace's end.
-void repair_slices_close(struct repair_threads *threads, struct repair_thread *thread, uint64_t ticks);
+void repair_slices_close(struct repair_threads *threads, struct repair_thread *thread,
+                         uint64_t ticks);
 
 #endif

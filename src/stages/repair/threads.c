@@ -27,7 +27,10 @@ struct repair_thread *repair_thread(struct repair_threads *threads, uint64_t tid
         if (threads->all.count == MAX_THREADS)
             heap_refuse(threads->heap, "the kernel's buffer has more than 1,048,576 threads");
         thread = list_add_new(&threads->all, threads->heap, sizeof *thread);
-        *thread = (struct repair_thread){.koids.tid = tid, .cpu = SOME_CPU, .expected_cpu = SOME_CPU, .awaits_first_sight = true};
+        *thread = (struct repair_thread){.koids.tid = tid,
+                                         .cpu = SOME_CPU,
+                                         .expected_cpu = SOME_CPU,
+                                         .awaits_first_sight = true};
         map_put(&threads->by_tid, (uint32_t)tid, thread);
     }
     return thread != NULL && thread->koids.tid == tid ? threads->recent = thread : NULL;
@@ -40,14 +43,17 @@ bool repair_threads_meet(struct repair_threads *threads, const struct fxt_record
         map_put(&threads->named_processes, record->id, threads);
     if (is_object && record->type != FXT_OBJECT_THREAD)
         return true;
-    const struct fxt_koids parties[] = {is_object ? fxt_thread_object_koids(record) : record->thread, record->incoming};
+    const struct fxt_koids parties[] = {
+        is_object ? fxt_thread_object_koids(record) : record->thread, record->incoming};
     for (size_t i = 0; i < COUNT_OF(parties); i++) {
         if (parties[i].tid == 0)
             continue;
         struct repair_thread *thread = repair_thread(threads, parties[i].tid);
-        if (thread == NULL || (is_object && thread->is_named && thread->koids.pid != parties[i].pid))
+        if (thread == NULL ||
+            (is_object && thread->is_named && thread->koids.pid != parties[i].pid))
             return false;
-        const bool gives_process = record->kind != FXT_KIND_SWITCH && record->kind != FXT_KIND_WAKEUP;
+        const bool gives_process =
+            record->kind != FXT_KIND_SWITCH && record->kind != FXT_KIND_WAKEUP;
         if (is_object || (gives_process && !thread->has_process))
             thread->koids.pid = parties[i].pid;
         thread->has_process |= gives_process;
@@ -56,9 +62,11 @@ bool repair_threads_meet(struct repair_threads *threads, const struct fxt_record
     return true;
 }
 
-static void write_name(struct repair_threads *threads, enum fxt_object_type type, struct fxt_koids koids, const char *name)
+static void write_name(struct repair_threads *threads, enum fxt_object_type type,
+                       struct fxt_koids koids, const char *name)
 {
-    struct fxt_record *object = repair_draft(threads->output, FXT_KIND_KERNEL_OBJECT, (uint8_t)type, (struct fxt_koids){0, 0}, 0);
+    struct fxt_record *object = repair_draft(threads->output, FXT_KIND_KERNEL_OBJECT, (uint8_t)type,
+                                             (struct fxt_koids){0, 0}, 0);
     object->id = type == FXT_OBJECT_THREAD ? koids.tid : koids.pid;
     object->name = fxt_text_of(name);
     if (type == FXT_OBJECT_THREAD)
@@ -79,7 +87,10 @@ static void name_process(struct repair_threads *threads, uint64_t pid, bool is_k
     char name[32];
     snprintf(name, sizeof name, "process %" PRIu64, pid);
     if (map_get(&threads->named_processes, pid) == NULL)
-        write_name(threads, FXT_OBJECT_PROCESS, (struct fxt_koids){pid, 0}, !is_known ? "unknown process" : pid == 0 ? "kernel" : name);
+        write_name(threads, FXT_OBJECT_PROCESS, (struct fxt_koids){pid, 0},
+                   !is_known  ? "unknown process"
+                   : pid == 0 ? "kernel"
+                              : name);
     map_put(&threads->named_processes, pid, threads);
 }
 
@@ -98,7 +109,8 @@ void repair_threads_name_rest(struct repair_threads *threads)
     }
 }
 
-static struct fxt_koids made_up_thread(struct repair_threads *threads, struct repair_thread **thread, const char *name)
+static struct fxt_koids made_up_thread(struct repair_threads *threads,
+                                       struct repair_thread **thread, const char *name)
 {
     if (*thread == NULL) {
         *thread = repair_thread(threads, unused_id(threads));
@@ -115,7 +127,8 @@ struct fxt_koids repair_threads_stand_in(struct repair_threads *threads)
 void repair_threads_draft_mark(struct repair_threads *threads, const char *name, uint64_t ticks)
 {
     const struct fxt_koids marker = made_up_thread(threads, &threads->marker, FXT_CATEGORY_MARKER);
-    struct fxt_record *mark = repair_draft(threads->output, FXT_KIND_EVENT, FXT_INSTANT, marker, ticks);
+    struct fxt_record *mark =
+        repair_draft(threads->output, FXT_KIND_EVENT, FXT_INSTANT, marker, ticks);
     mark->category = fxt_text_of(FXT_CATEGORY_MARKER);
     mark->name = fxt_text_of(name);
 }

@@ -1,4 +1,5 @@
-// A kernel's threads: each gets one process and a name. Their state is kept for slices.h and runs.h.
+// A kernel's threads: each gets one process and a name. Their state is kept for slices.h and
+// runs.h.
 #ifndef STAGES_REPAIR_THREADS_H
 #define STAGES_REPAIR_THREADS_H
 

@@ -18,10 +18,10 @@ struct replay_slice {
     uint32_t end_word;
     uint64_t length_ns;
     uint64_t on_cpu_ns;
-    uint64_t self_ns;                 // less the slices inside it
-    const struct event_label *parent; // NULL if it is outermost
+    uint64_t self_ns;                   // less the slices inside it
+    const struct event_label *parent;   // NULL if it is outermost
     const struct stacked_slice *around; // outermost first; NULL for an async span
-    size_t depth; // how many those are
+    size_t depth;                       // how many those are
     uint32_t detail;
     unsigned marks;  // enum mark
     bool never_ends; // so it is taken to last as long as the trace

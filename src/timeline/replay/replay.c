@@ -147,7 +147,7 @@ static void replay_wakeup(struct replay *replay, const struct timeline_event *ev
 
 static void replay_event(struct replay *replay, const struct timeline_event *event)
 {
-    
+
     switch (event->type) {
     case EVENT_SPAN:
     case EVENT_BEGIN:

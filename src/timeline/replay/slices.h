@@ -12,7 +12,8 @@ void replay_slices_before_switch(struct replay *replay, struct track_state *trac
 void replay_finish_slices(struct replay *replay, struct track_state *track);
 
 // Gives the slice to the observer, once. `track` is NULL for an async span.
-void replay_hand_over(struct replay *replay, const struct track_state *track, struct stacked_slice *slice);
+void replay_hand_over(struct replay *replay, const struct track_state *track,
+                      struct stacked_slice *slice);
 void replay_hand_over_lone_end(const struct replay *replay, const struct timeline_event *end);
 
 #endif
