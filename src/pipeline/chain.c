@@ -31,6 +31,7 @@ struct chain {
     struct cut_counts left_out;
     struct fxt_output output;
     struct timeline timeline;
+struct counters counters;
     struct diagnostics unasked; // what this mode does not tell
     struct dump dump;
     struct fxt_sink dumper;
@@ -79,6 +80,7 @@ static void put(void *context, const struct fxt_record *record)
         timeline_add(&chain->timeline, record);
     else if (chain->dumper.put != NULL)
         chain->dumper.put(chain->dumper.context, record);
+if (is_asked(chain, QUESTION_STATS)) counters_add(&chain->counters, record);
 }
 
 struct chain *chain_new(struct request *request, struct report *report)
@@ -87,6 +89,7 @@ struct chain *chain_new(struct request *request, struct report *report)
     chain->request = request;
     chain->report = report;
     chain->extent = FXT_NO_EXTENT;
+chain->counters = (struct counters){.timeline = &chain->timeline, .scratch = &request->scratch};
     chain->text.write = request->write;
     chain->text.context = request->context;
     if (request->options.merged.count > 0)
@@ -231,7 +234,10 @@ static void answer_from_timeline(struct chain *chain)
         stats_warn_of_skew(&chain->unasked, diagnostics);
     } else {
         stats_gather(&stats, &chain->timeline, diagnostics);
-        stats.file = chain->request->question.file;
+        counters_collect(&chain->counters, &stats.counters);
+stats.file = chain->request->question.file;
+stats.generation = chain->report->generation;
+stats.ticks_per_second = chain->report->ticks_per_second;
         stats_warn_of_skew(&chain->unasked, diagnostics);
         (chain->request->question.as_json ? stats_print_json : stats_print_text)(&chain->text,
                                                                                  &stats);

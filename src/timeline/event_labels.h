@@ -16,7 +16,13 @@ enum role {
     ROLE_WOKEN,
     ROLE_FUTEX_WAIT,
     ROLE_MUTEX_WAIT,
-    ROLE_LOSS, // a marker where data is missing
+    ROLE_RWLOCK_WAIT,
+ROLE_BLOCKED, // on a wait queue
+ROLE_CALL,
+ROLE_REPLY,
+ROLE_MESSAGE_FLOW, // of today's kernel
+ROLE_IPC, // any other event of that category
+ROLE_LOSS, // a marker where data is missing
 };
 
 struct event_label {
@@ -24,7 +30,8 @@ struct event_label {
     const struct interned *name;
     uint32_t index;
     enum role role;
-    bool is_kept;           // by --groups
+    bool is_kept; // by --groups
+bool is_any_vector; // today's kernel has one name for all interrupts
     const char *detail_arg; // the argument that the statistics need, or NULL
 };
 
@@ -36,6 +43,7 @@ struct event_labels {
     struct selection *selection;
     struct map by_names;
     struct list all;
+struct event_label *by_vector[1024];
     struct {
         uint64_t serials;
         struct event_label *label;
@@ -47,6 +55,9 @@ void event_labels_init(struct event_labels *labels, struct selection *selection)
 // Adds the label if it is new.
 struct event_label *event_labels_find(struct event_labels *labels, struct fxt_text category,
                                       struct fxt_text name);
+
+// The same for an event, but an interrupt is named after its vector.
+struct event_label *event_labels_of(struct event_labels *labels, const struct fxt_record *record);
 
 // The record's arguments as a set of enum mark.
 unsigned event_marks_of(const struct fxt_record *record);

@@ -107,8 +107,8 @@ static uint32_t detail_of(struct timeline *timeline, const struct event_label *l
 {
     const struct fxt_decoded_arg *arg =
         label->detail_arg != NULL ? fxt_find_arg(record, label->detail_arg) : NULL;
-    if (arg == NULL)
-        return 0;
+    if (arg == NULL || (label->role == ROLE_BLOCKED && (event_marks_of(record) & MARK_FOR_MUTEX) == 0)) return 0;
+if (label->role == ROLE_LOSS) return (uint16_t)arg->value + 1U;
     return label->role == ROLE_CHANNEL_WRITE ? (uint32_t)min_u64(arg->value, UINT32_MAX)
                                              : lock_number(timeline, arg->value);
 }
@@ -140,7 +140,7 @@ static void add_event(struct timeline *timeline, const struct fxt_record *record
         [FXT_FLOW_END] = EVENT_FLOW_END,
     };
     const struct event_label *label =
-        event_labels_find(&timeline->labels, record->category, record->name);
+        event_labels_of(&timeline->labels, record);
     if (!has_valid_times(timeline, record))
         return;
     struct timeline_track *track = find_track(timeline, record->thread);

@@ -51,7 +51,7 @@ struct timeline_event {
     };
     uint32_t word;   // where its record starts in the file
     uint32_t track;  // of a switch: the outgoing one
-    uint32_t detail; // a message's size, or a lock's number
+    uint32_t detail; // a message's size, a lock's number, or 1 more than a loss's CPU
     unsigned label : EVENT_LABEL_BITS;
     unsigned type : 4;  // enum timeline_event_type
     unsigned marks : 8; // enum mark

@@ -1,5 +1,7 @@
 #include "analysis/stats/stats.h"
 
+#include "analysis/stats/coverage.h"
+#include "analysis/stats/traffic.h"
 #include "fxt/names.h"
 #include "timeline/replay/replay.h"
 
@@ -10,24 +12,20 @@ struct gatherer {
     struct map cpus;
     struct thread_stats *threads; // by track
     struct slice_stats *slices;   // by label
-    struct map channels;          // by both processes
+    
     struct map locks;             // by process and lock number
     struct map lock_waiters;      // by track and lock number
-    bool has_wakeup_arrows;
+    struct traffic *traffic;
+struct coverage coverage;
 };
-
-static void time_sum_add(struct time_sum *tally, uint64_t ns)
-{
-    tally->count++;
-    tally->total_ns = add_saturating(tally->total_ns, ns);
-    tally->max_ns = max_u64(tally->max_ns, ns);
-}
 
 const char *stats_loss_name(enum loss loss)
 {
     if (loss == LOSS_BUFFER_FULL)
         return FXT_NAME_BUFFER_FULL;
-    return loss == LOSS_PAUSE ? FXT_NAME_PAUSED : FXT_NAME_DAMAGED;
+    if (loss == LOSS_DROPS)
+return FXT_NAME_RECORDS_DROPPED;
+return loss == LOSS_PAUSE ? FXT_NAME_PAUSED : FXT_NAME_DAMAGED;
 }
 
 static struct cpu_stats *find_cpu(struct gatherer *gatherer, uint16_t number)
@@ -49,19 +47,19 @@ static void count_lock_wait(struct gatherer *gatherer, const struct replay_slice
     const struct trace_process *process =
         is_futex ? timeline->tracks[slice->start->track].thread->process
                  : task_table_process(&timeline->selection.tasks, 0);
-    const uint64_t key = join_words(is_futex ? process->index : UINT32_MAX, slice->detail);
+    const enum role role = slice->label->role == ROLE_BLOCKED ? ROLE_MUTEX_WAIT : slice->label->role;
+    const uint64_t key = join_words(is_futex ? process->index : UINT32_MAX - role, slice->detail);
     struct lock_stats *lock = map_get(&gatherer->locks, key);
     if (lock == NULL) {
-        const struct lock_address *address = timeline->locks.items[slice->detail - 1];
         lock = list_add_new(&gatherer->stats->locks, gatherer->heap, sizeof *lock);
-        *lock = (struct lock_stats){
-            .is_futex = is_futex, .address = address->address, .process = process};
+        *lock = (struct lock_stats){.role = role, .has_address = slice->detail != 0, .process = process, .number = (uint32_t)gatherer->stats->locks.count};
+        if (lock->has_address)
+            lock->address = ((const struct lock_address *)timeline->locks.items[slice->detail - 1])->address;
         map_put(&gatherer->locks, key, lock);
     }
-    time_sum_add(&lock->waits, slice->length_ns);
-    // A track's number is below 2^31, as each track takes two words of the file.
-    const uint64_t waiter = join_words(slice->start->track * 2 + is_futex, slice->detail);
-    if (map_get(&gatherer->lock_waiters, waiter) == NULL) {
+stats_add_time(&lock->waits, slice->length_ns);
+    const uint64_t waiter = join_words(slice->start->track, lock->number);
+if (map_get(&gatherer->lock_waiters, waiter) == NULL) {
         map_put(&gatherer->lock_waiters, waiter, lock);
         lock->threads++;
     }
@@ -70,14 +68,11 @@ static void count_lock_wait(struct gatherer *gatherer, const struct replay_slice
 static void count_by_label(struct gatherer *gatherer, const struct replay_slice *slice)
 {
     struct slice_stats *row = &gatherer->slices[slice->label->index];
-    if (slice->label->role == ROLE_SYSCALL) {
-        const size_t count = (size_t)row->slices.count;
-        row->lengths = list_make_room(gatherer->heap, row->lengths, count, &row->lengths_capacity,
-                                      sizeof *row->lengths);
-        row->lengths[count] = slice->length_ns;
-    }
-    row->label = slice->label;
-    time_sum_add(&row->slices, slice->length_ns);
+    if (slice->label->role != ROLE_INTERRUPT)
+durations_add(&row->lengths, gatherer->heap, slice->length_ns);
+row->self_ns = add_saturating(row->self_ns, slice->self_ns);
+row->label = slice->label;
+    stats_add_time(&row->slices, slice->length_ns);
     row->on_cpu_ns = add_saturating(row->on_cpu_ns, slice->on_cpu_ns);
     row->unfinished += (slice->marks & MARK_UNFINISHED) != 0;
     row->began_before_trace += (slice->marks & MARK_BEGAN_BEFORE_TRACE) != 0;
@@ -92,31 +87,32 @@ static void on_slice(void *context, const struct replay_slice *slice)
     struct thread_stats *thread = &gatherer->threads[slice->start->track];
     // A thread's row must not depend on which others are chosen.
     gatherer->stats->recorded.page_faults |= slice->label->role == ROLE_PAGE_FAULT;
-    if (!slice->is_chosen)
-        return;
+    traffic_add_slice(gatherer->traffic, slice);
+if (!slice->is_chosen) return;
     count_by_label(gatherer, slice);
     thread->is_seen |= slice->label->role != ROLE_LOSS;
     switch (slice->label->role) {
     case ROLE_INTERRUPT:
-        if (thread->cpu != NULL)
-            thread->cpu->irq_ns = add_saturating(thread->cpu->irq_ns, slice->length_ns);
-        break;
-    case ROLE_PAGE_FAULT:
-        time_sum_add(&thread->page_faults, slice->length_ns);
+if (thread->cpu != NULL) {
+thread->cpu->irq_ns = add_saturating(thread->cpu->irq_ns, slice->length_ns);
+thread->cpu->idle_irq_ns += thread->cpu->irq_found_it_idle ? slice->self_ns : 0;
+}
+break;
+case ROLE_PAGE_FAULT:
+        stats_add_time(&thread->page_faults, slice->length_ns);
 
         break;
-    case ROLE_CHANNEL_WRITE:
-        gatherer->stats->channel_writes++;
-        break;
-    case ROLE_CHANNEL_READ:
-        gatherer->stats->channel_reads++;
-        break;
-    case ROLE_FUTEX_WAIT:
-    case ROLE_MUTEX_WAIT:
-        if (slice->detail != 0)
+    case ROLE_BLOCKED:
+        if (slice->detail != 0 && (slice->parent == NULL || slice->parent->role != ROLE_MUTEX_WAIT))
             count_lock_wait(gatherer, slice);
         break;
-    default:
+case ROLE_FUTEX_WAIT:
+case ROLE_MUTEX_WAIT:
+case ROLE_RWLOCK_WAIT:
+        if (slice->detail != 0 || slice->label->detail_arg == NULL)
+            count_lock_wait(gatherer, slice);
+        break;
+default:
         break;
     }
 }
@@ -125,64 +121,25 @@ static void on_run(void *context, const struct replay_run *run)
 {
     struct gatherer *gatherer = context;
     struct thread_stats *thread = &gatherer->threads[run->start->incoming];
-    gatherer->stats->recorded.wakeups |= run->was_woken;
+    traffic_add_run(gatherer->traffic, run);
     if (!run->is_chosen)
         return;
     thread->is_seen = true;
     thread->preemptions += run->ended_runnable;
-    time_sum_add(&thread->runs, run->length_ns);
-    time_sum_add(&find_cpu(gatherer, run->start->cpu)->runs, run->length_ns);
-    if (run->was_woken)
-        time_sum_add(&thread->recorded_wakeups, run->latency_ns);
-}
-
-static void count_message(struct gatherer *gatherer, const struct arrow_end *write,
-                          const struct arrow_end *read)
-{
-    const struct trace_process *sender = gatherer->threads[write->event.track].thread->process;
-    const struct trace_process *receiver = gatherer->threads[read->event.track].thread->process;
-    const uint64_t key = join_words(sender->index, receiver->index);
-    struct channel_stats *channel = map_get(&gatherer->channels, key);
-    if (channel == NULL) {
-        channel = list_add_new(&gatherer->stats->channels, gatherer->heap, sizeof *channel);
-        *channel = (struct channel_stats){.sender = sender, .receiver = receiver};
-        map_put(&gatherer->channels, key, channel);
-    }
-    time_sum_add(&channel->messages, read->event.ns - write->event.ns);
-    channel->bytes += write->detail;
-    channel->inferred += (read->marks & MARK_INFERRED) != 0;
+    stats_add_time(&thread->runs, run->length_ns);
+    stats_add_time(&find_cpu(gatherer, run->start->cpu)->runs, run->length_ns);
+    thread->runnable_ns += run->runnable_ns;
 }
 
 static void on_arrow(void *context, const struct arrow_end *from, const struct arrow_end *to)
 {
-    struct gatherer *gatherer = context;
-    if (from->label->role == ROLE_CHANNEL_WRITE && to->label->role == ROLE_CHANNEL_READ) {
-        if (from->is_chosen && to->is_chosen)
-            count_message(gatherer, from, to);
-    } else if (from->label->role == ROLE_WAKE && to->label->role == ROLE_WOKEN) {
-        time_sum_add(&gatherer->threads[to->event.track].wakeups, to->event.ns - from->event.ns);
-        gatherer->stats->recorded.wakeups = gatherer->has_wakeup_arrows = true;
-    }
+    traffic_add_arrow(((struct gatherer *)context)->traffic, from, to);
 }
 
-// The least length that `percent` of them do not exceed. A search over the values needs no sort.
-static uint64_t percentile(const struct slice_stats *row, uint64_t percent)
+static void on_event(void *context, const struct replay *replay, const struct timeline_event *event)
 {
-    const size_t count = (size_t)row->slices.count;
-    const uint64_t rank = (row->slices.count * percent + 99) / 100;
-    uint64_t low = 0;
-    uint64_t high = row->slices.max_ns;
-    while (low < high) {
-        const uint64_t middle = low + (high - low) / 2;
-        size_t not_longer = 0;
-        for (size_t i = 0; i < count; i++)
-            not_longer += row->lengths[i] <= middle;
-        if (not_longer >= rank)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    (void)replay;
+    coverage_add(&((struct gatherer *)context)->coverage, event);
 }
 
 static void collect_slices(struct gatherer *gatherer)
@@ -192,26 +149,29 @@ static void collect_slices(struct gatherer *gatherer)
         struct slice_stats *row = &gatherer->slices[i];
         if (row->label == NULL)
             continue;
-        if (row->label->role == ROLE_SYSCALL) {
-            row->p50_ns = percentile(row, 50);
-            row->p99_ns = percentile(row, 99);
-            list_add(&stats->syscalls, gatherer->heap, row);
-        } else {
-            list_add(row->label->role == ROLE_INTERRUPT ? &stats->irqs : &stats->other_slices,
-                     gatherer->heap, row);
-        }
-    }
+        const enum role role = row->label->role;
+row->p50_ns = durations_percentile(&row->lengths, 50);
+row->p99_ns = durations_percentile(&row->lengths, 99);
+list_add(role == ROLE_SYSCALL ? &stats->syscalls : role == ROLE_INTERRUPT ? &stats->irqs : &stats->other_slices, gatherer->heap, row);
+}
 }
 
 static void collect_threads(struct gatherer *gatherer)
 {
-    for (size_t i = 0; i < gatherer->timeline->selection.tasks.threads.count; i++) {
+    const struct task_table *tasks = &gatherer->timeline->selection.tasks;
+    struct process_stats *processes = heap_alloc(gatherer->heap, tasks->processes.count, sizeof *processes);
+    for (size_t i = 0; i < tasks->threads.count; i++) {
         struct thread_stats *row = &gatherer->threads[i];
-        if (!gatherer->has_wakeup_arrows)
-            row->wakeups = row->recorded_wakeups;
-
-        if (row->is_seen && (row->cpu == NULL || row->runs.count > 0))
-            list_add(&gatherer->stats->threads, gatherer->heap, row);
+        struct process_stats *process = &processes[row->thread->process->index];
+        if (!row->is_seen || (row->cpu != NULL && row->runs.count == 0))
+            continue;
+        list_add(&gatherer->stats->threads, gatherer->heap, row);
+        if (process->threads++ == 0)
+            list_add(&gatherer->stats->processes, gatherer->heap, process);
+        process->process = row->thread->process;
+        process->cpu_ns = add_saturating(process->cpu_ns, row->runs.total_ns);
+        process->page_faults += row->page_faults.count;
+        process->page_fault_ns = add_saturating(process->page_fault_ns, row->page_faults.total_ns);
     }
 }
 
@@ -220,10 +180,11 @@ static unsigned find_losses(const struct timeline *timeline, const struct diagno
 {
     unsigned losses = (diagnostics_have_damage(diagnostics) ? LOSS_DAMAGE : 0U) |
                       (diagnostics_have(diagnostics, DIAG_BUFFER_FULL) ? LOSS_BUFFER_FULL : 0U) |
-                      (diagnostics_have(diagnostics, DIAG_PAUSED) ? LOSS_PAUSE : 0U);
+                      (diagnostics_have(diagnostics, DIAG_RECORDS_DROPPED) ? LOSS_DROPS : 0U) |
+(diagnostics_have(diagnostics, DIAG_PAUSED) ? LOSS_PAUSE : 0U);
     for (size_t i = 0; i < timeline->labels.all.count; i++) {
         const struct event_label *label = timeline->labels.all.items[i];
-        for (unsigned loss = 1; label->role == ROLE_LOSS && loss <= LOSS_DAMAGE; loss <<= 1) {
+        for (unsigned loss = 1; label->role == ROLE_LOSS && loss <= LAST_LOSS; loss <<= 1) {
             if (strcmp(label->name->text, stats_loss_name((enum loss)loss)) == 0)
                 losses |= loss;
         }
@@ -258,7 +219,8 @@ void stats_gather(struct stats *stats, struct timeline *timeline,
     };
     *stats = (struct stats){.losses = find_losses(timeline, diagnostics)};
     map_init(&gatherer.cpus, heap);
-    map_init(&gatherer.channels, heap);
+    gatherer.traffic = traffic_new(stats, timeline, gatherer.threads);
+gatherer.coverage = (struct coverage){.timeline = timeline, .threads = gatherer.threads, .cpus = &gatherer.cpus};
     map_init(&gatherer.locks, heap);
     map_init(&gatherer.lock_waiters, heap);
     for (size_t i = 0; i < timeline->cpu_count; i++) {
@@ -275,17 +237,20 @@ void stats_gather(struct stats *stats, struct timeline *timeline,
     replay_timeline(timeline, &(struct replay_observer){.context = &gatherer,
                                                         .on_slice = on_slice,
                                                         .on_run = on_run,
-                                                        .on_arrow = on_arrow});
+                                                        .on_arrow = on_arrow, .on_event = on_event});
 
-    collect_slices(&gatherer);
+    traffic_finish(gatherer.traffic);
+coverage_finish(&gatherer.coverage, &stats->cpus);
+collect_slices(&gatherer);
     collect_threads(&gatherer);
     stats_rank(stats);
-    stats->duration_ns = timeline->selection.duration_ns;
+    stats->heap = heap;
+stats->options = timeline->selection.options;
+stats->start_ns = timeline->extent->first_ns <= timeline->extent->last_ns ? selection_clip(&timeline->selection, timeline->extent->first_ns) : 0;
+stats->duration_ns = timeline->selection.duration_ns;
     stats->is_filtered = options_have_filter(timeline->selection.options);
     stats->recorded.switches = timeline->cpu_count > 0 && timeline->keeps_scheduling;
     stats->recorded.syscalls = stats->syscalls.count > 0;
     stats->recorded.irqs = stats->irqs.count > 0;
-    stats->recorded.channels =
-        stats->channel_writes + stats->channel_reads > 0 || stats->channels.count > 0;
     stats->recorded.locks = stats->locks.count > 0;
 }

@@ -3,7 +3,8 @@
 #ifndef ANALYSIS_STATS_STATS_H
 #define ANALYSIS_STATS_STATS_H
 
-#include "timeline/timeline.h"
+#include "analysis/stats/counters.h"
+#include "base/durations.h"
 
 struct time_sum {
     uint64_t count;
@@ -11,10 +12,21 @@ struct time_sum {
     uint64_t max_ns;
 };
 
+static inline void stats_add_time(struct time_sum *sum, uint64_t ns)
+{
+    *sum = (struct time_sum){sum->count + 1, add_saturating(sum->total_ns, ns), max_u64(sum->max_ns, ns)};
+}
+
 struct cpu_stats {
     uint16_t cpu;
     struct time_sum runs;
     uint64_t irq_ns;
+uint64_t idle_irq_ns; // this and the rest: see coverage.h
+uint64_t lost_ns;
+uint64_t lost_since;
+bool is_in_loss;
+bool is_busy;
+bool irq_found_it_idle;
 };
 
 struct thread_stats {
@@ -24,8 +36,16 @@ struct thread_stats {
     struct time_sum runs;
     uint64_t preemptions;
     struct time_sum page_faults;
-    struct time_sum wakeups; // from arrows; in the end, from records if there were none
-    struct time_sum recorded_wakeups;
+    struct time_sum wakeups;
+uint64_t runnable_ns;
+};
+
+struct process_stats {
+    const struct trace_process *process;
+    uint64_t threads;
+    uint64_t cpu_ns;
+    uint64_t page_faults;
+    uint64_t page_fault_ns;
 };
 
 // Of all the slices with one label.
@@ -38,9 +58,9 @@ struct slice_stats {
     uint64_t continued;
     uint64_t clipped;
     uint64_t on_cpu_tracks;
-    uint64_t *lengths; // kept for syscalls only
-    size_t lengths_capacity;
-    uint64_t p50_ns;
+    uint64_t self_ns;
+struct durations lengths; // not of interrupts
+uint64_t p50_ns;
     uint64_t p99_ns;
 };
 
@@ -50,10 +70,25 @@ struct channel_stats {
     struct time_sum messages; // the time is from write to read
     uint64_t bytes;
     uint64_t inferred;
+bool lacks_sizes;
+};
+
+struct call_stats {
+    const struct trace_process *caller;
+    const struct trace_process *server;
+    struct durations lengths; // from the request to the reply's arrival
+};
+
+struct waker_stats {
+    const struct trace_thread *waker; // NULL for an interrupt, or if the trace does not say
+    const struct trace_thread *woken;
+    struct time_sum wakeups; // the time is from the wake to the run
 };
 
 struct lock_stats {
-    bool is_futex; // else a kernel mutex
+    uint32_t number;
+enum role role;
+bool has_address; // without one, the row is for all locks of its kind
     uint64_t address;
     const struct trace_process *process;
     struct time_sum waits;
@@ -75,16 +110,25 @@ enum loss {
     LOSS_BUFFER_FULL = 1 << 0,
     LOSS_PAUSE = 1 << 1,
     LOSS_DAMAGE = 1 << 2,
+LOSS_DROPS = 1 << 3,
+LAST_LOSS = LOSS_DROPS,
 };
 
 struct stats {
     const char *file; // or NULL
-    uint64_t duration_ns;
+    const char *generation;
+uint64_t ticks_per_second;
+uint64_t start_ns;
+uint64_t duration_ns;
+const struct options *options;
+struct heap *heap;
     unsigned losses; // enum loss
     bool is_filtered;
     struct recorded recorded;
     uint64_t channel_writes;
     uint64_t channel_reads;
+bool has_message_counts;
+bool channels_include_calls;
 
     // The rows. CPUs are in their own order; in the others the largest comes first.
     struct list cpus;         // struct cpu_stats
@@ -93,7 +137,11 @@ struct stats {
     struct list irqs;         // struct slice_stats
     struct list other_slices; // struct slice_stats
     struct list channels;     // struct channel_stats
-    struct list locks;        // struct lock_stats
+    struct list locks; // struct lock_stats
+struct list processes; // struct process_stats
+struct list calls; // struct call_stats
+struct list wakers; // struct waker_stats
+struct list counters; // struct counter_stats
 };
 
 // Replays the finished timeline. The rows point into it. `diagnostics` tells of the input's losses.
@@ -105,9 +153,17 @@ void stats_warn_of_skew(const struct diagnostics *found, struct diagnostics *dia
 
 // Puts the rows in order; ties go by name or id, so that the order never varies.
 void stats_rank(struct stats *stats);
+void stats_rank_by_cpu_time(const struct list *slices);
 
-// "buffer full", "tracing paused" or "damaged input", as the markers in a trace are named.
+// The name of its marker in a trace, such as "buffer full".
 const char *stats_loss_name(enum loss loss);
+
+// As --top allows, or else `usual`.
+static inline size_t stats_rows_shown(const struct stats *stats, const struct list *rows, size_t usual)
+{
+    const uint64_t top = stats->options->has_top ? stats->options->top : usual;
+    return top == 0 ? rows->count : (size_t)min_u64(rows->count, top);
+}
 
 void stats_print_json(struct printer *out, const struct stats *stats);
 void stats_print_text(struct printer *out, const struct stats *stats);

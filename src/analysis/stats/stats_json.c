@@ -8,6 +8,14 @@
 
 typedef void row_fn(struct json *json, const struct recorded *recorded, const void *item);
 
+static void put_text_if(struct json *json, const char *key, const char *text)
+{
+    if (text != NULL)
+        json_text(json, key, text);
+    else
+        json_number_if(json, false, key, 0);
+}
+
 static void put_cpu(struct json *json, const struct recorded *recorded, const void *item)
 {
     const struct cpu_stats *row = item;
@@ -25,7 +33,8 @@ static void put_thread(struct json *json, const struct recorded *recorded, const
     json_number(json, "pid", row->thread->process->pid);
     json_text(json, "process", row->thread->process->name->text);
     json_number_if(json, recorded->switches, "cpu_ns", row->runs.total_ns);
-    json_number_if(json, recorded->switches, "runs", row->runs.count);
+    json_number_if(json, recorded->switches, "runnable_ns", row->runnable_ns);
+json_number_if(json, recorded->switches, "runs", row->runs.count);
     json_number_if(json, recorded->switches, "preemptions", row->preemptions);
     json_number_if(json, recorded->page_faults, "page_faults", row->page_faults.count);
     json_number_if(json, recorded->page_faults, "page_fault_ns", row->page_faults.total_ns);
@@ -43,12 +52,15 @@ static void put_slices(struct json *json, const struct recorded *recorded, const
     json_text(json, "name", row->label->name->text);
     json_number(json, "count", row->slices.count);
     json_number(json, "total_ns", row->slices.total_ns);
-    if (role == ROLE_SYSCALL) {
-        json_number_if(json, recorded->switches, "on_cpu_ns", row->on_cpu_ns);
-        json_number(json, "p50_ns", row->p50_ns);
-        json_number(json, "p99_ns", row->p99_ns);
-    }
-    json_number(json, "max_ns", row->slices.max_ns);
+    if (role == ROLE_SYSCALL)
+json_number_if(json, recorded->switches, "on_cpu_ns", row->on_cpu_ns);
+else if (role != ROLE_INTERRUPT)
+json_number(json, "self_ns", row->self_ns);
+if (role != ROLE_INTERRUPT) {
+json_number(json, "p50_ns", row->p50_ns);
+json_number(json, "p99_ns", row->p99_ns);
+}
+json_number(json, "max_ns", row->slices.max_ns);
     json_number(json, "unfinished", row->unfinished);
     json_number(json, "began_before_trace", row->began_before_trace);
     json_number(json, "clipped", row->clipped);
@@ -67,7 +79,7 @@ static void put_channel(struct json *json, const struct recorded *recorded, cons
     json_number(json, "receiver_pid", row->receiver->pid);
     json_text(json, "receiver", row->receiver->name->text);
     json_number(json, "messages", row->messages.count);
-    json_number(json, "bytes", row->bytes);
+    json_number_if(json, !row->lacks_sizes, "bytes", row->bytes);
     json_number(json, "queue_total_ns", row->messages.total_ns);
     json_number(json, "queue_max_ns", row->messages.max_ns);
     json_number(json, "inferred", row->inferred);
@@ -79,8 +91,8 @@ static void put_lock(struct json *json, const struct recorded *recorded, const v
     const struct lock_stats *row = item;
     char address[24];
     snprintf(address, sizeof address, "0x%" PRIx64, row->address);
-    json_text(json, "kind", row->is_futex ? "futex" : "kernel_mutex");
-    json_text(json, "address", address);
+    json_text(json, "kind", row->role == ROLE_FUTEX_WAIT ? "futex" : row->role == ROLE_MUTEX_WAIT ? "kernel_mutex" : "kernel_rwlock");
+    put_text_if(json, "address", row->has_address ? address : NULL);
     json_number(json, "pid", row->process->pid);
     json_text(json, "process", row->process->name->text);
     json_number(json, "waits", row->waits.count);
@@ -89,12 +101,72 @@ static void put_lock(struct json *json, const struct recorded *recorded, const v
     json_number(json, "max_ns", row->waits.max_ns);
 }
 
+static void put_process(struct json *json, const struct recorded *recorded, const void *item)
+{
+    const struct process_stats *row = item;
+    json_number(json, "pid", row->process->pid);
+    json_text(json, "name", row->process->name->text);
+    json_number(json, "threads", row->threads);
+    json_number_if(json, recorded->switches, "cpu_ns", row->cpu_ns);
+    json_number_if(json, recorded->page_faults, "page_faults", row->page_faults);
+    json_number_if(json, recorded->page_faults, "page_fault_ns", row->page_fault_ns);
+}
+
+static void put_call(struct json *json, const struct recorded *recorded, const void *item)
+{
+    (void)recorded;
+    const struct call_stats *row = item;
+    json_number(json, "caller_pid", row->caller->pid);
+    json_text(json, "caller", row->caller->name->text);
+    json_number(json, "server_pid", row->server->pid);
+    json_text(json, "server", row->server->name->text);
+    json_number(json, "calls", row->lengths.count);
+    json_number(json, "total_ns", row->lengths.total_ns);
+    json_number(json, "p50_ns", durations_percentile(&row->lengths, 50));
+    json_number(json, "p99_ns", durations_percentile(&row->lengths, 99));
+    json_number(json, "max_ns", row->lengths.max_ns);
+}
+
+static void put_waker(struct json *json, const struct recorded *recorded, const void *item)
+{
+    (void)recorded;
+    const struct waker_stats *row = item;
+    json_number_if(json, row->waker != NULL, "waker_tid", row->waker != NULL ? row->waker->tid : 0);
+    put_text_if(json, "waker", row->waker != NULL ? row->waker->name->text : NULL);
+    json_number(json, "tid", row->woken->tid);
+    json_text(json, "name", row->woken->name->text);
+    json_number(json, "wakeups", row->wakeups.count);
+    json_number(json, "latency_total_ns", row->wakeups.total_ns);
+    json_number(json, "latency_max_ns", row->wakeups.max_ns);
+}
+
+static void put_value(struct json *json, const char *key, double value)
+{
+    json_item(json, key, strlen(key));
+    print(json->out, "%.17g", value);
+}
+
+static void put_counter(struct json *json, const struct recorded *recorded, const void *item)
+{
+    (void)recorded;
+    const struct counter_stats *row = item;
+    json_text(json, "category", row->label->category->text);
+    json_text(json, "name", row->label->name->text);
+    json_text(json, "argument", row->argument->text);
+    json_number(json, "id", row->id);
+    json_number(json, "pid", row->process->pid);
+    json_number(json, "samples", row->samples);
+    put_value(json, "min", row->min);
+    put_value(json, "max", row->max);
+    put_value(json, "last", row->last);
+}
+
 static void put_rows(struct json *json, const struct stats *stats, const char *key,
                      const struct list *rows, row_fn *put_row)
 {
     json->line_break = "\n ";
     json_open(json, key, '[');
-    for (size_t i = 0; i < rows->count && !json->out->failed; i++) {
+    for (size_t i = 0; i < stats_rows_shown(stats, rows, 0) && !json->out->failed; i++) {
         json->line_break = "\n  ";
         json_open(json, NULL, '{');
         put_row(json, &stats->recorded, rows->items[i]);
@@ -124,17 +196,20 @@ void stats_print_json(struct printer *out, const struct stats *stats)
     json_number(json, "schema", JSON_SCHEMA);
     if (stats->file != NULL)
         json_text(json, "file", stats->file);
-    json_number(json, "duration_ns", stats->duration_ns);
+    json_text(json, "generation", stats->generation);
+json_number(json, "ticks_per_second", stats->ticks_per_second);
+json_number(json, "start_ns", stats->start_ns);
+json_number(json, "duration_ns", stats->duration_ns);
     json_flag(json, "complete", stats->losses == 0);
     json_open(json, "losses", '[');
-    for (unsigned loss = 1; loss <= LOSS_DAMAGE; loss <<= 1) {
+    for (unsigned loss = 1; loss <= LAST_LOSS; loss <<= 1) {
         if ((stats->losses & loss) != 0)
             json_text(json, NULL, stats_loss_name((enum loss)loss));
     }
     json_close(json, ']');
     json_flag(json, "filtered", stats->is_filtered);
-    json_number_if(json, stats->recorded.channels, "channel_writes", stats->channel_writes);
-    json_number_if(json, stats->recorded.channels, "channel_reads", stats->channel_reads);
+    json_number_if(json, stats->has_message_counts, "channel_writes", stats->channel_writes);
+    json_number_if(json, stats->has_message_counts, "channel_reads", stats->channel_reads);
     put_recorded(json, &stats->recorded);
     put_rows(json, stats, "cpus", &stats->cpus, put_cpu);
     put_rows(json, stats, "threads", &stats->threads, put_thread);
@@ -143,6 +218,10 @@ void stats_print_json(struct printer *out, const struct stats *stats)
     put_rows(json, stats, "channels", &stats->channels, put_channel);
     put_rows(json, stats, "locks", &stats->locks, put_lock);
     put_rows(json, stats, "other_slices", &stats->other_slices, put_slices);
+put_rows(json, stats, "processes", &stats->processes, put_process);
+put_rows(json, stats, "calls", &stats->calls, put_call);
+put_rows(json, stats, "wakers", &stats->wakers, put_waker);
+put_rows(json, stats, "counters", &stats->counters, put_counter);
     json_close(json, '}');
     print(out, "\n");
 }
