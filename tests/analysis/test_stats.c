@@ -81,12 +81,12 @@ static void draws_bars_to_scale(void **state)
     struct fxt_file file = two_threads();
     expect(&file, NULL, "1.0 us, 1 CPU, 2 threads; complete\n");
     expect(&file, NULL,
-           "cpu 0                       ###########.     90.0%    900 ns     30 ns         3\n");
+           "cpu 0                       ###########.     93.0%    900 ns     30 ns         3\n");
     expect(&file, NULL,
-           "101:a (p)                   ############    500 ns         0         0     60 ns\n"
-           "201:b (q)                   ##########..    400 ns         1         1         -\n");
+           "101:a (p)                   ############    500 ns     60 ns         0      0 ns\n"
+           "201:b (q)                   ##########..    400 ns      0 ns         1     20 ns\n");
     expect(&file, NULL,
-           "futex_wait                  #####-------    650 ns         1    250 ns    650 ns\n");
+           "futex_wait                  ############    250 ns         1    650 ns    650 ns\n");
     fx_free(&file);
 }
 
@@ -250,6 +250,165 @@ static void points_to_check_when_the_trace_is_inconsistent(void **state)
     fx_free(&file);
 }
 
+// a is woken at 1640 and runs at 1700. b is preempted at 1700 and never runs again.
+static void counts_waits_for_a_cpu_and_names_the_waker(void **state)
+{
+    (void)state;
+    struct fxt_file file = two_threads();
+    expect(&file, "json", "\"wakeup_latency_max_ns\": 60, \"runnable_ns\": 60}");
+    expect(
+        &file, "json",
+        "{\"waker_tid\": 201, \"waker\": \"b\", \"tid\": 101, \"name\": \"a\", \"wakeups\": 1, ");
+    expect(&file, "json",
+           "{\"pid\": 200, \"name\": \"q\", \"threads\": 1, \"cpu_ns\": 400, \"page_faults\": 1, "
+           "\"page_fault_ns\": 20}");
+    expect(&file, "json from=100ns", "\"ticks_per_second\": 1000000000, \"start_ns\": 1100,");
+    expect(&file, "top=1", "THREADS (1 of 2)");
+    expect(&file, "json top=1", "\"runnable_ns\": 60}],");
+    fx_free(&file);
+}
+
+static void leaves_a_pause_out_of_the_load(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    fx_switch(&file, 0, 0, FX_IDLE, FX_A, FX_PREEMPTED);
+    fx_switch(&file, 100, 0, FX_A, FX_IDLE, FX_BLOCKED);
+    fx_event(&file, FX_INSTANT, 100, FX_B, "ktrace2fxt/tracing paused", 0);
+    fx_event(&file, FX_COMPLETE, 900, FX_B, "app/work", 1000);
+    expect(&file, NULL, "######......     50.0%    100 ns");
+    fx_free(&file);
+}
+
+static void times_a_call_from_its_request_to_its_reply(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    for (uint64_t i = 1; i <= 3; i++) {
+        fx_event(&file, FX_COMPLETE, i * 1000, FX_A, "kernel:syscall/channel_call_noretry",
+                 i * 1000 + 900);
+        add_flow_anchor(&file, FX_FLOW_BEGIN, i * 1000 + 10, FX_A, "kernel:ipc/call", 1);
+        add_flow_anchor(&file, FX_FLOW_END, i * 1000 + 20, FX_B, "kernel:channel/read", 1);
+        if (i == 3) // it times out
+            continue;
+        add_flow_anchor(&file, FX_FLOW_BEGIN, i * 1000 + 30, FX_B, "kernel:channel/write", 2);
+        add_flow_anchor(&file, FX_FLOW_END, i * 1100 + 10, FX_A, "kernel:ipc/reply", 2);
+    }
+    expect(&file, "json",
+           "{\"caller_pid\": 100, \"caller\": \"p\", \"server_pid\": 200, \"server\": \"q\", "
+           "\"calls\": 2, "
+           "\"total_ns\": 300, \"p50_ns\": 100, \"p99_ns\": 200, \"max_ns\": 200}");
+    expect(&file, "json", "\"channels\": [],");
+    fx_free(&file);
+}
+
+static void add_message(struct fxt_file *file, enum fx_event_type type, uint64_t ns,
+                        struct fx_thread thread, uint64_t id)
+{
+    fx_event(file, FX_BEGIN, ns, thread, "kernel:ipc/fuchsia.io/File.Read", 0);
+    fx_event(file, type, ns, thread, "kernel:ipc/ChannelFlow", id);
+    fx_event(file, FX_END, ns, thread, "kernel:ipc/fuchsia.io/File.Read", 0);
+}
+
+static void tells_todays_messages_and_calls_by_their_flows(void **state)
+{
+    (void)state;
+    const uint64_t call = 0x580000009;
+    struct fxt_file file = fx_story();
+    add_message(&file, FX_FLOW_BEGIN, 100, FX_A, call);
+    add_message(&file, FX_FLOW_STEP, 130, FX_B, call);
+    add_message(&file, FX_FLOW_STEP, 500, FX_B, call);
+    add_message(&file, FX_FLOW_END, 507, FX_A, call);
+    add_message(&file, FX_FLOW_BEGIN, 600, FX_A, 0x500000009);
+    add_message(&file, FX_FLOW_END, 650, FX_B, 0x500000009);
+    expect(&file, "json",
+           "\"receiver\": \"q\", \"messages\": 2, \"bytes\": null, \"queue_total_ns\": 80, ");
+    expect(&file, "json",
+           "\"receiver\": \"p\", \"messages\": 1, \"bytes\": null, \"queue_total_ns\": 7, ");
+    expect(&file, "json", "\"server\": \"q\", \"calls\": 1, \"total_ns\": 407, ");
+    expect(&file, "json", "\"channel_writes\": null, "); // only the syscalls would tell
+    fx_free(&file);
+}
+
+static void add_block(struct fxt_file *file, uint64_t from_ns, uint64_t to_ns, const char *reason)
+{
+    fx_event(file, FX_BEGIN, from_ns, FX_A, "kernel:sched/blocked", 0);
+    fx_arg(file, FX_POINTER, "queue", 0x70);
+    fx_event(file, FX_END, to_ns, FX_A, "kernel:sched/blocked", 0);
+    fx_arg(file, FX_POINTER, "queue", 0x70);
+    fx_string_arg(file, "reason", reason);
+}
+
+static void counts_each_wait_for_a_kernel_lock_once(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    add_block(&file, 100, 140, "mutex");
+    add_block(&file, 200, 290, "futex");
+    fx_event(&file, FX_COMPLETE, 300, FX_A, "kernel:sched/kernel_mutex_block", 400);
+    fx_arg(&file, FX_POINTER, "mutex_id", 0x68);
+    add_block(&file, 310, 390, "mutex");
+    fx_event(&file, FX_COMPLETE, 500, FX_B, "kernel:contention/ContendedReadAcquire", 505);
+    expect(&file, "json",
+           "\"address\": \"0x70\", \"pid\": 0, \"process\": \"\", \"waits\": 1, \"threads\": 1, "
+           "\"total_ns\": 40, ");
+    expect(&file, "json",
+           "\"address\": \"0x68\", \"pid\": 0, \"process\": \"\", \"waits\": 1, \"threads\": 1, "
+           "\"total_ns\": 100, ");
+    expect(&file, "json", "{\"kind\": \"kernel_rwlock\", \"address\": null, ");
+    fx_free(&file);
+}
+
+static void gives_self_time_and_async_spans(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    for (uint64_t level = 0; level < 3; level++) {
+        fx_event(&file, FX_COMPLETE, 100 + level, FX_A, "app/descend", 1100 - level);
+        fx_event(&file, FX_ASYNC_BEGIN, 100 + level, FX_A, "app/request", level);
+        fx_event(&file, FX_ASYNC_END, 150 + level, FX_C, "app/request", level);
+    }
+    fx_event(&file, FX_COMPLETE, 103, FX_A, "app/leaf", 1097);
+    expect(&file, "json",
+           "\"descend\", \"count\": 3, \"total_ns\": 2994, \"self_ns\": 6, \"p50_ns\": 998, "
+           "\"p99_ns\": 1000, ");
+    expect(&file, "json", "\"request\", \"count\": 3, \"total_ns\": 150, ");
+    fx_free(&file);
+}
+
+static void gives_each_counters_range_and_last_value(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t ns;
+        int64_t bytes;
+    } samples[] = {{300, 5}, {100, 9}, {200, -2}};
+    struct fxt_file file = fx_story();
+    for (size_t i = 0; i < 3; i++) {
+        fx_event(&file, FX_COUNTER, samples[i].ns, FX_A, "app/heap", 1);
+        fx_arg(&file, FX_INT64, "bytes", (uint64_t)samples[i].bytes);
+    }
+    expect(&file, "json",
+           "\"name\": \"heap\", \"argument\": \"bytes\", \"id\": 1, \"pid\": 100, \"samples\": 3, "
+           "\"min\": -2, \"max\": 9, \"last\": 5}");
+    expect(&file, "json to=150ns", "\"samples\": 2, \"min\": -2, \"max\": 9, \"last\": -2}");
+    expect(&file, "json process=q", "\"counters\": []");
+    fx_free(&file);
+}
+
+static void prints_a_long_name_whole_and_marks_partial_slices(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    fx_event(&file, FX_BEGIN, 10, FX_A, "app/a name that is much longer than its column", 0);
+    fx_event(&file, FX_INSTANT, 50, FX_B, "app/tick", 0);
+    expect(&file, NULL, "\na name that is much longer than its column *\n");
+    expect(&file, NULL, "\n* some began before the trace or never ended");
+    expect(&file, NULL,
+           "tick                        ............         -         1         -         -\n");
+    fx_free(&file);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -265,6 +424,14 @@ int main(void)
         cmocka_unit_test(repairs_the_rate_of_a_kernels_fxt_buffer),
         cmocka_unit_test(keeps_hostile_names_harmless),
         cmocka_unit_test(points_to_check_when_the_trace_is_inconsistent),
+        cmocka_unit_test(counts_waits_for_a_cpu_and_names_the_waker),
+        cmocka_unit_test(leaves_a_pause_out_of_the_load),
+        cmocka_unit_test(times_a_call_from_its_request_to_its_reply),
+        cmocka_unit_test(tells_todays_messages_and_calls_by_their_flows),
+        cmocka_unit_test(counts_each_wait_for_a_kernel_lock_once),
+        cmocka_unit_test(gives_self_time_and_async_spans),
+        cmocka_unit_test(gives_each_counters_range_and_last_value),
+        cmocka_unit_test(prints_a_long_name_whole_and_marks_partial_slices),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

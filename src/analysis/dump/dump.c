@@ -106,6 +106,9 @@ static void begin_text(struct dump *dump, const struct dump_line *line)
         snprintf(who, sizeof who, "%" PRIu64 "%s%s", thread->tid,
                  thread->name->length > 0 ? ":" : "", thread->name->text);
     }
+    // A space would shift the later columns for awk.
+    for (char *space = strchr(who, ' '); space != NULL; space = strchr(space, ' '))
+        *space = '_';
     print_cell(dump->out, who, THREAD_WIDTH);
     print(dump->out, " %s", line->type);
     dump->padding_owed = (int)subtract_saturating(TYPE_WIDTH, strlen(line->type));

@@ -33,14 +33,15 @@ static void put_thread(struct json *json, const struct recorded *recorded, const
     json_number(json, "pid", row->thread->process->pid);
     json_text(json, "process", row->thread->process->name->text);
     json_number_if(json, recorded->switches, "cpu_ns", row->runs.total_ns);
-    json_number_if(json, recorded->switches, "runnable_ns", row->runnable_ns);
-json_number_if(json, recorded->switches, "runs", row->runs.count);
+
+    json_number_if(json, recorded->switches, "runs", row->runs.count);
     json_number_if(json, recorded->switches, "preemptions", row->preemptions);
     json_number_if(json, recorded->page_faults, "page_faults", row->page_faults.count);
     json_number_if(json, recorded->page_faults, "page_fault_ns", row->page_faults.total_ns);
     json_number_if(json, recorded->wakeups, "wakeups", row->wakeups.count);
     json_number_if(json, recorded->wakeups, "wakeup_latency_total_ns", row->wakeups.total_ns);
     json_number_if(json, recorded->wakeups, "wakeup_latency_max_ns", row->wakeups.max_ns);
+    json_number_if(json, recorded->switches, "runnable_ns", row->runnable_ns);
 }
 
 static void put_slices(struct json *json, const struct recorded *recorded, const void *item)
@@ -53,14 +54,14 @@ static void put_slices(struct json *json, const struct recorded *recorded, const
     json_number(json, "count", row->slices.count);
     json_number(json, "total_ns", row->slices.total_ns);
     if (role == ROLE_SYSCALL)
-json_number_if(json, recorded->switches, "on_cpu_ns", row->on_cpu_ns);
-else if (role != ROLE_INTERRUPT)
-json_number(json, "self_ns", row->self_ns);
-if (role != ROLE_INTERRUPT) {
-json_number(json, "p50_ns", row->p50_ns);
-json_number(json, "p99_ns", row->p99_ns);
-}
-json_number(json, "max_ns", row->slices.max_ns);
+        json_number_if(json, recorded->switches, "on_cpu_ns", row->on_cpu_ns);
+    else if (role != ROLE_INTERRUPT)
+        json_number(json, "self_ns", row->self_ns);
+    if (role != ROLE_INTERRUPT) {
+        json_number(json, "p50_ns", row->p50_ns);
+        json_number(json, "p99_ns", row->p99_ns);
+    }
+    json_number(json, "max_ns", row->slices.max_ns);
     json_number(json, "unfinished", row->unfinished);
     json_number(json, "began_before_trace", row->began_before_trace);
     json_number(json, "clipped", row->clipped);
@@ -91,7 +92,10 @@ static void put_lock(struct json *json, const struct recorded *recorded, const v
     const struct lock_stats *row = item;
     char address[24];
     snprintf(address, sizeof address, "0x%" PRIx64, row->address);
-    json_text(json, "kind", row->role == ROLE_FUTEX_WAIT ? "futex" : row->role == ROLE_MUTEX_WAIT ? "kernel_mutex" : "kernel_rwlock");
+    json_text(json, "kind",
+              row->role == ROLE_FUTEX_WAIT   ? "futex"
+              : row->role == ROLE_MUTEX_WAIT ? "kernel_mutex"
+                                             : "kernel_rwlock");
     put_text_if(json, "address", row->has_address ? address : NULL);
     json_number(json, "pid", row->process->pid);
     json_text(json, "process", row->process->name->text);
@@ -196,10 +200,8 @@ void stats_print_json(struct printer *out, const struct stats *stats)
     json_number(json, "schema", JSON_SCHEMA);
     if (stats->file != NULL)
         json_text(json, "file", stats->file);
-    json_text(json, "generation", stats->generation);
-json_number(json, "ticks_per_second", stats->ticks_per_second);
-json_number(json, "start_ns", stats->start_ns);
-json_number(json, "duration_ns", stats->duration_ns);
+
+    json_number(json, "duration_ns", stats->duration_ns);
     json_flag(json, "complete", stats->losses == 0);
     json_open(json, "losses", '[');
     for (unsigned loss = 1; loss <= LAST_LOSS; loss <<= 1) {
@@ -210,6 +212,9 @@ json_number(json, "duration_ns", stats->duration_ns);
     json_flag(json, "filtered", stats->is_filtered);
     json_number_if(json, stats->has_message_counts, "channel_writes", stats->channel_writes);
     json_number_if(json, stats->has_message_counts, "channel_reads", stats->channel_reads);
+    json_text(json, "generation", stats->generation);
+    json_number(json, "ticks_per_second", stats->ticks_per_second);
+    json_number(json, "start_ns", stats->start_ns);
     put_recorded(json, &stats->recorded);
     put_rows(json, stats, "cpus", &stats->cpus, put_cpu);
     put_rows(json, stats, "threads", &stats->threads, put_thread);
@@ -218,10 +223,10 @@ json_number(json, "duration_ns", stats->duration_ns);
     put_rows(json, stats, "channels", &stats->channels, put_channel);
     put_rows(json, stats, "locks", &stats->locks, put_lock);
     put_rows(json, stats, "other_slices", &stats->other_slices, put_slices);
-put_rows(json, stats, "processes", &stats->processes, put_process);
-put_rows(json, stats, "calls", &stats->calls, put_call);
-put_rows(json, stats, "wakers", &stats->wakers, put_waker);
-put_rows(json, stats, "counters", &stats->counters, put_counter);
+    put_rows(json, stats, "processes", &stats->processes, put_process);
+    put_rows(json, stats, "calls", &stats->calls, put_call);
+    put_rows(json, stats, "wakers", &stats->wakers, put_waker);
+    put_rows(json, stats, "counters", &stats->counters, put_counter);
     json_close(json, '}');
     print(out, "\n");
 }

@@ -170,6 +170,7 @@ void replay_end_slice(struct replay *replay, const struct timeline_event *end)
         level--;
     struct stacked_slice *stacked = &track->stack[level];
     stacked->start.marks |= end->marks;
+    stacked->start.detail = stacked->start.detail != 0 ? stacked->start.detail : end->detail;
     stacked->end_word = end->word;
     if (end->detail != 0 && end->label == stacked->start.label)
         stacked->start.detail = end->detail;
