@@ -365,6 +365,17 @@ TEST(does_not_take_a_pause_for_a_wait)
     fx_free(&file);
 }
 
+TEST(doubts_a_run_across_dropped_records)
+{
+    struct fxt_file file = cast();
+    slice(&file, FX_A, "app/draw", 100, 1000);
+    run(&file, FX_A, 0, 10, 1100);
+    fx_event(&file, FX_INSTANT, 300, CPU_0, "ktrace2fxt/records dropped", 0);
+    run(&file, FX_B, 1, 700, 750);
+    expect_path(&file, "", "a running 200?, a unknown 400, a running 300?");
+    fx_free(&file);
+}
+
 TEST(knows_nothing_where_a_switch_is_missing)
 {
     struct fxt_file file = cast();
@@ -542,6 +553,7 @@ int main(void)
         cmocka_unit_test(threads_that_wake_each_other_at_once_make_no_circle),
         cmocka_unit_test(knows_nothing_without_switches),
         cmocka_unit_test(does_not_take_a_pause_for_a_wait),
+        cmocka_unit_test(doubts_a_run_across_dropped_records),
         cmocka_unit_test(knows_nothing_where_a_switch_is_missing),
         cmocka_unit_test(before_its_first_switch_a_thread_is_known_only_by_its_wait),
         cmocka_unit_test(lists_outermost_slices_but_no_waits_and_none_unfinished),
