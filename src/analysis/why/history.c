@@ -69,10 +69,10 @@ struct history *history_new(struct timeline *timeline, const struct activity *ac
     return history;
 }
 
-static struct change *add_change(struct history *history, enum change_kind kind, uint64_t ns,
-                                 uint32_t track)
+static struct history_change *add_change(struct history *history, enum change_kind kind,
+                                         uint64_t ns, uint32_t track)
 {
-    struct change *change = sorter_add(history->changes, sizeof *change);
+    struct history_change *change = sorter_add(history->changes, sizeof *change);
     memset(change, 0, sizeof *change);
     change->key = ~ns;
     change->kind = kind & 7U;
@@ -85,12 +85,12 @@ static struct change *add_change(struct history *history, enum change_kind kind,
 // ---- A thread's turns ----
 
 // Returns NULL for a stretch of no length: so no two states of one thread ever tie.
-static struct change *add_state(struct history *history, uint32_t track, enum path_state state,
-                                uint64_t from_ns, uint64_t to_ns)
+static struct history_change *add_state(struct history *history, uint32_t track,
+                                        enum path_state state, uint64_t from_ns, uint64_t to_ns)
 {
     if (from_ns >= to_ns)
         return NULL;
-    struct change *change = add_change(history, CHANGE_STATE, to_ns, track);
+    struct history_change *change = add_change(history, CHANGE_STATE, to_ns, track);
     change->state = state & 7U;
     change->cpu = history->turns[track].cpu;
     change->label = state == PATH_RUNNING ? NO_LABEL : history->turns[track].label;
@@ -104,7 +104,7 @@ static void add_wait(struct history *history, uint32_t track, uint64_t from_ns, 
     const bool has_wake = wake.ns != NEVER;
     const enum path_state state =
         has_wake && turn->state != PATH_SLEEPING ? PATH_BLOCKED : turn->state;
-    struct change *change = add_state(history, track, state, from_ns, to_ns);
+    struct history_change *change = add_state(history, track, state, from_ns, to_ns);
     if (change == NULL || (state != PATH_BLOCKED && state != PATH_SLEEPING))
         return;
     change->reason = turn->reason & 7U;
@@ -129,7 +129,8 @@ static void add_time_off_cpu(struct history *history, uint32_t track, uint64_t t
         add_wait(history, track, turn->off_ns, lost_ns, no_wake);
     } else if (woken_ns <= lost_ns) {
         add_wait(history, track, turn->off_ns, woken_ns, wake);
-        struct change *runnable = add_state(history, track, PATH_RUNNABLE, woken_ns, lost_ns);
+        struct history_change *runnable =
+            add_state(history, track, PATH_RUNNABLE, woken_ns, lost_ns);
         if (runnable != NULL)
             runnable->is_inferred = wake.is_inferred;
     } else {
@@ -139,7 +140,8 @@ static void add_time_off_cpu(struct history *history, uint32_t track, uint64_t t
         add_state(history, track, PATH_RUNNABLE, woken_ns, to_ns);
         unknown_from_ns = to_ns;
     }
-    struct change *unknown = add_state(history, track, PATH_UNKNOWN, unknown_from_ns, to_ns);
+    struct history_change *unknown =
+        add_state(history, track, PATH_UNKNOWN, unknown_from_ns, to_ns);
     if (unknown != NULL && loss != NULL)
         unknown->label = loss->label;
 }
@@ -148,7 +150,7 @@ static void end_turn(struct history *history, uint32_t track, uint64_t ns)
 {
     const struct turn *turn = &history->turns[track];
     add_time_off_cpu(history, track, min_u64(turn->on_ns, ns));
-    struct change *run = add_state(history, track, PATH_RUNNING, turn->on_ns, ns);
+    struct history_change *run = add_state(history, track, PATH_RUNNING, turn->on_ns, ns);
     if (run != NULL && history->loss_count > 0) {
         const uint64_t lost_ns = history->losses[history->loss_count - 1].ns;
         run->is_inferred = lost_ns > turn->on_ns && lost_ns < ns;

@@ -28,7 +28,7 @@ enum change_kind {
     CHANGE_GAP_END,
 };
 
-struct change {
+struct history_change {
     uint64_t key; // see change_ns()
     uint32_t track;
     uint32_t waker;      // the thread that ended this wait, or NO_TRACK
@@ -41,7 +41,7 @@ struct change {
     bool has_wake : 1; // else the wait may include some for a CPU
 };
 
-static inline uint64_t change_ns(const struct change *change)
+static inline uint64_t change_ns(const struct history_change *change)
 {
     return ~change->key;
 }

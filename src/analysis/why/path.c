@@ -4,17 +4,17 @@
 #include <stdlib.h>
 
 struct thread_now {
-    struct change state; // with the time at which it ends
+    struct history_change state; // with the time at which it ends
     uint32_t open_faults;
 };
 
 // An operation that the sweep is inside.
 struct walk {
     struct path path;
-    uint64_t reached_ns; // all that is later has been explained
-    struct step step;    // the earliest so far, which may still grow
-    struct map causes;   // by track and state
-    struct map holders;  // by the runnable thread's track, and the holder's
+    uint64_t reached_ns;   // all that is later has been explained
+    struct path_step step; // the earliest so far, which may still grow
+    struct map causes;     // by track and state
+    struct map holders;    // by the runnable thread's track, and the holder's
 };
 
 struct sweep {
@@ -58,11 +58,11 @@ static struct link link_of(const struct sweep *sweep, uint32_t track)
 }
 
 // A waker's own wait must end before it wakes anyone, so even wrong data leads in no circle.
-static bool leads_on(const struct sweep *sweep, const struct change *wait)
+static bool leads_on(const struct sweep *sweep, const struct history_change *wait)
 {
     if (wait->waker == NO_TRACK || sweep->open_gaps > 0 || sweep->chain_length == PATH_MAX_THREADS)
         return false;
-    const struct change *next = &sweep->threads[wait->waker].state;
+    const struct history_change *next = &sweep->threads[wait->waker].state;
     return next->state != PATH_BLOCKED || change_ns(next) < change_ns(wait);
 }
 
@@ -108,7 +108,8 @@ static void blame_holders(const struct sweep *sweep, struct walk *walk, struct c
         blame_cpu(sweep, walk, cause, sweep->cpus[i], ns);
 }
 
-static void add_to_cause(const struct sweep *sweep, struct walk *walk, const struct step *piece)
+static void add_to_cause(const struct sweep *sweep, struct walk *walk,
+                         const struct path_step *piece)
 {
     const uint64_t key = join_words(piece->link.thread->index, piece->link.state);
     struct cause *cause = map_get(&walk->causes, key);
@@ -132,7 +133,7 @@ static void add_to_cause(const struct sweep *sweep, struct walk *walk, const str
         blame_holders(sweep, walk, cause, piece->duration_ns);
 }
 
-static bool are_alike(const struct step *a, const struct step *b)
+static bool are_alike(const struct path_step *a, const struct path_step *b)
 {
     return a->link.thread == b->link.thread && a->link.state == b->link.state &&
            a->link.label == b->link.label && a->link.reason == b->link.reason &&
@@ -151,8 +152,8 @@ static void walk_back(struct sweep *sweep, struct walk *walk, uint64_t ns)
     struct path *path = &walk->path;
     follow_wakers(sweep, path->operation.thread->index);
     const struct link *own = &sweep->chain[0];
-    struct step piece = {ns, walk->reached_ns - ns, sweep->chain[sweep->chain_length - 1],
-                         own->reason};
+    struct path_step piece = {ns, walk->reached_ns - ns, sweep->chain[sweep->chain_length - 1],
+                              own->reason};
     for (size_t i = 0; i < sweep->chain_length; i++)
         piece.link.is_inferred |= sweep->chain[i].is_inferred;
     if (!are_alike(&piece, &walk->step)) {
@@ -280,7 +281,7 @@ static bool advance(struct sweep *sweep, struct walk *walk, uint64_t ns)
 
 // ---- The sweep ----
 
-static void undo(struct sweep *sweep, const struct change *change)
+static void undo(struct sweep *sweep, const struct history_change *change)
 {
     switch ((enum change_kind)change->kind) {
     case CHANGE_STATE:
@@ -320,7 +321,7 @@ static struct sweep *new_sweep(const struct timeline *timeline,
     sweep->holders = heap_alloc(heap, timeline->cpu_count, sizeof *sweep->holders);
     sweep->cpus = heap_alloc(heap, timeline->cpu_count, sizeof *sweep->cpus);
     for (size_t i = 0; i < track_count; i++)
-        sweep->threads[i].state = (struct change){.waker = NO_TRACK, .label = NO_LABEL};
+        sweep->threads[i].state = (struct history_change){.waker = NO_TRACK, .label = NO_LABEL};
     for (size_t cpu = 0; cpu < timeline->cpu_count; cpu++) {
         sweep->holders[cpu] = IDLE_TRACK;
         if (timeline->cpus[cpu].has_switch)
@@ -336,7 +337,7 @@ void path_sweep(const struct timeline *timeline, struct sorter *changes, struct 
     struct list *walks = &sweep->walks;
     const struct operation *next = sorter_next(operations);
     while (next != NULL || walks->count > 0) {
-        const struct change *change = sorter_next(changes);
+        const struct history_change *change = sorter_next(changes);
         const uint64_t ns = change != NULL ? change_ns(change) : 0;
         size_t kept = 0;
         for (size_t i = 0; i < walks->count; i++) {

@@ -21,7 +21,7 @@ struct link {
     bool lacks_wake; // it waits, and nothing says when that ended but its switch-in
 };
 
-struct step {
+struct path_step {
     _Alignas(8) uint64_t start_ns;
     uint64_t duration_ns;
     struct link link;            // inferred if any link that leads to it is
@@ -64,7 +64,7 @@ struct path {
 
 struct path_observer {
     void *context;
-    void (*on_step)(void *context, const struct step *step); // latest first; may be NULL
+    void (*on_step)(void *context, const struct path_step *step); // latest first; may be NULL
     // Returns true to keep what the path points to, which is otherwise freed.
     bool (*on_path)(void *context, const struct path *path);
 };

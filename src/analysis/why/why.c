@@ -57,7 +57,8 @@ static void find_paths(struct why *why, bool is_one, const struct path_observer 
     struct timeline *timeline = why->timeline;
     const struct options *options = timeline->selection.options;
     const struct activity *activities = activity_table(timeline);
-    struct sorter *changes = sorter_new(why->scratch, sizeof(struct change), HISTORY_BUDGET);
+    struct sorter *changes =
+        sorter_new(why->scratch, sizeof(struct history_change), HISTORY_BUDGET);
     struct readers readers = {history_new(timeline, activities, changes), &why->operations};
     const uint64_t top = options->has_top ? options->top : DEFAULT_TOP;
     why->top = top != 0 ? top : UINT64_MAX;
@@ -104,12 +105,12 @@ void why_find_slowest(struct why *why)
     find_paths(why, false, &(struct path_observer){why, NULL, add_verdict});
 }
 
-static void add_step(void *context, const struct step *step)
+static void add_step(void *context, const struct path_step *step)
 {
     const struct why *why = context;
-    *(struct step *)sorter_add(why->steps, sizeof *step) = *step;
+    *(struct path_step *)sorter_add(why->steps, sizeof *step) = *step;
     if (why->will_save)
-        *(struct step *)sorter_add(why->saved_steps, sizeof *step) = *step;
+        *(struct path_step *)sorter_add(why->saved_steps, sizeof *step) = *step;
 }
 
 static bool keep_path(void *context, const struct path *path)
@@ -122,7 +123,7 @@ static bool keep_path(void *context, const struct path *path)
 
 void why_explain(struct why *why)
 {
-    why->steps = sorter_new(why->scratch, sizeof(struct step), RESULT_BUDGET);
-    why->saved_steps = sorter_new(why->scratch, sizeof(struct step), RESULT_BUDGET);
+    why->steps = sorter_new(why->scratch, sizeof(struct path_step), RESULT_BUDGET);
+    why->saved_steps = sorter_new(why->scratch, sizeof(struct path_step), RESULT_BUDGET);
     find_paths(why, true, &(struct path_observer){why, add_step, keep_path});
 }

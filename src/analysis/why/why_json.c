@@ -78,7 +78,8 @@ void why_print_slowest_json(struct printer *out, struct why *why)
 static void put_steps(struct json *json, struct sorter *steps)
 {
     open_rows(json, "steps");
-    for (const struct step *step = sorter_next(steps); step != NULL; step = sorter_next(steps)) {
+    for (const struct path_step *step = sorter_next(steps); step != NULL;
+         step = sorter_next(steps)) {
         json->line_break = "\n  ";
         open_link(json, NULL, &step->link);
         json_number(json, "start_ns", step->start_ns);

@@ -13,7 +13,7 @@ enum {
 // A row of the path: one step, or a thread's running and faulting between two other steps.
 struct leg {
     _Alignas(8) uint64_t key;
-    struct step step;
+    struct path_step step;
     uint64_t number; // of legs before it
     uint64_t faults;
     uint64_t fault_ns;
@@ -144,7 +144,7 @@ static void print_causes(struct printer *out, const struct why *why)
 
 // ---- The steps ----
 
-static bool is_on_cpu(const struct step *step)
+static bool is_on_cpu(const struct path_step *step)
 {
     return step->link.state == PATH_RUNNING || step->link.state == PATH_PAGE_FAULT;
 }
@@ -159,7 +159,7 @@ static void add_leg(struct sorter *legs, struct leg leg, uint64_t key)
 static uint64_t join_steps(struct sorter *steps, struct sorter *legs)
 {
     uint64_t count = 0;
-    for (const struct step *step = sorter_next(steps); step != NULL;) {
+    for (const struct path_step *step = sorter_next(steps); step != NULL;) {
         struct leg leg = {.step = *step, .number = count++};
         leg.step.duration_ns = 0;
         do {

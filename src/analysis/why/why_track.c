@@ -37,7 +37,7 @@ static void set_text_arg(struct fxt_draft *draft, const char *name, const char *
 }
 
 static void write_step(struct fxt_output *output, struct fxt_draft *draft, struct fxt_koids track,
-                       const struct step *step)
+                       const struct path_step *step)
 {
     const struct link *link = &step->link;
     char name[2 * sizeof(struct phrase) + 2];
@@ -74,7 +74,7 @@ void why_write_track(struct fxt_output *output, struct why *why)
                                                 .name = fxt_text_of("critical path")});
     fxt_draft_set_arg(draft, FXT_KEY_PROCESS, FXT_ARG_KOID, track.pid);
     write_draft(output, draft);
-    const struct step *step = NULL;
+    const struct path_step *step = NULL;
     while ((step = sorter_next(why->saved_steps)) != NULL)
         write_step(output, draft, track, step);
 }
