@@ -4,6 +4,7 @@
 #include "cli/option_table.h"
 #include "cli/path.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +27,7 @@ static bool set_mode(struct args *args, enum mode mode)
 
 static bool set_threshold(struct args *args, const char *value)
 {
+    assert(value != NULL);
     const double highest = 1e6;
     char *end = NULL;
     args->threshold = strtod(value, &end);

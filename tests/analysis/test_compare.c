@@ -260,6 +260,10 @@ static void a_lock_wait_counts_once_and_must_beat_chance(void **state)
     COMPARE(writes(1),
             with(slices(FUTEX, 1, 10 * MS), FX_A, "kernel:sched/futex_wait", 2 * MS, 1, 8 * MS));
     expect("\"metric\": \"lock_wait_ns\", \"old\": 0, \"new\": 10000000,");
+    struct fxt_file queued = with(writes(1), FX_A, "kernel:sched/blocked", 2 * MS, 1, 9 * MS);
+    fx_string_arg(&queued, "reason", "mutex");
+    COMPARE(writes(1), queued);
+    expect("p/a waits 9.0 ms for locks");
     // One more wait like the old one, against many more of many.
     COMPARE(slices(FUTEX, 1, 20 * MS), slices(FUTEX, 2, 20 * MS));
     expect_pass();

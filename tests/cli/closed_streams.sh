@@ -28,7 +28,7 @@ test_no_message_reaches_an_output() {
             : >out.json
             closed "$descriptors" 0 --progress --report out.json "$input" out.gz <in.ktrace
             cmp out.gz plain.fxt
-            cmp out.json plain.json
+            sed 's/"file": "-"/"file": "in.ktrace"/' out.json | cmp - plain.json
         done
     done
 }

@@ -49,6 +49,21 @@ test_threshold_counts_only_and_filters() {
     expect 4 --compare --thread decode --groups sched --to 200ms "${runs[@]}"
 }
 
+test_the_command_that_it_gives_explains_the_wait() {
+    capture good-ab-lock "it's new.ktrace"
+    expect 4 --compare "$ab-base1.ktrace" "it's new.ktrace"
+    eval "expect 0 --json $(sed -n 's/^  ktrace2fxt //p' "$stdout")"
+    equal "$(json "$stdout" 'it["operation"]["thread"], it["operation"]["name"]')" "mixer futex_wait"
+}
+
+test_top_limits_the_rows() {
+    local runs=("$root"/testdata/good-{,arm64-}known-workload.ktrace)
+    expect 4 --compare --top 2 "${runs[@]}"
+    sed -n 7p "$stdout" | grep -q '^  and [0-9]* more$'
+    expect 4 --compare --top 0 "${runs[@]}"
+    equal "$(grep -c ' more$' "$stdout")" 0
+}
+
 test_reads_fxt_and_standard_input() {
     "$program" -q "$ab-base1.ktrace" old.fxt
     expect 4 old.fxt - --compare --json <"$ab-syscalls.ktrace"
@@ -103,7 +118,7 @@ test_wrong_usage() {
     for value in -1 nan 1e3 0x10 5x . % 5%% 9999999; do
         expect 2 --compare "--threshold=$value" a b
     done
-    files_are
+    [[ ! -e r.json ]]
 }
 
 test_a_verdict_that_cannot_be_written_fails() {

@@ -10,6 +10,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+    DEFAULT_ROWS = 10
+};
+
 struct comparison *compare_new(struct compare_rules rules)
 {
     assert(rules.runs >= 2);
@@ -76,8 +80,11 @@ static void add_run(struct comparison *comparison, struct timeline *timeline,
     };
     measure_run(comparison, timeline, input->diagnostics);
     if (comparison->run_count == comparison->rules.runs) {
+        const struct options *options = timeline->selection.options;
+        const uint64_t top = options->has_top ? options->top : DEFAULT_ROWS;
+        comparison->max_rows = top != 0 ? top : UINT64_MAX;
         conclude(comparison);
-        next_step_suggest(comparison, timeline->selection.options);
+        next_step_suggest(comparison, options);
     }
 }
 

@@ -7,7 +7,6 @@
 
 // A row is 80 columns.
 enum {
-    MAX_ROWS = 10,
     THREAD_WIDTH = 27,
     FIGURE_WIDTH = 31,
 };
@@ -80,11 +79,11 @@ static void print_row(struct printer *out, const struct change *change)
 }
 
 static void print_table(struct printer *out, const char *title, const struct list *changes,
-                        size_t first)
+                        size_t first, uint64_t max_rows)
 {
     if (changes->count <= first)
         return;
-    const size_t end = min_size(changes->count, first + MAX_ROWS);
+    const size_t end = first + (size_t)min_u64(changes->count - first, max_rows);
     print(out, "\n%-*s %9s %9s\n", THREAD_WIDTH + FIGURE_WIDTH + 2, title, "old", "new");
     for (size_t i = first; i < end; i++)
         print_row(out, changes->items[i]);
@@ -92,9 +91,10 @@ static void print_table(struct printer *out, const char *title, const struct lis
         print(out, "  and %s more\n", format_count(changes->count - end).text);
 }
 
-static void print_threads(struct printer *out, const char *title, const struct list *threads)
+static void print_threads(struct printer *out, const char *title, const struct list *threads,
+                          uint64_t max_rows)
 {
-    const size_t end = min_size(threads->count, MAX_ROWS);
+    const size_t end = (size_t)min_u64(threads->count, max_rows);
     if (end > 0)
         print(out, "\n%s\n", title);
     for (size_t i = 0; i < end; i++) {
@@ -139,9 +139,10 @@ void compare_print_text(struct printer *out, const struct comparison *comparison
           comparison->rules.counts_only ? "count" : "figure", format_plural(comparison->compared),
           format_count(comparison->shared_threads).text, format_plural(comparison->shared_threads),
           format_count(old_runs).text, format_plural(old_runs));
-    print_table(out, "Also worse, perhaps as its effects", &comparison->findings, 1);
-    print_table(out, "Better", &comparison->improvements, 0);
-    print_threads(out, "New threads", &comparison->new_threads);
-    print_threads(out, "Vanished threads", &comparison->vanished_threads);
+    print_table(out, "Also worse, perhaps as its effects", &comparison->findings, 1,
+                comparison->max_rows);
+    print_table(out, "Better", &comparison->improvements, 0, comparison->max_rows);
+    print_threads(out, "New threads", &comparison->new_threads, comparison->max_rows);
+    print_threads(out, "Vanished threads", &comparison->vanished_threads, comparison->max_rows);
     print_next_step(out, &comparison->findings);
 }

@@ -38,6 +38,7 @@ struct comparison {
     struct compared_run *runs;
     size_t run_count; // so far
 
+    uint64_t max_rows; // in each table of the text
     size_t compared;
     struct list findings;     // struct change, the likeliest cause first
     struct list improvements; // struct change

@@ -2,6 +2,7 @@
 
 #include "fxt/names.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -202,6 +203,7 @@ static struct judge start_judging(struct comparison *comparison)
         .has_syscalls = comparison_has_group(
             comparison, figures_group(&comparison->table, FXT_CATEGORY_SYSCALL)),
     };
+    assert(judge.old_runs > 0);
     uint64_t total_ns = 0;
     for (size_t i = 0; i < judge.old_runs; i++) {
         total_ns = add_saturating(total_ns, comparison->runs[i].duration_ns);

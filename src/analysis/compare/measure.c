@@ -1,6 +1,7 @@
 #include "analysis/compare/measure.h"
 
 #include "analysis/compare/gaps.h"
+#include "analysis/why/activity.h"
 #include "base/durations.h"
 #include "fxt/names.h"
 #include "timeline/replay/replay.h"
@@ -25,8 +26,9 @@ struct thread_sums {
     uint64_t cpu_ns;
     uint64_t runnable_ns;
     uint64_t busiest_ns;
+    // One wait may show as either of a pair, or as both.
     struct wait_sum mutexes;
-    // One futex wait may show as a syscall, as the kernel's own slice inside it, or as both.
+    struct wait_sum mutex_queues;
     struct wait_sum futex_syscalls;
     struct wait_sum futex_slices;
     struct example longest_lock_wait;
@@ -61,7 +63,8 @@ struct measurer {
     struct timeline *timeline;
     struct heap *heap; // the run's
     struct track_sums *tracks;
-    enum slice_use *uses; // by label
+    const struct activity *activities; // by label
+    enum slice_use *uses;              // by label
     struct list threads;
     struct map slices_by_owner;
     struct list slices;
@@ -77,12 +80,9 @@ static bool is_among(const char *text, const char *const *texts, size_t count)
     return false;
 }
 
-static bool is_wait(const struct event_label *label)
+static bool is_lock_wait(const struct activity *activity)
 {
-    const char *name = label->name->text;
-    return strncmp(label->category->text, FXT_KERNEL_PREFIX, strlen(FXT_KERNEL_PREFIX)) == 0 &&
-           (strstr(name, "sleep") != NULL ||
-            (strstr(name, "wait") != NULL && strstr(name, "wait_async") == NULL));
+    return activity->is_wait && activity->reason >= WAIT_FUTEX;
 }
 
 static bool is_futex_syscall(const struct event_label *label)
@@ -91,17 +91,19 @@ static bool is_futex_syscall(const struct event_label *label)
 }
 
 // Interrupts and the scheduler's events follow the machine and the clock, not the software.
-static enum slice_use use_of(const struct event_label *label)
+static enum slice_use use_of(const struct activity *activity)
 {
+    const struct event_label *label = activity->label;
     static const char *const unused[] = {FXT_CATEGORY_SCHED, FXT_CATEGORY_META, FXT_CATEGORY_MARKER,
                                          FXT_KERNEL_PREFIX "contention"};
     static const char *const mirrors[] = {FXT_CATEGORY_IPC, FXT_CATEGORY_CHANNEL,
                                           FXT_CATEGORY_TASKS, FXT_CATEGORY_LIFECYCLE};
-    if (label->role == ROLE_INTERRUPT || is_among(label->category->text, unused, COUNT_OF(unused)))
+    if (label->role == ROLE_INTERRUPT || activity->is_annotation ||
+        is_among(label->category->text, unused, COUNT_OF(unused)))
         return USE_NONE;
     if (is_among(label->category->text, mirrors, COUNT_OF(mirrors)))
         return USE_MIRROR;
-    return is_wait(label) ? USE_WAIT : USE_TIMED;
+    return activity->is_wait ? USE_WAIT : USE_TIMED;
 }
 
 static void keep_longest(struct example *example, const struct measurer *measurer,
@@ -116,14 +118,22 @@ static void keep_longest(struct example *example, const struct measurer *measure
 }
 
 // Where a wait for a lock is added up, or NULL if the slice is none.
-static struct wait_sum *lock_sum(struct thread_sums *thread, const struct replay_slice *slice)
+static struct wait_sum *lock_sum(struct thread_sums *thread, const struct activity *activity,
+                                 const struct replay_slice *slice)
 {
-    const struct event_label *label = slice->label;
-    if (label->role == ROLE_SYSCALL && strcmp(label->name->text, FXT_NAME_FUTEX_WAIT) == 0)
-        return &thread->futex_syscalls;
-    if (label->role == ROLE_FUTEX_WAIT)
-        return &thread->futex_slices;
-    return label->role == ROLE_MUTEX_WAIT ? &thread->mutexes : NULL;
+    if (is_lock_wait(activity) && activity->reason == WAIT_FUTEX)
+        return slice->label->role == ROLE_SYSCALL ? &thread->futex_syscalls : &thread->futex_slices;
+    if (is_lock_wait(activity))
+        return &thread->mutexes;
+    const bool is_in_futex_call = slice->parent != NULL && is_futex_syscall(slice->parent);
+    return (slice->marks & (MARK_FOR_MUTEX | MARK_FOR_READ_LOCK)) != 0 && !is_in_futex_call
+               ? &thread->mutex_queues
+               : NULL;
+}
+
+static const struct wait_sum *longer(const struct wait_sum *a, const struct wait_sum *b)
+{
+    return a->ns > b->ns ? a : b;
 }
 
 static void count_slice(struct measurer *measurer, struct thread_sums *thread,
@@ -152,7 +162,7 @@ static void on_slice(void *context, const struct replay_slice *slice)
     struct thread_sums *thread = measurer->tracks[slice->start->track].thread;
     if (thread == NULL)
         return;
-    struct wait_sum *waits = lock_sum(thread, slice);
+    struct wait_sum *waits = lock_sum(thread, &measurer->activities[slice->label->index], slice);
     if (waits != NULL) {
         const uint64_t us = min_u64(slice->length_ns / 1000, UINT32_MAX);
         waits->ns = add_saturating(waits->ns, slice->length_ns);
@@ -189,8 +199,9 @@ static void on_arrow(void *context, const struct arrow_end *from, const struct a
     (void)context, (void)from, (void)to;
 }
 
-static void on_event(void *context, const struct replay *replay, const struct timeline_event *event) {
-(void)replay;
+static void on_event(void *context, const struct replay *replay, const struct timeline_event *event)
+{
+    (void)replay;
     struct measurer *measurer = context;
     measurer->run->fingerprint += event->ns ^ event->type;
     gaps_add_event(&measurer->gaps, event);
@@ -237,13 +248,13 @@ static struct trace_group *note_groups(struct measurer *measurer)
     struct trace_group *of_locks = NULL;
     for (size_t i = 0; i < timeline->labels.all.count; i++) {
         const struct event_label *label = timeline->labels.all.items[i];
-        measurer->uses[i] = use_of(label);
+        measurer->uses[i] = use_of(&measurer->activities[i]);
         if (!label->is_kept)
             continue;
         struct trace_group *group = note_group(measurer, label->category->text);
         if (label->role == ROLE_SYSCALL)
             of_syscalls = group;
-        if (label->role == ROLE_FUTEX_WAIT || label->role == ROLE_MUTEX_WAIT) {
+        if (label->role != ROLE_SYSCALL && is_lock_wait(&measurer->activities[i])) {
             of_locks = group;
             group->is_used |= !measurer->comparison->rules.counts_only;
         }
@@ -280,13 +291,12 @@ static void record_thread(struct measurer *measurer, const struct thread_sums *t
     }
     if (of_locks == NULL)
         return;
-    const struct wait_sum *futexes = thread->futex_syscalls.ns > thread->futex_slices.ns
-                                         ? &thread->futex_syscalls
-                                         : &thread->futex_slices;
+    const struct wait_sum *futexes = longer(&thread->futex_syscalls, &thread->futex_slices);
+    const struct wait_sum *mutexes = longer(&thread->mutexes, &thread->mutex_queues);
     struct figure *figure = record(measurer, thread, METRIC_LOCK_WAIT, of_locks, "",
-                                   add_saturating(futexes->ns, thread->mutexes.ns));
+                                   add_saturating(futexes->ns, mutexes->ns));
     uint64_t *variance = measurer->is_new ? &figure->new_variance : &figure->old_variance;
-    *variance = max_u64(*variance, add_saturating(futexes->squares, thread->mutexes.squares));
+    *variance = max_u64(*variance, add_saturating(futexes->squares, mutexes->squares));
     figure->example = thread->longest_lock_wait;
 }
 
@@ -312,7 +322,7 @@ static void record_slices(struct measurer *measurer, const struct slice_sums *su
             record(measurer, sums->thread, METRIC_COUNT, group, label->name->text, sums->count)
                 ->gauge;
         gauge->is_syscall = label->role == ROLE_SYSCALL;
-        gauge->is_waiting = is_wait(label) || is_futex_syscall(label);
+        gauge->is_waiting = measurer->activities[label->index].is_wait || is_futex_syscall(label);
         gauge->mirrors_syscalls = use == USE_MIRROR;
     }
     // An instant has no length to compare.
@@ -335,6 +345,7 @@ void measure_run(struct comparison *comparison, struct timeline *timeline,
         .heap = heap,
         .tracks =
             heap_alloc(heap, timeline->selection.tasks.threads.count, sizeof(struct track_sums)),
+        .activities = activity_table(timeline),
         .uses = heap_alloc(heap, timeline->labels.all.count, sizeof(enum slice_use)),
     };
     measurer.gaps =
