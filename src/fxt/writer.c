@@ -42,7 +42,7 @@ void fxt_write_provider(struct fxt_output *output, uint32_t provider_id)
 void fxt_write_provider_section(struct fxt_output *output, uint32_t provider_id)
 {
     fxt_output_room(output);
-    finish_record(output, FXT_RECORD_METADATA,
+    fxt_finish_record(output, FXT_RECORD_METADATA,
                   fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_SECTION) | fxt_put(FXT_PROVIDER_ID, provider_id), 1);
 }
 

@@ -61,7 +61,7 @@ test_top_limits_the_rows() {
     expect 4 --compare --top 2 "${runs[@]}"
     sed -n 7p "$stdout" | grep -q '^  and [0-9]* more$'
     expect 4 --compare --top 0 "${runs[@]}"
-    equal "$(grep -c ' more$' "$stdout")" 0
+    equal "$(sed -n '/ more$/p' "$stdout")" ""
 }
 
 test_reads_fxt_and_standard_input() {

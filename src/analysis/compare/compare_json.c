@@ -31,7 +31,7 @@ static void put_changes(struct json *json, const char *key, const struct list *c
     };
     start_table(json, key);
     for (size_t i = 0; i < changes->count; i++) {
-        const struct change *change = changes->items[i];
+        const struct figure_change *change = changes->items[i];
         const struct figure *figure = change->figure;
         const struct gauge *gauge = figure->gauge;
         start_row(json);

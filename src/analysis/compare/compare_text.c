@@ -11,12 +11,12 @@ enum {
     FIGURE_WIDTH = 31,
 };
 
-static struct formatted amount(const struct change *change, uint64_t value)
+static struct formatted amount(const struct figure_change *change, uint64_t value)
 {
     return metric_is_time(change->figure->gauge->metric) ? format_time(value) : format_count(value);
 }
 
-static void print_sentence(struct printer *out, const struct change *change)
+static void print_sentence(struct printer *out, const struct figure_change *change)
 {
     const struct figure *figure = change->figure;
     const struct gauge *gauge = figure->gauge;
@@ -55,7 +55,7 @@ static void print_sentence(struct printer *out, const struct change *change)
     print(out, ".\n");
 }
 
-static void print_row(struct printer *out, const struct change *change)
+static void print_row(struct printer *out, const struct figure_change *change)
 {
     static const char *const titles[] = {
         [METRIC_COUNT] = "count of ",
@@ -108,9 +108,9 @@ static void print_threads(struct printer *out, const char *title, const struct l
 // Of the finding that stands out most, be it a cause or an effect.
 static void print_next_step(struct printer *out, const struct list *findings)
 {
-    const struct change *chosen = NULL;
+    const struct figure_change *chosen = NULL;
     for (size_t i = 0; i < findings->count; i++) {
-        const struct change *finding = findings->items[i];
+        const struct figure_change *finding = findings->items[i];
         if (finding->why != NULL && (chosen == NULL || finding->weight > chosen->weight))
             chosen = finding;
     }

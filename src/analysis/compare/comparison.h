@@ -20,7 +20,7 @@ struct compared_run {
 };
 
 // A figure that rose or fell by enough.
-struct change {
+struct figure_change {
     const struct figure *figure;
     uint64_t old_value; // the mean
     uint64_t old_min;
@@ -40,8 +40,8 @@ struct comparison {
 
     uint64_t max_rows; // in each table of the text
     size_t compared;
-    struct list findings;     // struct change, the likeliest cause first
-    struct list improvements; // struct change
+    struct list findings;     // struct figure_change, the likeliest cause first
+    struct list improvements; // struct figure_change
     struct list new_threads;  // struct named_thread
     struct list vanished_threads;
     size_t shared_threads; // active in NEW and in an OLD run

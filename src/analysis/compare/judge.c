@@ -83,12 +83,12 @@ static bool is_comparable(const struct judge *judge, const struct figure *figure
     return is_zero_if_missing(gauge->metric) || (figure->old_runs > 0 && figure->has_new);
 }
 
-static struct change describe(const struct judge *judge, const struct figure *figure)
+static struct figure_change describe(const struct judge *judge, const struct figure *figure)
 {
     const size_t runs =
         is_zero_if_missing(figure->gauge->metric) ? judge->old_runs : figure->old_runs;
     const uint64_t mean = add_saturating(figure->old_sum, runs / 2) / runs;
-    return (struct change){
+    return (struct figure_change){
         .figure = figure,
         .old_value = mean,
         .old_min = figure->old_runs == runs ? figure->old_min : 0,
@@ -97,7 +97,7 @@ static struct change describe(const struct judge *judge, const struct figure *fi
     };
 }
 
-static bool is_far_above(const struct judge *judge, const struct change *change, double high,
+static bool is_far_above(const struct judge *judge, const struct figure_change *change, double high,
                          double low)
 {
     return high > low * judge->factor &&
@@ -113,20 +113,21 @@ static double allow_for_loss(const struct figure *figure, bool has_lost, double 
     return is_sum && has_lost && stretch > 1 ? value * stretch : value;
 }
 
-static void add_change(const struct judge *judge, struct list *changes, struct change change,
+static void add_change(const struct judge *judge, struct list *changes, struct figure_change change,
                        double difference)
 {
     const struct gauge *gauge = change.figure->gauge;
     change.weight = metrics[gauge->metric].weight * difference / (double)change.floor;
     change.is_effect |= metrics[gauge->metric].is_effect || gauge->is_waiting;
-    *(struct change *)list_add_new(changes, &judge->comparison->heap, sizeof change) = change;
+    *(struct figure_change *)list_add_new(changes, &judge->comparison->heap, sizeof change) =
+        change;
 }
 
 static void judge_figure(const struct judge *judge, const struct figure *figure)
 {
     struct comparison *comparison = judge->comparison;
     const enum metric metric = figure->gauge->metric;
-    struct change change = describe(judge, figure);
+    struct figure_change change = describe(judge, figure);
     const bool is_shared = figure->thread->is_in_old;
     comparison->compared += is_shared;
     if (!is_shared && metric == METRIC_RUNNABLE)
@@ -162,8 +163,8 @@ static int compare_threads(const void *left, const void *right)
 
 static int compare_changes(const void *left, const void *right)
 {
-    const struct change *a = *(void *const *)left;
-    const struct change *b = *(void *const *)right;
+    const struct figure_change *a = *(void *const *)left;
+    const struct figure_change *b = *(void *const *)right;
     if (a->is_effect != b->is_effect)
         return a->is_effect ? 1 : -1;
     if (a->weight != b->weight)

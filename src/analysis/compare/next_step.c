@@ -87,7 +87,7 @@ static const char *word_command(struct comparison *comparison, const struct opti
 void next_step_suggest(struct comparison *comparison, const struct options *options)
 {
     for (size_t i = 0; i < comparison->findings.count; i++) {
-        struct change *finding = comparison->findings.items[i];
+        struct figure_change *finding = comparison->findings.items[i];
         const enum metric metric = finding->figure->gauge->metric;
         if (metric_is_time(metric) && metric != METRIC_CPU)
             finding->why = word_command(comparison, options, finding->figure);
