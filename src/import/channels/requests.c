@@ -193,58 +193,65 @@ static bool is_beyond_doubt(const struct channel_end *server, const struct messa
            (writes == NULL || writes->earliest > call->delivered_by);
 }
 
+struct choice {
+    struct call *call; // NULL for a plain message
+    bool is_inferred;
+    bool is_in_doubt;
+};
+
+static struct choice choose(struct channel_end *server, const struct message *read,
+                            struct queue_head head)
+{
+    struct call *guess = read->call;
+    if (head.call == NULL && guess == NULL)
+        return (struct choice){0};
+    if (head.count <= 1 && !is_race(read, head.call != NULL ? head.call : guess)) {
+        // If the call can have no other read, the write ahead of it was discarded or has been read.
+        if (head.call == NULL && !may_be_request_of(read->next, guess))
+            return (struct choice){guess, true, guess->never_blocked};
+        return (struct choice){head.call, false, false};
+    }
+    if (is_guess_sound(server, read, head) &&
+        (guess == NULL || guess->start <= head.delivered_by || is_race(read, head.call)))
+        return (struct choice){guess, true, false};
+    // Whichever it is not takes one of the next reads.
+    if (read->next != NULL)
+        server->doubts_until = read->next->ticks;
+    return (struct choice){guess != NULL || head.write != NULL ? guess : head.call, true, true};
+}
+
 struct read_source requests_find_source(struct channel_end *server, struct message *read,
                                         uint64_t longest_lag)
 {
-    struct call *only = server->first_call;
+    struct call *guess = read->call;
     if (is_beyond_doubt(server, read)) {
-        requests_remove(server, only);
-        return (struct read_source){.call = only};
+        requests_remove(server, guess);
+        return (struct read_source){.call = guess};
     }
     struct message *write = pairing_first_fit(plain_writes(server), read, longest_lag);
     const struct queue_head head = find_head(server, read, write);
-    struct call *call = head.call;
-    struct call *guess = read->call;
-    const bool has_call = call != NULL || guess != NULL;
+    const bool has_call = head.call != NULL || guess != NULL;
     if (!has_call && write == NULL)
         return (struct read_source){0};
 
     const enum order order = test_order(server, read, longest_lag);
-    bool is_inferred = order == ORDER_UNTESTED;
-    bool is_in_doubt = order == ORDER_IN_DOUBT || read->ticks <= server->doubts_until;
-    if (has_call && (head.count > 1 || is_race(read, call != NULL ? call : guess))) {
-        is_inferred = true;
-        if (is_guess_sound(server, read, head) &&
-            (guess == NULL || guess->start <= head.delivered_by || is_race(read, call))) {
-            call = guess;
-        } else {
-            // Whichever it is not takes one of the next reads.
-            is_in_doubt = true;
-            if (read->next != NULL)
-                server->doubts_until = read->next->ticks;
-            call = guess != NULL ? guess : head.write != NULL ? NULL : call;
-        }
-    } else if (call == NULL && guess != NULL && !may_be_request_of(read->next, guess)) {
-        // The call can have no other read, so the write ahead of it was discarded or has been read.
-        call = guess;
-        is_inferred = true;
-        is_in_doubt |= guess->never_blocked;
-    }
-
-    if (call != guess) {
+    const bool was_in_doubt = order == ORDER_IN_DOUBT || read->ticks <= server->doubts_until;
+    const struct choice choice = choose(server, read, head);
+    const bool is_inferred = choice.is_inferred || order == ORDER_UNTESTED;
+    const bool is_in_doubt = choice.is_in_doubt || was_in_doubt;
+    if (choice.call != guess) {
         server->reads_ahead |= !is_in_doubt;
-        correct_guess(read, call);
+        correct_guess(read, choice.call);
     }
-    if (call != NULL) {
-        call->is_inferred = is_inferred;
-        call->is_in_doubt |= is_in_doubt;
-        requests_remove(server, call);
-        return (struct read_source){.call = call};
+    if (choice.call != NULL) {
+        choice.call->is_inferred = is_inferred;
+        choice.call->is_in_doubt |= is_in_doubt;
+        requests_remove(server, choice.call);
+        return (struct read_source){.call = choice.call};
     }
     if (write == NULL || (!has_call && !is_in_doubt && !is_inferred))
         return (struct read_source){0};
-    const enum pairing_outcome outcome = is_in_doubt                          ? PAIRING_DOUBTFUL
-                                         : is_inferred || write->may_be_reply ? PAIRING_GUESSED
-                                                                              : PAIRING_CERTAIN;
-    return (struct read_source){.pairing = {outcome, write}};
+    const enum pairing_outcome outcome =
+        is_inferred || write->may_be_reply ? PAIRING_GUESSED : PAIRING_CERTAIN;
+    return (struct read_source){.pairing = {is_in_doubt ? PAIRING_DOUBTFUL : outcome, write}};
 }

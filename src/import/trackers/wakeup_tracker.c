@@ -87,6 +87,11 @@ void wakeup_note_gap(struct wakeup_tracker *wakeups)
     wakeups->before_gap = wakeups->count;
 }
 
+static enum queue_kind kind_of(const struct wake *wake)
+{
+    return wake->is_mutex ? QUEUE_MUTEX : QUEUE_OTHER;
+}
+
 struct waker wakeup_claim(struct wakeup_tracker *wakeups, struct waiter *waiter, uint64_t queue,
                           bool wakes_one, uint64_t switch_in)
 {
@@ -105,7 +110,7 @@ struct waker wakeup_claim(struct wakeup_tracker *wakeups, struct waiter *waiter,
         struct wake *wake = &wakeups->wakes[number % REMEMBERED_WAKES];
         const bool is_spent = wake->is_claimed && (wakes_one || wake->is_mutex);
         if (wake->queue == queue && kind == QUEUE_SILENT)
-            kind = wake->is_mutex ? QUEUE_MUTEX : QUEUE_OTHER;
+            kind = kind_of(wake);
         if (wake->queue == queue && number <= waiter->wakes_at_switch_in && !is_spent) {
             latest = latest != NULL ? latest : wake;
             candidates++;
