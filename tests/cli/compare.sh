@@ -103,7 +103,7 @@ test_wrong_usage() {
     for value in -1 nan 1e3 0x10 5x . % 5%% 9999999; do
         expect 2 --compare "--threshold=$value" a b
     done
-    files_are
+    files_are ""
 }
 
 test_a_verdict_that_cannot_be_written_fails() {

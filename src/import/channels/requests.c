@@ -74,7 +74,7 @@ static struct channel_message *plain_writes(const struct channel_end *server)
     return client != NULL && client->lost_writes == 0 ? client->writes.first : NULL;
 }
 
-enum order {
+enum queue_order {
     ORDER_HOLDS,
     ORDER_UNTESTED, // the reads end first, as they do with the trace
     ORDER_IN_DOUBT,
@@ -82,8 +82,8 @@ enum order {
 
 // Gives each read the oldest known message. The order is in doubt if a read is left over before
 // something shows that the messages cannot each belong to a later one.
-static enum order test_order(const struct channel_end *server, const struct channel_message *read,
-                             uint64_t longest_lag)
+static enum queue_order test_order(const struct channel_end *server,
+                                   const struct channel_message *read, uint64_t longest_lag)
 {
     const struct call *call = server->first_call;
     struct channel_message *writes = plain_writes(server);
@@ -210,7 +210,7 @@ struct read_source requests_find_source(struct channel_end *server, struct chann
     if (!has_call && write == NULL)
         return (struct read_source){0};
 
-    const enum order order = test_order(server, read, longest_lag);
+    const enum queue_order order = test_order(server, read, longest_lag);
     bool is_inferred = order == ORDER_UNTESTED;
     bool is_in_doubt = order == ORDER_IN_DOUBT || read->ticks <= server->doubts_until;
     if (has_call && (head.count > 1 || is_race(read, call != NULL ? call : guess))) {
