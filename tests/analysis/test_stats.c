@@ -335,7 +335,6 @@ static void add_block(struct fxt_file *file, uint64_t from_ns, uint64_t to_ns, c
     fx_event(file, FX_BEGIN, from_ns, FX_A, "kernel:sched/blocked", 0);
     fx_arg(file, FX_POINTER, "queue", 0x70);
     fx_event(file, FX_END, to_ns, FX_A, "kernel:sched/blocked", 0);
-    fx_arg(file, FX_POINTER, "queue", 0x70);
     fx_string_arg(file, "reason", reason);
 }
 

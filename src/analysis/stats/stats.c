@@ -12,11 +12,11 @@ struct gatherer {
     struct map cpus;
     struct thread_stats *threads; // by track
     struct slice_stats *slices;   // by label
-    
-    struct map locks;             // by process and lock number
-    struct map lock_waiters;      // by track and lock number
+
+    struct map locks;        // by process and lock number
+    struct map lock_waiters; // by track and lock number
     struct traffic *traffic;
-struct coverage coverage;
+    struct coverage coverage;
 };
 
 const char *stats_loss_name(enum loss loss)
@@ -24,8 +24,8 @@ const char *stats_loss_name(enum loss loss)
     if (loss == LOSS_BUFFER_FULL)
         return FXT_NAME_BUFFER_FULL;
     if (loss == LOSS_DROPS)
-return FXT_NAME_RECORDS_DROPPED;
-return loss == LOSS_PAUSE ? FXT_NAME_PAUSED : FXT_NAME_DAMAGED;
+        return FXT_NAME_RECORDS_DROPPED;
+    return loss == LOSS_PAUSE ? FXT_NAME_PAUSED : FXT_NAME_DAMAGED;
 }
 
 static struct cpu_stats *find_cpu(struct gatherer *gatherer, uint16_t number)
@@ -47,19 +47,24 @@ static void count_lock_wait(struct gatherer *gatherer, const struct replay_slice
     const struct trace_process *process =
         is_futex ? timeline->tracks[slice->start->track].thread->process
                  : task_table_process(&timeline->selection.tasks, 0);
-    const enum role role = slice->label->role == ROLE_BLOCKED ? ROLE_MUTEX_WAIT : slice->label->role;
+    const enum role role =
+        slice->label->role == ROLE_BLOCKED ? ROLE_MUTEX_WAIT : slice->label->role;
     const uint64_t key = join_words(is_futex ? process->index : UINT32_MAX - role, slice->detail);
     struct lock_stats *lock = map_get(&gatherer->locks, key);
     if (lock == NULL) {
         lock = list_add_new(&gatherer->stats->locks, gatherer->heap, sizeof *lock);
-        *lock = (struct lock_stats){.role = role, .has_address = slice->detail != 0, .process = process, .number = (uint32_t)gatherer->stats->locks.count};
+        *lock = (struct lock_stats){.role = role,
+                                    .has_address = slice->detail != 0,
+                                    .process = process,
+                                    .number = (uint32_t)gatherer->stats->locks.count};
         if (lock->has_address)
-            lock->address = ((const struct lock_address *)timeline->locks.items[slice->detail - 1])->address;
+            lock->address =
+                ((const struct lock_address *)timeline->locks.items[slice->detail - 1])->address;
         map_put(&gatherer->locks, key, lock);
     }
-stats_add_time(&lock->waits, slice->length_ns);
+    stats_add_time(&lock->waits, slice->length_ns);
     const uint64_t waiter = join_words(slice->start->track, lock->number);
-if (map_get(&gatherer->lock_waiters, waiter) == NULL) {
+    if (map_get(&gatherer->lock_waiters, waiter) == NULL) {
         map_put(&gatherer->lock_waiters, waiter, lock);
         lock->threads++;
     }
@@ -69,9 +74,9 @@ static void count_by_label(struct gatherer *gatherer, const struct replay_slice 
 {
     struct slice_stats *row = &gatherer->slices[slice->label->index];
     if (slice->label->role != ROLE_INTERRUPT)
-durations_add(&row->lengths, gatherer->heap, slice->length_ns);
-row->self_ns = add_saturating(row->self_ns, slice->self_ns);
-row->label = slice->label;
+        durations_add(&row->lengths, gatherer->heap, slice->length_ns);
+    row->self_ns = add_saturating(row->self_ns, slice->self_ns);
+    row->label = slice->label;
     stats_add_time(&row->slices, slice->length_ns);
     row->on_cpu_ns = add_saturating(row->on_cpu_ns, slice->on_cpu_ns);
     row->unfinished += (slice->marks & MARK_UNFINISHED) != 0;
@@ -88,31 +93,33 @@ static void on_slice(void *context, const struct replay_slice *slice)
     // A thread's row must not depend on which others are chosen.
     gatherer->stats->recorded.page_faults |= slice->label->role == ROLE_PAGE_FAULT;
     traffic_add_slice(gatherer->traffic, slice);
-if (!slice->is_chosen) return;
+    if (!slice->is_chosen)
+        return;
     count_by_label(gatherer, slice);
     thread->is_seen |= slice->label->role != ROLE_LOSS;
     switch (slice->label->role) {
     case ROLE_INTERRUPT:
-if (thread->cpu != NULL) {
-thread->cpu->irq_ns = add_saturating(thread->cpu->irq_ns, slice->length_ns);
-thread->cpu->idle_irq_ns += thread->cpu->irq_found_it_idle ? slice->self_ns : 0;
-}
-break;
-case ROLE_PAGE_FAULT:
+        if (thread->cpu != NULL) {
+            thread->cpu->irq_ns = add_saturating(thread->cpu->irq_ns, slice->length_ns);
+            thread->cpu->idle_irq_ns += thread->cpu->irq_found_it_idle ? slice->self_ns : 0;
+        }
+        break;
+    case ROLE_PAGE_FAULT:
         stats_add_time(&thread->page_faults, slice->length_ns);
 
         break;
     case ROLE_BLOCKED:
-        if (slice->detail != 0 && (slice->parent == NULL || slice->parent->role != ROLE_MUTEX_WAIT))
+        if (slice->detail != 0 && (slice->marks & MARK_FOR_MUTEX) != 0 &&
+            (slice->parent == NULL || slice->parent->role != ROLE_MUTEX_WAIT))
             count_lock_wait(gatherer, slice);
         break;
-case ROLE_FUTEX_WAIT:
-case ROLE_MUTEX_WAIT:
-case ROLE_RWLOCK_WAIT:
+    case ROLE_FUTEX_WAIT:
+    case ROLE_MUTEX_WAIT:
+    case ROLE_RWLOCK_WAIT:
         if (slice->detail != 0 || slice->label->detail_arg == NULL)
             count_lock_wait(gatherer, slice);
         break;
-default:
+    default:
         break;
     }
 }
@@ -150,16 +157,20 @@ static void collect_slices(struct gatherer *gatherer)
         if (row->label == NULL)
             continue;
         const enum role role = row->label->role;
-row->p50_ns = durations_percentile(&row->lengths, 50);
-row->p99_ns = durations_percentile(&row->lengths, 99);
-list_add(role == ROLE_SYSCALL ? &stats->syscalls : role == ROLE_INTERRUPT ? &stats->irqs : &stats->other_slices, gatherer->heap, row);
-}
+        row->p50_ns = durations_percentile(&row->lengths, 50);
+        row->p99_ns = durations_percentile(&row->lengths, 99);
+        list_add(role == ROLE_SYSCALL     ? &stats->syscalls
+                 : role == ROLE_INTERRUPT ? &stats->irqs
+                                          : &stats->other_slices,
+                 gatherer->heap, row);
+    }
 }
 
 static void collect_threads(struct gatherer *gatherer)
 {
     const struct task_table *tasks = &gatherer->timeline->selection.tasks;
-    struct process_stats *processes = heap_alloc(gatherer->heap, tasks->processes.count, sizeof *processes);
+    struct process_stats *processes =
+        heap_alloc(gatherer->heap, tasks->processes.count, sizeof *processes);
     for (size_t i = 0; i < tasks->threads.count; i++) {
         struct thread_stats *row = &gatherer->threads[i];
         struct process_stats *process = &processes[row->thread->process->index];
@@ -181,7 +192,7 @@ static unsigned find_losses(const struct timeline *timeline, const struct diagno
     unsigned losses = (diagnostics_have_damage(diagnostics) ? LOSS_DAMAGE : 0U) |
                       (diagnostics_have(diagnostics, DIAG_BUFFER_FULL) ? LOSS_BUFFER_FULL : 0U) |
                       (diagnostics_have(diagnostics, DIAG_RECORDS_DROPPED) ? LOSS_DROPS : 0U) |
-(diagnostics_have(diagnostics, DIAG_PAUSED) ? LOSS_PAUSE : 0U);
+                      (diagnostics_have(diagnostics, DIAG_PAUSED) ? LOSS_PAUSE : 0U);
     for (size_t i = 0; i < timeline->labels.all.count; i++) {
         const struct event_label *label = timeline->labels.all.items[i];
         for (unsigned loss = 1; label->role == ROLE_LOSS && loss <= LAST_LOSS; loss <<= 1) {
@@ -220,7 +231,8 @@ void stats_gather(struct stats *stats, struct timeline *timeline,
     *stats = (struct stats){.losses = find_losses(timeline, diagnostics)};
     map_init(&gatherer.cpus, heap);
     gatherer.traffic = traffic_new(stats, timeline, gatherer.threads);
-gatherer.coverage = (struct coverage){.timeline = timeline, .threads = gatherer.threads, .cpus = &gatherer.cpus};
+    gatherer.coverage = (struct coverage){
+        .timeline = timeline, .threads = gatherer.threads, .cpus = &gatherer.cpus};
     map_init(&gatherer.locks, heap);
     map_init(&gatherer.lock_waiters, heap);
     for (size_t i = 0; i < timeline->cpu_count; i++) {
@@ -237,17 +249,20 @@ gatherer.coverage = (struct coverage){.timeline = timeline, .threads = gatherer.
     replay_timeline(timeline, &(struct replay_observer){.context = &gatherer,
                                                         .on_slice = on_slice,
                                                         .on_run = on_run,
-                                                        .on_arrow = on_arrow, .on_event = on_event});
+                                                        .on_arrow = on_arrow,
+                                                        .on_event = on_event});
 
     traffic_finish(gatherer.traffic);
-coverage_finish(&gatherer.coverage, &stats->cpus);
-collect_slices(&gatherer);
+    coverage_finish(&gatherer.coverage, &stats->cpus);
+    collect_slices(&gatherer);
     collect_threads(&gatherer);
     stats_rank(stats);
     stats->heap = heap;
-stats->options = timeline->selection.options;
-stats->start_ns = timeline->extent->first_ns <= timeline->extent->last_ns ? selection_clip(&timeline->selection, timeline->extent->first_ns) : 0;
-stats->duration_ns = timeline->selection.duration_ns;
+    stats->options = timeline->selection.options;
+    stats->start_ns = timeline->extent->first_ns <= timeline->extent->last_ns
+                          ? selection_clip(&timeline->selection, timeline->extent->first_ns)
+                          : 0;
+    stats->duration_ns = timeline->selection.duration_ns;
     stats->is_filtered = options_have_filter(timeline->selection.options);
     stats->recorded.switches = timeline->cpu_count > 0 && timeline->keeps_scheduling;
     stats->recorded.syscalls = stats->syscalls.count > 0;
