@@ -5,7 +5,7 @@
 // In the id of a message's flow, as today's kernel makes it.
 #define FLOW_IS_CALL (UINT64_C(1) << 31)
 
-struct caller {
+struct open_call {
     uint64_t start_ns;
     uint64_t flow_id; // 0 in a converted capture, where each half has a flow of its own
     bool is_calling;
@@ -22,7 +22,7 @@ struct traffic {
     struct stats *stats;
     struct timeline *timeline;
     struct thread_stats *threads; // by track
-    struct caller *callers;       // the same
+    struct open_call *callers;       // the same
     struct map channels;          // by both processes
     struct map calls;             // the same
     struct wakeup_sums of_arrows;
@@ -38,7 +38,7 @@ struct traffic *traffic_new(struct stats *stats, struct timeline *timeline, stru
     traffic->stats = stats;
     traffic->timeline = timeline;
     traffic->threads = threads;
-    traffic->callers = heap_alloc(heap, timeline->selection.tasks.threads.count, sizeof(struct caller));
+    traffic->callers = heap_alloc(heap, timeline->selection.tasks.threads.count, sizeof(struct open_call));
     map_init(&traffic->channels, heap);
     map_init(&traffic->calls, heap);
     map_init(&traffic->of_arrows.by_threads, heap);
@@ -71,7 +71,7 @@ static void count_by_syscall(struct traffic *traffic, const struct replay_slice 
 {
     bool is_write = is_syscall(slice->parent, "channel_write");
     if (is_syscall(slice->parent, "channel_call")) {
-        struct caller *caller = &traffic->callers[slice->start->track];
+        struct open_call *caller = &traffic->callers[slice->start->track];
         const struct timeline_event *call = &slice->around[slice->depth - 1].start;
         is_write = caller->sent_in != call->word && (call->marks & (MARK_BEGAN_BEFORE_TRACE | MARK_CONTINUED)) == 0 &&
                    call->ns >= traffic->timeline->selection.from_ns && !is_syscall(slice->parent, "channel_call_finish");
@@ -84,9 +84,9 @@ static void count_by_syscall(struct traffic *traffic, const struct replay_slice 
 void traffic_add_slice(struct traffic *traffic, const struct replay_slice *slice)
 {
     const enum role role = slice->label->role;
-    struct caller *caller = &traffic->callers[slice->start->track];
+    struct open_call *caller = &traffic->callers[slice->start->track];
     if (role == ROLE_CALL)
-        *caller = (struct caller){.start_ns = slice->start->ns, .is_calling = true};
+        *caller = (struct open_call){.start_ns = slice->start->ns, .is_calling = true};
     else if (role == ROLE_SYSCALL && caller->start_ns <= slice->start->ns + slice->length_ns && caller->flow_id == 0)
         caller->is_calling = false;
     if (!slice->is_chosen)
@@ -131,7 +131,7 @@ static void count_message(struct traffic *traffic, const struct arrow_end *write
 
 static void count_call(struct traffic *traffic, const struct arrow_end *answer, const struct arrow_end *reply, uint64_t flow_id)
 {
-    struct caller *caller = &traffic->callers[reply->event.track];
+    struct open_call *caller = &traffic->callers[reply->event.track];
     if (!caller->is_calling || caller->flow_id != flow_id || !reply->is_chosen)
         return;
     caller->is_calling = false;
@@ -154,8 +154,8 @@ static void add_message_arrow(struct traffic *traffic, const struct arrow_end *f
     if ((id & FLOW_IS_CALL) == 0)
         return;
     if (from->stop == 0) {
-        struct caller *caller = &traffic->callers[from->event.track];
-        *caller = (struct caller){from->event.ns, id, true, caller->sent_in};
+        struct open_call *caller = &traffic->callers[from->event.track];
+        *caller = (struct open_call){from->event.ns, id, true, caller->sent_in};
     } else if (!starts_at_read) {
         count_call(traffic, from, to, id);
     }
