@@ -87,7 +87,7 @@ class Filters(unittest.TestCase):
     def test_a_capture_and_its_fxt_are_cut_alike(self):
         for capture, options in (
             ("good-restarted", "--from 200ms --to 450ms"),
-            ("good-paused", "--process worker"),
+            ("good-paused", "--process bin/ktwork"),
             ("good-2021-boot", "--groups sched,channel --from @1s"),
             ("good-arm64-known-workload", "--thread ping --thread pong --to 150ms"),
         ):
