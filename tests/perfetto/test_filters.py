@@ -102,7 +102,7 @@ class Filters(unittest.TestCase):
     def test_other_captures_stay_clean(self):
         for capture, options in (
             ("good-paused", "--from 100ms --to 900ms"),
-            ("good-full-1mb", "--from 1s --process worker --groups sched,channel"),
+            ("good-full-1mb", "--from 1s --process worker-3 --groups sched,channel"),
             ("good-switches-small", "--from 300ms --to 700ms"),
             ("good-2021-sched-detail", "--from 100ms --groups sched"),
             ("good-irq-only", "--from 100ms --to 200ms --groups syscall"),
