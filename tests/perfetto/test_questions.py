@@ -34,7 +34,7 @@ KNOWN_WORKLOAD = {
         extract_arg(got.arg_set_id, 'num_bytes'), count(*), max(got.ts - sent.ts) / 1e6 FROM flow
         JOIN thread_slices AS sent ON sent.id = slice_out
         JOIN thread_slices AS got ON got.id = slice_in
-        WHERE got.name = 'read' GROUP BY 1, 2, 3, 4 ORDER BY 1""",
+        WHERE sent.name = 'write' AND got.name = 'read' GROUP BY 1, 2, 3, 4 ORDER BY 1""",
     "calls": """SELECT name, extract_arg(arg_set_id, 'num_bytes'), count(*) FROM thread_slices
         WHERE thread = 'call-server' AND category = 'kernel:channel' GROUP BY 1, 2 ORDER BY 1""",
     "ports": """SELECT extract_arg(arg_set_id, 'object'), extract_arg(arg_set_id, 'status')

@@ -60,7 +60,7 @@ SUMS = [
     ("channels", "sender_pid receiver_pid", "messages bytes queue_total_ns queue_max_ns inferred",
      f"""SELECT ap.pid, bp.pid, count(*), sum(extract_arg(a.arg_set_id, 'num_bytes')),
             sum(b.ts - a.ts), max(b.ts - a.ts), sum(extract_arg(b.arg_set_id, 'inferred') IS 1)
-         {ARROWS} WHERE a.category = 'kernel:channel' GROUP BY 1, 2"""),
+         {ARROWS} WHERE a.name = 'write' AND b.name = 'read' GROUP BY 1, 2"""),
     ("locks", "address pid", "waits threads total_ns max_ns",
      f"""SELECT printf('0x%x', coalesce(extract_arg(arg_set_id, 'futex_id'),
                                         extract_arg(arg_set_id, 'mutex_id'))),
