@@ -87,7 +87,7 @@ class Filters(unittest.TestCase):
     def test_a_capture_and_its_fxt_are_cut_alike(self):
         for capture, options in (
             ("good-restarted", "--from 200ms --to 450ms"),
-            ("good-paused", "--process worker"),
+            ("good-paused", "--process bin/ktwork"),
             ("good-2021-boot", "--groups sched,channel --from @1s"),
             ("good-arm64-known-workload", "--thread ping --thread pong --to 150ms"),
         ):
@@ -102,7 +102,7 @@ class Filters(unittest.TestCase):
     def test_other_captures_stay_clean(self):
         for capture, options in (
             ("good-paused", "--from 100ms --to 900ms"),
-            ("good-full-1mb", "--from 1s --process worker --groups sched,channel"),
+            ("good-full-1mb", "--from 1s --process worker-3 --groups sched,channel"),
             ("good-switches-small", "--from 300ms --to 700ms"),
             ("good-2021-sched-detail", "--from 100ms --groups sched"),
             ("good-irq-only", "--from 100ms --to 200ms --groups syscall"),
