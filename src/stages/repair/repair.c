@@ -130,7 +130,9 @@ static void see_kernel_record(struct repair *repair, const struct fxt_record *re
     const bool is_timed = record->kind == FXT_KIND_EVENT || fxt_record_is_scheduling(record);
     const bool is_usable =
         record->kind == FXT_KIND_UNKNOWN ||
-        (fxt_record_is_usable(record) && (!is_timed || can_be_shown(repair, record)));
+        (is_timed || record->kind == FXT_KIND_KERNEL_OBJECT
+             ? fxt_record_is_usable(record) && (!is_timed || can_be_shown(repair, record))
+             : record->problem == FXT_PROBLEM_NONE);
     const bool is_sound = is_usable && (repair->task == REPAIR_NOTHING ||
                                         (!is_timed && record->kind != FXT_KIND_KERNEL_OBJECT) ||
                                         repair_threads_meet(&repair->threads, record));
@@ -155,6 +157,8 @@ static void see_kernel_record(struct repair *repair, const struct fxt_record *re
         hold(repair, record);
     } else if (record->kind == FXT_KIND_STRING || record->kind == FXT_KIND_THREAD) {
         see_definition(repair, record);
+    } else if (record->kind == FXT_KIND_KERNEL_OBJECT) {
+        repair_threads_put_object(&repair->threads, record);
     } else {
         pass_on(repair, record);
     }

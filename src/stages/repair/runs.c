@@ -137,6 +137,8 @@ void repair_runs_note(struct repair_runs *runs, const struct order_note *note)
 {
     if (note->kind == ORDER_RECORD || note->kind == ORDER_NEXT_THREAD_AFTER_LOSS) {
         struct repair_thread *thread = repair_thread(runs->threads, note->next.tid);
+        // A thread that keeps its CPU throughout leaves no switch there.
+        runs->cpu_count = (uint16_t)max_u64(runs->cpu_count, note->cpu + 1U);
         runs->cpus[note->cpu].next = note->next;
         runs->cpus[note->cpu].next_ticks = note->until;
         if (thread != NULL)

@@ -73,8 +73,12 @@ static void close_from(struct repair_threads *threads, struct repair_thread *thr
         for (size_t outer = thread->depth; until == OPEN && outer-- > 0;)
             until = thread->stack[outer].until;
         ticks = slice->until != OPEN ? slice->until : min_u64(ticks, until);
-        if (!slice->needs_end)
+        if (!slice->needs_end) {
+            // Perfetto only drops it at the thread's next slice.
+            thread->anchor = thread->has_anchor ? thread->anchor : *slice;
+            thread->has_anchor = true;
             continue;
+        }
         struct fxt_record *end =
             repair_draft(threads->output, FXT_KIND_EVENT, FXT_END, thread->koids, ticks);
         end->category = slice->category;

@@ -39,7 +39,7 @@ struct repair_thread *repair_thread(struct repair_threads *threads, uint64_t tid
 bool repair_threads_meet(struct repair_threads *threads, const struct fxt_record *record)
 {
     const bool is_object = record->kind == FXT_KIND_KERNEL_OBJECT;
-    if (is_object && record->type == FXT_OBJECT_PROCESS && record->name.length > 0)
+    if (is_object && record->type == FXT_OBJECT_PROCESS)
         map_put(&threads->named_processes, record->id, threads);
     if (is_object && record->type != FXT_OBJECT_THREAD)
         return true;
@@ -60,6 +60,24 @@ bool repair_threads_meet(struct repair_threads *threads, const struct fxt_record
         thread->is_named |= is_object;
     }
     return true;
+}
+
+// Zircon allows an empty name, and Perfetto would show a blank track for it.
+void repair_threads_put_object(struct repair_threads *threads, const struct fxt_record *object)
+{
+    const bool lacks_name =
+        (object->type == FXT_OBJECT_THREAD || object->type == FXT_OBJECT_PROCESS) &&
+        (object->name.length == 0 || object->name.bytes[0] == '\0');
+    if (!lacks_name && object->problem == FXT_PROBLEM_NONE) {
+        threads->output->sink.put(threads->output->sink.context, object);
+        return;
+    }
+    char name[32];
+    snprintf(name, sizeof name, "%s %" PRIu64,
+             object->type == FXT_OBJECT_THREAD ? "thread" : "process", object->id);
+    fxt_draft_start(&threads->output->draft, object)->name =
+        lacks_name ? fxt_text_of(name) : object->name;
+    repair_put_draft(threads->output);
 }
 
 static void write_name(struct repair_threads *threads, enum fxt_object_type type,

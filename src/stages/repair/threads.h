@@ -68,6 +68,7 @@ struct repair_thread *repair_thread(struct repair_threads *threads, uint64_t tid
 
 // In file order. Returns false if the record contradicts an earlier one, or cannot be shown.
 bool repair_threads_meet(struct repair_threads *threads, const struct fxt_record *record);
+void repair_threads_put_object(struct repair_threads *threads, const struct fxt_record *object);
 void repair_threads_name_rest(struct repair_threads *threads);
 
 // For events whose own thread cannot have been running.
