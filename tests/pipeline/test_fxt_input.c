@@ -1,6 +1,7 @@
 // Input that holds FXT: wrapped in ktrace records, a kernel's own buffer, or a finished file.
 #include "support/damage.h"
 #include "support/layouts.h"
+#include "support/repair_oracle.h"
 
 #include <string.h>
 
@@ -176,6 +177,32 @@ TEST(a_kernel_buffer_is_repaired)
     story_free(story);
 }
 
+// All CPUs wrote to it, so a complete event follows those inside it, and names can come late.
+TEST(the_single_buffer_of_2023_is_put_in_order)
+{
+    const struct fx_thread idle = {0, 50};
+    struct fxt_file file = kernel_buffer(1000000, 0x71000000);
+    fx_switch(&file, 3100, 1, idle, A, FX_PREEMPTED);
+    fx_event(&file, FX_COMPLETE, 3300, A, "kernel:vm/inner", 3400);
+    FX_RAW(&file, 2 << 4, 0);
+    fx_event(&file, FX_COMPLETE, 3200, A, "kernel:vm/outer", 3500);
+    fx_event(&file, FX_BEGIN, 3600, A, "kernel:syscall/nanosleep", 0);
+    fx_switch(&file, 3700, 1, A, idle, FX_BLOCKED);
+    fx_name_thread(&file, A, "late");
+    assert_null(repair_fault_of_bytes(file.bytes, file.size));
+    struct story *story = copy_of(&file, NULL);
+    const struct fxt_file output = {.bytes = story->output.bytes, .size = story->output.size};
+    struct inspection *dump = inspect_file(QUESTION_DUMP, &output, NULL);
+    const char *at = dump->text;
+    const char *const in_order[] = {"late", "irq", "outer", "inner", "nanosleep", "unfinished"};
+    for (size_t i = 0; i < LENGTH_OF(in_order); i++)
+        assert_non_null(at = strstr(at, in_order[i]));
+    assert_int_equal(story->trace.ticks_per_second, 1000000000);
+    assert_null(ktrace2fxt_warning(story->converter, 1));
+    inspection_free(dump);
+    story_free(story);
+}
+
 TEST(a_slow_clock_of_a_later_kernel_keeps_its_rate)
 {
     struct fxt_file file = kernel_buffer(1000000, 1025);
@@ -266,6 +293,7 @@ int main(void)
         cmocka_unit_test(a_wrapper_whose_sizes_differ_is_skipped_by_its_tag),
         cmocka_unit_test(an_empty_wrapper_is_no_damage),
         cmocka_unit_test(a_kernel_buffer_is_repaired),
+        cmocka_unit_test(the_single_buffer_of_2023_is_put_in_order),
         cmocka_unit_test(a_slow_clock_of_a_later_kernel_keeps_its_rate),
         cmocka_unit_test(a_kernel_buffer_with_no_magic_and_no_rate_gets_both),
         cmocka_unit_test(a_zero_header_ends_a_kernel_buffer),

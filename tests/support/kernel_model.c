@@ -43,11 +43,12 @@ enum text {
 };
 
 static const char *const texts[] = {
-    "kernel:meta", "drop_stats",      "kernel:syscall",    "futex_wait",
-    "kernel:irq",  "irq",             "kernel:vm",         "page_fault",
-    "kernel:ipc",  "ChannelMessage",  "kernel:contention", "Futex::Wait",
-    "process",     "outgoing_weight", "incoming_weight",   "num_records",
-    "num_bytes",
+    "kernel:meta",    "drop_stats",        "kernel:syscall",
+    "futex_wait",     "kernel:irq",        "irq",
+    "kernel:vm",      "page_fault",        "kernel:ipc",
+    "ChannelMessage", "kernel:contention", "Futex::Wait",
+    "process",        "outgoing_weight",   "incoming_weight",
+    "num_records",    "num_bytes",
 };
 
 struct thread {
@@ -111,14 +112,14 @@ static void write_words(struct model *model, struct cpu *cpu, const uint64_t *wo
         model->trace.has_losses = true;
         return;
     }
-    const uint64_t stats[DROP_STATS_WORDS] = {
-        event_header(COMPLETE, META) | 2 << 20,
-        cpu->first_drop,
-        0,
-        FIRST_CPU_TID + (uint64_t)(cpu - model->cpus),
-        2 | 1 << 4 | NUM_RECORDS << 16 | cpu->dropped << 32,
-        2 | 1 << 4 | NUM_BYTES << 16 | cpu->dropped * 40 << 32,
-        cpu->last_drop};
+    const uint64_t stats[DROP_STATS_WORDS] = {event_header(COMPLETE, META) | 2 << 20,
+                                              cpu->first_drop,
+                                              0,
+                                              FIRST_CPU_TID + (uint64_t)(cpu - model->cpus),
+                                              2 | 1 << 4 | NUM_RECORDS << 16 | cpu->dropped << 32,
+                                              2 | 1 << 4 | NUM_BYTES << 16 |
+                                                  cpu->dropped * 40 << 32,
+                                              cpu->last_drop};
     if (cpu->dropped > 0)
         append(cpu, stats, DROP_STATS_WORDS);
     cpu->dropped = 0;

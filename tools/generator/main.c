@@ -8,9 +8,10 @@
 
 #define USAGE                                                                                      \
     "usage: generate-ktrace [--records N] [--cpus N] [--live-threads N] [--new-threads N]\n"       \
-    "                       [--unread-messages N] [--cut]\n"                                       \
+    "                       [--unread-messages N] [--cut] [--today]\n"                             \
     "The trace goes to standard output, and its counts to standard error as JSON.\n"               \
-    "--cut ends it with the first 16 bytes of a record.\n"
+    "--cut ends it with the first 16 bytes of a record.\n"                                         \
+    "--today restates it as the FXT of today's kernel; the counts stay those of 2019.\n"
 
 static bool set_figure(struct plan *plan, const char *name, const char *text)
 {
@@ -44,6 +45,8 @@ int main(int argc, char **argv)
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--cut") == 0) {
             is_cut = true;
+        } else if (strcmp(argv[i], "--today") == 0) {
+            records_restate();
         } else if (i + 1 < argc && set_figure(&plan, argv[i], argv[i + 1])) {
             i++;
         } else {

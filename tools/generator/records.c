@@ -1,6 +1,9 @@
 #include "records.h"
 
+#include "today.h"
+
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,13 +15,14 @@ enum {
 
 static uint8_t buffer[256 * 1024];
 static size_t used;
+static bool is_today;
 static uint64_t byte_count;
 static uint64_t record_count;
 static uint64_t event_counts[EVENT_MASK + 1];
 
 static void flush(void)
 {
-    if (fwrite(buffer, 1, used, stdout) != used || fflush(stdout) != 0) {
+    if (!is_today && (fwrite(buffer, 1, used, stdout) != used || fflush(stdout) != 0)) {
         perror("generate-ktrace");
         exit(EXIT_FAILURE);
     }
@@ -49,6 +53,11 @@ static uint8_t *begin_record(enum tag tag, uint32_t size, uint32_t id, uint64_t 
     return record;
 }
 
+void records_restate(void)
+{
+    is_today = true;
+}
+
 void write_quad(enum tag tag, uint32_t tid, uint64_t ticks, struct fields fields)
 {
     uint8_t *record = begin_record(tag, 32, tid, ticks);
@@ -56,17 +65,23 @@ void write_quad(enum tag tag, uint32_t tid, uint64_t ticks, struct fields fields
     store(record + 20, fields.b);
     store(record + 24, fields.c);
     store(record + 28, fields.d);
+    if (is_today)
+        today_quad(tag, tid, ticks, fields);
 }
 
 void write_tiny(enum tag tag, uint32_t cpu, uint32_t number, uint64_t ticks)
 {
     begin_record(tag, 16, number << 8 | cpu, ticks);
+    if (is_today)
+        today_tiny(tag, cpu, number, ticks);
 }
 
 void write_name(enum tag tag, uint32_t id, uint32_t owner, const char *name)
 {
     const uint32_t size = (13 + (uint32_t)strlen(name) + 7) / 8 * 8;
     strncpy((char *)begin_record(tag, size, id, owner) + 12, name, size - 12);
+    if (is_today)
+        today_name(tag, id, owner, name);
 }
 
 void write_cut_record(uint64_t ticks)
@@ -94,6 +109,8 @@ void records_finish(void)
         {CHANNEL_READ, "CHANNEL_READ"},     {THREAD_NAME, "THREAD_NAME"},
     };
     flush();
+    if (is_today)
+        today_finish();
     fprintf(stderr, "{\"bytes\": %" PRIu64 ", \"records\": %" PRIu64 ", \"events\": {", byte_count,
             record_count);
     for (size_t i = 0; i < sizeof listed / sizeof listed[0]; i++) {

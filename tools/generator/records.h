@@ -47,6 +47,9 @@ struct fields {
     uint32_t a, b, c, d;
 };
 
+// The output becomes today's FXT. The counts stay those of the records that it restates.
+void records_restate(void);
+
 void write_quad(enum tag tag, uint32_t tid, uint64_t ticks, struct fields fields);
 void write_tiny(enum tag tag, uint32_t cpu, uint32_t number, uint64_t ticks);
 void write_name(enum tag tag, uint32_t id, uint32_t owner, const char *name);

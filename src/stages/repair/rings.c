@@ -26,7 +26,7 @@ struct ring_part {
     uint64_t end_offset;
     uint64_t last_ticks;
     uint16_t cpu;
-    struct sighting thread; // the last that logged, before the CPU was known
+    struct sighting thread; // the last that logged, since a record last named the CPU
 };
 
 struct ring {
@@ -60,7 +60,7 @@ struct rings {
     uint64_t last_ticks;
     struct list unnamed_parts; // as large as a full ring, with no record that names their CPU
     struct list restarts;
-    struct restart *open_restart; // no timed record has followed it yet
+    struct restart *open_restart; // no record of CPU 0 has followed it yet
     struct sorter *near_restarts; // times of writing
     bool has_started;
     uint64_t dropped_records;
@@ -189,9 +189,18 @@ static uint64_t ring_filled_by(uint64_t size)
     return ring - size < DROP_STATS_BYTES ? ring : 0;
 }
 
+static void credit_sighting(struct rings *rings)
+{
+    struct ring_part *part = &rings->part;
+    if (part->cpu != SOME_CPU && part->thread.tid != 0)
+        rings->rings[part->cpu].thread = part->thread;
+    part->thread = (struct sighting){0, 0};
+}
+
 static void end_part(struct rings *rings)
 {
     struct ring_part *part = &rings->part;
+    credit_sighting(rings);
     part->size += rings->untimed_bytes - rings->leading_bytes;
     rings->largest_part = max_u64(rings->largest_part, part->size);
     if (part->cpu != SOME_CPU)
@@ -226,11 +235,13 @@ static void see_untimed(struct rings *rings, const struct fxt_record *record)
     rings->has_started = true;
 }
 
-static void note_time_near_restart(struct rings *rings, uint64_t ticks)
+// Only CPU 0's records are sure to have been written after the start that they follow.
+static void note_time_near_restart(struct rings *rings, uint16_t cpu, uint64_t ticks)
 {
-    if (rings->open_restart != NULL)
+    if (rings->open_restart != NULL && cpu == 0) {
         rings->open_restart->before = ticks;
-    rings->open_restart = NULL;
+        rings->open_restart = NULL;
+    }
     size_t low = 0;
     for (size_t high = rings->restarts.count; low < high;) {
         const size_t middle = low + (high - low) / 2;
@@ -266,20 +277,24 @@ void rings_see(struct rings *rings, const struct fxt_record *record, bool is_tim
 
     struct ring_part *part = &rings->part;
     // A writer reads the clock before it has its place, so a ring's times can step back a little.
-    if (ticks + record->ticks_per_second / 10000 < part->last_ticks ||
-        (cpu != part->cpu && cpu != SOME_CPU && part->cpu != SOME_CPU))
+    const bool steps_back = ticks + record->ticks_per_second / 10000 < part->last_ticks;
+    const bool changes_cpu = cpu != part->cpu && cpu != SOME_CPU && part->cpu != SOME_CPU;
+    // Where two parts run together, the events in between can be of either.
+    if (changes_cpu && !steps_back)
+        part->thread = (struct sighting){0, 0};
+    if (steps_back || changes_cpu)
         end_part(rings);
-    if (part->cpu == SOME_CPU && cpu != SOME_CPU) {
+    if (cpu != SOME_CPU) {
         part->cpu = cpu;
         rings->rings[cpu].is_used = true;
-        rings->rings[cpu].thread = part->thread.tid != 0 ? part->thread : rings->rings[cpu].thread;
+        credit_sighting(rings);
     }
     part->size += rings->untimed_bytes + record->size;
     part->end_offset = is_drop ? 0 : record->offset + record->size;
     part->last_ticks = max_u64(part->last_ticks, ticks);
     rings->untimed_bytes = rings->leading_bytes = 0;
     if (rings->restarts.count > 0)
-        note_time_near_restart(rings, ticks);
+        note_time_near_restart(rings, cpu, ticks);
     rings->first_ticks = min_u64(rings->first_ticks, is_drop ? record->ticks : ticks);
     rings->last_ticks = max_u64(rings->last_ticks, ticks);
 
@@ -288,8 +303,7 @@ void rings_see(struct rings *rings, const struct fxt_record *record, bool is_tim
     else if (is_drop)
         see_drops(rings, cpu, record);
     else if (is_event && of_thread == NULL)
-        *(part->cpu != SOME_CPU ? &rings->rings[part->cpu].thread : &part->thread) =
-            (struct sighting){record->thread.tid, ticks};
+        part->thread = (struct sighting){record->thread.tid, ticks};
 }
 
 // ---- The end ----

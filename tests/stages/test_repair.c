@@ -1,0 +1,185 @@
+// The repair of today's buffers. Each file of testdata/today has one shape, and a tick of 1 ns.
+#include "support/fxt_builder.h"
+#include "support/repair_oracle.h"
+#include "support/story.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct fxt_file load(const char *name)
+{
+    char path[64];
+    snprintf(path, sizeof path, "testdata/today/%s.fxt", name);
+    return fx_load(path);
+}
+
+// Some line of the text holds all the parts of `words` that lie between bars.
+static bool has_line(const char *text, const char *words)
+{
+    for (const char *line = text; *line != '\0'; line += strcspn(line, "\n") + 1) {
+        bool has_all = true;
+        for (const char *part = words; has_all && *part != '\0'; part += *part == '|') {
+            char wanted[128];
+            snprintf(wanted, sizeof wanted, "%.*s", (int)strcspn(part, "|"), part);
+            const char *found = strstr(line, wanted);
+            has_all = found != NULL && found < line + strcspn(line, "\n");
+            part += strlen(wanted);
+        }
+        if (has_all)
+            return true;
+    }
+    return false;
+}
+
+TEST(each_shape_has_its_right_figures)
+{
+    static const struct {
+        const char *name;
+        const char *warning; // its only one
+        const char *lines[3];
+    } shapes[] = {
+        {"cpu-order", NULL, {"'a'|'cpu_ns': 4000000,|'wakeup_latency_total_ns': 1000000,"}},
+        {"names-last", NULL, {"'tid': 2001, 'name': 'a', 'pid': 2000, 'process': 'client'"}},
+        {"full", "buffer-full", {"'a'|'cpu_ns': 1000000,", "'losses': ['buffer full']"}},
+        {"drop-stats", "records-dropped", {"'a'|'cpu_ns': 2000000,", "['records dropped']"}},
+        {"paused", "tracing-paused", {"'a'|'cpu_ns': 0,", "'losses': ['tracing paused']"}},
+        {"edges", NULL, {"'ktrace_control'|'unfinished': 1, 'began_before_trace': 1"}},
+        {"thread-exit", NULL, {"'thread_exit'|'total_ns': 1000000,|'unfinished': 1"}},
+        {"blocked-before", NULL, {"'port_wait'|'began_before_trace': 1"}},
+        {"first-run", NULL, {"'cpu': 0, 'busy_ns': 99000000,", "'a'|'cpu_ns': 99000000,"}},
+        {"channel",
+         NULL,
+         {"'sender': 'client'|'receiver': 'server'|'messages': 1,|'bytes': null|"
+          "'queue_total_ns': 2000000,"}},
+        {"futex", NULL, {"'futex'|'waits': 1,|'total_ns': 4000000,"}},
+        {"futex-timeout", NULL, {"'futex'|'waits': 1,|'total_ns': 3000000,"}},
+        {"irq", NULL, {"'irq 0xf1'|'total_ns': 1000000,", "'irq 0x21'|'total_ns': 6000000,"}},
+        {"ok-other-shapes", NULL, {"'restricted mode'|'total_ns': 1000000,", "'Rate'|871"}},
+    };
+    for (size_t i = 0; i < LENGTH_OF(shapes); i++) {
+        struct fxt_file file = load(shapes[i].name);
+        struct inspection *stats = inspect_file(QUESTION_STATS, &file, "json");
+        for (char *quote = stats->text; (quote = strchr(quote, '"')) != NULL;)
+            *quote = '\'';
+        for (const char *const *line = shapes[i].lines; *line != NULL; line++) {
+            if (!has_line(stats->text, *line))
+                fail_msg("%s lacks %s:\n%s", shapes[i].name, *line, stats->text);
+        }
+        const bool is_whole = shapes[i].warning == NULL;
+        assert_printed(stats, is_whole ? "'complete': true" : "'complete': false");
+        struct inspection *check = inspect_file(QUESTION_CHECK, &file, NULL);
+        assert_true(is_whole || !inspection_warning(check, shapes[i].warning)->is_damage);
+        assert_null(ktrace2fxt_warning(check->inspector, is_whole ? 0 : 1));
+        assert_null(repair_fault_of_bytes(file.bytes, file.size));
+        inspection_free(check);
+        inspection_free(stats);
+        fx_free(&file);
+    }
+}
+
+// The dump of what the file converts to. It frees the file.
+static struct inspection *repaired(struct fxt_file file)
+{
+    struct story *story =
+        story_of_bytes(file.bytes, file.size, (struct telling){.is_copied_fxt = true});
+    const struct fxt_file output = {.bytes = story->output.bytes, .size = story->output.size};
+    struct inspection *dump = inspect_file(QUESTION_DUMP, &output, NULL);
+    story_free(story);
+    fx_free(&file);
+    return dump;
+}
+
+TEST(marks_are_added_and_other_records_are_kept)
+{
+    static const char *const lines[][2] = {
+        {"drop-stats", "0.003000000|records dropped|num_records=5000|duration_ns=87000000"},
+        {"full", "0.002000000|buffer full|cpu=0"},
+        {"paused", "0.001000000|tracing paused|duration_ns=100000000"},
+        {"ok-other-shapes", "utc|koid=4000"},
+        {"ok-other-shapes", "incoming_weight=-1001000"},
+        {"ok-other-shapes", "counter|Rate|CPU=871"},
+        {"ok-other-shapes", "end|restricted mode|reason=0"},
+        {"ok-other-shapes", "irq|=SError"},
+        {"ok-other-shapes", "Thread Energy|(nJ)\"=5"},
+    };
+    for (size_t i = 0; i < LENGTH_OF(lines); i++) {
+        struct inspection *dump = repaired(load(lines[i][0]));
+        if (!has_line(dump->text, lines[i][1]))
+            fail_msg("%s lacks %s:\n%s", lines[i][0], lines[i][1], dump->text);
+        inspection_free(dump);
+    }
+}
+
+TEST(a_later_read_is_refused_as_one)
+{
+    struct fxt_file file = load("second-read");
+    struct inspection *stats = inspect_file(QUESTION_STATS, &file, NULL);
+    assert_int_equal(stats->status, KTRACE2FXT_BAD_INPUT);
+    assert_non_null(strstr(ktrace2fxt_error(stats->inspector), "later read of a running trace"));
+    inspection_free(stats);
+    fx_free(&file);
+}
+
+TEST(a_thread_with_an_empty_name_gets_one)
+{
+    struct fxt_file file = load("irq");
+    fx_name_thread(&file, (struct fx_thread){2000, 2002}, "");
+    fx_event(&file, FX_INSTANT, 9500000, (struct fx_thread){2000, 2002}, "kernel:probe/p", 0);
+    struct inspection *dump = repaired(file);
+    assert_true(has_line(dump->text, "2002:thread 2002|instant"));
+    inspection_free(dump);
+}
+
+TEST(flows_past_the_limit_are_dropped_with_a_warning)
+{
+    const uint64_t limit = 131072;
+    const struct fx_thread a = {2000, 2001};
+    struct fxt_file file = load("irq");
+    for (uint64_t i = 0; i <= limit; i++)
+        fx_event(&file, FX_FLOW_BEGIN, 10000000 + i, a, "kernel:ipc/f", i);
+    struct story *story =
+        story_of_bytes(file.bytes, file.size, (struct telling){.is_copied_fxt = true});
+    assert_int_equal(story_warning(story, "flow-limit")->count, 1);
+    assert_int_equal(story_reported(story, "dropped unpaired-flow"), limit + 1);
+    story_free(story);
+    fx_free(&file);
+}
+
+static uint32_t next_random(uint64_t *seed)
+{
+    *seed = *seed * UINT64_C(6364136223846793005) + 1;
+    return (uint32_t)(*seed >> 33);
+}
+
+TEST(random_kernels_are_repaired_even_with_flipped_bits)
+{
+    for (unsigned round = 0; round < 300; round++) {
+        uint64_t seed = round;
+        uint8_t choices[4000];
+        const size_t count = 600 + next_random(&seed) % (sizeof choices - 600);
+        for (size_t i = 0; i < count; i++)
+            choices[i] = (uint8_t)next_random(&seed);
+        const struct model_trace trace = model_run(choices, count);
+        const char *fault = repair_fault_of_model(&trace);
+        for (size_t i = 0; i < 4; i++)
+            trace.bytes[next_random(&seed) % trace.size] ^= (uint8_t)(1U << (round + i) % 8);
+        fault = fault != NULL ? fault : repair_fault_of_bytes(trace.bytes, trace.size);
+        if (fault != NULL)
+            fail_msg("round %u: %s", round, fault);
+        free(trace.bytes);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_shape_has_its_right_figures),
+        cmocka_unit_test(marks_are_added_and_other_records_are_kept),
+        cmocka_unit_test(a_later_read_is_refused_as_one),
+        cmocka_unit_test(a_thread_with_an_empty_name_gets_one),
+        cmocka_unit_test(flows_past_the_limit_are_dropped_with_a_warning),
+        cmocka_unit_test(random_kernels_are_repaired_even_with_flipped_bits),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
