@@ -34,7 +34,7 @@ static void add(struct diagnostics *diagnostics, enum diagnostic_kind kind, uint
         snprintf(entry->message + length, MAX_MESSAGE - length, ", at byte %" PRIu64, offset);
     entry->severity = KINDS[kind].severity;
     entry->warning = (struct ktrace2fxt_warning){KINDS[kind].code, entry->message, 1, offset,
-                                                 entry->severity != SEVERITY_NOTE};
+                                                 entry->severity >= SEVERITY_INCONSISTENCY};
     diagnostics->list[diagnostics->count++] = entry;
 }
 

@@ -7,6 +7,7 @@
 
 enum severity {
     SEVERITY_NOTE,          // ordinary, but worth knowing
+    SEVERITY_UNTIDY,        // no fault for today's Perfetto, but the converter never writes it
     SEVERITY_INCONSISTENCY, // the records can be read, but Perfetto would show them wrongly
     SEVERITY_DAMAGE,        // records are lost or unreadable
 };

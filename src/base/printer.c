@@ -98,3 +98,19 @@ size_t escape_controls(char *out, size_t capacity, const char *text, size_t leng
     out[used] = '\0';
     return used;
 }
+
+void print_shell_word(struct printer *printer, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%=";
+    const char *quote =
+        word[0] == '\0' || word[0] == '=' || word[strspn(word, plain)] != '\0' ? "'" : "";
+    print(printer, "%s", quote);
+    for (; *word != '\0'; word++) {
+        if (*word == '\'')
+            print(printer, "'\\''");
+        else
+            print_bytes(printer, word, 1);
+    }
+    print(printer, "%s", quote);
+}

@@ -26,6 +26,9 @@ void print_bytes(struct printer *printer, const char *bytes, size_t size);
 // whatever the bytes, so it is safe on a terminal too.
 void print_quoted(struct printer *printer, const char *text, size_t length);
 
+// Quotes the word, where it needs that, so that a POSIX shell reads it back.
+void print_shell_word(struct printer *printer, const char *word);
+
 // Returns false if any write has failed.
 bool printer_flush(struct printer *printer);
 

@@ -46,7 +46,7 @@ static bool apply_option(struct args *args, const struct option *option, const c
     };
     const enum option_action action = option->action;
     args->as_json |= action == OPTION_JSON;
-    args->has_filter |= action == OPTION_FILTER || action == OPTION_SAVE;
+    args->has_filter |= action == OPTION_FILTER || action == OPTION_MERGE || action == OPTION_SAVE;
     args->is_forced |= action == OPTION_FORCE;
     args->is_strict |= action == OPTION_STRICT;
     args->is_quiet |= action == OPTION_QUIET;
@@ -58,7 +58,9 @@ static bool apply_option(struct args *args, const struct option *option, const c
         args->report_path = value;
     if (action == OPTION_SAVE)
         args->save_path = value;
-    if (action == OPTION_FILTER || action == OPTION_SETTING)
+    if (action == OPTION_MERGE)
+        args->merged_paths[args->merged_count++] = value;
+    if (action == OPTION_FILTER || action == OPTION_SETTING || action == OPTION_MERGE)
         args->settings[args->setting_count++] = (struct setting){option->name, value};
     return modes[action] == MODE_CONVERT || set_mode(args, modes[action]);
 }
@@ -90,7 +92,7 @@ static bool parse_letters(struct args *args, const char *word)
 }
 
 // Moves `cursor` on to the next word if that is the option's value.
-static bool parse_long_option(struct args *args, char ***cursor)
+static bool parse_long_option(struct args *args, char *const **cursor)
 {
     const char *word = **cursor;
     const char *name = word + 2;
@@ -126,7 +128,7 @@ static bool add_operand(struct args *args, const char *word)
     return true;
 }
 
-static bool parse_words(struct args *args, char **words)
+static bool parse_words(struct args *args, char *const *words)
 {
     bool takes_options = true;
     bool is_valid = true;
@@ -150,14 +152,24 @@ static bool names_an_input_alone(const struct args *args)
            !path_is_standard_stream(args->input_path);
 }
 
+size_t args_count_standard_inputs(const struct args *args)
+{
+    const bool compares = args->mode == MODE_COMPARE;
+    size_t count = !compares && path_is_standard_input(args->input_path);
+    for (size_t i = 0; compares && i < args->operand_count; i++)
+        count += path_is_standard_input(args->operands[i]);
+    for (size_t i = 0; i < args->merged_count; i++)
+        count += path_is_standard_input(args->merged_paths[i]);
+    return count;
+}
+
 static bool check_comparison(const struct args *args)
 {
-    size_t streams = 0;
-    for (size_t i = 0; i < args->operand_count; i++)
-        streams += path_is_standard_stream(args->operands[i]);
     if (args->operand_count < 2)
         message("--compare needs at least two files: OLD... NEW");
-    else if (streams > 1)
+    else if (args->merged_count > 0)
+        message("--merge joins the parts of one run; merge each run to a file, then compare those");
+    else if (args_count_standard_inputs(args) > 1)
         message("standard input can be only one of the runs");
     else if (args->report_path != NULL)
         message("--report describes one file; for a comparison, give --json");
@@ -173,6 +185,8 @@ static bool check_combination(const struct args *args)
     if (args->operand_count > 2)
         message("too many operands at '%s': one run converts one file, IN to OUT",
                 args->operands[2]);
+    else if (args_count_standard_inputs(args) > 1)
+        message("standard input can be only one of the inputs; name IN, or the file to merge");
     else if (args->has_threshold || args->counts_only)
         message("--threshold and --counts-only go with --compare");
     else if (args->as_json && args->mode == MODE_CONVERT)
@@ -223,17 +237,19 @@ static bool check_explanation(const struct args *args)
 enum exit_code args_parse(struct args *args, int argc, char **argv)
 {
     *args = (struct args){
+        .words = argc > 0 ? argv + 1 : argv,
         .input_path = PATH_STANDARD_STREAM,
+        .merged_paths = calloc((size_t)argc + 1, sizeof(const char *)),
         .output_path = PATH_STANDARD_STREAM,
         .settings = calloc((size_t)argc + 1, sizeof(struct setting)),
         .operands = calloc((size_t)argc + 1, sizeof(const char *)),
         .threshold = COMPARE_DEFAULT_THRESHOLD,
     };
-    if (args->settings == NULL || args->operands == NULL) {
+    if (args->settings == NULL || args->operands == NULL || args->merged_paths == NULL) {
         message_out_of_memory();
         return CODE_FAILED;
     }
-    if (!parse_words(args, argc > 0 ? argv + 1 : argv))
+    if (!parse_words(args, args->words))
         return CODE_USAGE;
     if (args->operand_count > 0)
         args->input_path = args->operands[0];
@@ -255,5 +271,6 @@ void args_free(struct args *args)
 {
     free(args->settings);
     free(args->operands);
+    free(args->merged_paths);
     free(args->derived_output_path);
 }

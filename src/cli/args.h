@@ -25,7 +25,10 @@ struct setting {
 
 struct args {
     enum mode mode;
+    char *const *words; // as typed, behind the program's name; the last is NULL
     const char *input_path;
+    const char **merged_paths;
+    size_t merged_count;
     const char *output_path;
     const char *report_path; // NULL if not asked for
     const char *save_path;   // the same
@@ -48,5 +51,8 @@ struct args {
 // Returns CODE_DONE, or another code after saying why. Call args_free() either way.
 enum exit_code args_parse(struct args *args, int argc, char **argv);
 void args_free(struct args *args);
+
+// How many of the inputs are standard input.
+size_t args_count_standard_inputs(const struct args *args);
 
 #endif

@@ -10,7 +10,7 @@ static bool write_standard_output(void *context, const void *bytes, size_t size)
     return fwrite(bytes, 1, size, stdout) == size && fflush(stdout) == 0;
 }
 
-void failure_print(const struct args *args, const char *error)
+void failure_print(const struct args *args, const char *path, const char *error)
 {
     if (!args->as_json)
         return;
@@ -18,7 +18,7 @@ void failure_print(const struct args *args, const char *error)
     struct json json = {.out = &printer};
     json_open(&json, NULL, '{');
     json_number(&json, "schema", JSON_SCHEMA);
-    json_text(&json, "file", args->input_path);
+    json_text(&json, "file", path);
     if (args->mode == MODE_CHECK)
         json_flag(&json, "ok", false);
     if (args->mode == MODE_CHECK || args->mode == MODE_COMPARE)

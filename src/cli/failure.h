@@ -5,6 +5,6 @@
 #include "cli/args.h"
 
 // Prints to standard output, which must still be open, and only with --json.
-void failure_print(const struct args *args, const char *error);
+void failure_print(const struct args *args, const char *path, const char *error);
 
 #endif

@@ -67,6 +67,19 @@ uint64_t input_size(struct input *input)
     return end > start ? (uint64_t)(end - start) : 0;
 }
 
+bool input_check_not_empty(struct input *input)
+{
+    if (path_is_special(input->path) || ftell(input->file) != 0)
+        return true;
+    const bool is_empty = getc(input->file) == EOF && ferror(input->file) == 0;
+    rewind(input->file);
+    if (!is_empty)
+        return true;
+    snprintf(input->failure, sizeof input->failure, "the input is empty");
+    input_explain_failure(input);
+    return false;
+}
+
 const struct chunk *input_read(struct input *input)
 {
     if (!input->is_reading_ahead)

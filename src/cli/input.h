@@ -30,6 +30,10 @@ struct input {
 // Returns false after saying why.
 bool input_open(struct input *input, const char *path);
 
+// Returns false, after saying so, for an empty file. A file that is read late needs this test
+// early: it may be the one that the output is about to fill.
+bool input_check_not_empty(struct input *input);
+
 // The bytes to come, or 0 if that is not known. Ask before the first read.
 uint64_t input_size(struct input *input);
 

@@ -1,5 +1,6 @@
 #include "cli/job.h"
 
+#include "cli/advice.h"
 #include "cli/failure.h"
 #include "cli/file.h"
 #include "cli/interrupt.h"
@@ -18,7 +19,8 @@ struct job {
     struct comparison *comparison;
     struct ktrace2fxt *converter;
     FILE *scratch;
-    struct input input;
+    struct input *inputs; // IN, then the merged files
+    struct input *input;  // the one that is being read
     struct output output;
     struct output report;
     struct output saved;
@@ -78,53 +80,88 @@ static enum ktrace2fxt_status make_converter(struct job *job)
     return status;
 }
 
+static bool open_inputs(struct job *job)
+{
+    const struct args *args = job->args;
+    for (size_t i = 0; i <= args->merged_count; i++) {
+        struct input *input = &job->inputs[i];
+        if (!input_open(input, i == 0 ? args->input_path : args->merged_paths[i - 1]) ||
+            (i > 0 && !input_check_not_empty(input))) {
+            failure_print(args, input->path, input->failure);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool open_files(struct job *job)
 {
     const struct args *args = job->args;
     const bool is_trace = args->mode == MODE_CONVERT;
     const bool has_report = args->report_path != NULL;
     const bool saves = args->save_path != NULL;
-    if (!input_open(&job->input, args->input_path)) {
-        failure_print(args, job->input.failure);
+    if (!open_inputs(job))
         return false;
-    }
     if (job->comparison != NULL)
         return true;
     if (!path_is_special(args->output_path) ||
         (has_report && !path_is_special(args->report_path)) ||
         (saves && !path_is_special(args->save_path)))
         interrupt_catch(undo_outputs, job);
-    return output_open(&job->output, args->output_path, is_trace, args, &job->input) &&
-           (!saves || output_open(&job->saved, args->save_path, true, args, &job->input)) &&
-           (!has_report || output_open(&job->report, args->report_path, false, args, &job->input));
+    return output_open(&job->output, args->output_path, is_trace, args, job->inputs) &&
+           (!saves || output_open(&job->saved, args->save_path, true, args, job->inputs)) &&
+           (!has_report || output_open(&job->report, args->report_path, false, args, job->inputs));
+}
+
+static struct advice describe_error(const struct job *job)
+{
+    return advice_fit(job->args, job->input->path, ktrace2fxt_error(job->converter));
 }
 
 static enum exit_code explain_status(const struct job *job, enum ktrace2fxt_status status)
 {
     if (status == KTRACE2FXT_NO_MEMORY)
         message_out_of_memory();
-    else if (job->input.name == NULL)
+    else if (job->input->name == NULL)
         message("%s", ktrace2fxt_error(job->converter));
     else
-        message("%s: %s", job->input.name, ktrace2fxt_error(job->converter));
+        message("%s: %s", job->input->name, describe_error(job).text);
     return status == KTRACE2FXT_BAD_OPTION ? CODE_USAGE : CODE_FAILED;
 }
 
-// Stops early, with KTRACE2FXT_OK, if the input cannot be read.
+// Stops early, with KTRACE2FXT_OK, if an input cannot be read.
 static enum ktrace2fxt_status pump(struct job *job, struct progress *progress)
 {
     for (;;) {
-        const struct chunk *chunk = input_read(&job->input);
+        const struct chunk *chunk = input_read(job->input);
         if (chunk->failed)
             return KTRACE2FXT_OK;
-        const enum ktrace2fxt_status status =
-            ktrace2fxt_feed(job->converter, chunk->bytes, chunk->size);
+        enum ktrace2fxt_status status = ktrace2fxt_feed(job->converter, chunk->bytes, chunk->size);
         if (status != KTRACE2FXT_OK)
             return status;
         progress_add(progress, chunk->size);
-        if (chunk->is_last)
+        if (!chunk->is_last)
+            continue;
+        if (job->input == &job->inputs[job->args->merged_count])
             return ktrace2fxt_finish(job->converter);
+        status = ktrace2fxt_next_input(job->converter);
+        if (status != KTRACE2FXT_OK)
+            return status;
+        job->input++;
     }
+}
+
+// 0 if it is not known.
+static uint64_t total_input_size(struct job *job)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i <= job->args->merged_count; i++) {
+        const uint64_t size = input_size(&job->inputs[i]);
+        if (size == 0)
+            return 0;
+        total += size;
+    }
+    return total;
 }
 
 static bool write_report(struct job *job)
@@ -157,7 +194,7 @@ static enum exit_code conclude(const struct job *job)
     const struct ktrace2fxt_warning *warning = NULL;
     for (size_t i = 0; (warning = ktrace2fxt_warning(job->converter, i)) != NULL; i++) {
         if (!args->is_quiet && args->mode != MODE_CHECK)
-            message_warning(job->input.name, warning);
+            message_warning(job->inputs[0].name, warning);
         if (warning->is_damage || args->is_strict)
             code = CODE_DAMAGED;
     }
@@ -167,7 +204,7 @@ static enum exit_code conclude(const struct job *job)
     if (suffix != NULL && strcmp(suffix, ".gz") == 0)
         message("%s: note: this is not compressed; for that, give - as OUT and pipe it to gzip",
                 args->output_path);
-    message_summary(job->input.name, job->output.name, job->converter);
+    message_summary(job->inputs[0].name, job->output.name, job->converter);
     return code;
 }
 
@@ -193,20 +230,20 @@ static enum exit_code run(struct job *job)
 
     struct progress progress = {0};
     if (args->shows_progress)
-        progress_start(&progress, input_size(&job->input));
+        progress_start(&progress, total_input_size(job));
     status = pump(job, &progress);
-    if (job->input.current.failed)
-        failure_print(args, job->input.failure);
+    if (job->input->current.failed)
+        failure_print(args, job->input->path, job->input->failure);
     else if (status != KTRACE2FXT_OK && status != KTRACE2FXT_WRITE_FAILED)
-        failure_print(args, ktrace2fxt_error(job->converter));
+        failure_print(args, job->input->path, describe_error(job).text);
     const bool is_written = output_close(&job->output);
     const bool is_saved = output_close(&job->saved);
     progress_end(&progress);
 
     if (was_read_far_enough(job))
         return CODE_DONE;
-    if (job->input.current.failed) {
-        input_explain_failure(&job->input);
+    if (job->input->current.failed) {
+        input_explain_failure(job->input);
         return CODE_FAILED;
     }
     if (!is_written || !is_saved) {
@@ -228,6 +265,11 @@ static enum exit_code run(struct job *job)
 enum exit_code job_run(const struct args *args, struct comparison *comparison)
 {
     struct job job = {.args = args, .comparison = comparison};
+    job.input = job.inputs = calloc(args->merged_count + 1, sizeof *job.inputs);
+    if (job.inputs == NULL) {
+        message_out_of_memory();
+        return CODE_FAILED;
+    }
     const enum exit_code code = run(&job);
     output_close(&job.output);
     output_close(&job.report);
@@ -236,9 +278,12 @@ enum exit_code job_run(const struct args *args, struct comparison *comparison)
     ktrace2fxt_free(job.converter);
     if (job.scratch != NULL)
         fclose(job.scratch);
-    const bool is_closed = input_close(&job.input);
+    bool is_closed = true;
+    for (size_t i = 0; i <= args->merged_count; i++)
+        is_closed &= input_close(&job.inputs[i]);
     interrupt_check();
     if (!is_closed)
         _Exit((int)code);
+    free(job.inputs);
     return code;
 }

@@ -40,7 +40,7 @@ static const struct option options[] = {
      OPTION_SETTING, 0},
     {NULL, "generation", "NAME", "the kind of kernel, if it is misjudged", OPTION_SETTING, 0},
     {NULL, "wakeups", NULL, "add records that show the wait for a CPU", OPTION_SETTING, 0},
-    {NULL, "merge", "FILE", "add this trace of the same boot; may be repeated", OPTION_FILTER, 0},
+    {NULL, "merge", "FILE", "add this trace of the same boot; may be repeated", OPTION_MERGE, 0},
     {NULL, "repair", NULL, "mend the kernel's records in a finished FXT file", OPTION_FILTER, 0},
     {NULL, "provider-id", "N", "so that cat can join the output to another trace", OPTION_SETTING,
      0},

@@ -60,11 +60,13 @@ static bool open_temporary(struct output *output)
     return false;
 }
 
-static bool open_path(struct output *output, const struct args *args, const struct input *input)
+static bool open_path(struct output *output, const struct args *args, const struct input *inputs)
 {
     const bool is_special = path_is_special(output->path);
-    if (!is_special && strcmp(output->path, input->path) == 0)
-        return refuse(output, "the input");
+    for (size_t i = 0; i <= args->merged_count && !is_special; i++) {
+        if (strcmp(output->path, inputs[i].path) == 0)
+            return refuse(output, "the input");
+    }
     if (!is_special && file_is_missing(output->path))
         return open_temporary(output);
 
@@ -82,9 +84,10 @@ static bool open_path(struct output *output, const struct args *args, const stru
     if (!args->is_forced && !holds_nothing_precious(output))
         return false;
     // Otherwise the input can only be finished FXT, which a copy of itself does not harm.
-    if ((args->is_forced || args->has_filter) &&
-        file_is_same(input->file, input->path, output->path))
-        return refuse(output, "the input");
+    for (size_t i = 0; i <= args->merged_count && (args->is_forced || args->has_filter); i++) {
+        if (file_is_same(inputs[i].file, inputs[i].path, output->path))
+            return refuse(output, "the input");
+    }
     if (is_special)
         return true;
     fclose(output->file);
@@ -107,7 +110,7 @@ static void store_piece(void *context)
 }
 
 bool output_open(struct output *output, const char *path, bool is_trace, const struct args *args,
-                 const struct input *input)
+                 const struct input *inputs)
 {
     const bool is_standard = path_is_standard_output(path);
     *output = (struct output){
@@ -117,7 +120,7 @@ bool output_open(struct output *output, const char *path, bool is_trace, const s
         .is_trace = is_trace,
         .writer = {.task = store_piece, .context = output},
     };
-    if (!is_standard && !open_path(output, args, input))
+    if (!is_standard && !open_path(output, args, inputs))
         return false;
     if (is_standard || output->temporary_path != NULL)
         setvbuf(output->file, NULL, _IONBF, 0);

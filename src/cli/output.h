@@ -1,5 +1,5 @@
 // A file that the command writes, under these rules: an existing file is replaced only by a
-// complete result, a failure leaves no new file, a capture is overwritten only by force and the
+// complete result, a failure leaves no new file, a capture is overwritten only by force and an
 // input never, and devices, pipes and empty files are written in place.
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
@@ -25,9 +25,10 @@ struct output {
     uint64_t size;
 };
 
-// Call it before the input is read. Returns false after saying why.
+// `inputs` are IN and the merged files. Call it before they are read. Returns false after saying
+// why.
 bool output_open(struct output *output, const char *path, bool is_trace, const struct args *args,
-                 const struct input *input);
+                 const struct input *inputs);
 
 // A ktrace2fxt_write_fn, whose context is the output. The bytes of a trace are stored in the
 // background, so they must stay valid until the next call returns or the output is closed.

@@ -20,6 +20,12 @@ bool path_is_standard_stream(const char *path)
     return strcmp(path, PATH_STANDARD_STREAM) == 0;
 }
 
+bool path_is_standard_input(const char *path)
+{
+    return path_is_standard_stream(path) || strcmp(path, "/dev/stdin") == 0 ||
+           strcmp(path, "/dev/fd/0") == 0 || strcmp(path, "/proc/self/fd/0") == 0;
+}
+
 bool path_is_standard_output(const char *path)
 {
     return path_is_standard_stream(path) || strcmp(path, "/dev/stdout") == 0 ||

@@ -8,7 +8,8 @@
 
 bool path_is_standard_stream(const char *path);
 
-// True for "-" and for the names that the system gives to standard output.
+// True for "-" and for the names that the system gives to that stream.
+bool path_is_standard_input(const char *path);
 bool path_is_standard_output(const char *path);
 
 // True for "-", a device or an open descriptor: things to write into, never to replace.

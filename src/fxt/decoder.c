@@ -108,6 +108,13 @@ static inline void decode_arg(struct cursor *body, uint64_t header, struct fxt_d
     case FXT_ARG_STRING:
         arg->text = take_string(body, fxt_get(header, FXT_ARG_STRING_REF));
         break;
+    case FXT_ARG_BLOB:
+        arg->value = fxt_get(header, FXT_ARG_VALUE);
+        if (arg->value > body->words_left * FXT_WORD)
+            note(body->record, FXT_PROBLEM_BAD_ARGUMENT);
+        else
+            arg->text = take_text(body, (uint32_t)arg->value);
+        break;
     default:
         arg->value = fxt_arg_is_wide(arg->type) ? take_word(body) : fxt_get(header, FXT_ARG_VALUE);
         if (arg->type > FXT_ARG_BOOL)

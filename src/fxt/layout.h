@@ -71,6 +71,7 @@ enum fxt_arg_type {
     FXT_ARG_POINTER = 7,
     FXT_ARG_KOID = 8,
     FXT_ARG_BOOL = 9,
+    FXT_ARG_BLOB = 10, // its length is in FXT_ARG_VALUE
 };
 
 // Whether the value is a word of its own.

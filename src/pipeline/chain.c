@@ -3,6 +3,7 @@
 #include "analysis/check.h"
 #include "analysis/dump/dump_fxt.h"
 #include "analysis/dump/dump_ktrace.h"
+#include "analysis/skew.h"
 #include "analysis/stats/stats.h"
 #include "pipeline/explain.h"
 #include "pipeline/source.h"
@@ -222,17 +223,17 @@ static void answer_from_timeline(struct chain *chain)
         replay_timeline(&chain->timeline, NULL);
     } else if (is_asked(chain, QUESTION_SLOWEST) || is_asked(chain, QUESTION_WHY)) {
         explain_answer(chain->request, &chain->timeline, &chain->text, &chain->saved);
-        stats_warn_of_skew(&chain->unasked, diagnostics);
+        skew_warn(&chain->timeline, diagnostics);
     } else if (is_asked(chain, QUESTION_COMPARE)) {
         const struct question *question = &chain->request->question;
         compare_add_run(
             question->comparison, &chain->timeline,
             (struct compare_input){question->file, chain->report->ticks_per_second, diagnostics});
-        stats_warn_of_skew(&chain->unasked, diagnostics);
+        skew_warn(&chain->timeline, diagnostics);
     } else {
         stats_gather(&stats, &chain->timeline, diagnostics);
         stats.file = chain->request->question.file;
-        stats_warn_of_skew(&chain->unasked, diagnostics);
+        skew_warn(&chain->timeline, diagnostics);
         (chain->request->question.as_json ? stats_print_json : stats_print_text)(&chain->text,
                                                                                  &stats);
     }

@@ -1,6 +1,7 @@
 #include "pipeline/sniff.h"
 
 #include "base/utf8.h"
+#include "fxt/names.h"
 #include "fxt/reader.h"
 #include "ktrace/records/header.h"
 
@@ -11,7 +12,7 @@ enum {
 };
 
 #define COPY_AGAIN "; copy the capture again as binary"
-#define UNPACK(tool) " file; unpack it first: " tool " -dc FILE | ktrace2fxt - out.fxt"
+#define UNPACK(tool) " file; unpack it first: " tool " -dc" SNIFF_PIPE_ADVICE
 #define TAKE_OUT "; take the capture out of it first"
 #define NOT_ZIRCON ", not a Zircon capture"
 
@@ -59,8 +60,7 @@ static const struct signature FOREIGN[] = {
     SIGNATURE(
         0, "\x04\x10",
         "a capture turned into text: a shell removed its zero bytes, as $(...) does" COPY_AGAIN),
-    SIGNATURE(0, "BAAQ",
-              "a capture as base64 text; decode it first: base64 -d FILE | ktrace2fxt - out.fxt"),
+    SIGNATURE(0, "BAAQ", "a capture as base64 text; decode it first: base64 -d" SNIFF_PIPE_ADVICE),
 };
 
 // A header survives these treatments, but the records behind it do not.
@@ -101,18 +101,62 @@ static const char *describe_mangling(const uint8_t *bytes, size_t size)
     return NULL;
 }
 
-// A kernel writes none, and Fuchsia's tools always do.
-static bool has_provider_record(const uint8_t *bytes, size_t size)
+// Every text in a record starts on a word, whether it is inline or a string record's.
+static bool has_text_starting(const uint8_t *record, size_t size, const char *prefix)
 {
+    for (size_t at = FXT_WORD; at + strlen(prefix) <= size; at += FXT_WORD) {
+        if (memcmp(record + at, prefix, strlen(prefix)) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_kernel_sign(const uint8_t *record, size_t size)
+{
+    const uint64_t header = load_le64(record);
+    switch (fxt_get(header, FXT_RECORD_TYPE)) {
+    case FXT_RECORD_METADATA:
+        return fxt_get(header, FXT_METADATA_TYPE) == FXT_METADATA_PADDING;
+    case FXT_RECORD_SCHEDULING:
+        return fxt_get(header, FXT_SCHEDULING_TYPE) != FXT_WAKEUP;
+    case FXT_RECORD_STRING:
+    case FXT_RECORD_EVENT:
+    case FXT_RECORD_KERNEL_OBJECT:
+        return has_text_starting(record, size, FXT_KERNEL_PREFIX) ||
+               has_text_starting(record, size, FXT_CPU_THREAD_PREFIX "0");
+    default:
+        return false;
+    }
+}
+
+// A kernel writes no provider record, but neither do some programs.
+static bool is_kernel_buffer(const uint8_t *bytes, size_t size)
+{
+    bool has_event = false;
+    bool has_sign = false;
     for (size_t at = 0, step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0;
          at += step) {
         const uint64_t header = load_le64(bytes + at);
         const uint64_t type = fxt_get(header, FXT_METADATA_TYPE);
         if (fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
             (type == FXT_METADATA_PROVIDER_INFO || type == FXT_METADATA_PROVIDER_SECTION))
-            return true;
+            return false;
+        has_event |= fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_EVENT;
+        has_sign = has_sign || is_kernel_sign(bytes + at, step);
     }
-    return false;
+    return has_sign || !has_event;
+}
+
+// One word is too weak a sign of FXT, so a provider with no name needs a fitting record behind it.
+static bool can_follow_provider(const uint8_t *bytes, size_t size)
+{
+    if (fxt_whole_record_size(bytes, size) == 0)
+        return false;
+    const uint64_t header = load_le64(bytes);
+    const uint64_t type = fxt_get(header, FXT_METADATA_TYPE);
+    return header == FXT_RATE_HEADER ||
+           (fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
+            (type == FXT_METADATA_PROVIDER_INFO || type == FXT_METADATA_PROVIDER_SECTION));
 }
 
 // A stream's first read has the header and the names. Later ones start with any record.
@@ -141,11 +185,13 @@ static enum input_kind classify_fxt(const uint8_t *bytes, size_t size)
         return INPUT_FINISHED_FXT;
     const uint64_t header = load_le64(bytes + next);
     if (header == FXT_RATE_HEADER)
-        return has_provider_record(bytes, size) ? INPUT_FINISHED_FXT : INPUT_KERNEL_FXT;
+        return is_kernel_buffer(bytes, size) ? INPUT_KERNEL_FXT : INPUT_FINISHED_FXT;
     const bool is_provider_info =
         fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
         fxt_get(header, FXT_METADATA_TYPE) == FXT_METADATA_PROVIDER_INFO &&
-        fxt_get(header, FXT_PROVIDER_ID) != 0 && fxt_get(header, FXT_PROVIDER_NAME_LENGTH) != 0 &&
+        fxt_get(header, FXT_PROVIDER_ID) != 0 &&
+        (fxt_get(header, FXT_PROVIDER_NAME_LENGTH) != 0 ||
+         can_follow_provider(bytes + next + FXT_WORD, size - next - FXT_WORD)) &&
         fxt_record_words(header) ==
             1 + fxt_words_for((size_t)fxt_get(header, FXT_PROVIDER_NAME_LENGTH));
     return has_magic || is_provider_info ? INPUT_FINISHED_FXT : INPUT_OTHER;

@@ -4,6 +4,9 @@
 
 #include "ktrace/records/head.h"
 
+// Ends a message that advises a pipe, behind the colon and the tool that unpacks the input.
+#define SNIFF_PIPE_ADVICE " FILE | ktrace2fxt - out.fxt"
+
 enum input_kind {
     INPUT_KTRACE,
     INPUT_KERNEL_FXT, // a kernel's buffer since late 2022

@@ -220,10 +220,9 @@ static bool keeps_timed(struct cut *cut, const struct fxt_record *record)
     struct selection *selection = &cut->timeline.selection;
     const struct fxt_text category =
         record->kind == FXT_KIND_WAKEUP ? fxt_text_of(FXT_CATEGORY_SCHED) : record->category;
-    const bool is_kept =
-        selection_keeps_span(selection, record->ns, record->ns) &&
-        selection_keeps_thread(task_table_thread(&selection->tasks, record->thread)) &&
-        selection_keeps_category(selection, category);
+    const bool is_kept = selection_keeps_span(selection, record->ns, record->ns) &&
+                         selection_keeps_thread(task_table_thread_of(&selection->tasks, record)) &&
+                         selection_keeps_category(selection, category);
     selection->has_kept |= is_kept;
     return is_kept;
 }
@@ -234,7 +233,7 @@ static bool keeps_name(struct cut *cut, const struct fxt_record *record)
     if (record->type == FXT_OBJECT_PROCESS)
         return cut->has_shown_thread[task_table_process(tasks, record->id)->index];
     return record->type != FXT_OBJECT_THREAD ||
-           cut->plan.is_shown[task_table_thread(tasks, fxt_thread_object_koids(record))->index];
+           cut->plan.is_shown[task_table_thread_of(tasks, record)->index];
 }
 
 // What is not understood is kept.

@@ -1,6 +1,7 @@
 #include "timeline/task_table.h"
 
 #include "base/printer.h"
+#include "fxt/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -51,14 +52,22 @@ void task_table_init(struct task_table *tasks, struct heap *heap, const struct o
     map_init(&tasks->names.by_hash, heap);
     map_init(&tasks->processes_by_pid, heap);
     map_init(&tasks->threads_by_tid, heap);
+    map_init(&tasks->placed_threads, heap);
     tasks->no_name = task_table_name(tasks, fxt_text_of(""));
 }
 
 struct interned *task_table_name(struct task_table *tasks, struct fxt_text text)
 {
-    char safe[TASK_MAX_NAME + 1];
+    char safe[TASK_MAX_NAME + 16]; // has room for the character that passes the limit
     if (text.length > TASK_MAX_NAME || !is_plain_ascii(text)) {
-        escape_controls(safe, sizeof safe, text.bytes, up_to_nul(text).length);
+        text = up_to_nul(text);
+        if (escape_controls(safe, sizeof safe, text.bytes, text.length) > TASK_MAX_NAME) {
+            const size_t tail = strlen("...0123456789abcdef");
+            const size_t kept =
+                escape_controls(safe, TASK_MAX_NAME + 1 - tail, text.bytes, text.length);
+            snprintf(safe + kept, tail + 1, "...%016" PRIx64,
+                     hash_text(text.bytes, text.length, 0));
+        }
         text = fxt_text_of(safe);
     }
     return interner_find(&tasks->names, text.bytes, (uint16_t)text.length, true);
@@ -81,8 +90,14 @@ struct trace_thread *task_table_add_thread(struct task_table *tasks, struct fxt_
 {
     const uint32_t index = (uint32_t)tasks->threads.count;
     struct trace_thread *thread = list_add_new(&tasks->threads, tasks->heap, sizeof *thread);
-    *thread = (struct trace_thread){koids.tid, index, task_table_process(tasks, koids.pid),
-                                    tasks->no_name, chooses_id(&tasks->thread_choice, koids.tid)};
+    *thread = (struct trace_thread){
+        .tid = koids.tid,
+        .index = index,
+        .process = task_table_process(tasks, koids.pid),
+        .name = tasks->no_name,
+        .is_chosen = chooses_id(&tasks->thread_choice, koids.tid),
+        .tid_number = index,
+    };
     return thread;
 }
 
@@ -91,6 +106,38 @@ struct trace_thread *task_table_thread(struct task_table *tasks, struct fxt_koid
     struct trace_thread *thread = map_get(&tasks->threads_by_tid, koids.tid);
     if (thread == NULL)
         map_put(&tasks->threads_by_tid, koids.tid, thread = task_table_add_thread(tasks, koids));
+    return thread;
+}
+
+static struct trace_thread *place_thread(struct task_table *tasks, struct fxt_koids koids)
+{
+    struct trace_thread *usual = task_table_thread(tasks, koids);
+    if (usual->is_placed && usual->process->pid == koids.pid)
+        return usual;
+    struct trace_process *process = task_table_process(tasks, koids.pid);
+    const uint64_t key = (uint64_t)process->index << 32 | usual->tid_number;
+    struct trace_thread *thread = map_get(&tasks->placed_threads, key);
+    if (thread == NULL) {
+        thread = usual->is_placed ? task_table_add_thread(tasks, koids) : usual;
+        thread->process = process;
+        thread->tid_number = usual->tid_number;
+        thread->is_placed = true;
+        map_put(&tasks->placed_threads, key, thread);
+    }
+    return thread;
+}
+
+struct trace_thread *task_table_thread_of(struct task_table *tasks, const struct fxt_record *record)
+{
+    if (fxt_record_is_scheduling(record))
+        return task_table_thread(tasks, record->thread);
+    if (record->kind != FXT_KIND_KERNEL_OBJECT)
+        return place_thread(tasks, record->thread);
+    const struct fxt_koids koids = fxt_thread_object_koids(record);
+    const bool gives_process = fxt_find_arg(record, FXT_KEY_PROCESS) != NULL;
+    struct trace_thread *thread =
+        gives_process ? place_thread(tasks, koids) : task_table_thread(tasks, koids);
+    map_put(&tasks->threads_by_tid, koids.tid, thread);
     return thread;
 }
 

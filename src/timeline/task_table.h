@@ -9,7 +9,7 @@
 #include "fxt/decoder.h"
 
 enum {
-    TASK_MAX_NAME = 255 // longer names are cut
+    TASK_MAX_NAME = 255 // longer names are cut, and end in a hash of the whole
 };
 
 // `is_chosen` says whether --process or --thread, if given, has its id or any name that it had.
@@ -26,6 +26,8 @@ struct trace_thread {
     struct trace_process *process;
     const struct interned *name;
     bool is_chosen;
+    bool is_placed;      // a record that Perfetto believes has given its process
+    uint32_t tid_number; // the index of the first thread with its tid
 };
 
 // The values of --process or --thread, and which of them have matched.
@@ -39,7 +41,8 @@ struct task_table {
     struct interner names;
     const struct interned *no_name;
     struct map processes_by_pid;
-    struct map threads_by_tid;
+    struct map threads_by_tid; // the one that was named last, or else the first
+    struct map placed_threads; // by process index and tid number
     struct list processes;
     struct list threads;
     struct task_choice process_choice;
@@ -52,9 +55,16 @@ void task_table_init(struct task_table *tasks, struct heap *heap, const struct o
 // does in Perfetto's SQL.
 struct interned *task_table_name(struct task_table *tasks, struct fxt_text text);
 
-// These add what they do not find. The pid is used only for a new thread.
+// These three add what they do not find.
 struct trace_process *task_table_process(struct task_table *tasks, uint64_t pid);
+
+// By the tid alone, as for a scheduling record. The pid is used only for a new thread.
 struct trace_thread *task_table_thread(struct task_table *tasks, struct fxt_koids koids);
+
+// The thread of a record, or the one that it names. Unless the record is a scheduling record, a
+// thread is its process and its tid together.
+struct trace_thread *task_table_thread_of(struct task_table *tasks,
+                                          const struct fxt_record *record);
 
 // A thread that its tid does not tell from others.
 struct trace_thread *task_table_add_thread(struct task_table *tasks, struct fxt_koids koids);

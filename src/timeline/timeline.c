@@ -4,6 +4,10 @@
 
 #include <inttypes.h>
 
+enum {
+    VIEWER_MAX_CPUS = 4096
+};
+
 void timeline_init(struct timeline *timeline, struct scratch *scratch, size_t budget,
                    const struct options *options, const struct fxt_extent *extent,
                    struct diagnostics *diagnostics)
@@ -16,17 +20,20 @@ void timeline_init(struct timeline *timeline, struct scratch *scratch, size_t bu
     map_init(&timeline->lock_numbers, scratch->heap);
 }
 
-// Valid until the next call.
-static struct timeline_track *find_track(struct timeline *timeline, struct fxt_koids koids)
+// Valid until the next call. Every thread of the task table must pass through here when it is new.
+static struct timeline_track *track_of(struct timeline *timeline, struct trace_thread *thread)
 {
-    const size_t known = timeline->selection.tasks.threads.count;
-    struct trace_thread *thread = task_table_thread(&timeline->selection.tasks, koids);
-    if (thread->index == known) {
-        timeline->tracks = list_make_room(timeline->heap, timeline->tracks, known,
+    if (thread->index == timeline->track_count) {
+        timeline->tracks = list_make_room(timeline->heap, timeline->tracks, timeline->track_count,
                                           &timeline->track_capacity, sizeof *timeline->tracks);
-        timeline->tracks[known] = (struct timeline_track){.thread = thread};
+        timeline->tracks[timeline->track_count++] = (struct timeline_track){.thread = thread};
     }
     return &timeline->tracks[thread->index];
+}
+
+static struct timeline_track *find_track(struct timeline *timeline, struct fxt_koids koids)
+{
+    return track_of(timeline, task_table_thread(&timeline->selection.tasks, koids));
 }
 
 static void activate(struct timeline_track *track, uint64_t offset)
@@ -36,33 +43,45 @@ static void activate(struct timeline_track *track, uint64_t offset)
     track->is_active = true;
 }
 
-// Perfetto ignores the process in a switch, and puts a thread that it does not know in process 0.
+// Perfetto v47 ignores the process in a switch, and puts a thread that it does not know in process
+// 0.
 static void set_process(struct timeline *timeline, struct timeline_track *track, uint64_t pid,
                         uint64_t offset)
 {
-    struct trace_thread *thread = track->thread;
-    const uint64_t believed_pid = track->has_process ? thread->process->pid : 0;
-    if ((track->has_process || track->is_active) && believed_pid != pid && !track->is_split) {
-        track->is_split = true;
+    const struct trace_thread *thread = track->thread;
+    struct timeline_track *first = &timeline->tracks[thread->tid_number];
+    if ((first->has_process || first->is_active) && first->first_pid != pid && !first->is_split) {
+        first->is_split = true;
         diagnostics_add_at(timeline->diagnostics, DIAG_THREAD_SPLIT, offset,
                            "thread %" PRIu64 " is in process %" PRIu64
-                           " and then in process %" PRIu64 ", so Perfetto shows it twice",
-                           thread->tid, believed_pid, pid);
+                           " and then in process %" PRIu64 ", so Perfetto%s shows two threads",
+                           thread->tid, first->first_pid, pid, first->has_process ? "" : " v47");
     }
     if (!track->has_process)
-        thread->process = task_table_process(&timeline->selection.tasks, pid);
+        track->first_pid = pid;
     track->has_process = true;
+}
+
+static void check_arg_type(struct timeline *timeline, const struct fxt_record *record,
+                           const char *name, enum fxt_arg_type type)
+{
+    const struct fxt_decoded_arg *arg = fxt_find_arg(record, name);
+    if (arg != NULL && arg->type != type)
+        diagnostics_add_at(timeline->diagnostics, DIAG_ARGUMENT_TYPE, record->offset,
+                           "Perfetto rejects a record whose argument '%s' is no %s", name,
+                           type == FXT_ARG_KOID ? "koid" : "int32");
 }
 
 static void add_object(struct timeline *timeline, const struct fxt_record *record)
 {
+    struct task_table *tasks = &timeline->selection.tasks;
     if (record->type == FXT_OBJECT_PROCESS) {
-        task_table_name_process(&timeline->selection.tasks, record->id, record->name);
+        task_table_name_process(tasks, record->id, record->name);
     } else if (record->type == FXT_OBJECT_THREAD) {
-        const struct fxt_koids koids = fxt_thread_object_koids(record);
-        struct timeline_track *track = find_track(timeline, koids);
-        set_process(timeline, track, koids.pid, record->offset);
-        task_table_name_thread(&timeline->selection.tasks, track->thread, record->name);
+        struct timeline_track *track = track_of(timeline, task_table_thread_of(tasks, record));
+        check_arg_type(timeline, record, FXT_KEY_PROCESS, FXT_ARG_KOID);
+        set_process(timeline, track, fxt_thread_object_koids(record).pid, record->offset);
+        task_table_name_thread(tasks, track->thread, record->name);
     }
 }
 
@@ -143,7 +162,11 @@ static void add_event(struct timeline *timeline, const struct fxt_record *record
         event_labels_find(&timeline->labels, record->category, record->name);
     if (!has_valid_times(timeline, record))
         return;
-    struct timeline_track *track = find_track(timeline, record->thread);
+    struct timeline_track *track =
+        track_of(timeline, task_table_thread_of(&timeline->selection.tasks, record));
+    timeline->has_kernel_flows |=
+        record->type >= FXT_FLOW_BEGIN &&
+        strncmp(label->category->text, FXT_KERNEL_PREFIX, strlen(FXT_KERNEL_PREFIX)) == 0;
     if (record->type == FXT_COUNTER) {
         check_counter(timeline, record, label);
         return;
@@ -218,6 +241,11 @@ static void add_scheduling(struct timeline *timeline, const struct fxt_record *r
         timeline->keeps_scheduling =
             selection_keeps_category(&timeline->selection, fxt_text_of(FXT_CATEGORY_SCHED));
     timeline->has_scheduling = true;
+    if (record->cpu >= VIEWER_MAX_CPUS)
+        diagnostics_add_at(timeline->diagnostics, DIAG_CPU_TOO_HIGH, record->offset,
+                           "Perfetto cannot load a trace with CPU %u", (unsigned)record->cpu);
+    check_arg_type(timeline, record, FXT_KEY_INCOMING_WEIGHT, FXT_ARG_INT32);
+    check_arg_type(timeline, record, FXT_KEY_OUTGOING_WEIGHT, FXT_ARG_INT32);
     const bool is_wakeup = record->kind == FXT_KIND_WAKEUP;
     struct timeline_event *event =
         add_to_order(timeline, is_wakeup ? EVENT_WAKEUP : EVENT_SWITCH, record);
@@ -285,7 +313,7 @@ static void check_identities(struct timeline *timeline)
         }
         const struct trace_thread *twin = map_get(&by_short_tid, thread->tid & UINT32_MAX);
         map_put(&by_short_tid, thread->tid & UINT32_MAX, thread);
-        if (twin != NULL) {
+        if (twin != NULL && twin->tid != thread->tid) {
             diagnostics_add_at(diagnostics, DIAG_THREAD_ID_COLLISION, offset,
                                "Perfetto merges threads %" PRIu64 " and %" PRIu64
                                ", whose low 32 bits are equal",

@@ -12,6 +12,7 @@ struct timeline_track {
     struct trace_thread *thread;
     uint64_t first_offset; // of the first record that made it active
     uint64_t scheduled_ns; // of its latest scheduling record, in file order
+    uint64_t first_pid;    // that `has_process` refers to, or 0
     bool is_active;        // it has a slice or a scheduling record
     bool has_process;      // an event or its object record has said which
     bool is_split;
@@ -33,6 +34,7 @@ struct timeline {
     struct event_labels labels;
     struct sorter *events;
     struct timeline_track *tracks; // as many as the task table has threads
+    size_t track_count;
     size_t track_capacity;
     struct map lock_numbers; // by address
     struct list locks;       // struct lock_address, by number
@@ -41,6 +43,7 @@ struct timeline {
     size_t cpu_capacity;
     bool has_scheduling;
     bool keeps_scheduling;
+    bool has_kernel_flows;
     const struct fxt_extent *extent;
 };
 

@@ -176,12 +176,22 @@ static void put_double(struct dump *dump, uint64_t bits)
     print(dump->out, "%.*g", strtod(digits, NULL) == value ? 15 : 17, value);
 }
 
+static void put_blob(struct dump *dump, struct fxt_text blob)
+{
+    put(dump, dump->as_json ? "\"hex:" : "hex:");
+    for (size_t i = 0; i < blob.length; i++)
+        print(dump->out, "%02x", (unsigned)(uint8_t)blob.bytes[i]);
+    put(dump, dump->as_json ? "\"" : "");
+}
+
 static void put_field(struct dump *dump, struct fxt_decoded_arg field)
 {
     const bool is_signed = field.type == FXT_ARG_INT32 || field.type == FXT_ARG_INT64;
     put_key(dump, field.name);
     if (field.type == FXT_ARG_STRING)
         put_text(dump, field.text);
+    else if (field.type == FXT_ARG_BLOB)
+        put_blob(dump, field.text);
     else if (field.type == FXT_ARG_NULL)
         put(dump, "null");
     else if (field.type == FXT_ARG_BOOL)
@@ -215,7 +225,7 @@ void dump_args(struct dump *dump, const struct fxt_record *record)
     if (is_nested)
         json_open(&dump->json, "args", '{');
     for (size_t i = 0; i < record->arg_count; i++) {
-        if (record->args[i].type <= FXT_ARG_BOOL)
+        if (record->args[i].type <= FXT_ARG_BLOB)
             put_field(dump, record->args[i]);
     }
     if (is_nested)

@@ -125,15 +125,6 @@ static void put_fields(struct dump *dump, const struct fxt_record *record)
     dump_args(dump, record);
 }
 
-// Later switches and wakeups give no process, so a thread keeps the one that it had.
-static struct trace_thread *find_thread(struct task_table *tasks, struct fxt_koids koids)
-{
-    struct trace_thread *thread = task_table_thread(tasks, koids);
-    if (koids.pid != 0 && koids.pid != thread->process->pid)
-        thread->process = task_table_process(tasks, koids.pid);
-    return thread;
-}
-
 static void learn_name(struct task_table *tasks, const struct fxt_record *record,
                        struct dump_line *line)
 {
@@ -141,7 +132,7 @@ static void learn_name(struct task_table *tasks, const struct fxt_record *record
         task_table_name_process(tasks, record->id, record->name);
         line->process = task_table_process(tasks, record->id);
     } else if (record->type == FXT_OBJECT_THREAD) {
-        struct trace_thread *thread = find_thread(tasks, fxt_thread_object_koids(record));
+        struct trace_thread *thread = task_table_thread_of(tasks, record);
         task_table_name_thread(tasks, thread, record->name);
         line->thread = thread;
     }
@@ -153,7 +144,7 @@ static void describe(struct dump *dump, const struct fxt_record *record, struct 
     if (fxt_record_is_scheduling(record) || record->kind == FXT_KIND_EVENT ||
         record->kind == FXT_KIND_LOG || record->kind == FXT_KIND_LARGE_BLOB) {
         dump_set_time(dump, line, record->ticks, record->ticks_per_second);
-        line->thread = find_thread(tasks, record->thread);
+        line->thread = task_table_thread_of(tasks, record);
         line->category = record->category;
     }
     if (fxt_record_is_scheduling(record)) {
@@ -164,9 +155,9 @@ static void describe(struct dump *dump, const struct fxt_record *record, struct 
     if (record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE)
         line->end_ns = record->end_ns;
     else if (record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH)
-        line->other_thread = find_thread(tasks, record->incoming);
+        line->other_thread = task_table_thread(tasks, record->incoming);
     else if (record->kind == FXT_KIND_THREAD)
-        line->thread = find_thread(tasks, record->thread);
+        line->thread = task_table_thread_of(tasks, record);
     else if (record->kind == FXT_KIND_USERSPACE_OBJECT)
         line->process = task_table_process(tasks, record->thread.pid);
     else if (record->kind == FXT_KIND_KERNEL_OBJECT)

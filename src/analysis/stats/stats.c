@@ -231,19 +231,6 @@ static unsigned find_losses(const struct timeline *timeline, const struct diagno
     return losses;
 }
 
-void stats_warn_of_skew(const struct diagnostics *found, struct diagnostics *diagnostics)
-{
-    uint64_t first_offset = UINT64_MAX;
-    for (size_t kind = 0; kind < DIAG_KINDS; kind++) {
-        const struct diagnostic *entry = &found->of_kind[kind];
-        if (entry->severity == SEVERITY_INCONSISTENCY && kind != DIAG_NO_MAGIC)
-            first_offset = min_u64(first_offset, entry->warning.first_offset);
-    }
-    if (first_offset != UINT64_MAX)
-        diagnostics_add_at(diagnostics, DIAG_INCONSISTENT_TRACE, first_offset,
-                           "--check finds problems that may skew these figures");
-}
-
 void stats_gather(struct stats *stats, struct timeline *timeline,
                   const struct diagnostics *diagnostics)
 {

@@ -100,9 +100,6 @@ struct stats {
 void stats_gather(struct stats *stats, struct timeline *timeline,
                   const struct diagnostics *diagnostics);
 
-// Adds one warning that points to --check, if what the replay found can change a figure.
-void stats_warn_of_skew(const struct diagnostics *found, struct diagnostics *diagnostics);
-
 // Puts the rows in order; ties go by name or id, so that the order never varies.
 void stats_rank(struct stats *stats);
 

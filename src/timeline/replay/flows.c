@@ -10,11 +10,14 @@ struct open_item {
     struct arrow_end end;
     uint32_t slice_word; // that the flow is bound to there
     bool is_kept;        // by --groups and the window
+    bool is_shared;      // another process has begun a flow with its id
+    uint64_t pid;        // in which the flow began
 };
 
 void replay_init_flows(struct replay *replay)
 {
     map_init(&replay->open_flows, replay->timeline->heap);
+    map_init(&replay->shared_flows, replay->timeline->heap);
     map_init(&replay->open_spans, replay->timeline->heap);
     pool_init(&replay->open_pool, replay->timeline->heap, sizeof(struct open_item));
 }
@@ -72,6 +75,32 @@ static struct open_item make_stop(const struct replay *replay, const struct time
     };
 }
 
+struct flow_place {
+    struct map *open;
+    uint64_t key;
+};
+
+// Perfetto looks for an id in the event's own process first. It crosses to another only while no
+// second process has begun it.
+static struct flow_place place_flow(struct replay *replay, const struct timeline_event *event,
+                                    uint64_t pid)
+{
+    const uint64_t parts[] = {event->id, pid};
+    const struct flow_place own = {&replay->shared_flows,
+                                   hash_text((const char *)parts, sizeof parts, (uintptr_t)replay)};
+    if (map_get(own.open, own.key) != NULL)
+        return own;
+    struct open_item *first = map_get(&replay->open_flows, event->id);
+    if (first != NULL && first->pid != pid && event->type == EVENT_FLOW_BEGIN) {
+        replay_report(replay, DIAG_FLOW_ID_SHARED, event,
+                      "has the id of one in another process, so Perfetto v47 loses it");
+        first->is_shared = true;
+    }
+    return first != NULL && first->pid != pid && first->is_shared
+               ? own
+               : (struct flow_place){&replay->open_flows, event->id};
+}
+
 void replay_flow_event(struct replay *replay, const struct timeline_event *event)
 {
     struct track_state *track = &replay->tracks[event->track];
@@ -84,7 +113,9 @@ void replay_flow_event(struct replay *replay, const struct timeline_event *event
         replay_report(replay, DIAG_FLOW_STALE_SLICE, event, "binds to a slice that has ended");
 
     struct open_item stop = make_stop(replay, event, slice);
-    const struct open_item *previous = map_get(&replay->open_flows, event->id);
+    stop.pid = replay_thread(replay, event->track)->process->pid;
+    const struct flow_place place = place_flow(replay, event, stop.pid);
+    const struct open_item *previous = map_get(place.open, place.key);
     const bool is_begin = event->type == EVENT_FLOW_BEGIN;
     if (is_begin && previous != NULL) {
         replay_report(replay, DIAG_FLOW_ID_IN_USE, event, "begins with the id of one that is open");
@@ -95,6 +126,8 @@ void replay_flow_event(struct replay *replay, const struct timeline_event *event
         return;
     }
     if (!is_begin) {
+        stop.pid = previous->pid;
+        stop.is_shared = previous->is_shared;
         stop.end.stop = (uint8_t)min_u64(previous->end.stop + 1U, UINT8_MAX);
         // The arrow ends where the run starts, so it tells how long the thread waited for that.
         if (previous->end.label->role == ROLE_WAKE && stop.end.label->role == ROLE_WOKEN)
@@ -103,10 +136,10 @@ void replay_flow_event(struct replay *replay, const struct timeline_event *event
             replay_report(replay, DIAG_FLOW_TO_ITSELF, event, "joins a slice to itself");
         if (replay->observer != NULL && previous->is_kept && stop.is_kept)
             replay->observer->on_arrow(replay->observer->context, &previous->end, &stop.end);
-        close_item(replay, &replay->open_flows, event->id);
+        close_item(replay, place.open, place.key);
     }
     if (event->type != EVENT_FLOW_END)
-        open_item(replay, &replay->open_flows, event->id, &stop);
+        open_item(replay, place.open, place.key, &stop);
 }
 
 // Perfetto has a track for each process, name and id.
@@ -127,6 +160,7 @@ void replay_async_event(struct replay *replay, const struct timeline_event *even
     } else if (event->type == EVENT_ASYNC_INSTANT) {
         replay_hand_over(replay, NULL, &span);
     } else if (begin == NULL) {
+        replay_report(replay, DIAG_SLICE_OPEN_AT_START, event, "ends but never began");
         replay_hand_over_lone_end(replay, event);
     } else {
         span.start = begin->end.event;
@@ -147,9 +181,11 @@ void replay_finish_flows(struct replay *replay)
                                      .end_ns = replay->timeline->extent->last_ns,
                                      .end_word = NO_RECORD,
                                      .never_ends = true};
-        if (item->end.event.type == EVENT_ASYNC_BEGIN)
+        if (item->end.event.type == EVENT_ASYNC_BEGIN) {
+            replay_report(replay, DIAG_SLICE_OPEN_AT_END, &span.start, "begins but never ends");
             replay_hand_over(replay, NULL, &span);
-        else
+        } else {
             replay_report(replay, DIAG_FLOW_NEVER_ENDS, &item->end.event, "never ends");
+        }
     }
 }

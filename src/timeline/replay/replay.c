@@ -11,9 +11,34 @@ static bool keeps_scheduling(const struct replay *replay, const struct timeline_
            selection_keeps_span(replay->selection, event->ns, event->ns);
 }
 
+// Thread 0 stands for any thread that the writer did not know, so it may be in two places at once.
+static enum diagnostic_kind kind_for_thread_zero(enum diagnostic_kind kind)
+{
+    switch (kind) {
+    case DIAG_SWITCH_CHAIN_BROKEN:
+        return DIAG_ZERO_CHAIN_BROKEN;
+    case DIAG_SWITCH_IN_WHILE_RUNNING:
+        return DIAG_ZERO_IN_WHILE_RUNNING;
+    case DIAG_SWITCH_OUT_WHILE_NOT_RUNNING:
+        return DIAG_ZERO_OUT_WHILE_NOT_RUNNING;
+    case DIAG_WAKEUP_WHILE_RUNNING:
+        return DIAG_ZERO_WAKEUP_WHILE_RUNNING;
+    default:
+        return kind;
+    }
+}
+
+static bool is_thread_zero(const struct replay *replay, uint32_t track)
+{
+    return track != IDLE_TRACK && replay_thread(replay, track)->tid == 0;
+}
+
 static void report_scheduling(const struct replay *replay, enum diagnostic_kind kind,
                               const struct timeline_event *event, uint32_t track, const char *fault)
 {
+    if (is_thread_zero(replay, track) ||
+        (kind == DIAG_SWITCH_CHAIN_BROKEN && is_thread_zero(replay, event->track)))
+        kind = kind_for_thread_zero(kind);
     if (keeps_scheduling(replay, event, track))
         diagnostics_add_at(replay->timeline->diagnostics, kind, timeline_event_offset(event),
                            "thread %" PRIu64 " %s", replay_thread(replay, track)->tid, fault);

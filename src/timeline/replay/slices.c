@@ -69,13 +69,19 @@ static void pop(struct replay *replay, struct track_state *track)
     replay_hand_over(replay, track, &track->stack[--track->depth]);
 }
 
+static const struct timeline_event *start_by_name(const struct stacked_slice *slice)
+{
+    return slice->is_stand_in ? &slice->stands_for : &slice->start;
+}
+
 // Ends the slices inside the one at `level` with it, as Perfetto does.
 static void cut_short(struct replay *replay, struct track_state *track, size_t level)
 {
     while (track->depth > level) {
         struct stacked_slice *top = &track->stack[track->depth - 1];
         if (top->end_ns == NOT_ENDED) {
-            replay_report(replay, DIAG_SLICE_OVERLAP, &top->start, "outlasts the one around it");
+            replay_report(replay, DIAG_SLICE_OVERLAP, start_by_name(top),
+                          "outlasts the one around it");
             set_end(replay, track, top, track->stack[level].end_ns);
         }
         pop(replay, track);
@@ -101,9 +107,12 @@ static void pop_ended(struct replay *replay, struct track_state *track, uint64_t
 static void settle_start_off_cpu(const struct replay *replay, struct track_state *track,
                                  uint64_t now)
 {
+    // Wakeups without switches do not say who runs, and thread 0 may be several threads.
+    const bool is_sure = replay->timeline->cpu_count > 0 &&
+                         replay_thread(replay, (uint32_t)(track - replay->tracks))->tid != 0;
     if (track->has_start_off_cpu && track->start_off_cpu.ns < now)
-        replay_report(replay, DIAG_SLICE_OFF_CPU, &track->start_off_cpu,
-                      "starts while it is off the CPU");
+        replay_report(replay, is_sure ? DIAG_SLICE_OFF_CPU : DIAG_SLICE_MAYBE_OFF_CPU,
+                      &track->start_off_cpu, "starts while it is off the CPU");
     track->has_start_off_cpu = false;
 }
 
@@ -112,8 +121,11 @@ static void check_start(const struct replay *replay, struct track_state *track,
 {
     if (timeline_label(replay->timeline, start)->name->length == 0)
         replay_report(replay, DIAG_SLICE_UNNAMED, start, "has no name");
-    if (track->depth + 1 >= SHOWN_DEPTH)
-        replay_report(replay, DIAG_SLICE_TOO_DEEP, start, "is inside 254 others");
+    if (track->depth == MAX_DEPTH)
+        replay_report(replay, DIAG_SLICE_TOO_DEEP, start, "is inside 512 others");
+    else if (track->depth + 1 >= SHOWN_DEPTH)
+        replay_report(replay, DIAG_SLICE_DEEP, start,
+                      "is inside 254 others, too deep for Perfetto v47");
     if (start->type == EVENT_SPAN && track->depth > 0 &&
         start->end_ns > track->stack[track->depth - 1].end_ns)
         replay_report(replay, DIAG_SLICE_OVERLAP, start, "outlasts the one around it");
@@ -151,6 +163,30 @@ void replay_start_slice(struct replay *replay, const struct timeline_event *star
         set_end(replay, track, stacked, start->end_ns);
 }
 
+// Perfetto closes the slice at `level` whatever the end's name. If that names a slice further out,
+// the inner one has lost its end, or the two cross: which of these shows when the outer is closed.
+static void follow_names(const struct replay *replay, struct track_state *track, size_t level,
+                         const struct timeline_event *end)
+{
+    const struct timeline *timeline = replay->timeline;
+    const struct interned *name = timeline_label(timeline, end)->name;
+    struct stacked_slice *inner = &track->stack[level];
+    struct stacked_slice *named = inner;
+    for (size_t i = level + 1; i-- > 0 && name->length > 0;) {
+        if (track->stack[i].end_ns == NOT_ENDED &&
+            timeline_label(timeline, start_by_name(&track->stack[i]))->name == name) {
+            named = &track->stack[i];
+            break;
+        }
+    }
+    if (named->is_stand_in)
+        replay_report(replay, DIAG_SLICE_OVERLAP, &named->stands_for, "outlasts the one around it");
+    if (named != inner) {
+        named->stands_for = *start_by_name(inner);
+        named->is_stand_in = true;
+    }
+}
+
 void replay_end_slice(struct replay *replay, const struct timeline_event *end)
 {
     struct track_state *track = &replay->tracks[end->track];
@@ -160,14 +196,16 @@ void replay_end_slice(struct replay *replay, const struct timeline_event *end)
     }
     pop_ended(replay, track, end->ns);
     if (track->with_known_end == track->depth) {
-        replay_report(replay, DIAG_END_WITHOUT_BEGIN, end, "ends but never began");
+        // Outside all others, it may have begun before the trace did.
+        replay_report(replay, track->depth == 0 ? DIAG_SLICE_OPEN_AT_START : DIAG_END_WITHOUT_BEGIN,
+                      end, "ends but never began");
         replay_hand_over_lone_end(replay, end);
         return;
     }
-    // An end closes the innermost open slice, whatever its name.
     size_t level = track->depth - 1;
     while (track->stack[level].end_ns != NOT_ENDED)
         level--;
+    follow_names(replay, track, level, end);
     struct stacked_slice *stacked = &track->stack[level];
     stacked->start.marks |= end->marks;
     stacked->end_word = end->word;
@@ -192,10 +230,17 @@ void replay_slices_before_switch(struct replay *replay, struct track_state *trac
 void replay_finish_slices(struct replay *replay, struct track_state *track)
 {
     settle_start_off_cpu(replay, track, NOT_ENDED);
+    bool is_inside_ended = false;
     for (size_t level = 0; level < track->depth; level++) {
         struct stacked_slice *stacked = &track->stack[level];
+        is_inside_ended |= stacked->end_ns < replay->timeline->extent->last_ns;
         if (stacked->end_ns == NOT_ENDED) {
-            replay_report(replay, DIAG_SLICE_NEVER_ENDS, &stacked->start, "begins but never ends");
+            if (is_inside_ended || stacked->is_stand_in)
+                replay_report(replay, DIAG_SLICE_NEVER_ENDS, start_by_name(stacked),
+                              "begins but never ends, though the one around it does");
+            else
+                replay_report(replay, DIAG_SLICE_OPEN_AT_END, &stacked->start,
+                              "begins but never ends");
             stacked->never_ends = true;
             set_end(replay, track, stacked, replay->timeline->extent->last_ns);
         }

@@ -21,6 +21,9 @@ struct stacked_slice {
     uint32_t end_word;
     bool never_ends;
     bool is_handed_over;
+    // The end that named this slice closed an inner one, which by the names is still open.
+    bool is_stand_in;
+    struct timeline_event stands_for;
 };
 
 enum presence {
@@ -58,8 +61,9 @@ struct replay {
     uint32_t *cpu_tracks;                 // by CPU: the track of its interrupts, or IDLE_TRACK
     uint64_t last_loss_ns;
     struct map open_flows;
+    struct map shared_flows; // by process and id: begun while another process had the id open
     struct map open_spans;
-    struct open_item *newest_open; // of both
+    struct open_item *newest_open; // of all three
     struct pool open_pool;
 };
 
@@ -98,7 +102,9 @@ static inline void replay_report(const struct replay *replay, enum diagnostic_ki
     if (replay_keeps(replay, event))
         diagnostics_add_at(replay->timeline->diagnostics, kind, timeline_event_offset(event),
                            "%s '%s' of thread %" PRIu64 " %s",
-                           event->type >= EVENT_FLOW_BEGIN ? "flow" : "slice",
+                           event->type >= EVENT_FLOW_BEGIN    ? "flow"
+                           : event->type >= EVENT_ASYNC_BEGIN ? "async span"
+                                                              : "slice",
                            timeline_label(replay->timeline, event)->name->text,
                            replay_thread(replay, event->track)->tid, fault);
 }
