@@ -268,6 +268,39 @@ static enum fxt_kind decode_log(struct cursor *cursor, struct fxt_record *record
     return FXT_KIND_LOG;
 }
 
+static struct fxt_decoded_arg *add_field(struct fxt_record *record, const char *name,
+                                         enum fxt_arg_type type, uint64_t value)
+{
+    record->args[record->arg_count] =
+        (struct fxt_decoded_arg){type, fxt_text_of(name), empty_text, value};
+    return &record->args[record->arg_count++];
+}
+
+static enum fxt_kind decode_profiler(struct cursor *cursor, struct fxt_record *record)
+{
+    const uint32_t type = header_field(cursor, FXT_PROFILER_TYPE);
+    if (type > FXT_PROFILER_BACKTRACE)
+        return FXT_KIND_UNKNOWN;
+    record->ticks = take_word(cursor);
+    record->thread = take_thread(cursor, header_field(cursor, FXT_PROFILER_THREAD));
+    if (type == FXT_PROFILER_BACKTRACE) {
+        record->name = take_text(cursor, header_field(cursor, FXT_BACKTRACE_FRAMES) * FXT_WORD);
+        return FXT_KIND_BACKTRACE;
+    }
+    record->id = header_field(cursor, FXT_MODULE_ID);
+    if (type == FXT_PROFILER_MODULE) {
+        const uint32_t length = header_field(cursor, FXT_MODULE_BUILD_ID_LENGTH);
+        record->name = take_text(cursor, header_field(cursor, FXT_MODULE_NAME_LENGTH));
+        add_field(record, "build_id", FXT_ARG_BLOB, length)->text = take_text(cursor, length);
+        return FXT_KIND_MODULE;
+    }
+    add_field(record, "flags", FXT_ARG_UINT32, header_field(cursor, FXT_MAPPING_FLAGS));
+    add_field(record, "address", FXT_ARG_POINTER, take_word(cursor));
+    add_field(record, "size", FXT_ARG_UINT64, take_word(cursor));
+    add_field(record, "vaddr", FXT_ARG_POINTER, take_word(cursor));
+    return FXT_KIND_MAPPING;
+}
+
 static enum fxt_kind decode_large(struct cursor *cursor, struct fxt_record *record)
 {
     const uint32_t format = header_field(cursor, FXT_LARGE_BLOB_FORMAT);
@@ -312,6 +345,8 @@ static enum fxt_kind decode_fields(struct cursor *cursor, struct fxt_record *rec
         return decode_scheduling(cursor, record);
     case FXT_RECORD_LOG:
         return decode_log(cursor, record);
+    case FXT_RECORD_PROFILER:
+        return decode_profiler(cursor, record);
     case FXT_RECORD_LARGE:
         return decode_large(cursor, record);
     default:

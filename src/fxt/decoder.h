@@ -28,6 +28,9 @@ enum fxt_kind {
     FXT_KIND_SWITCH,           // ticks, cpu, thread.tid (outgoing), incoming.tid, state, args
     FXT_KIND_WAKEUP,           // ticks, cpu, thread.tid, args
     FXT_KIND_LOG,              // ticks, thread, name (the message)
+    FXT_KIND_MODULE,           // ticks, thread, id, name, args (the build id)
+    FXT_KIND_MAPPING,          // ticks, thread, id (the module's), args (its flags and addresses)
+    FXT_KIND_BACKTRACE,        // ticks, thread, name (the frames' addresses, a word each)
     FXT_KIND_LARGE_BLOB,       // ticks, thread, category, name, args, extra (the payload's length)
     FXT_KIND_ATTACHMENT,       // category, name, extra (the payload's length)
     FXT_KIND_PAYLOAD,          // no record, but more bytes of the large one before it
@@ -128,6 +131,12 @@ static inline bool fxt_record_is_scheduling(const struct fxt_record *record)
 {
     return record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH ||
            record->kind == FXT_KIND_WAKEUP;
+}
+
+static inline bool fxt_record_is_profiler(const struct fxt_record *record)
+{
+    return record->kind == FXT_KIND_MODULE || record->kind == FXT_KIND_MAPPING ||
+           record->kind == FXT_KIND_BACKTRACE;
 }
 
 // Whether the provider's buffer filled up, and records were lost.

@@ -69,6 +69,7 @@ static void put_args(struct fxt_draft *draft, size_t longest)
         if (is_wide)
             put_word(draft, arg->value);
         const uint64_t value = arg->type == FXT_ARG_STRING ? text
+                               : arg->type == FXT_ARG_BLOB ? text & ~(uint64_t)FXT_INLINE_STRING
                                : is_wide                   ? 0
                                                            : (uint32_t)arg->value;
         put_word_at(draft, at,

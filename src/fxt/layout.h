@@ -30,6 +30,7 @@ enum fxt_record_type {
     FXT_RECORD_KERNEL_OBJECT = 7,
     FXT_RECORD_SCHEDULING = 8,
     FXT_RECORD_LOG = 9,
+    FXT_RECORD_PROFILER = 10,
     FXT_RECORD_LARGE = 15,
 };
 
@@ -97,6 +98,12 @@ enum fxt_scheduling_type {
     FXT_WAKEUP = 2,
 };
 
+enum fxt_profiler_type {
+    FXT_PROFILER_MODULE = 0,
+    FXT_PROFILER_MAPPING = 1,
+    FXT_PROFILER_BACKTRACE = 2,
+};
+
 // FXT has no state for "ready to run"; Perfetto shows both NEW and RUNNING as that.
 enum fxt_thread_state {
     FXT_THREAD_NEW = 0,
@@ -155,6 +162,14 @@ enum fxt_field {
 
     FXT_LOG_LENGTH = FXT_BITS(16, 30),
     FXT_LOG_THREAD = FXT_BITS(32, 39),
+
+    FXT_PROFILER_TYPE = FXT_BITS(16, 19),
+    FXT_PROFILER_THREAD = FXT_BITS(20, 27),
+    FXT_MODULE_ID = FXT_BITS(28, 43), // in a mapping too
+    FXT_MODULE_NAME_LENGTH = FXT_BITS(44, 51),
+    FXT_MODULE_BUILD_ID_LENGTH = FXT_BITS(52, 59),
+    FXT_MAPPING_FLAGS = FXT_BITS(44, 46),
+    FXT_BACKTRACE_FRAMES = FXT_BITS(28, 35),
 
     FXT_LARGE_WORDS = FXT_BITS(4, 35),
     FXT_LARGE_TYPE = FXT_BITS(36, 39),

@@ -44,6 +44,8 @@ static const char *describe_uncounted(const struct fxt_record *record)
 {
     if (record->kind == FXT_KIND_BLOB && record->type == FXT_BLOB_PERFETTO)
         return "a blob holds Perfetto's own packets, whose events are not counted or checked";
+    if (record->kind == FXT_KIND_BACKTRACE)
+        return "a profiler's samples are not counted or checked; --dump shows them";
     return NULL;
 }
 

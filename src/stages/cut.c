@@ -244,6 +244,7 @@ static bool keeps_alone(struct cut *cut, const struct fxt_record *record)
     case FXT_KIND_EVENT:
     case FXT_KIND_WAKEUP:
     case FXT_KIND_LOG:
+    case FXT_KIND_BACKTRACE:
     case FXT_KIND_LARGE_BLOB:
         return keeps_timed(cut, record);
     case FXT_KIND_KERNEL_OBJECT:

@@ -1,6 +1,7 @@
 // --check on small FXT files, each with one fault. tests/perfetto/test_check.py compares it with
 // Perfetto; these also cover what Perfetto cannot see, and the offsets.
 #include "support/fxt_builder.h"
+#include "support/own_check.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -34,18 +35,29 @@ static size_t flow(struct fxt_file *file, enum fx_event_type type, uint64_t ns,
     return fx_event(file, type, ns, thread, "test/flow", 1);
 }
 
-// The file has this problem, once, and no other. It is then replaced with a fresh story.
-static void expect_only(struct fxt_file *file, const char *code, size_t offset)
+// The file has this fault, once, and no other. It is then replaced with a fresh story.
+static void expect_fault(struct fxt_file *file, bool is_problem, const char *code, size_t offset)
 {
     struct inspection *check = inspect_file(QUESTION_CHECK, file, NULL);
     assert_printed(check, code);
-    assert_printed(check, ", 1 problem, 0 warnings\n");
+    assert_printed(check, is_problem ? ", 1 problem, 0 warnings\n" : ", 0 problems, 1 warning\n");
     const struct ktrace2fxt_warning *warning = inspection_warning(check, code);
-    assert_true(warning->is_damage);
+    assert_int_equal(warning->is_damage, is_problem);
     assert_int_equal(warning->first_offset, offset);
+    assert_non_null(own_check(file->bytes, file->size));
     inspection_free(check);
     fx_free(file);
     *file = fx_story();
+}
+
+static void expect_only(struct fxt_file *file, const char *code, size_t offset)
+{
+    expect_fault(file, true, code, offset);
+}
+
+static void expect_warning(struct fxt_file *file, const char *code, size_t offset)
+{
+    expect_fault(file, false, code, offset);
 }
 
 static void expect_clean(const struct fxt_file *file, const char *options)
@@ -122,7 +134,12 @@ static void finds_slices_that_do_not_pair_or_nest(void **state)
     span(&file, 10, 30, FX_A);
     expect_only(&file, "end-without-begin", end(&file, 20, FX_A));
 
-    expect_only(&file, "slice-never-ends", begin(&file, 10, FX_A));
+    expect_warning(&file, "slice-never-ends", begin(&file, 10, FX_A));
+    expect_warning(&file, "end-without-begin", end(&file, 10, FX_A));
+
+    span(&file, 10, 30, FX_A);
+    instant(&file, 40, FX_B);
+    expect_only(&file, "slice-never-ends", begin(&file, 20, FX_A));
 
     begin(&file, 10, FX_A);
     end(&file, 20, FX_A);
@@ -146,9 +163,12 @@ static void pairs_slices_past_the_depth_limit(void **state)
         end(&file, 5000 - depth, FX_A);
     }
     struct inspection *check = inspect_file(QUESTION_CHECK, &file, NULL);
-    assert_int_equal(inspection_warning(check, "slice-too-deep")->count, 1000 - 254);
+    assert_printed(check, "warning: slice-too-deep: ");
+    assert_printed(check, "problem: slice-too-deep: ");
+    assert_int_equal(inspection_warning(check, "slice-too-deep")->count, 512 - 254);
+    assert_printed(check, ", 488 problems, ");
     assert_int_equal(inspection_warning(check, "depth-limit")->count, 1000 - 512);
-    assert_null(ktrace2fxt_warning(check->inspector, 2));
+    assert_null(ktrace2fxt_warning(check->inspector, 3));
     inspection_free(check);
     fx_free(&file);
 }
@@ -158,7 +178,7 @@ static void finds_flows_that_perfetto_loses_in_silence(void **state)
     (void)state;
     struct fxt_file file = fx_story();
     instant(&file, 10, FX_A);
-    expect_only(&file, "flow-never-ends", flow(&file, FX_FLOW_BEGIN, 10, FX_A));
+    expect_warning(&file, "flow-never-ends", flow(&file, FX_FLOW_BEGIN, 10, FX_A));
 
     instant(&file, 30, FX_B);
     flow(&file, FX_FLOW_END, 30, FX_B);
@@ -179,7 +199,116 @@ static void finds_threads_that_perfetto_merges_or_splits(void **state)
     expect_only(&file, "thread-id-collision", instant(&file, 20, twin));
 
     fx_switch(&file, 10, 0, FX_IDLE, late, FX_PREEMPTED);
-    expect_only(&file, "thread-split", fx_name_thread(&file, late, "late"));
+    expect_warning(&file, "thread-split", fx_name_thread(&file, late, "late"));
+    fx_free(&file);
+}
+
+static void blames_the_slice_that_the_ends_names_point_to(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    fx_event(&file, FX_BEGIN, 10, FX_A, "app/frame", 0);
+    size_t inner = fx_event(&file, FX_BEGIN, 20, FX_A, "app/decode", 0);
+    fx_event(&file, FX_END, 30, FX_A, "app/frame", 0);
+    begin(&file, 40, FX_A);
+    end(&file, 50, FX_A);
+    expect_only(&file, "slice-never-ends", inner);
+
+    fx_event(&file, FX_BEGIN, 10, FX_A, "app/frame", 0);
+    inner = fx_event(&file, FX_BEGIN, 20, FX_A, "app/decode", 0);
+    fx_event(&file, FX_END, 30, FX_A, "app/frame", 0);
+    fx_event(&file, FX_END, 40, FX_A, "app/decode", 0);
+    expect_only(&file, "slice-overlap", inner);
+
+    fx_event(&file, FX_BEGIN, 10, FX_A, "app/frame", 0);
+    fx_event(&file, FX_BEGIN, 20, FX_A, "app/decode", 0);
+    fx_event(&file, FX_END, 30, FX_A, "app/", 0);
+    fx_event(&file, FX_END, 40, FX_A, "app/done", 0);
+    expect_clean(&file, NULL);
+    fx_free(&file);
+}
+
+static void pairs_async_events_within_a_process(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    fx_event(&file, FX_ASYNC_BEGIN, 10, FX_A, "app/request", 1);
+    fx_event(&file, FX_ASYNC_END, 20, FX_C, "app/request", 1);
+    expect_clean(&file, NULL);
+    expect_warning(&file, "end-without-begin",
+                   fx_event(&file, FX_ASYNC_END, 15, FX_B, "app/request", 1));
+    expect_warning(&file, "slice-never-ends",
+                   fx_event(&file, FX_ASYNC_BEGIN, 10, FX_A, "app/request", 1));
+    fx_free(&file);
+}
+
+static size_t anchored_flow(struct fxt_file *file, enum fx_event_type type, uint64_t ns,
+                            struct fx_thread thread)
+{
+    instant(file, ns, thread);
+    return flow(file, type, ns, thread);
+}
+
+static void looks_for_a_flow_in_its_own_process_first(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    anchored_flow(&file, FX_FLOW_BEGIN, 10, FX_A);
+    size_t second = anchored_flow(&file, FX_FLOW_BEGIN, 20, FX_B);
+    anchored_flow(&file, FX_FLOW_END, 30, FX_C);
+    anchored_flow(&file, FX_FLOW_END, 40, FX_B);
+    expect_warning(&file, "flow-id-in-use", second);
+
+    anchored_flow(&file, FX_FLOW_BEGIN, 10, FX_A);
+    second = anchored_flow(&file, FX_FLOW_BEGIN, 20, FX_C);
+    anchored_flow(&file, FX_FLOW_END, 30, FX_B);
+    expect_only(&file, "flow-id-in-use", second);
+    fx_free(&file);
+}
+
+static void finds_records_that_perfetto_rejects(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    instant(&file, 10, FX_A);
+    fx_record(&file, 7 | 2 << 16); // a thread's object record, with no name
+    fx_word(&file, 103);
+    fx_arg(&file, FX_UINT64, "process", 100);
+    expect_only(&file, "argument-type", file.last_record);
+
+    fx_record(&file, 8 | UINT64_C(32768) << 20 | UINT64_C(2) << 60); // a wakeup
+    fx_word(&file, 10);
+    fx_word(&file, FX_A.tid);
+    expect_only(&file, "cpu-too-high", file.last_record);
+
+    fx_record(&file, 4 | FX_COUNTER << 16 | 1 << 20);
+    fx_word(&file, 10);
+    fx_word(&file, FX_A.pid);
+    fx_word(&file, FX_A.tid);
+    fx_word(&file, 10 | 2 << 4 | UINT64_C(1) << 32); // a blob of one byte
+    fx_word(&file, 'x');
+    fx_word(&file, 0);
+    expect_only(&file, "counter-not-numeric", file.last_record);
+    fx_free(&file);
+}
+
+static void forgives_what_follows_from_thread_0_or_from_having_no_switches(void **state)
+{
+    (void)state;
+    const struct fx_thread unknown = {100, 0};
+    struct fxt_file file = fx_story();
+    fx_name_thread(&file, unknown, "unknown");
+    fx_switch(&file, 10, 0, unknown, FX_A, FX_BLOCKED);
+    fx_switch(&file, 20, 1, unknown, FX_B, FX_BLOCKED);
+    struct inspection *check = inspect_file(QUESTION_CHECK, &file, NULL);
+    assert_printed(check, "warning: switch-out-while-not-running: ");
+    assert_printed(check, ", 0 problems, 2 warnings\n");
+    inspection_free(check);
+    fx_free(&file);
+
+    file = fx_story();
+    fx_wakeup(&file, 10, FX_A);
+    expect_warning(&file, "slice-off-cpu", instant(&file, 20, FX_A));
     fx_free(&file);
 }
 
@@ -190,6 +319,7 @@ static void lists_each_kind_once_with_its_offsets(void **state)
     assert_int_equal(end(&file, 10, FX_A), 232);
     assert_int_equal(end(&file, 20, FX_A), 280);
     fx_record(&file, 3 << 16 | 1 << 20); // provider 1 filled its buffer
+    span(&file, 5, 25, FX_A);
 
     struct inspection *check = inspect_file(QUESTION_CHECK, &file, NULL);
     assert_string_equal(check->text,
@@ -197,11 +327,11 @@ static void lists_each_kind_once_with_its_offsets(void **state)
                         "began, at byte 232 (2 in all; also at 280)\n"
                         "warning: buffer-full: the buffer of provider 1 filled up and records were "
                         "lost, at byte 328\n"
-                        "failed: 11 FXT records, 2 problems, 1 warning\n");
+                        "failed: 12 FXT records, 2 problems, 1 warning\n");
     inspection_free(check);
 
     check = inspect_file(QUESTION_CHECK, &file, "json");
-    assert_printed(check, "\"records\": 11, \"ok\": false");
+    assert_printed(check, "\"records\": 12, \"ok\": false");
     assert_printed(check, "{\"code\": \"end-without-begin\", \"count\": 2, \"first_offset\": 232, "
                           "\"offsets\": [232, 280]");
     inspection_free(check);
@@ -254,6 +384,11 @@ int main(void)
         cmocka_unit_test(pairs_slices_past_the_depth_limit),
         cmocka_unit_test(finds_flows_that_perfetto_loses_in_silence),
         cmocka_unit_test(finds_threads_that_perfetto_merges_or_splits),
+        cmocka_unit_test(blames_the_slice_that_the_ends_names_point_to),
+        cmocka_unit_test(pairs_async_events_within_a_process),
+        cmocka_unit_test(looks_for_a_flow_in_its_own_process_first),
+        cmocka_unit_test(finds_records_that_perfetto_rejects),
+        cmocka_unit_test(forgives_what_follows_from_thread_0_or_from_having_no_switches),
         cmocka_unit_test(lists_each_kind_once_with_its_offsets),
         cmocka_unit_test(looks_only_at_what_the_filters_keep),
         cmocka_unit_test(gives_a_conversions_verdict_on_ktrace),

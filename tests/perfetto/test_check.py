@@ -7,33 +7,34 @@ import unittest
 
 from harness import TOOLS, captures, convert, run, scratch_path
 
-# For each faulty trace of tools/health-selftest, exactly the problems that --check must report.
+# For each faulty trace of tools/health-selftest, exactly the faults that --check must report.
+# A question mark stands behind those that are only warnings.
 PROBLEMS = {
     "clean": "",
     "no-magic": "no-magic",
-    "no-events": "",
+    "no-events": "no-events?",
     "end-before-start": "slice-ends-before-start",
-    "begin-escapes-span": "end-without-begin slice-overlap",
-    "lost-end": "slice-never-ends",
-    "no-name": "slice-unnamed",
+    "begin-escapes-span": "end-without-begin? slice-overlap",
+    "lost-end": "slice-never-ends?",
+    "no-name": "slice-unnamed?",
     "overlap": "slice-overlap",
     "shorter-first": "slice-overlap",
-    "deep": "slice-too-deep",
+    "deep": "slice-too-deep?",
     "off-cpu": "slice-off-cpu",
-    "unknown-thread": "thread-unnamed",
-    "unknown-process": "process-unnamed",
-    "tid-0": "thread-id-zero",
-    "two-pids": "thread-split",
+    "unknown-thread": "thread-unnamed?",
+    "unknown-process": "process-unnamed?",
+    "tid-0": "thread-id-zero?",
+    "two-pids": "thread-split?",
     "lost-switch-out": "switch-chain-broken",
     "lost-switch-in": "switch-chain-broken switch-out-while-not-running",
     "two-on-one-cpu": "switch-chain-broken",
     "one-on-two-cpus": "switch-in-while-running",
-    "switches-unsorted": "switch-unsorted",
+    "switches-unsorted": "switch-unsorted?",
     "bad-state": "bad-thread-state",
     "early-wakeup": "wakeup-while-running",
     "flow-no-anchor": "flow-no-slice",
     "flow-no-begin": "flow-without-begin",
-    "flow-id-reused": "flow-id-in-use flow-never-ends",
+    "flow-id-reused": "flow-id-in-use flow-never-ends?",
     "flow-stale-anchor": "flow-stale-slice flow-to-itself",
 }
 
@@ -45,8 +46,10 @@ def selftest_cases():
     return module.CASES
 
 
-def problems(trace, exit_code):
-    return json.loads(run("--check", "--json", trace, exit_codes=(exit_code,)))["problems"]
+def faults(trace, exit_codes):
+    found = json.loads(run("--check", "--json", trace, exit_codes=exit_codes))
+    warnings = [row["code"] + "?" for row in found["warnings"]]
+    return [row["code"] for row in found["problems"]] + warnings
 
 
 class Check(unittest.TestCase):
@@ -58,13 +61,14 @@ class Check(unittest.TestCase):
             with self.subTest(name):
                 trace = scratch_path(".fxt")
                 trace.write_bytes(data)
-                found = problems(trace, 3 if PROBLEMS[name] else 0)
-                self.assertCountEqual([row["code"] for row in found], PROBLEMS[name].split())
+                expected = PROBLEMS[name].split()
+                fails = any(not code.endswith("?") for code in expected)
+                self.assertCountEqual(faults(trace, (3 if fails else 0,)), expected)
 
     def test_passes_every_conversion(self):
         for capture in captures():
             for options in [], ["--wakeups"], ["--from", "20ms", "--to", "150ms"]:
                 with self.subTest(capture=capture.name, options=options):
                     trace = convert(capture, *options, exit_codes=(0, 3))
-                    found = json.loads(run("--check", "--json", trace, exit_codes=(0, 3)))
-                    self.assertEqual(found["problems"], [])
+                    found = set(faults(trace, (0, 3)))
+                    self.assertEqual(found - {"buffer-full?", "no-events?"}, set())

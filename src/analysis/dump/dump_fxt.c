@@ -4,6 +4,9 @@
 #include "fxt/names.h"
 #include "fxt/problems.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 // A key, if not NULL, shows the field of struct fxt_record that it is named after.
 static const struct {
     const char *type;
@@ -27,6 +30,9 @@ static const struct {
     [FXT_KIND_SWITCH] = {"switch", NULL, NULL, NULL},
     [FXT_KIND_WAKEUP] = {"wakeup", NULL, NULL, NULL},
     [FXT_KIND_LOG] = {"log", "message", NULL, NULL},
+    [FXT_KIND_MODULE] = {"profiler_module", "name", "module", NULL},
+    [FXT_KIND_MAPPING] = {"profiler_mapping", NULL, "module", NULL},
+    [FXT_KIND_BACKTRACE] = {"profiler_backtrace", NULL, NULL, NULL},
     [FXT_KIND_LARGE_BLOB] = {"large_blob", "name", NULL, "size"},
     [FXT_KIND_ATTACHMENT] = {"attachment", "name", NULL, "size"},
 };
@@ -92,6 +98,16 @@ static void put_switch(struct dump *dump, const struct fxt_record *record)
     }
 }
 
+static void put_frames(struct dump *dump, struct fxt_text words)
+{
+    char text[UINT8_MAX * sizeof ",0x0123456789abcdef"] = "";
+    size_t used = 0;
+    for (size_t at = 0; at < words.length; at += FXT_WORD)
+        used += (size_t)snprintf(text + used, sizeof text - used, "%s0x%" PRIx64, at > 0 ? "," : "",
+                                 load_le64((const uint8_t *)words.bytes + at));
+    dump_text(dump, "frames", text);
+}
+
 static void put_fields(struct dump *dump, const struct fxt_record *record)
 {
     static const char *const provider_events[] = {"buffer_full"};
@@ -112,6 +128,8 @@ static void put_fields(struct dump *dump, const struct fxt_record *record)
         put_enum(dump, "object", record->type, OBJECT_TYPES, COUNT_OF(OBJECT_TYPES));
     } else if (kind == FXT_KIND_LEGACY_SWITCH || kind == FXT_KIND_SWITCH) {
         put_switch(dump, record);
+    } else if (kind == FXT_KIND_BACKTRACE) {
+        put_frames(dump, record->name);
     }
 
     if (KINDS[kind].id_key != NULL)
@@ -142,7 +160,8 @@ static void describe(struct dump *dump, const struct fxt_record *record, struct 
 {
     struct task_table *tasks = &dump->selection.tasks;
     if (fxt_record_is_scheduling(record) || record->kind == FXT_KIND_EVENT ||
-        record->kind == FXT_KIND_LOG || record->kind == FXT_KIND_LARGE_BLOB) {
+        fxt_record_is_profiler(record) || record->kind == FXT_KIND_LOG ||
+        record->kind == FXT_KIND_LARGE_BLOB) {
         dump_set_time(dump, line, record->ticks, record->ticks_per_second);
         line->thread = task_table_thread_of(tasks, record);
         line->category = record->category;

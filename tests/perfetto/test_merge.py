@@ -1,0 +1,67 @@
+"""A merged trace holds all of each input, and only one account of who ran."""
+
+import struct
+import unittest
+from collections import Counter
+
+from harness import convert, health, queries, scratch_path
+
+CAPTURE = "good-known-workload"
+SLICES = "SELECT ts, dur, name FROM slice"
+RUNS = "SELECT ts, dur, cpu, tid FROM sched JOIN thread USING (utid)"
+ARROWS = """SELECT a.ts, b.ts FROM flow
+    JOIN slice a ON a.id = slice_out JOIN slice b ON b.id = slice_in"""
+
+
+def words(*values):
+    return struct.pack(f"<{len(values)}Q", *values)
+
+
+def record(header, body=b""):
+    return words(header | (1 + len(body) // 8) << 4) + body
+
+
+def application(start_us, flow_ids):
+    """A program's trace in microseconds, with the kernel's provider id and switches of its own."""
+    pid, tid = 90000, 90001
+    data = words(0x0016547846040010) + record(1 << 16 | 1 << 20 | 3 << 52, b"app\0\0\0\0\0")
+    data += record(1, words(10**6))
+    for index, text in enumerate([b"app", b"step", b"process"], 1):
+        data += record(2 | index << 16 | len(text) << 32, text.ljust(8, b"\0"))
+    data += record(7 | 1 << 16 | 1 << 24, words(pid))
+    data += record(7 | 2 << 16 | 1 << 24 | 1 << 40, words(tid, 8 | 2 << 4 | 3 << 16, pid))
+    data += record(8 | 1 << 24 | 16 << 52, words(start_us, 0, 0, pid, tid))
+    for at, kind in (start_us, 8), (start_us + 400_000, 10):
+        data += record(4 | 4 << 16 | 1 << 32 | 2 << 48, words(at, pid, tid, at + 50))
+        for flow_id in flow_ids:
+            data += record(4 | kind << 16 | 1 << 32 | 2 << 48, words(at, pid, tid, flow_id))
+    data += record(8 | 3 << 24 | 16 << 44, words(start_us + 400_050, pid, tid, 0, 0))
+    path = scratch_path(".fxt")
+    path.write_bytes(data)
+    return path
+
+
+def contents(trace):
+    return [Counter(rows) for rows in queries(trace, SLICES, RUNS, ARROWS)]
+
+
+class Merge(unittest.TestCase):
+    def test_a_capture_and_a_programs_trace_with_switches(self):
+        slices, runs, arrows = contents(convert(CAPTURE))
+        start_us = min(ts for ts, _, _ in slices) // 1000 + 1000
+        app = application(start_us, range(1, 200))
+        own_slices, own_runs, own_arrows = contents(app)
+        self.assertEqual(sorted(dur for _, dur, _ in own_slices), [50_000, 50_000])
+        self.assertEqual((len(own_runs), sum(own_arrows.values())), (1, 199))
+
+        merged = convert(CAPTURE, "--merge", app)
+        self.assertEqual(health(merged), [])
+        self.assertEqual(contents(merged), [slices + own_slices, runs, arrows + own_arrows])
+
+    def test_two_parts_of_one_capture_that_both_have_switches(self):
+        first = convert(CAPTURE, "--groups", "sched,irq")
+        second = convert(CAPTURE, "--groups", "sched,probe")
+        slices, runs, _ = contents(first)
+        merged = convert(first, "--merge", second)
+        self.assertEqual(health(merged), [])
+        self.assertEqual(contents(merged)[:2], [slices + contents(second)[0], runs])
