@@ -32,6 +32,7 @@ struct chain {
     struct cut_counts left_out;
     struct fxt_output output;
     struct timeline timeline;
+    struct counters counters;
     struct diagnostics unasked; // what this mode does not tell
     struct dump dump;
     struct fxt_sink dumper;
@@ -80,6 +81,8 @@ static void put(void *context, const struct fxt_record *record)
         timeline_add(&chain->timeline, record);
     else if (chain->dumper.put != NULL)
         chain->dumper.put(chain->dumper.context, record);
+    if (is_asked(chain, QUESTION_STATS))
+        counters_add(&chain->counters, record);
 }
 
 struct chain *chain_new(struct request *request, struct report *report)
@@ -88,6 +91,7 @@ struct chain *chain_new(struct request *request, struct report *report)
     chain->request = request;
     chain->report = report;
     chain->extent = FXT_NO_EXTENT;
+    chain->counters = (struct counters){.timeline = &chain->timeline, .scratch = &request->scratch};
     chain->text.write = request->write;
     chain->text.context = request->context;
     if (request->options.merged.count > 0)
@@ -232,7 +236,10 @@ static void answer_from_timeline(struct chain *chain)
         skew_warn(&chain->timeline, diagnostics);
     } else {
         stats_gather(&stats, &chain->timeline, diagnostics);
+        counters_collect(&chain->counters, &stats.counters);
         stats.file = chain->request->question.file;
+        stats.generation = chain->report->generation;
+        stats.ticks_per_second = chain->report->ticks_per_second;
         skew_warn(&chain->timeline, diagnostics);
         (chain->request->question.as_json ? stats_print_json : stats_print_text)(&chain->text,
                                                                                  &stats);

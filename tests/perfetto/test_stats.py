@@ -15,6 +15,7 @@ ARROWS = """FROM flow
     CROSS JOIN slice b ON b.id = slice_in CROSS JOIN thread_track bk ON bk.id = b.track_id
     CROSS JOIN thread bt ON bt.utid = bk.utid CROSS JOIN process bp ON bp.upid = bt.upid"""
 INTERRUPT = "category = 'kernel:irq' AND name NOT IN ('page_fault', 'access_fault')"
+ORIGIN = {"file": None, "generation": None}
 
 
 def marked(mark):
@@ -60,13 +61,20 @@ SUMS = [
     ("channels", "sender_pid receiver_pid", "messages bytes queue_total_ns queue_max_ns inferred",
      f"""SELECT ap.pid, bp.pid, count(*), sum(extract_arg(a.arg_set_id, 'num_bytes')),
             sum(b.ts - a.ts), max(b.ts - a.ts), sum(extract_arg(b.arg_set_id, 'inferred') IS 1)
-         {ARROWS} WHERE a.category = 'kernel:channel' GROUP BY 1, 2"""),
+         {ARROWS} WHERE a.category = 'kernel:channel' AND b.name = 'read' GROUP BY 1, 2"""),
+    ("calls", "caller_pid server_pid", "calls total_ns",
+     f"""SELECT bp.pid, ap.pid, count(*), sum(b.ts - (SELECT max(ts) FROM slice c
+                WHERE c.parent_id = b.parent_id AND c.name = 'call' AND c.ts <= b.ts))
+         {ARROWS} WHERE b.name = 'reply' GROUP BY 1, 2"""),
     ("locks", "address pid", "waits threads total_ns max_ns",
      f"""SELECT printf('0x%x', coalesce(extract_arg(arg_set_id, 'futex_id'),
-                                        extract_arg(arg_set_id, 'mutex_id'))),
+                                        extract_arg(arg_set_id, 'mutex_id'),
+                                        extract_arg(arg_set_id, 'queue'))),
             iif(name = 'futex_wait', pid, 0), count(*), count(DISTINCT tid), sum(dur), max(dur)
-         FROM {SLICES} WHERE category = 'kernel:sched'
-            AND name IN ('futex_wait', 'kernel_mutex_block') GROUP BY 1, 2"""),
+         FROM {SLICES} w WHERE category = 'kernel:sched'
+            AND (name IN ('futex_wait', 'kernel_mutex_block')
+                OR (extract_arg(arg_set_id, 'reason') = 'mutex' AND 'kernel_mutex_block' IS NOT
+                    (SELECT name FROM slice WHERE id = w.parent_id))) GROUP BY 1, 2"""),
     ("other_slices", "category name", "count total_ns max_ns",
      f"""SELECT category, name, count(*), sum(dur), max(dur) FROM slice
          WHERE category != 'kernel:syscall' AND NOT ({INTERRUPT}) GROUP BY 1, 2"""),
@@ -102,7 +110,7 @@ class AgreesWithPerfetto(unittest.TestCase):
             with self.subTest(capture.name):
                 trace = convert(capture, exit_codes=(0, 3))
                 self.assert_sums(stats(capture), trace)
-                self.assertEqual(stats(trace), stats(capture))
+                self.assertEqual(stats(trace) | ORIGIN, stats(capture) | ORIGIN)
 
     def test_a_window(self):
         window = "--from", "100ms", "--to", "300ms"
@@ -171,9 +179,9 @@ class KnownAnswers(unittest.TestCase):
         self.assertEqual(stats("good-paused")["losses"], ["tracing paused"])
         self.assertEqual(stats("bad-irq-only-unwritten-slot")["losses"], ["damaged input"])
 
-    def test_text_fits_one_screen(self):
+    def test_text_fits_one_page(self):
         for capture in captures():
             with self.subTest(capture.name):
                 lines = run("--stats", capture, exit_codes=(0, 3)).splitlines()
-                self.assertLessEqual(len(lines), 40)
+                self.assertLessEqual(len(lines), 72)
                 self.assertLessEqual(max(map(len, lines)), 80)
