@@ -210,7 +210,8 @@ void replay_end_slice(struct replay *replay, const struct timeline_event *end)
     stacked->start.marks |= end->marks;
     stacked->end_word = end->word;
     if (end->detail != 0 && end->label == stacked->start.label)
-        set_end(replay, track, stacked, end->ns);
+        stacked->start.detail = end->detail;
+    set_end(replay, track, stacked, end->ns);
     if (level + 1 == track->depth)
         pop(replay, track);
     else
