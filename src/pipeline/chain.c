@@ -3,6 +3,7 @@
 #include "analysis/check.h"
 #include "analysis/dump/dump_fxt.h"
 #include "analysis/dump/dump_ktrace.h"
+#include "analysis/skew.h"
 #include "analysis/stats/stats.h"
 #include "pipeline/explain.h"
 #include "pipeline/source.h"
@@ -31,7 +32,7 @@ struct chain {
     struct cut_counts left_out;
     struct fxt_output output;
     struct timeline timeline;
-struct counters counters;
+    struct counters counters;
     struct diagnostics unasked; // what this mode does not tell
     struct dump dump;
     struct fxt_sink dumper;
@@ -80,7 +81,8 @@ static void put(void *context, const struct fxt_record *record)
         timeline_add(&chain->timeline, record);
     else if (chain->dumper.put != NULL)
         chain->dumper.put(chain->dumper.context, record);
-if (is_asked(chain, QUESTION_STATS)) counters_add(&chain->counters, record);
+    if (is_asked(chain, QUESTION_STATS))
+        counters_add(&chain->counters, record);
 }
 
 struct chain *chain_new(struct request *request, struct report *report)
@@ -89,7 +91,7 @@ struct chain *chain_new(struct request *request, struct report *report)
     chain->request = request;
     chain->report = report;
     chain->extent = FXT_NO_EXTENT;
-chain->counters = (struct counters){.timeline = &chain->timeline, .scratch = &request->scratch};
+    chain->counters = (struct counters){.timeline = &chain->timeline, .scratch = &request->scratch};
     chain->text.write = request->write;
     chain->text.context = request->context;
     if (request->options.merged.count > 0)
@@ -225,20 +227,20 @@ static void answer_from_timeline(struct chain *chain)
         replay_timeline(&chain->timeline, NULL);
     } else if (is_asked(chain, QUESTION_SLOWEST) || is_asked(chain, QUESTION_WHY)) {
         explain_answer(chain->request, &chain->timeline, &chain->text, &chain->saved);
-        stats_warn_of_skew(&chain->unasked, diagnostics);
+        skew_warn(&chain->timeline, diagnostics);
     } else if (is_asked(chain, QUESTION_COMPARE)) {
         const struct question *question = &chain->request->question;
         compare_add_run(
             question->comparison, &chain->timeline,
             (struct compare_input){question->file, chain->report->ticks_per_second, diagnostics});
-        stats_warn_of_skew(&chain->unasked, diagnostics);
+        skew_warn(&chain->timeline, diagnostics);
     } else {
         stats_gather(&stats, &chain->timeline, diagnostics);
         counters_collect(&chain->counters, &stats.counters);
-stats.file = chain->request->question.file;
-stats.generation = chain->report->generation;
-stats.ticks_per_second = chain->report->ticks_per_second;
-        stats_warn_of_skew(&chain->unasked, diagnostics);
+        stats.file = chain->request->question.file;
+        stats.generation = chain->report->generation;
+        stats.ticks_per_second = chain->report->ticks_per_second;
+        skew_warn(&chain->timeline, diagnostics);
         (chain->request->question.as_json ? stats_print_json : stats_print_text)(&chain->text,
                                                                                  &stats);
     }
