@@ -25,16 +25,16 @@ static const struct {
     {FXT_CATEGORY_SCHED, FXT_NAME_FUTEX_WAIT, ROLE_FUTEX_WAIT, FXT_KEY_FUTEX_ID},
     {FXT_CATEGORY_SCHED, FXT_NAME_MUTEX_BLOCK, ROLE_MUTEX_WAIT, FXT_KEY_MUTEX_ID},
     {FXT_CATEGORY_SCHED, FXT_NAME_BLOCKED, ROLE_BLOCKED, FXT_KEY_QUEUE},
-{FXT_CATEGORY_IPC, FXT_NAME_CALL, ROLE_CALL, NULL},
-{FXT_CATEGORY_IPC, FXT_NAME_REPLY, ROLE_REPLY, NULL},
-{FXT_CATEGORY_IPC, FXT_NAME_MESSAGE_FLOW, ROLE_MESSAGE_FLOW, NULL},
-{FXT_CATEGORY_IPC, NULL, ROLE_IPC, NULL},
-{FXT_CATEGORY_CONTENTION, FXT_NAME_FUTEX_BLOCK, ROLE_FUTEX_WAIT, FXT_KEY_FUTEX_ID},
-{FXT_CATEGORY_CONTENTION, FXT_NAME_MUTEX_CONTENDED, ROLE_MUTEX_WAIT, NULL},
-{FXT_CATEGORY_CONTENTION, FXT_NAME_READ_CONTENDED, ROLE_RWLOCK_WAIT, NULL},
-{FXT_CATEGORY_CONTENTION, FXT_NAME_WRITE_CONTENDED, ROLE_RWLOCK_WAIT, NULL},
-{FXT_CATEGORY_MARKER, FXT_NAME_RECORDS_DROPPED, ROLE_LOSS, FXT_KEY_CPU},
-{FXT_CATEGORY_MARKER, FXT_NAME_BUFFER_FULL, ROLE_LOSS, FXT_KEY_CPU},
+    {FXT_CATEGORY_IPC, FXT_NAME_CALL, ROLE_CALL, NULL},
+    {FXT_CATEGORY_IPC, FXT_NAME_REPLY, ROLE_REPLY, NULL},
+    {FXT_CATEGORY_IPC, FXT_NAME_MESSAGE_FLOW, ROLE_MESSAGE_FLOW, NULL},
+    {FXT_CATEGORY_IPC, NULL, ROLE_IPC, NULL},
+    {FXT_CATEGORY_CONTENTION, FXT_NAME_FUTEX_BLOCK, ROLE_FUTEX_WAIT, FXT_KEY_FUTEX_ID},
+    {FXT_CATEGORY_CONTENTION, FXT_NAME_MUTEX_CONTENDED, ROLE_MUTEX_WAIT, NULL},
+    {FXT_CATEGORY_CONTENTION, FXT_NAME_READ_CONTENDED, ROLE_RWLOCK_WAIT, NULL},
+    {FXT_CATEGORY_CONTENTION, FXT_NAME_WRITE_CONTENDED, ROLE_RWLOCK_WAIT, NULL},
+    {FXT_CATEGORY_MARKER, FXT_NAME_RECORDS_DROPPED, ROLE_LOSS, FXT_KEY_CPU},
+    {FXT_CATEGORY_MARKER, FXT_NAME_BUFFER_FULL, ROLE_LOSS, FXT_KEY_CPU},
     {FXT_CATEGORY_MARKER, FXT_NAME_PAUSED, ROLE_LOSS, NULL},
     {FXT_CATEGORY_MARKER, FXT_NAME_DAMAGED, ROLE_LOSS, NULL},
 };
@@ -61,7 +61,8 @@ static void assign_role(struct event_label *label)
             (roles[i].name == NULL || strcmp(label->name->text, roles[i].name) == 0)) {
             label->role = roles[i].role;
             label->detail_arg = roles[i].detail_arg;
-label->is_any_vector = label->role == ROLE_INTERRUPT && strcmp(label->name->text, FXT_NAME_IRQ) == 0;
+            label->is_any_vector =
+                label->role == ROLE_INTERRUPT && strcmp(label->name->text, FXT_NAME_IRQ) == 0;
             return;
         }
     }
@@ -107,10 +108,15 @@ struct event_label *event_labels_find(struct event_labels *labels, struct fxt_te
 struct event_label *event_labels_of(struct event_labels *labels, const struct fxt_record *record)
 {
     struct event_label *label = event_labels_find(labels, record->category, record->name);
-    const struct fxt_decoded_arg *vector = label->is_any_vector && record->type == FXT_COMPLETE ? fxt_find_arg(record, FXT_KEY_VECTOR) : NULL;
+    const struct fxt_decoded_arg *vector = label->is_any_vector && record->type == FXT_COMPLETE
+                                               ? fxt_find_arg(record, FXT_KEY_VECTOR)
+                                               : NULL;
     if (vector == NULL)
         return label;
-    struct event_label **known = vector->type != FXT_ARG_STRING && vector->value < COUNT_OF(labels->by_vector) ? &labels->by_vector[vector->value] : NULL;
+    struct event_label **known =
+        vector->type != FXT_ARG_STRING && vector->value < COUNT_OF(labels->by_vector)
+            ? &labels->by_vector[vector->value]
+            : NULL;
     if (known != NULL && *known != NULL)
         return *known;
     char name[64];

@@ -17,12 +17,12 @@ enum role {
     ROLE_FUTEX_WAIT,
     ROLE_MUTEX_WAIT,
     ROLE_RWLOCK_WAIT,
-ROLE_BLOCKED, // on a wait queue
-ROLE_CALL,
-ROLE_REPLY,
-ROLE_MESSAGE_FLOW, // of today's kernel
-ROLE_IPC, // any other event of that category
-ROLE_LOSS, // a marker where data is missing
+    ROLE_BLOCKED, // on a wait queue
+    ROLE_CALL,
+    ROLE_REPLY,
+    ROLE_MESSAGE_FLOW, // of today's kernel
+    ROLE_IPC,          // any other event of that category
+    ROLE_LOSS,         // a marker where data is missing
 };
 
 struct event_label {
@@ -30,8 +30,8 @@ struct event_label {
     const struct interned *name;
     uint32_t index;
     enum role role;
-    bool is_kept; // by --groups
-bool is_any_vector; // today's kernel has one name for all interrupts
+    bool is_kept;           // by --groups
+    bool is_any_vector;     // today's kernel has one name for all interrupts
     const char *detail_arg; // the argument that the statistics need, or NULL
 };
 
@@ -43,7 +43,7 @@ struct event_labels {
     struct selection *selection;
     struct map by_names;
     struct list all;
-struct event_label *by_vector[1024];
+    struct event_label *by_vector[1024];
     struct {
         uint64_t serials;
         struct event_label *label;

@@ -217,7 +217,9 @@ static uint32_t switched_track(struct timeline *timeline, const struct fxt_recor
     if (!timeline_is_idle(timeline, record, is_incoming))
         return track->thread->index;
     track->is_idle = true;
-    timeline->cpus[record->cpu].idle = koids;
+    // A later one may not have been named yet where a cut needs it.
+    if (!timeline->cpus[record->cpu].has_idle)
+        timeline->cpus[record->cpu].idle = koids;
     timeline->cpus[record->cpu].has_idle = true;
     return IDLE_TRACK;
 }

@@ -25,7 +25,8 @@ static double value_of(const struct fxt_decoded_arg *arg)
 
 static struct counter_stats *find_series(struct counters *counters, struct counter_stats wanted)
 {
-    const uint64_t parts[] = {wanted.label->index, wanted.argument->number, wanted.process->index, wanted.id};
+    const uint64_t parts[] = {wanted.label->index, wanted.argument->number, wanted.process->index,
+                              wanted.id};
     const uint64_t key = hash_text((const char *)parts, sizeof parts, (uintptr_t)counters);
     struct counter_stats *series = map_get(&counters->series, key);
     if (series == NULL) {
@@ -38,7 +39,8 @@ static struct counter_stats *find_series(struct counters *counters, struct count
 
 void counters_add(struct counters *counters, const struct fxt_record *record)
 {
-    if (record->kind != FXT_KIND_EVENT || record->type != FXT_COUNTER || !fxt_record_is_usable(record) || record->ns > VIEWER_MAX_NS)
+    if (record->kind != FXT_KIND_EVENT || record->type != FXT_COUNTER ||
+        !fxt_record_is_usable(record) || record->ns > VIEWER_MAX_NS)
         return;
     struct timeline *timeline = counters->timeline;
     struct task_table *tasks = &timeline->selection.tasks;
@@ -46,15 +48,17 @@ void counters_add(struct counters *counters, const struct fxt_record *record)
         counters->samples = sorter_new(counters->scratch, sizeof(struct sample), SAMPLES_BUDGET);
         map_init(&counters->series, timeline->heap);
     }
-    struct counter_stats series = {.label = event_labels_find(&timeline->labels, record->category, record->name),
-                                   .process = task_table_process(tasks, record->thread.pid),
-                                   .id = record->extra};
+    struct counter_stats series = {
+        .label = event_labels_find(&timeline->labels, record->category, record->name),
+        .process = task_table_process(tasks, record->thread.pid),
+        .id = record->extra};
     for (size_t i = 0; i < record->arg_count && series.label->is_kept; i++) {
         const struct fxt_decoded_arg *arg = &record->args[i];
         if (!fxt_arg_is_number(arg->type) || !isfinite(value_of(arg)))
             continue;
         series.argument = task_table_name(tasks, arg->name);
-        const struct sample sample = {record->ns, value_of(arg), find_series(counters, series), task_table_thread(tasks, record->thread)};
+        const struct sample sample = {record->ns, value_of(arg), find_series(counters, series),
+                                      task_table_thread(tasks, record->thread)};
         *(struct sample *)sorter_add(counters->samples, sizeof sample) = sample;
     }
 }
@@ -65,7 +69,8 @@ void counters_collect(struct counters *counters, struct list *rows)
     const struct sample *sample = NULL;
     while (counters->samples != NULL && (sample = sorter_next(counters->samples)) != NULL) {
         struct counter_stats *series = sample->series;
-        if (!selection_keeps_thread(sample->thread) || !selection_keeps_span(selection, sample->ns, sample->ns))
+        if (!selection_keeps_thread(sample->thread) ||
+            !selection_keeps_span(selection, sample->ns, sample->ns))
             continue;
         selection->has_kept = true;
         if (series->samples++ == 0) {

@@ -3,7 +3,8 @@
 static uint64_t kept_length(const struct coverage *coverage, uint64_t from_ns, uint64_t to_ns)
 {
     const struct selection *selection = &coverage->timeline->selection;
-    return subtract_saturating(selection_clip(selection, to_ns), selection_clip(selection, from_ns));
+    return subtract_saturating(selection_clip(selection, to_ns),
+                               selection_clip(selection, from_ns));
 }
 
 static void end_cpu_loss(const struct coverage *coverage, struct cpu_stats *cpu, uint64_t ns)

@@ -14,19 +14,20 @@ struct time_sum {
 
 static inline void stats_add_time(struct time_sum *sum, uint64_t ns)
 {
-    *sum = (struct time_sum){sum->count + 1, add_saturating(sum->total_ns, ns), max_u64(sum->max_ns, ns)};
+    *sum = (struct time_sum){sum->count + 1, add_saturating(sum->total_ns, ns),
+                             max_u64(sum->max_ns, ns)};
 }
 
 struct cpu_stats {
     uint16_t cpu;
     struct time_sum runs;
     uint64_t irq_ns;
-uint64_t idle_irq_ns; // this and the rest: see coverage.h
-uint64_t lost_ns;
-uint64_t lost_since;
-bool is_in_loss;
-bool is_busy;
-bool irq_found_it_idle;
+    uint64_t idle_irq_ns; // this and the rest: see coverage.h
+    uint64_t lost_ns;
+    uint64_t lost_since;
+    bool is_in_loss;
+    bool is_busy;
+    bool irq_found_it_idle;
 };
 
 struct thread_stats {
@@ -37,7 +38,7 @@ struct thread_stats {
     uint64_t preemptions;
     struct time_sum page_faults;
     struct time_sum wakeups;
-uint64_t runnable_ns;
+    uint64_t runnable_ns;
 };
 
 struct process_stats {
@@ -59,8 +60,8 @@ struct slice_stats {
     uint64_t clipped;
     uint64_t on_cpu_tracks;
     uint64_t self_ns;
-struct durations lengths; // not of interrupts
-uint64_t p50_ns;
+    struct durations lengths; // not of interrupts
+    uint64_t p50_ns;
     uint64_t p99_ns;
 };
 
@@ -70,7 +71,7 @@ struct channel_stats {
     struct time_sum messages; // the time is from write to read
     uint64_t bytes;
     uint64_t inferred;
-bool lacks_sizes;
+    bool lacks_sizes;
 };
 
 struct call_stats {
@@ -87,8 +88,8 @@ struct waker_stats {
 
 struct lock_stats {
     uint32_t number;
-enum role role;
-bool has_address; // without one, the row is for all locks of its kind
+    enum role role;
+    bool has_address; // without one, the row is for all locks of its kind
     uint64_t address;
     const struct trace_process *process;
     struct time_sum waits;
@@ -110,25 +111,25 @@ enum loss {
     LOSS_BUFFER_FULL = 1 << 0,
     LOSS_PAUSE = 1 << 1,
     LOSS_DAMAGE = 1 << 2,
-LOSS_DROPS = 1 << 3,
-LAST_LOSS = LOSS_DROPS,
+    LOSS_DROPS = 1 << 3,
+    LAST_LOSS = LOSS_DROPS,
 };
 
 struct stats {
     const char *file; // or NULL
     const char *generation;
-uint64_t ticks_per_second;
-uint64_t start_ns;
-uint64_t duration_ns;
-const struct options *options;
-struct heap *heap;
+    uint64_t ticks_per_second;
+    uint64_t start_ns;
+    uint64_t duration_ns;
+    const struct options *options;
+    struct heap *heap;
     unsigned losses; // enum loss
     bool is_filtered;
     struct recorded recorded;
     uint64_t channel_writes;
     uint64_t channel_reads;
-bool has_message_counts;
-bool channels_include_calls;
+    bool has_message_counts;
+    bool channels_include_calls;
 
     // The rows. CPUs are in their own order; in the others the largest comes first.
     struct list cpus;         // struct cpu_stats
@@ -137,11 +138,11 @@ bool channels_include_calls;
     struct list irqs;         // struct slice_stats
     struct list other_slices; // struct slice_stats
     struct list channels;     // struct channel_stats
-    struct list locks; // struct lock_stats
-struct list processes; // struct process_stats
-struct list calls; // struct call_stats
-struct list wakers; // struct waker_stats
-struct list counters; // struct counter_stats
+    struct list locks;        // struct lock_stats
+    struct list processes;    // struct process_stats
+    struct list calls;        // struct call_stats
+    struct list wakers;       // struct waker_stats
+    struct list counters;     // struct counter_stats
 };
 
 // Replays the finished timeline. The rows point into it. `diagnostics` tells of the input's losses.
@@ -156,7 +157,8 @@ void stats_rank_by_cpu_time(const struct list *slices);
 const char *stats_loss_name(enum loss loss);
 
 // As --top allows, or else `usual`.
-static inline size_t stats_rows_shown(const struct stats *stats, const struct list *rows, size_t usual)
+static inline size_t stats_rows_shown(const struct stats *stats, const struct list *rows,
+                                      size_t usual)
 {
     const uint64_t top = stats->options->has_top ? stats->options->top : usual;
     return top == 0 ? rows->count : (size_t)min_u64(rows->count, top);

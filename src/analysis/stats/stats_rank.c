@@ -65,22 +65,28 @@ static int compare_processes(const void *left, const void *right)
 {
     const struct process_stats *a = row_at(left);
     const struct process_stats *b = row_at(right);
-    return or_else(ascending(b->cpu_ns, a->cpu_ns), or_else(ascending(b->page_faults, a->page_faults), ascending(a->process->pid, b->process->pid)));
+    return or_else(ascending(b->cpu_ns, a->cpu_ns),
+                   or_else(ascending(b->page_faults, a->page_faults),
+                           ascending(a->process->pid, b->process->pid)));
 }
 
 static int compare_calls(const void *left, const void *right)
 {
     const struct call_stats *a = row_at(left);
     const struct call_stats *b = row_at(right);
-    return or_else(ascending(b->lengths.total_ns, a->lengths.total_ns), or_else(ascending(a->caller->pid, b->caller->pid), ascending(a->server->pid, b->server->pid)));
+    return or_else(ascending(b->lengths.total_ns, a->lengths.total_ns),
+                   or_else(ascending(a->caller->pid, b->caller->pid),
+                           ascending(a->server->pid, b->server->pid)));
 }
 
 static int compare_wakers(const void *left, const void *right)
 {
     const struct waker_stats *a = row_at(left);
     const struct waker_stats *b = row_at(right);
-    return or_else(ascending(b->wakeups.total_ns, a->wakeups.total_ns), or_else(ascending(a->woken->index, b->woken->index),
-                   ascending(a->waker != NULL ? a->waker->index : UINT32_MAX, b->waker != NULL ? b->waker->index : UINT32_MAX)));
+    return or_else(ascending(b->wakeups.total_ns, a->wakeups.total_ns),
+                   or_else(ascending(a->woken->index, b->woken->index),
+                           ascending(a->waker != NULL ? a->waker->index : UINT32_MAX,
+                                     b->waker != NULL ? b->waker->index : UINT32_MAX)));
 }
 
 static int compare_on_cpu(const void *left, const void *right)
@@ -98,13 +104,14 @@ static void sort(const struct list *rows, int (*compare)(const void *, const voi
 
 void stats_rank_by_cpu_time(const struct list *slices)
 {
-sort(slices, compare_on_cpu);
+    sort(slices, compare_on_cpu);
 }
 
-void stats_rank(struct stats *stats) {
-sort(&stats->processes, compare_processes);
-sort(&stats->calls, compare_calls);
-sort(&stats->wakers, compare_wakers);
+void stats_rank(struct stats *stats)
+{
+    sort(&stats->processes, compare_processes);
+    sort(&stats->calls, compare_calls);
+    sort(&stats->wakers, compare_wakers);
     sort(&stats->cpus, compare_cpus);
     sort(&stats->threads, compare_threads);
     sort(&stats->syscalls, compare_slices);

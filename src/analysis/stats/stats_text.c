@@ -20,11 +20,11 @@ enum {
 
 // The bar shows `amount` out of `whole`.
 struct line {
-char title[MAX_TITLE];
-uint64_t amount;
-uint64_t whole;
-bool is_marked;
-struct formatted figures[FIGURES];
+    char title[MAX_TITLE];
+    uint64_t amount;
+    uint64_t whole;
+    bool is_marked;
+    struct formatted figures[FIGURES];
 };
 
 // `top` is the table's first row.
@@ -77,9 +77,10 @@ static void describe_cpu(struct line *line, const struct stats *stats, const voi
     const struct cpu_stats *row = item;
     const bool has_switches = stats->recorded.switches;
     const uint64_t traced_ns = subtract_saturating(stats->duration_ns, row->lost_ns);
-const uint64_t permille = share(row->runs.total_ns + row->idle_irq_ns, traced_ns, 1000);
+    const uint64_t permille = share(row->runs.total_ns + row->idle_irq_ns, traced_ns, 1000);
     snprintf(line->title, sizeof line->title, "cpu %u", (unsigned)row->cpu);
-    line->amount = row->runs.total_ns + row->idle_irq_ns; line->whole = has_switches ? traced_ns : 0;
+    line->amount = row->runs.total_ns + row->idle_irq_ns;
+    line->whole = has_switches ? traced_ns : 0;
     line->figures[0] = unknown;
     if (has_switches) {
         snprintf(line->figures[0].text, sizeof line->figures[0].text, "%u.%u%%",
@@ -105,10 +106,12 @@ static void describe_thread(struct line *line, const struct stats *stats, const 
     line->figures[3] = time_if(stats->recorded.page_faults, row->page_faults.total_ns);
 }
 
-static void describe_process(struct line *line, const struct stats *stats, const void *item, const void *top)
+static void describe_process(struct line *line, const struct stats *stats, const void *item,
+                             const void *top)
 {
     const struct process_stats *row = item;
-    snprintf(line->title, sizeof line->title, "%" PRIu64 ":%s", row->process->pid, row->process->name->text);
+    snprintf(line->title, sizeof line->title, "%" PRIu64 ":%s", row->process->pid,
+             row->process->name->text);
     line->amount = row->cpu_ns;
     line->whole = ((const struct process_stats *)top)->cpu_ns;
     line->figures[0] = time_if(stats->recorded.switches, row->cpu_ns);
@@ -117,20 +120,25 @@ static void describe_process(struct line *line, const struct stats *stats, const
     line->figures[3] = time_if(stats->recorded.page_faults, row->page_fault_ns);
 }
 
-static void describe_slices(struct line *line, const struct stats *stats, const void *item, const void *top)
+static void describe_slices(struct line *line, const struct stats *stats, const void *item,
+                            const void *top)
 {
     const struct slice_stats *row = item;
     const struct slice_stats *first = top;
     const enum role role = row->label->role;
     const bool has_length = row->slices.total_ns > 0;
     line->is_marked = row->unfinished + row->began_before_trace > 0;
-    snprintf(line->title, sizeof line->title, "%s%s", row->label->name->text, line->is_marked ? " *" : "");
+    snprintf(line->title, sizeof line->title, "%s%s", row->label->name->text,
+             line->is_marked ? " *" : "");
     line->amount = row->slices.total_ns;
     line->whole = first->slices.total_ns;
     line->figures[0] = time_if(has_length, row->slices.total_ns);
     line->figures[1] = short_count(row->slices.count);
-    line->figures[2] = time_if(has_length, role == ROLE_INTERRUPT ? row->slices.total_ns / row->slices.count : row->self_ns);
-    line->figures[3] = time_if(has_length, role == ROLE_INTERRUPT ? row->slices.max_ns : row->p99_ns);
+    line->figures[2] =
+        time_if(has_length,
+                role == ROLE_INTERRUPT ? row->slices.total_ns / row->slices.count : row->self_ns);
+    line->figures[3] =
+        time_if(has_length, role == ROLE_INTERRUPT ? row->slices.max_ns : row->p99_ns);
     if (role != ROLE_SYSCALL)
         return;
     line->figures[2] = line->figures[0];
@@ -141,15 +149,18 @@ static void describe_slices(struct line *line, const struct stats *stats, const 
     }
 }
 
-static void name_pair(struct line *line, const struct trace_process *from, const struct trace_process *to)
+static void name_pair(struct line *line, const struct trace_process *from,
+                      const struct trace_process *to)
 {
     if (from == to)
-        snprintf(line->title, sizeof line->title, "within %" PRIu64 ":%s", from->pid, from->name->text);
+        snprintf(line->title, sizeof line->title, "within %" PRIu64 ":%s", from->pid,
+                 from->name->text);
     else
         snprintf(line->title, sizeof line->title, "%s > %s", from->name->text, to->name->text);
 }
 
-static void describe_call(struct line *line, const struct stats *stats, const void *item, const void *top)
+static void describe_call(struct line *line, const struct stats *stats, const void *item,
+                          const void *top)
 {
     (void)stats;
     const struct call_stats *row = item;
@@ -162,12 +173,14 @@ static void describe_call(struct line *line, const struct stats *stats, const vo
     line->figures[3] = format_time(durations_percentile(&row->lengths, 99));
 }
 
-static void describe_waker(struct line *line, const struct stats *stats, const void *item, const void *top)
+static void describe_waker(struct line *line, const struct stats *stats, const void *item,
+                           const void *top)
 {
     (void)stats;
     const struct waker_stats *row = item;
-    snprintf(line->title, sizeof line->title, "%s > %" PRIu64 ":%s", row->waker != NULL ? row->waker->name->text : "(no thread)",
-             row->woken->tid, row->woken->name->text);
+    snprintf(line->title, sizeof line->title, "%s > %" PRIu64 ":%s",
+             row->waker != NULL ? row->waker->name->text : "(no thread)", row->woken->tid,
+             row->woken->name->text);
     line->amount = row->wakeups.total_ns;
     line->whole = ((const struct waker_stats *)top)->wakeups.total_ns;
     line->figures[0] = format_time(row->wakeups.total_ns);
@@ -176,15 +189,18 @@ static void describe_waker(struct line *line, const struct stats *stats, const v
     line->figures[3] = format_time(row->wakeups.max_ns);
 }
 
-static void describe_counter(struct line *line, const struct stats *stats, const void *item, const void *top)
+static void describe_counter(struct line *line, const struct stats *stats, const void *item,
+                             const void *top)
 {
     (void)stats, (void)top;
     const struct counter_stats *row = item;
     const double values[] = {row->min, row->max, row->last};
-    snprintf(line->title, sizeof line->title, "%s:%s:%" PRIu64, row->label->name->text, row->argument->text, row->id);
+    snprintf(line->title, sizeof line->title, "%s:%s:%" PRIu64, row->label->name->text,
+             row->argument->text, row->id);
     line->figures[0] = short_count(row->samples);
     for (size_t i = 0; i < COUNT_OF(values); i++)
-        snprintf(line->figures[i + 1].text, sizeof line->figures[0].text, values[i] > -1e4 && values[i] < 1e5 ? "%.5g" : "%.2e", values[i]);
+        snprintf(line->figures[i + 1].text, sizeof line->figures[0].text,
+                 values[i] > -1e4 && values[i] < 1e5 ? "%.5g" : "%.2e", values[i]);
 }
 
 static void describe_channel(struct line *line, const struct stats *stats, const void *item,
@@ -193,7 +209,7 @@ static void describe_channel(struct line *line, const struct stats *stats, const
     (void)stats;
     const struct channel_stats *row = item;
     name_pair(line, row->sender, row->receiver);
-line->amount = row->messages.count;
+    line->amount = row->messages.count;
     line->whole = ((const struct channel_stats *)top)->messages.count;
     line->figures[0] = short_count(row->messages.count);
     line->figures[1] = count_if(!row->lacks_sizes, row->bytes);
@@ -207,11 +223,13 @@ static void describe_lock(struct line *line, const struct stats *stats, const vo
     (void)stats;
     const struct lock_stats *row = item;
     if (row->has_address)
-snprintf(line->title, sizeof line->title, "0x%" PRIx64 " (%s)", row->address, row->role == ROLE_FUTEX_WAIT ? row->process->name->text : "kernel mutex");
-else
-snprintf(line->title, sizeof line->title, "all kernel %s", row->role == ROLE_MUTEX_WAIT ? "mutexes" : "read-write locks");
-line->amount = row->waits.total_ns;
-line->whole = ((const struct lock_stats *)top)->waits.total_ns;
+        snprintf(line->title, sizeof line->title, "0x%" PRIx64 " (%s)", row->address,
+                 row->role == ROLE_FUTEX_WAIT ? row->process->name->text : "kernel mutex");
+    else
+        snprintf(line->title, sizeof line->title, "all kernel %s",
+                 row->role == ROLE_MUTEX_WAIT ? "mutexes" : "read-write locks");
+    line->amount = row->waits.total_ns;
+    line->whole = ((const struct lock_stats *)top)->waits.total_ns;
     line->figures[0] = format_time(row->waits.total_ns);
     line->figures[1] = short_count(row->waits.count);
     line->figures[2] = short_count(row->threads);
@@ -229,7 +247,7 @@ static void print_line(struct printer *out, const struct line *line)
         print(out, "\n");
     }
     print_cell(out, needs_own_line ? "" : line->title, NAME_WIDTH);
-print(out, " %s", bar);
+    print(out, " %s", bar);
     for (size_t i = 0; i < FIGURES; i++)
         print(out, " %*s", FIGURE_WIDTH, line->figures[i].text);
     print(out, "\n");
@@ -258,14 +276,14 @@ static void print_table(struct printer *out, const struct stats *stats, const st
         print(out, " %*s", FIGURE_WIDTH, table->headings[i]);
     print(out, "\n");
     bool has_mark = false;
-for (size_t i = 0; i < shown; i++) {
+    for (size_t i = 0; i < shown; i++) {
         struct line line = {.whole = 0};
         table->describe(&line, stats, rows->items[i], rows->items[0]);
         print_line(out, &line);
-has_mark |= line.is_marked;
-}
-if (has_mark)
-print(out, "* some began before the trace or never ended, and count only in part\n");
+        has_mark |= line.is_marked;
+    }
+    if (has_mark)
+        print(out, "* some began before the trace or never ended, and count only in part\n");
 }
 
 static void print_headline(struct printer *out, const struct stats *stats)
@@ -287,14 +305,16 @@ static struct list list_own_slices(const struct stats *stats, struct heap *heap)
     struct list own = {0};
     for (size_t i = 0; i < stats->other_slices.count; i++) {
         struct slice_stats *row = stats->other_slices.items[i];
-        const bool is_kernel = strncmp(row->label->category->text, FXT_KERNEL_PREFIX, strlen(FXT_KERNEL_PREFIX)) == 0;
+        const bool is_kernel =
+            strncmp(row->label->category->text, FXT_KERNEL_PREFIX, strlen(FXT_KERNEL_PREFIX)) == 0;
         if (!stats->recorded.syscalls || (!is_kernel && row->label->role != ROLE_LOSS))
             list_add(&own, heap, row);
     }
     return own;
 }
 
-static void print_table_if_any(struct printer *out, const struct stats *stats, const struct table *table, const struct list *rows)
+static void print_table_if_any(struct printer *out, const struct stats *stats,
+                               const struct table *table, const struct list *rows)
 {
     if (rows->count > 0)
         print_table(out, stats, table, rows);
@@ -302,19 +322,35 @@ static void print_table_if_any(struct printer *out, const struct stats *stats, c
 
 void stats_print_text(struct printer *out, const struct stats *stats)
 {
-    static const struct table cpus = {"CPUS", {"load", "threads", "irqs", "runs"}, MAX_CPU_ROWS, describe_cpu};
-    static const struct table processes = {"PROCESSES", {"on CPU", "threads", "faults", "in faults"}, SHORT_TABLE_ROWS, describe_process};
-    static const struct table threads = {"THREADS", {"on CPU", "runnable", "faults", "in faults"}, LONG_TABLE_ROWS, describe_thread};
-    static const struct table syscalls = {"SYSCALLS", {"on CPU", "calls", "total", "p99"}, LONG_TABLE_ROWS, describe_slices};
-    static const struct table irqs = {"INTERRUPTS", {"total", "count", "mean", "max"}, SHORT_TABLE_ROWS, describe_slices};
-    static const struct table calls = {"CALLS", {"total", "calls", "median", "p99"}, SHORT_TABLE_ROWS, describe_call};
-    static const struct table locks = {"LOCKS", {"waited", "waits", "threads", "max"}, SHORT_TABLE_ROWS, describe_lock};
-    static const struct table wakers = {"WAKEUPS", {"delay", "count", "mean", "max"}, SHORT_TABLE_ROWS, describe_waker};
-    static const struct table other_slices = {"OTHER SLICES", {"total", "count", "self", "p99"}, LONG_TABLE_ROWS, describe_slices};
-    static const struct table counters = {"COUNTERS", {"samples", "min", "max", "last"}, LONG_TABLE_ROWS, describe_counter};
+    static const struct table cpus = {
+        "CPUS", {"load", "threads", "irqs", "runs"}, MAX_CPU_ROWS, describe_cpu};
+    static const struct table processes = {"PROCESSES",
+                                           {"on CPU", "threads", "faults", "in faults"},
+                                           SHORT_TABLE_ROWS,
+                                           describe_process};
+    static const struct table threads = {
+        "THREADS", {"on CPU", "runnable", "faults", "in faults"}, LONG_TABLE_ROWS, describe_thread};
+    static const struct table syscalls = {
+        "SYSCALLS", {"on CPU", "calls", "total", "p99"}, LONG_TABLE_ROWS, describe_slices};
+    static const struct table irqs = {
+        "INTERRUPTS", {"total", "count", "mean", "max"}, SHORT_TABLE_ROWS, describe_slices};
+    static const struct table calls = {
+        "CALLS", {"total", "calls", "median", "p99"}, SHORT_TABLE_ROWS, describe_call};
+    static const struct table locks = {
+        "LOCKS", {"waited", "waits", "threads", "max"}, SHORT_TABLE_ROWS, describe_lock};
+    static const struct table wakers = {
+        "WAKEUPS", {"delay", "count", "mean", "max"}, SHORT_TABLE_ROWS, describe_waker};
+    static const struct table other_slices = {
+        "OTHER SLICES", {"total", "count", "self", "p99"}, LONG_TABLE_ROWS, describe_slices};
+    static const struct table counters = {
+        "COUNTERS", {"samples", "min", "max", "last"}, LONG_TABLE_ROWS, describe_counter};
     const struct recorded *recorded = &stats->recorded;
-    const struct table channels = {stats->channels_include_calls || stats->channels.count == 0 ? "CHANNELS" : "CHANNELS, without calls",
-        {"messages", "bytes", "avg queue", "max queue"}, SHORT_TABLE_ROWS, describe_channel};
+    const struct table channels = {stats->channels_include_calls || stats->channels.count == 0
+                                       ? "CHANNELS"
+                                       : "CHANNELS, without calls",
+                                   {"messages", "bytes", "avg queue", "max queue"},
+                                   SHORT_TABLE_ROWS,
+                                   describe_channel};
 
     print_headline(out, stats);
     if (recorded->switches || recorded->irqs)
@@ -342,5 +378,6 @@ void stats_print_text(struct printer *out, const struct stats *stats)
     const struct list own_slices = list_own_slices(stats, stats->heap);
     print_table_if_any(out, stats, &other_slices, &own_slices);
     print_table_if_any(out, stats, &counters, &stats->counters);
-    print(out, "\nA bar shows the first figure: a CPU's load, or a share of the table's first row.\n");
+    print(out,
+          "\nA bar shows the first figure: a CPU's load, or a share of the table's first row.\n");
 }

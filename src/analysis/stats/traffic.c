@@ -22,7 +22,7 @@ struct traffic {
     struct stats *stats;
     struct timeline *timeline;
     struct thread_stats *threads; // by track
-    struct open_call *callers;       // the same
+    struct open_call *callers;    // the same
     struct map channels;          // by both processes
     struct map calls;             // the same
     struct wakeup_sums of_arrows;
@@ -31,24 +31,28 @@ struct traffic {
     bool has_message_flows;
 };
 
-struct traffic *traffic_new(struct stats *stats, struct timeline *timeline, struct thread_stats *threads)
+struct traffic *traffic_new(struct stats *stats, struct timeline *timeline,
+                            struct thread_stats *threads)
 {
     struct heap *heap = timeline->heap;
     struct traffic *traffic = heap_alloc(heap, 1, sizeof *traffic);
     traffic->stats = stats;
     traffic->timeline = timeline;
     traffic->threads = threads;
-    traffic->callers = heap_alloc(heap, timeline->selection.tasks.threads.count, sizeof(struct open_call));
+    traffic->callers =
+        heap_alloc(heap, timeline->selection.tasks.threads.count, sizeof(struct open_call));
     map_init(&traffic->channels, heap);
     map_init(&traffic->calls, heap);
     map_init(&traffic->of_arrows.by_threads, heap);
     map_init(&traffic->of_records.by_threads, heap);
     for (size_t i = 0; i < timeline->labels.all.count; i++)
-        traffic->has_message_flows |= ((const struct event_label *)timeline->labels.all.items[i])->role == ROLE_MESSAGE_FLOW;
+        traffic->has_message_flows |=
+            ((const struct event_label *)timeline->labels.all.items[i])->role == ROLE_MESSAGE_FLOW;
     return traffic;
 }
 
-static void *find_row(struct traffic *traffic, struct map *map, struct list *rows, uint64_t key, size_t size)
+static void *find_row(struct traffic *traffic, struct map *map, struct list *rows, uint64_t key,
+                      size_t size)
 {
     void *row = map_get(map, key);
     if (row == NULL)
@@ -56,14 +60,16 @@ static void *find_row(struct traffic *traffic, struct map *map, struct list *row
     return row;
 }
 
-static const struct trace_process *process_at(const struct traffic *traffic, const struct arrow_end *end)
+static const struct trace_process *process_at(const struct traffic *traffic,
+                                              const struct arrow_end *end)
 {
     return traffic->threads[end->event.track].thread->process;
 }
 
 static bool is_syscall(const struct event_label *label, const char *prefix)
 {
-    return label != NULL && label->role == ROLE_SYSCALL && strncmp(label->name->text, prefix, strlen(prefix)) == 0;
+    return label != NULL && label->role == ROLE_SYSCALL &&
+           strncmp(label->name->text, prefix, strlen(prefix)) == 0;
 }
 
 // Today's kernel logs one kind of slice for writes and reads, and tools rename it.
@@ -73,8 +79,10 @@ static void count_by_syscall(struct traffic *traffic, const struct replay_slice 
     if (is_syscall(slice->parent, "channel_call")) {
         struct open_call *caller = &traffic->callers[slice->start->track];
         const struct timeline_event *call = &slice->around[slice->depth - 1].start;
-        is_write = caller->sent_in != call->word && (call->marks & (MARK_BEGAN_BEFORE_TRACE | MARK_CONTINUED)) == 0 &&
-                   call->ns >= traffic->timeline->selection.from_ns && !is_syscall(slice->parent, "channel_call_finish");
+        is_write = caller->sent_in != call->word &&
+                   (call->marks & (MARK_BEGAN_BEFORE_TRACE | MARK_CONTINUED)) == 0 &&
+                   call->ns >= traffic->timeline->selection.from_ns &&
+                   !is_syscall(slice->parent, "channel_call_finish");
         caller->sent_in = call->word;
     }
     if (is_syscall(slice->parent, "channel_"))
@@ -87,7 +95,8 @@ void traffic_add_slice(struct traffic *traffic, const struct replay_slice *slice
     struct open_call *caller = &traffic->callers[slice->start->track];
     if (role == ROLE_CALL)
         *caller = (struct open_call){.start_ns = slice->start->ns, .is_calling = true};
-    else if (role == ROLE_SYSCALL && caller->start_ns <= slice->start->ns + slice->length_ns && caller->flow_id == 0)
+    else if (role == ROLE_SYSCALL && caller->start_ns <= slice->start->ns + slice->length_ns &&
+             caller->flow_id == 0)
         caller->is_calling = false;
     if (!slice->is_chosen)
         return;
@@ -97,9 +106,11 @@ void traffic_add_slice(struct traffic *traffic, const struct replay_slice *slice
         count_by_syscall(traffic, slice);
 }
 
-static void count_wakeup(struct traffic *traffic, struct wakeup_sums *sums, uint32_t waker, uint32_t woken, uint64_t ns)
+static void count_wakeup(struct traffic *traffic, struct wakeup_sums *sums, uint32_t waker,
+                         uint32_t woken, uint64_t ns)
 {
-    struct waker_stats *row = find_row(traffic, &sums->by_threads, &sums->rows, join_words(waker, woken), sizeof *row);
+    struct waker_stats *row =
+        find_row(traffic, &sums->by_threads, &sums->rows, join_words(waker, woken), sizeof *row);
     const bool is_thread = waker != IDLE_TRACK && traffic->threads[waker].cpu == NULL;
     row->waker = is_thread ? traffic->threads[waker].thread : NULL;
     row->woken = traffic->threads[woken].thread;
@@ -110,10 +121,12 @@ void traffic_add_run(struct traffic *traffic, const struct replay_run *run)
 {
     traffic->stats->recorded.wakeups |= run->was_woken;
     if (run->was_woken && run->is_chosen)
-        count_wakeup(traffic, &traffic->of_records, run->waker, run->start->incoming, run->latency_ns);
+        count_wakeup(traffic, &traffic->of_records, run->waker, run->start->incoming,
+                     run->latency_ns);
 }
 
-static void count_message(struct traffic *traffic, const struct arrow_end *write, const struct arrow_end *read)
+static void count_message(struct traffic *traffic, const struct arrow_end *write,
+                          const struct arrow_end *read)
 {
     if (!write->is_chosen || !read->is_chosen)
         return;
@@ -129,15 +142,17 @@ static void count_message(struct traffic *traffic, const struct arrow_end *write
     row->inferred += (read->marks & MARK_INFERRED) != 0;
 }
 
-static void count_call(struct traffic *traffic, const struct arrow_end *answer, const struct arrow_end *reply, uint64_t flow_id)
+static void count_call(struct traffic *traffic, const struct arrow_end *answer,
+                       const struct arrow_end *reply, uint64_t flow_id)
 {
     struct open_call *caller = &traffic->callers[reply->event.track];
     if (!caller->is_calling || caller->flow_id != flow_id || !reply->is_chosen)
         return;
     caller->is_calling = false;
     const struct trace_process *server = process_at(traffic, answer);
-    struct call_stats *row = find_row(traffic, &traffic->calls, &traffic->stats->calls,
-                                      join_words(process_at(traffic, reply)->index, server->index), sizeof *row);
+    struct call_stats *row =
+        find_row(traffic, &traffic->calls, &traffic->stats->calls,
+                 join_words(process_at(traffic, reply)->index, server->index), sizeof *row);
     row->caller = process_at(traffic, reply);
     row->server = server;
     durations_add(&row->lengths, traffic->timeline->heap, reply->event.ns - caller->start_ns);
@@ -145,10 +160,13 @@ static void count_call(struct traffic *traffic, const struct arrow_end *answer, 
 
 // A call's flow has four stops: the request's write and read, then the reply's. One that lost its
 // first is told by its syscall, where there is one.
-static void add_message_arrow(struct traffic *traffic, const struct arrow_end *from, const struct arrow_end *to)
+static void add_message_arrow(struct traffic *traffic, const struct arrow_end *from,
+                              const struct arrow_end *to)
 {
     const uint64_t id = from->event.id;
-    const bool starts_at_read = from->outermost->role == ROLE_SYSCALL ? is_syscall(from->outermost, "channel_read") : from->stop == 1;
+    const bool starts_at_read = from->outermost->role == ROLE_SYSCALL
+                                    ? is_syscall(from->outermost, "channel_read")
+                                    : from->stop == 1;
     if (!starts_at_read)
         count_message(traffic, from, to);
     if ((id & FLOW_IS_CALL) == 0)
@@ -161,7 +179,8 @@ static void add_message_arrow(struct traffic *traffic, const struct arrow_end *f
     }
 }
 
-void traffic_add_arrow(struct traffic *traffic, const struct arrow_end *from, const struct arrow_end *to)
+void traffic_add_arrow(struct traffic *traffic, const struct arrow_end *from,
+                       const struct arrow_end *to)
 {
     const enum role source = from->label->role;
     const enum role target = to->label->role;
@@ -174,7 +193,9 @@ void traffic_add_arrow(struct traffic *traffic, const struct arrow_end *from, co
     } else if (source == ROLE_WAKE && target == ROLE_WOKEN) {
         traffic->stats->recorded.wakeups = traffic->has_wakeup_arrows = true;
         if (to->is_chosen)
-            count_wakeup(traffic, &traffic->of_arrows, traffic->threads[from->event.track].cpu != NULL ? IDLE_TRACK : from->event.track,
+            count_wakeup(traffic, &traffic->of_arrows,
+                         traffic->threads[from->event.track].cpu != NULL ? IDLE_TRACK
+                                                                         : from->event.track,
                          to->event.track, to->event.ns - from->event.ns);
     }
 }
@@ -186,11 +207,13 @@ void traffic_finish(struct traffic *traffic)
     for (size_t i = 0; i < stats->wakers.count; i++) {
         const struct waker_stats *row = stats->wakers.items[i];
         struct time_sum *sum = &traffic->threads[row->woken->index].wakeups;
-        *sum = (struct time_sum){sum->count + row->wakeups.count, add_saturating(sum->total_ns, row->wakeups.total_ns),
+        *sum = (struct time_sum){sum->count + row->wakeups.count,
+                                 add_saturating(sum->total_ns, row->wakeups.total_ns),
                                  max_u64(sum->max_ns, row->wakeups.max_ns)};
     }
     const bool has_counts = stats->channel_writes + stats->channel_reads > 0;
     stats->recorded.channels = has_counts || stats->channels.count > 0;
-    stats->has_message_counts = has_counts || (stats->recorded.channels && !traffic->has_message_flows);
+    stats->has_message_counts =
+        has_counts || (stats->recorded.channels && !traffic->has_message_flows);
     stats->channels_include_calls = traffic->has_message_flows;
 }

@@ -7,12 +7,14 @@
 
 struct traffic;
 
-struct traffic *traffic_new(struct stats *stats, struct timeline *timeline, struct thread_stats *threads);
+struct traffic *traffic_new(struct stats *stats, struct timeline *timeline,
+                            struct thread_stats *threads);
 
 // These take what is not chosen too.
 void traffic_add_slice(struct traffic *traffic, const struct replay_slice *slice);
 void traffic_add_run(struct traffic *traffic, const struct replay_run *run);
-void traffic_add_arrow(struct traffic *traffic, const struct arrow_end *from, const struct arrow_end *to);
+void traffic_add_arrow(struct traffic *traffic, const struct arrow_end *from,
+                       const struct arrow_end *to);
 
 void traffic_finish(struct traffic *traffic);
 
