@@ -314,14 +314,14 @@ static struct formatted time_of(uint64_t ticks, uint64_t ticks_per_second)
 }
 
 // What a message says of the first loss, whatever its kind.
-struct advice {
+struct ring_advice {
     char text[128];
 };
 
-static struct advice advise(const struct rings *rings, uint64_t ticks_per_second)
+static struct ring_advice advise(const struct rings *rings, uint64_t ticks_per_second)
 {
     const uint64_t ns = viewer_ns(&(struct viewer_clock){0}, rings->whole_until, ticks_per_second);
-    struct advice advice;
+    struct ring_advice advice;
     snprintf(advice.text, sizeof advice.text,
              "the trace is whole until %s, and --to %s keeps that part", format_trace_time(ns).text,
              format_trace_time(subtract_saturating(ns, 1)).text);
@@ -399,7 +399,7 @@ void rings_finish(struct rings *rings, uint64_t rate)
     find_pauses(rings);
     size_t count = 0;
     const struct ring_part *full = find_full_rings(rings, &count);
-    const struct advice advice = advise(rings, rate);
+    const struct ring_advice advice = advise(rings, rate);
     if (full != NULL) {
         char whose[48] = "the trace buffer";
         if (count > 1)
