@@ -235,13 +235,8 @@ static void see_untimed(struct rings *rings, const struct fxt_record *record)
     rings->has_started = true;
 }
 
-// Only CPU 0's records are sure to have been written after the start that they follow.
-static void note_time_near_restart(struct rings *rings, uint16_t cpu, uint64_t ticks)
+static size_t count_restarts_before(const struct rings *rings, uint64_t ticks)
 {
-    if (rings->open_restart != NULL && cpu == 0) {
-        rings->open_restart->before = ticks;
-        rings->open_restart = NULL;
-    }
     size_t low = 0;
     for (size_t high = rings->restarts.count; low < high;) {
         const size_t middle = low + (high - low) / 2;
@@ -250,6 +245,22 @@ static void note_time_near_restart(struct rings *rings, uint16_t cpu, uint64_t t
         else
             high = middle;
     }
+    return low;
+}
+
+bool rings_pause_between(const struct rings *rings, uint64_t from, uint64_t to)
+{
+    return count_restarts_before(rings, from) < count_restarts_before(rings, to);
+}
+
+// Only CPU 0's records are sure to have been written after the start that they follow.
+static void note_time_near_restart(struct rings *rings, uint16_t cpu, uint64_t ticks)
+{
+    if (rings->open_restart != NULL && cpu == 0) {
+        rings->open_restart->before = ticks;
+        rings->open_restart = NULL;
+    }
+    const size_t low = count_restarts_before(rings, ticks);
     if (low > 0 && ticks <= ((const struct restart *)rings->restarts.items[low - 1])->before)
         *(uint64_t *)sorter_add(rings->near_restarts, sizeof ticks) = ticks;
 }

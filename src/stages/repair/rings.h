@@ -17,6 +17,9 @@ struct rings *rings_new(struct scratch *scratch, struct order *order,
 void rings_see(struct rings *rings, const struct fxt_record *record, bool is_timed);
 void rings_finish(struct rings *rings, uint64_t ticks_per_second);
 
+// Once they are finished.
+bool rings_pause_between(const struct rings *rings, uint64_t from, uint64_t to);
+
 // An idle thread for the CPU: its own, or failing that any.
 struct fxt_koids rings_idle_thread(const struct rings *rings, uint16_t cpu);
 

@@ -157,9 +157,11 @@ void repair_runs_note(struct repair_runs *runs, const struct order_note *note)
     for (size_t number = note->cpu == ALL_CPUS ? 0 : note->cpu; number < end; number++) {
         struct repair_cpu *cpu = &runs->cpus[number];
         cpu->losses += is_start ? 1 : note->loss != LOSS_OF_START ? UINT32_MAX : 0;
+        // A record from behind a pause does not show who ran before it.
         if (is_start)
             end_run(runs, cpu, note->ticks);
-        else
+        else if (cpu->next_ticks == UINT64_MAX ||
+                 !rings_pause_between(runs->rings, note->ticks, cpu->next_ticks))
             adopt(runs, cpu, note->ticks);
     }
 }
