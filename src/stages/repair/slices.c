@@ -76,6 +76,7 @@ static void close_from(struct repair_threads *threads, struct repair_thread *thr
         if (!slice->needs_end) {
             // Perfetto only drops it at the thread's next slice.
             thread->anchor = thread->has_anchor ? thread->anchor : *slice;
+            thread->anchor.flows |= slice->flows;
             thread->has_anchor = true;
             continue;
         }
