@@ -98,7 +98,7 @@ class Today(unittest.TestCase):
     def test_dropped_records(self):
         for read in ("stream", "ffx"):
             with self.subTest(read):
-                restated = Restated("full-1mb", read, cpu_kib=16)
+                restated = Restated("full-1mb", read, cpu_kib=16, poll_ms=100)
                 self.assert_lossy(restated, "records-dropped")
                 if read == "stream":
                     self.assertEqual(restated.refused, 10499)
