@@ -24,7 +24,7 @@ PROBLEMS = {
     "unknown-thread": "thread-unnamed?",
     "unknown-process": "process-unnamed?",
     "tid-0": "thread-id-zero?",
-    "two-pids": "thread-split?",
+    "two-pids": "thread-split? thread-unnamed?",
     "lost-switch-out": "switch-chain-broken",
     "lost-switch-in": "switch-chain-broken switch-out-while-not-running",
     "two-on-one-cpu": "switch-chain-broken",

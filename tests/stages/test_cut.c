@@ -1,6 +1,7 @@
 // Cutting FXT, whoever wrote it, and the rules that a capture and its FXT share.
 #include "support/damage.h"
 #include "support/fxt_builder.h"
+#include "support/own_check.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -115,7 +116,7 @@ TEST(the_tables_of_a_window_are_those_of_its_cut)
         struct inspection *of_cut = inspect_file(QUESTION_STATS, &output, "json");
         assert_string_equal(strstr(of_cut->text, "\"recorded\""),
                             strstr(of_whole->text, "\"recorded\""));
-        assert_answer(QUESTION_CHECK, &output, NULL, "0 problems");
+        assert_null(own_check(output.bytes, output.size));
         inspection_free(of_whole);
         inspection_free(of_cut);
         story_free(story);

@@ -58,7 +58,7 @@ void counters_add(struct counters *counters, const struct fxt_record *record)
             continue;
         series.argument = task_table_name(tasks, arg->name);
         const struct sample sample = {record->ns, value_of(arg), find_series(counters, series),
-                                      task_table_thread(tasks, record->thread)};
+                                      task_table_thread_of(tasks, record)};
         *(struct sample *)sorter_add(counters->samples, sizeof sample) = sample;
     }
 }
