@@ -9,7 +9,7 @@
 
 static bool append(void *context, const void *bytes, size_t size)
 {
-    struct advice *advice = context;
+    struct fitted_advice *advice = context;
     const size_t used = strlen(advice->text);
     if (size >= sizeof advice->text - used)
         return false;
@@ -24,9 +24,9 @@ static void print_path(struct printer *out, const char *path)
     print_shell_word(out, path);
 }
 
-struct advice advice_fit(const struct args *args, const char *path, const char *error)
+struct fitted_advice advice_fit(const struct args *args, const char *path, const char *error)
 {
-    struct advice plain;
+    struct fitted_advice plain;
     snprintf(plain.text, sizeof plain.text, "%s", error);
     const char *end = strstr(error, SNIFF_PIPE_ADVICE);
     if (end == NULL)
@@ -36,7 +36,7 @@ struct advice advice_fit(const struct args *args, const char *path, const char *
     const bool is_piped = path_is_standard_stream(path);
     const bool can_pipe = is_piped || args_count_standard_inputs(args) == 0;
 
-    struct advice advice = {""};
+    struct fitted_advice advice = {""};
     struct printer out = {.write = append, .context = &advice};
     print_bytes(&out, error, (size_t)((can_pipe ? end : tool) - error));
     if (can_pipe && !is_piped)

@@ -4,12 +4,12 @@
 
 #include "cli/args.h"
 
-struct advice {
+struct fitted_advice {
     char text[8192];
 };
 
 // `error` is about the input at `path`, which is one of the pointers in `args`. An error with no
 // such advice, or whose command would not fit, is left as it is.
-struct advice advice_fit(const struct args *args, const char *path, const char *error);
+struct fitted_advice advice_fit(const struct args *args, const char *path, const char *error);
 
 #endif

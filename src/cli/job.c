@@ -113,7 +113,7 @@ static bool open_files(struct job *job)
            (!has_report || output_open(&job->report, args->report_path, false, args, job->inputs));
 }
 
-static struct advice describe_error(const struct job *job)
+static struct fitted_advice describe_error(const struct job *job)
 {
     return advice_fit(job->args, job->input->path, ktrace2fxt_error(job->converter));
 }
