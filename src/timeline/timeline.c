@@ -62,14 +62,12 @@ static void set_process(struct timeline *timeline, struct timeline_track *track,
     track->has_process = true;
 }
 
-static void check_arg_type(struct timeline *timeline, const struct fxt_record *record,
-                           const char *name, enum fxt_arg_type type)
+static void check_process_arg(struct timeline *timeline, const struct fxt_record *record)
 {
-    const struct fxt_decoded_arg *arg = fxt_find_arg(record, name);
-    if (arg != NULL && arg->type != type)
+    const struct fxt_decoded_arg *arg = fxt_find_arg(record, FXT_KEY_PROCESS);
+    if (arg != NULL && arg->type != FXT_ARG_KOID)
         diagnostics_add_at(timeline->diagnostics, DIAG_ARGUMENT_TYPE, record->offset,
-                           "Perfetto rejects a record whose argument '%s' is no %s", name,
-                           type == FXT_ARG_KOID ? "koid" : "int32");
+                           "Perfetto rejects a thread's record whose process is no koid");
 }
 
 static void add_object(struct timeline *timeline, const struct fxt_record *record)
@@ -79,7 +77,7 @@ static void add_object(struct timeline *timeline, const struct fxt_record *recor
         task_table_name_process(tasks, record->id, record->name);
     } else if (record->type == FXT_OBJECT_THREAD) {
         struct timeline_track *track = track_of(timeline, task_table_thread_of(tasks, record));
-        check_arg_type(timeline, record, FXT_KEY_PROCESS, FXT_ARG_KOID);
+        check_process_arg(timeline, record);
         set_process(timeline, track, fxt_thread_object_koids(record).pid, record->offset);
         task_table_name_thread(tasks, track->thread, record->name);
     }
@@ -247,8 +245,6 @@ static void add_scheduling(struct timeline *timeline, const struct fxt_record *r
     if (record->cpu >= VIEWER_MAX_CPUS)
         diagnostics_add_at(timeline->diagnostics, DIAG_CPU_TOO_HIGH, record->offset,
                            "Perfetto cannot load a trace with CPU %u", (unsigned)record->cpu);
-    check_arg_type(timeline, record, FXT_KEY_INCOMING_WEIGHT, FXT_ARG_INT32);
-    check_arg_type(timeline, record, FXT_KEY_OUTGOING_WEIGHT, FXT_ARG_INT32);
     const bool is_wakeup = record->kind == FXT_KIND_WAKEUP;
     struct timeline_event *event =
         add_to_order(timeline, is_wakeup ? EVENT_WAKEUP : EVENT_SWITCH, record);
