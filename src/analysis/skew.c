@@ -9,6 +9,8 @@ static bool changes_a_figure(const struct timeline *timeline, enum diagnostic_ki
     case DIAG_SLICE_OPEN_AT_END:
     case DIAG_END_WITHOUT_BEGIN:
     case DIAG_SLICE_OPEN_AT_START:
+    case DIAG_ASYNC_WITHOUT_BEGIN:
+    case DIAG_ASYNC_NEVER_ENDS:
     case DIAG_SLICE_OVERLAP:
     case DIAG_SLICE_TOO_DEEP:
     case DIAG_SLICE_OFF_CPU:

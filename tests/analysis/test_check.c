@@ -235,10 +235,13 @@ static void pairs_async_events_within_a_process(void **state)
     fx_event(&file, FX_ASYNC_BEGIN, 10, FX_A, "app/request", 1);
     fx_event(&file, FX_ASYNC_END, 20, FX_C, "app/request", 1);
     expect_clean(&file, NULL);
-    expect_warning(&file, "end-without-begin",
-                   fx_event(&file, FX_ASYNC_END, 15, FX_B, "app/request", 1));
-    expect_warning(&file, "slice-never-ends",
-                   fx_event(&file, FX_ASYNC_BEGIN, 10, FX_A, "app/request", 1));
+    const size_t lone_end = fx_event(&file, FX_ASYNC_END, 15, FX_B, "app/request", 1);
+    const size_t lone_begin = fx_event(&file, FX_ASYNC_BEGIN, 12, FX_A, "app/request", 2);
+    struct inspection *check = inspect_file(QUESTION_CHECK, &file, NULL);
+    assert_printed(check, ", 0 problems, 2 warnings\n");
+    assert_int_equal(inspection_warning(check, "async-without-begin")->first_offset, lone_end);
+    assert_int_equal(inspection_warning(check, "async-never-ends")->first_offset, lone_begin);
+    inspection_free(check);
     fx_free(&file);
 }
 

@@ -160,7 +160,7 @@ void replay_async_event(struct replay *replay, const struct timeline_event *even
     } else if (event->type == EVENT_ASYNC_INSTANT) {
         replay_hand_over(replay, NULL, &span);
     } else if (begin == NULL) {
-        replay_report(replay, DIAG_SLICE_OPEN_AT_START, event, "ends but never began");
+        replay_report(replay, DIAG_ASYNC_WITHOUT_BEGIN, event, "ends but never began");
         replay_hand_over_lone_end(replay, event);
     } else {
         span.start = begin->end.event;
@@ -182,7 +182,7 @@ void replay_finish_flows(struct replay *replay)
                                      .end_word = NO_RECORD,
                                      .never_ends = true};
         if (item->end.event.type == EVENT_ASYNC_BEGIN) {
-            replay_report(replay, DIAG_SLICE_OPEN_AT_END, &span.start, "begins but never ends");
+            replay_report(replay, DIAG_ASYNC_NEVER_ENDS, &span.start, "begins but never ends");
             replay_hand_over(replay, NULL, &span);
         } else {
             replay_report(replay, DIAG_FLOW_NEVER_ENDS, &item->end.event, "never ends");
