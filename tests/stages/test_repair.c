@@ -127,7 +127,7 @@ TEST(a_thread_with_an_empty_name_gets_one)
     fx_name_thread(&file, (struct fx_thread){2000, 2002}, "");
     fx_event(&file, FX_INSTANT, 9500000, (struct fx_thread){2000, 2002}, "kernel:probe/p", 0);
     struct inspection *dump = repaired(file);
-    assert_true(has_line(dump->text, "2002:thread 2002|instant"));
+    assert_true(has_line(dump->text, "2002:thread_2002|instant"));
     inspection_free(dump);
 }
 
