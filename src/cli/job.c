@@ -257,7 +257,10 @@ static enum exit_code run(struct job *job)
         return CODE_FAILED;
     if (args->save_path != NULL && !keep_saved(job))
         return CODE_FAILED;
-    if (!output_commit(&job->output) || !output_commit(&job->report))
+    if (strcmp(ktrace2fxt_generation(job->converter), "fxt") == 0 && !args->has_filter &&
+!output_spares_input(&job->output, job->inputs, ktrace2fxt_figure(job->converter, KTRACE2FXT_INPUT_BYTES)))
+return CODE_FAILED;
+if (!output_commit(&job->output) || !output_commit(&job->report))
         return CODE_FAILED;
     return conclude(job);
 }

@@ -171,6 +171,12 @@ bool output_is_apart(const struct output *report, const struct output *trace)
     return !(is_shared(report, trace) || is_shared(trace, report)) || refuse(report, SAME_FILE);
 }
 
+bool output_spares_input(const struct output *output, const struct input *input, uint64_t input_bytes)
+{
+    return output->temporary_path == NULL || output->size >= input_bytes || file_is_missing(output->path) ||
+           !file_is_same(input->file, input->path, output->path) || refuse(output, "the input");
+}
+
 bool output_commit(struct output *output)
 {
     if (output->temporary_path != NULL && rename(output->temporary_path, output->path) != 0)

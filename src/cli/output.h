@@ -40,6 +40,10 @@ bool output_close(struct output *output);
 // Returns false, after saying so, if these closed outputs have turned out to be one file.
 bool output_is_apart(const struct output *report, const struct output *trace);
 
+// A copy of finished FXT may replace its own input only if it is as long: one that stops at damage
+// would destroy the rest. Returns false after saying so.
+bool output_spares_input(const struct output *output, const struct input *input, uint64_t input_bytes);
+
 // Puts a closed output in its place. Returns false after saying why.
 bool output_commit(struct output *output);
 

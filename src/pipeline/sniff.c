@@ -9,6 +9,8 @@
 
 enum {
     FXT_RATE_HEADER = 0x21,
+LONGEST_KERNEL_RECORD = 512,
+TELLING_RECORDS = 16,
 };
 
 #define COPY_AGAIN "; copy the capture again as binary"
@@ -159,20 +161,48 @@ static bool can_follow_provider(const uint8_t *bytes, size_t size)
             (type == FXT_METADATA_PROVIDER_INFO || type == FXT_METADATA_PROVIDER_SECTION));
 }
 
-// A stream's first read has the header and the names. Later ones start with any record.
-static bool is_later_read(const uint8_t *bytes, size_t size)
+static bool is_run_of_records(const uint8_t *bytes, size_t size, size_t least_timed)
 {
-    size_t at = 0;
+size_t at = 0;
     size_t timed = 0;
     for (size_t step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0; at += step) {
         const uint64_t type = fxt_get(load_le64(bytes + at), FXT_RECORD_TYPE);
         const bool is_timed = type == FXT_RECORD_EVENT || type == FXT_RECORD_SCHEDULING;
-        if (is_timed ? step < 2 * FXT_WORD
+        if (step > LONGEST_KERNEL_RECORD) return false;
+if (is_timed ? step < 2 * FXT_WORD
                      : type != FXT_RECORD_KERNEL_OBJECT && type != FXT_RECORD_STRING)
             return false;
-        timed += is_timed;
-    }
-    return timed > 0 && (at == size || timed >= 16);
+        if ((timed += is_timed) == TELLING_RECORDS) return true;
+}
+return timed >= least_timed && at == size;
+}
+
+// A stream's first read has the header and the names. Later ones start with any record.
+static bool is_later_read(const uint8_t *bytes, size_t size)
+{
+return is_run_of_records(bytes, size, 1);
+}
+
+static bool holds_fxt_records(const uint8_t *bytes, size_t size)
+{
+for (size_t at = 0; at < size; at++) {
+if (is_run_of_records(bytes + at, size - at, TELLING_RECORDS)) return true;
+}
+return false;
+}
+
+// Returns false unless FXT lies behind something else, such as a terminal's banner.
+static bool describe_late_fxt(const uint8_t *bytes, size_t size, char *message, size_t message_size)
+{
+for (size_t at = 1; at + FXT_WORD <= size; at++) {
+if (load_le64(bytes + at) == FXT_MAGIC) {
+snprintf(message, message_size, "the input has %zu other bytes before its FXT; leave them out: tail -c +%zu FILE | ktrace2fxt - out.fxt", at, at + 1);
+return true;
+}
+}
+if (!holds_fxt_records(bytes, size)) return false;
+snprintf(message, message_size, "the input has FXT records, but its start, at byte 0, is damaged; the clock rate and the names are lost with it");
+return true;
 }
 
 static enum input_kind classify_fxt(const uint8_t *bytes, size_t size)
@@ -312,8 +342,7 @@ enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, si
         description = describe_by_look(bytes, size);
     if (description != NULL)
         snprintf(message, message_size, "the input is %s", description);
-    else
-        describe_unknown(bytes, size, message, message_size);
+    else if (!describe_late_fxt(bytes, size, message, message_size)) describe_unknown(bytes, size, message, message_size);
     return INPUT_OTHER;
 }
 
@@ -328,7 +357,7 @@ const char *sniff_irreplaceable(const uint8_t *bytes, size_t size)
     if (find_signature(PACKED, COUNT_OF(PACKED), bytes, size) != NULL)
         return "a compressed file or an archive";
     // One that was turned into text or packed unchanged can still be recovered.
-    return is_later_read(bytes, size) || ktrace_has_header(bytes, size) ||
+    return is_later_read(bytes, size) || holds_fxt_records(bytes, size) || ktrace_has_header(bytes, size) ||
                    ktrace_holds_records(bytes, size) || ktrace_leading_bytes(bytes, size) != 0
                ? "a ktrace capture"
                : NULL;

@@ -144,11 +144,13 @@ static void finish_fxt(struct source *source)
     fxt_report_ending(&report->diagnostics, &source->reader,
                       is_asked(source, QUESTION_NONE) ||
                           (source->kind == INPUT_KERNEL_FXT && source->repairs));
-    source->next.finish(source->next.context);
+    source->left_out.ends_in_damage = source->reader.ending > FXT_ENDING_ZERO_TAIL;
+source->next.finish(source->next.context);
     report->fxt_records.read += source->reader.records - left_out->padding_records;
     report->fxt_records.converted += source->reader.records - left_out->padding_records;
     count_dropped(report, DROP_MALFORMED, left_out->malformed);
-    count_dropped(report, DROP_UNPAIRED_FLOW, left_out->unpaired_flows);
+    count_dropped(report, DROP_WILD_TIME, left_out->wild_times);
+count_dropped(report, DROP_UNPAIRED_FLOW, left_out->unpaired_flows);
     count_dropped(report, DROP_EARLY_WAKEUP, left_out->early_wakeups);
     report->bytes_skipped += source->reader.tail_bytes + left_out->padding_bytes;
     report->buffer_full |= diagnostics_have(&report->diagnostics, DIAG_BUFFER_FULL);

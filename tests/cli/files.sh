@@ -323,4 +323,25 @@ test_kill_leaves_the_old_output() {
     [[ ! -e new.fxt ]]
 }
 
+test_a_copy_that_stops_at_damage_never_replaces_its_input() {
+    capture good-tiny
+    "$program" -q in.ktrace trace.fxt
+    dd if=/dev/zero of=trace.fxt bs=4096 seek=2 count=1 conv=notrunc status=none
+    cp trace.fxt before
+    expect 1 trace.fxt ./trace.fxt
+    cmp trace.fxt before
+}
+
+test_a_damaged_buffer_of_todays_kernel_is_kept() {
+    capture good-tiny
+    { echo '$ cat /tmp/x' && cat "$root/testdata/today/full.fxt"; } >banner
+    { head -c 1024 /dev/zero && tail -c +1025 "$root/testdata/today/full.fxt"; } >zeroed
+    expect 1 in.ktrace banner
+    expect 1 in.ktrace zeroed
+    expect 1 banner out.fxt
+    grep -q 'tail -c +14 ' "$stderr"
+    expect 1 zeroed out.fxt
+    grep -q 'its start, at byte 0, is damaged' "$stderr"
+}
+
 run_tests

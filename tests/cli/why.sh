@@ -79,4 +79,12 @@ test_options_that_do_not_fit() {
     files_are in.ktrace
 }
 
+test_nothing_is_known_after_the_last_switch() {
+    capture good-late-mutex
+    "$program" -q --to 100ms in.ktrace early.fxt
+    "$program" -q --from 100ms in.ktrace late.fxt
+    expect 0 --why --json --merge late.fxt early.fxt
+    grep -qE '"unknown_ns": 78[0-9]{6}' "$stdout"
+}
+
 run_tests

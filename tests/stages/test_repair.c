@@ -171,6 +171,48 @@ TEST(random_kernels_are_repaired_even_with_flipped_bits)
     }
 }
 
+// From 7 s on, a runs for 3 ms on CPU 0 and logs twice, and CPU 1 logs for 90 ms more.
+static struct fxt_file two_rings(uint64_t first_probe_ns)
+{
+    const uint64_t start = 7000000000;
+    struct fxt_file file = {0};
+    FX_RAW(&file, 0x0016547846040010, 0x21, 1000000000);
+    fx_switch(&file, start, 1, FX_IDLE, FX_B, FX_PREEMPTED);
+    fx_switch(&file, start + 90000000, 1, FX_B, FX_IDLE, FX_BLOCKED);
+    fx_switch(&file, start, 0, FX_IDLE, FX_A, FX_PREEMPTED);
+    fx_event(&file, FX_INSTANT, first_probe_ns, FX_A, "kernel:probe/p", 0);
+    fx_event(&file, FX_INSTANT, start + 2000000, FX_A, "kernel:probe/p", 0);
+    fx_switch(&file, start + 3000000, 0, FX_A, FX_IDLE, FX_BLOCKED);
+    return file;
+}
+
+static void expect_damage(struct fxt_file file, const char *code, const char *figures)
+{
+    struct inspection *stats = inspect_file(QUESTION_STATS, &file, "json");
+    assert_true(inspection_warning(stats, code)->is_damage);
+    assert_printed(stats, "\"duration_ns\": 90000000,");
+    assert_printed(stats, figures);
+    assert_null(repair_fault_of_bytes(file.bytes, file.size));
+    inspection_free(stats);
+    fx_free(&file);
+}
+
+TEST(a_wrong_time_harms_only_its_record)
+{
+    expect_damage(two_rings(0), "wild-timestamp", "{\"cpu\": 0, \"busy_ns\": 3000000,");
+    expect_damage(two_rings(35000000000), "wild-timestamp", "{\"cpu\": 0, \"busy_ns\": 3000000,");
+}
+
+TEST(a_run_ends_at_its_last_record_before_damage)
+{
+    struct fxt_file cut = two_rings(7001000000);
+    cut.size -= 8;
+    expect_damage(cut, "cut-record", "{\"cpu\": 0, \"busy_ns\": 2000000,");
+    struct fxt_file holed = two_rings(7001000000);
+    memset(holed.bytes + holed.last_record, 0, 8);
+    expect_damage(holed, "hole", "{\"cpu\": 0, \"busy_ns\": 2000000,");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -180,6 +222,8 @@ int main(void)
         cmocka_unit_test(a_thread_with_an_empty_name_gets_one),
         cmocka_unit_test(flows_past_the_limit_are_dropped_with_a_warning),
         cmocka_unit_test(random_kernels_are_repaired_even_with_flipped_bits),
+        cmocka_unit_test(a_wrong_time_harms_only_its_record),
+        cmocka_unit_test(a_run_ends_at_its_last_record_before_damage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,6 +13,7 @@ enum {
 };
 
 #define GROUP_SWITCHES "context switches"
+#define GROUP_FAULTS "page faults" // whose category depends on the kernel
 
 struct wait_sum {
     uint64_t ns;
@@ -246,21 +247,27 @@ static struct trace_group *note_groups(struct measurer *measurer)
     const struct timeline *timeline = measurer->timeline;
     struct trace_group *of_syscalls = NULL;
     struct trace_group *of_locks = NULL;
+bool has_faults = false;
+bool has_irqs = false;
+bool is_todays = false;
     for (size_t i = 0; i < timeline->labels.all.count; i++) {
         const struct event_label *label = timeline->labels.all.items[i];
         measurer->uses[i] = use_of(&measurer->activities[i]);
         if (!label->is_kept)
             continue;
         struct trace_group *group = note_group(measurer, label->category->text);
-        if (label->role == ROLE_SYSCALL)
-            of_syscalls = group;
+        has_faults |= label->role == ROLE_PAGE_FAULT;
+has_irqs |= label->role == ROLE_INTERRUPT;
+is_todays |= label->is_any_vector;
+if (label->role == ROLE_SYSCALL) of_syscalls = group;
         if (label->role != ROLE_SYSCALL && is_lock_wait(&measurer->activities[i])) {
             of_locks = group;
             group->is_used |= !measurer->comparison->rules.counts_only;
         }
     }
-    if (timeline->cpu_count > 0 && timeline->keeps_scheduling)
-        note_group(measurer, GROUP_SWITCHES);
+    // Older kernels log faults with their interrupts, so there none means none.
+if (has_faults || (has_irqs && !is_todays)) note_group(measurer, GROUP_FAULTS);
+if (timeline->cpu_count > 0 && timeline->keeps_scheduling) note_group(measurer, GROUP_SWITCHES);
     return of_syscalls != NULL ? of_syscalls : of_locks;
 }
 
@@ -313,7 +320,7 @@ static void record_slices(struct measurer *measurer, const struct slice_sums *su
 {
     const struct event_label *label = sums->label;
     const enum slice_use use = measurer->uses[label->index];
-    struct trace_group *group = figures_group(measurer->table, label->category->text);
+    struct trace_group *group = figures_group(measurer->table, label->role == ROLE_PAGE_FAULT ? GROUP_FAULTS : label->category->text);
     group->is_used |= use != USE_MIRROR;
     if (label->role == ROLE_PAGE_FAULT) {
         record(measurer, sums->thread, METRIC_PAGE_FAULTS, group, "", sums->count);

@@ -46,7 +46,8 @@ struct history {
     struct loss_marker *losses;
     size_t loss_count;
     size_t loss_capacity;
-    bool is_in_gap;
+    uint64_t last_switch_ns;
+bool is_in_gap;
     bool has_syscalls;
 };
 
@@ -122,7 +123,9 @@ static void add_time_off_cpu(struct history *history, uint32_t track, uint64_t t
     struct known_wake wake = turn->wake;
     const struct loss_marker *loss =
         turn->earlier_losses < history->loss_count ? &history->losses[turn->earlier_losses] : NULL;
-    const uint64_t lost_ns = loss != NULL ? min_u64(loss->ns, to_ns) : to_ns;
+    // Other events can go on long after the last switch, as in a merged trace.
+const uint64_t known_ns = min_u64(to_ns, max_u64(history->last_switch_ns, turn->off_ns));
+const uint64_t lost_ns = loss != NULL ? min_u64(loss->ns, known_ns) : known_ns;
     const uint64_t woken_ns = min_u64(max_u64(wake.ns, turn->off_ns), to_ns);
     uint64_t unknown_from_ns = lost_ns;
     if (wake.ns == NEVER) {
@@ -271,8 +274,7 @@ static void switch_in(struct history *history, const struct replay *replay,
 static void add_switch(struct history *history, const struct replay *replay,
                        const struct timeline_event *event)
 {
-    struct cpu_state *cpu = &history->cpus[event->cpu];
-    add_change(history, CHANGE_HOLDER, event->ns, event->track)->cpu = event->cpu;
+    struct cpu_state *cpu = &history->cpus[event->cpu]; history->last_switch_ns = event->ns; add_change(history, CHANGE_HOLDER, event->ns, event->track)->cpu = event->cpu;
     if (event->track != IDLE_TRACK)
         switch_out(history, replay, event, !cpu->has_switched);
     if (event->incoming != IDLE_TRACK)

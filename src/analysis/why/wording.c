@@ -107,19 +107,8 @@ void wording_print_cause(struct printer *out, const struct verdict *verdict)
 // Prints a space, and the word so that a POSIX shell reads it back.
 static void print_word(struct printer *out, const char *prefix, const char *word)
 {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@,";
-    char safe[4096];
-    const size_t length = escape_controls(safe, sizeof safe, word, strlen(word));
-    const char *quote = safe[strspn(safe, plain)] != '\0' ? "'" : "";
-    print(out, " %s%s", prefix, quote);
-    for (size_t i = 0; i < length; i++) {
-        if (safe[i] == '\'')
-            print(out, "'\\''");
-        else
-            print_bytes(out, &safe[i], 1);
-    }
-    print(out, "%s", quote);
+    print(out, " %s", prefix);
+print_shell_word(out, word);
 }
 
 // The options that decide what the trace holds, and what an operation is, then the input.
@@ -144,6 +133,12 @@ void wording_print_command(struct printer *out, const struct why *why,
 {
     print(out, "ktrace2fxt --why --thread %" PRIu64 " --at %s%s", operation->thread->tid,
           format_trace_time(operation->start_ns).text, options);
+const struct list *threads = &why->timeline->selection.tasks.threads;
+size_t namesakes = 0;
+for (size_t i = 0; i < threads->count; i++)
+namesakes += ((const struct trace_thread *)threads->items[i])->tid == operation->thread->tid;
+if (namesakes > 1)
+print(out, " --process %" PRIu64, operation->thread->process->pid);
     print_input(out, why);
 }
 

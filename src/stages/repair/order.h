@@ -24,7 +24,12 @@ enum loss_kind {
     LOSS_OF_FULL_RING,
     LOSS_OF_DROPS,
     LOSS_OF_PAUSE,
-};
+LOSS_OF_DAMAGE, };
+
+static inline bool order_loss_has_end(enum loss_kind loss)
+{
+return loss != LOSS_OF_FULL_RING && loss != LOSS_OF_DAMAGE;
+}
 
 // In the order that they take at one tick.
 enum order_kind {

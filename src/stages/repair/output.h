@@ -7,7 +7,9 @@
 
 // Why records were left out.
 struct repair_counts {
-    uint64_t malformed;
+    bool ends_in_damage; // set by the caller before the end: the rest could not be read
+uint64_t malformed;
+uint64_t wild_times;
     uint64_t unpaired_flows;
     uint64_t early_wakeups; // of a thread that had not left its CPU
     uint64_t padding_records;

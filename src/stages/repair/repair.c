@@ -4,6 +4,7 @@
 #include "fxt/names.h"
 #include "fxt/reader.h"
 #include "stages/repair/flow_plan.h"
+#include "stages/repair/leaps.h"
 #include "stages/repair/runs.h"
 #include "stages/repair/slices.h"
 
@@ -24,6 +25,7 @@ struct repair {
     uint64_t last_ticks;
     struct spool definitions;
     struct order order;
+struct leaps leaps;
     struct rings *rings;
     struct repair_output output;
     struct repair_threads threads;
@@ -100,7 +102,11 @@ static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
         if (!fxt_arg_is_number(record->args[i].type))
             return false;
     }
-    return record->cpu < REPAIR_MAX_CPUS &&
+    for (size_t i = 0; record->kind == FXT_KIND_SWITCH && i < record->arg_count; i++) {
+const struct fxt_decoded_arg *arg = &record->args[i];
+if (arg->type != FXT_ARG_INT32 && (fxt_text_is(arg->name, FXT_KEY_INCOMING_WEIGHT) || fxt_text_is(arg->name, FXT_KEY_OUTGOING_WEIGHT))) return false;
+}
+return record->cpu < REPAIR_MAX_CPUS &&
            max_u64(record->ns, record->end_ns) < VIEWER_MAX_NS / 2 &&
            order_has_room(&repair->order, record);
 }
@@ -164,6 +170,33 @@ static void see_kernel_record(struct repair *repair, const struct fxt_record *re
     }
 }
 
+static void settle_leap(struct repair *repair, bool is_wild)
+{
+    struct leaps *leaps = &repair->leaps;
+    if (leaps->size == 0)
+        return;
+    if (is_wild) {
+        repair->output.counts->wild_times++;
+        diagnostics_add_at(repair->diagnostics, DIAG_WILD_TIME, leaps->offset, "dropped a record whose time is far from its neighbours'");
+        rings_see(repair->rings, &(struct fxt_record){.size = leaps->size}, false);
+    } else {
+        struct fxt_record *record = repair_decode(&repair->output, leaps->bytes, leaps->size);
+        record->offset = leaps->offset;
+        leaps->before_ns = leaps->suspect_ns;
+        see_kernel_record(repair, record);
+    }
+    leaps->size = 0;
+}
+
+// A held record is read again with the first definitions, so only while those hold.
+static void screen_kernel_record(struct repair *repair, const struct fxt_record *record)
+{
+    const bool is_timed = record->kind == FXT_KIND_EVENT || fxt_record_is_scheduling(record);
+    settle_leap(repair, is_timed && leaps_is_refuted(&repair->leaps, record->end_ns));
+    if (!is_timed || repair->task == REPAIR_NOTHING || repair->has_redefinitions || !leaps_hold(&repair->leaps, record))
+        see_kernel_record(repair, record);
+}
+
 static void meet_kernel(struct repair *repair, const struct fxt_record *rate)
 {
     struct repair_output *output = &repair->output;
@@ -202,8 +235,7 @@ static void put(void *context, const struct fxt_record *record)
         record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION;
     repair->drops_payload = false;
     if (is_buffer ||
-        (repair->has_kernel && record->provider == repair->output.provider && !changes_provider))
-        see_kernel_record(repair, record);
+        (repair->has_kernel && record->provider == repair->output.provider && !changes_provider)) screen_kernel_record(repair, record);
     else if (repair->task != REPAIR_NOTHING && record->header != FXT_MAGIC)
         pass_on(repair, record);
     repair->has_redefinitions |= repair->has_kernel && record->kind == FXT_KIND_PROVIDER_INFO &&
@@ -247,7 +279,9 @@ static void replay_event(struct repair *repair, struct flow_plan *flows, struct 
 static void finish(void *context)
 {
     struct repair *repair = context;
-    rings_finish(repair->rings, repair->output.ticks_per_second);
+    const bool ends_in_damage = repair->output.counts->ends_in_damage;
+settle_leap(repair, ends_in_damage);
+rings_finish(repair->rings, repair->output.ticks_per_second, ends_in_damage);
     if (!repair->has_kernel || repair->task == REPAIR_NOTHING)
         return;
     if (repair->task == REPAIR_PROVIDER) {

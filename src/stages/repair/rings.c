@@ -115,7 +115,7 @@ static void add_loss(struct rings *rings, struct order_note loss)
     rings->whole_until = min_u64(rings->whole_until, loss.ticks);
     loss.kind = ORDER_LOSS_START;
     order_add_note(rings->order, loss);
-    if (loss.loss != LOSS_OF_FULL_RING)
+    if (order_loss_has_end(loss.loss))
         order_add_note(rings->order,
                        (struct order_note){.kind = ORDER_LOSS_END,
                                            .loss = loss.loss,
@@ -394,7 +394,7 @@ static const struct ring_part *find_full_rings(struct rings *rings, size_t *coun
     return first;
 }
 
-void rings_finish(struct rings *rings, uint64_t rate)
+void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage)
 {
     if (rings->first_ticks == UINT64_MAX)
         return;
@@ -406,8 +406,10 @@ void rings_finish(struct rings *rings, uint64_t rate)
     for (size_t cpu = 0; cpu < REPAIR_MAX_CPUS; cpu++) {
         if (rings->rings[cpu].is_used)
             note_last_to_log(rings, &rings->rings[cpu]);
-    }
-    find_pauses(rings);
+// What is lost may hold more of any ring.
+if (rings->rings[cpu].is_used && ends_in_damage)
+add_loss(rings, (struct order_note){.loss = LOSS_OF_DAMAGE, .cpu = (uint16_t)cpu, .ticks = max_u64(rings->rings[cpu].last_part.last_ticks, rings->first_ticks)});
+} find_pauses(rings);
     size_t count = 0;
     const struct ring_part *full = find_full_rings(rings, &count);
     const struct ring_advice advice = advise(rings, rate);

@@ -115,14 +115,14 @@ static void mark_loss(struct repair_runs *runs, const struct order_note *loss)
     struct repair_output *output = runs->threads->output;
     const char *const names[] = {[LOSS_OF_FULL_RING] = FXT_NAME_BUFFER_FULL,
                                  [LOSS_OF_DROPS] = FXT_NAME_RECORDS_DROPPED,
-                                 [LOSS_OF_PAUSE] = FXT_NAME_PAUSED};
+                                 [LOSS_OF_PAUSE] = FXT_NAME_PAUSED, [LOSS_OF_DAMAGE] = FXT_NAME_DAMAGED};
     repair_threads_draft_mark(runs->threads, names[loss->loss], loss->ticks);
     if (loss->cpu < REPAIR_MAX_CPUS)
         fxt_draft_set_arg(&output->draft, FXT_KEY_CPU, FXT_ARG_UINT32, loss->cpu);
     if (loss->loss == LOSS_OF_DROPS)
         fxt_draft_set_arg(&output->draft, FXT_KEY_NUM_RECORDS, FXT_ARG_UINT32,
                           (uint32_t)loss->count);
-    if (loss->loss != LOSS_OF_FULL_RING)
+    if (order_loss_has_end(loss->loss))
         fxt_draft_set_arg(
             &output->draft, FXT_KEY_DURATION_NS, FXT_ARG_UINT64,
             viewer_ns(&output->decoder.clock, loss->until - loss->ticks, output->ticks_per_second));
