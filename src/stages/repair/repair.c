@@ -91,9 +91,22 @@ static void see_definition(struct repair *repair, const struct fxt_record *recor
     pass_on(repair, record);
 }
 
+static bool is_mistyped(const struct fxt_record *record, const char *name, enum fxt_arg_type type)
+{
+    const struct fxt_decoded_arg *arg = fxt_find_arg(record, name);
+    return arg != NULL && arg->type != type;
+}
+
 // Whether Perfetto would take the record, with an index that is not defined as its only fault.
 static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
 {
+    if (record->kind == FXT_KIND_KERNEL_OBJECT)
+        return record->type != FXT_OBJECT_THREAD ||
+               !is_mistyped(record, FXT_KEY_PROCESS, FXT_ARG_KOID);
+    if (record->kind != FXT_KIND_EVENT &&
+        (is_mistyped(record, FXT_KEY_INCOMING_WEIGHT, FXT_ARG_INT32) ||
+         is_mistyped(record, FXT_KEY_OUTGOING_WEIGHT, FXT_ARG_INT32)))
+        return false;
     for (size_t i = 0;
          record->kind == FXT_KIND_EVENT && record->type == FXT_COUNTER && i < record->arg_count;
          i++) {
@@ -128,11 +141,10 @@ static void hold(struct repair *repair, const struct fxt_record *record)
 static void see_kernel_record(struct repair *repair, const struct fxt_record *record)
 {
     const bool is_timed = record->kind == FXT_KIND_EVENT || fxt_record_is_scheduling(record);
-    const bool is_usable =
-        record->kind == FXT_KIND_UNKNOWN ||
-        (is_timed || record->kind == FXT_KIND_KERNEL_OBJECT
-             ? fxt_record_is_usable(record) && (!is_timed || can_be_shown(repair, record))
-             : record->problem == FXT_PROBLEM_NONE);
+    const bool is_usable = record->kind == FXT_KIND_UNKNOWN ||
+                           (is_timed || record->kind == FXT_KIND_KERNEL_OBJECT
+                                ? fxt_record_is_usable(record) && can_be_shown(repair, record)
+                                : record->problem == FXT_PROBLEM_NONE);
     const bool is_sound = is_usable && (repair->task == REPAIR_NOTHING ||
                                         (!is_timed && record->kind != FXT_KIND_KERNEL_OBJECT) ||
                                         repair_threads_meet(&repair->threads, record));
