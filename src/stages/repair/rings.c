@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "fxt/names.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -398,6 +399,7 @@ void rings_finish(struct rings *rings, uint64_t rate)
 {
     if (rings->first_ticks == UINT64_MAX)
         return;
+    assert(rate != 0);
     rings->leading_bytes = 0;
     end_part(rings);
     order_add_note(

@@ -15,7 +15,7 @@ struct rings *rings_new(struct scratch *scratch, struct order *order,
 // For every record, if only for its size. `is_timed` if it is one that is put in order, and then
 // this comes first.
 void rings_see(struct rings *rings, const struct fxt_record *record, bool is_timed);
-void rings_finish(struct rings *rings, uint64_t ticks_per_second);
+void rings_finish(struct rings *rings, uint64_t rate);
 
 // Once they are finished.
 bool rings_pause_between(const struct rings *rings, uint64_t from, uint64_t to);
