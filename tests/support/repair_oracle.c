@@ -47,8 +47,7 @@ const char *repair_fault_of_bytes(const uint8_t *bytes, size_t size)
     const struct repaired output = repair(bytes, size);
     const char *fault = output.is_buffer ? own_check(output.bytes, output.size) : NULL;
     free(output.bytes);
-    // No kernel is known to log async events, and the repair passes them on unpaired.
-    return fault != NULL && strstr(fault, ": async span '") == NULL ? fault : NULL;
+    return fault;
 }
 
 static bool gains_time(const struct repaired *output, const struct model_trace *trace)
