@@ -322,6 +322,7 @@ void rings_see(struct rings *rings, const struct fxt_record *record, bool is_tim
 
 static struct formatted time_of(uint64_t ticks, uint64_t ticks_per_second)
 {
+    assert(ticks_per_second != 0);
     return format_trace_time(viewer_ns(&(struct viewer_clock){0}, ticks, ticks_per_second));
 }
 
@@ -332,6 +333,7 @@ struct ring_advice {
 
 static struct ring_advice advise(const struct rings *rings, uint64_t ticks_per_second)
 {
+    assert(ticks_per_second != 0);
     const uint64_t ns = viewer_ns(&(struct viewer_clock){0}, rings->whole_until, ticks_per_second);
     struct ring_advice advice;
     snprintf(advice.text, sizeof advice.text,
@@ -399,7 +401,6 @@ void rings_finish(struct rings *rings, uint64_t rate)
 {
     if (rings->first_ticks == UINT64_MAX)
         return;
-    assert(rate != 0);
     rings->leading_bytes = 0;
     end_part(rings);
     order_add_note(
