@@ -108,7 +108,7 @@ void wording_print_cause(struct printer *out, const struct verdict *verdict)
 static void print_word(struct printer *out, const char *prefix, const char *word)
 {
     print(out, " %s", prefix);
-print_shell_word(out, word);
+    print_shell_word(out, word);
 }
 
 // The options that decide what the trace holds, and what an operation is, then the input.
@@ -133,12 +133,13 @@ void wording_print_command(struct printer *out, const struct why *why,
 {
     print(out, "ktrace2fxt --why --thread %" PRIu64 " --at %s%s", operation->thread->tid,
           format_trace_time(operation->start_ns).text, options);
-const struct list *threads = &why->timeline->selection.tasks.threads;
-size_t namesakes = 0;
-for (size_t i = 0; i < threads->count; i++)
-namesakes += ((const struct trace_thread *)threads->items[i])->tid == operation->thread->tid;
-if (namesakes > 1)
-print(out, " --process %" PRIu64, operation->thread->process->pid);
+    const struct list *threads = &why->timeline->selection.tasks.threads;
+    size_t namesakes = 0;
+    for (size_t i = 0; i < threads->count; i++)
+        namesakes +=
+            ((const struct trace_thread *)threads->items[i])->tid == operation->thread->tid;
+    if (namesakes > 1)
+        print(out, " --process %" PRIu64, operation->thread->process->pid);
     print_input(out, why);
 }
 

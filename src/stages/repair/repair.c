@@ -25,7 +25,7 @@ struct repair {
     uint64_t last_ticks;
     struct spool definitions;
     struct order order;
-struct leaps leaps;
+    struct leaps leaps;
     struct rings *rings;
     struct repair_output output;
     struct repair_threads threads;
@@ -93,9 +93,22 @@ static void see_definition(struct repair *repair, const struct fxt_record *recor
     pass_on(repair, record);
 }
 
+static bool is_mistyped(const struct fxt_record *record, const char *name, enum fxt_arg_type type)
+{
+    const struct fxt_decoded_arg *arg = fxt_find_arg(record, name);
+    return arg != NULL && arg->type != type;
+}
+
 // Whether Perfetto would take the record, with an index that is not defined as its only fault.
 static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
 {
+    if (record->kind == FXT_KIND_KERNEL_OBJECT)
+        return record->type != FXT_OBJECT_THREAD ||
+               !is_mistyped(record, FXT_KEY_PROCESS, FXT_ARG_KOID);
+    if (record->kind != FXT_KIND_EVENT &&
+        (is_mistyped(record, FXT_KEY_INCOMING_WEIGHT, FXT_ARG_INT32) ||
+         is_mistyped(record, FXT_KEY_OUTGOING_WEIGHT, FXT_ARG_INT32)))
+        return false;
     for (size_t i = 0;
          record->kind == FXT_KIND_EVENT && record->type == FXT_COUNTER && i < record->arg_count;
          i++) {
@@ -103,10 +116,12 @@ static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
             return false;
     }
     for (size_t i = 0; record->kind == FXT_KIND_SWITCH && i < record->arg_count; i++) {
-const struct fxt_decoded_arg *arg = &record->args[i];
-if (arg->type != FXT_ARG_INT32 && (fxt_text_is(arg->name, FXT_KEY_INCOMING_WEIGHT) || fxt_text_is(arg->name, FXT_KEY_OUTGOING_WEIGHT))) return false;
-}
-return record->cpu < REPAIR_MAX_CPUS &&
+        const struct fxt_decoded_arg *arg = &record->args[i];
+        if (arg->type != FXT_ARG_INT32 && (fxt_text_is(arg->name, FXT_KEY_INCOMING_WEIGHT) ||
+                                           fxt_text_is(arg->name, FXT_KEY_OUTGOING_WEIGHT)))
+            return false;
+    }
+    return record->cpu < REPAIR_MAX_CPUS &&
            max_u64(record->ns, record->end_ns) < VIEWER_MAX_NS / 2 &&
            order_has_room(&repair->order, record);
 }
@@ -134,11 +149,10 @@ static void hold(struct repair *repair, const struct fxt_record *record)
 static void see_kernel_record(struct repair *repair, const struct fxt_record *record)
 {
     const bool is_timed = record->kind == FXT_KIND_EVENT || fxt_record_is_scheduling(record);
-    const bool is_usable =
-        record->kind == FXT_KIND_UNKNOWN ||
-        (is_timed || record->kind == FXT_KIND_KERNEL_OBJECT
-             ? fxt_record_is_usable(record) && (!is_timed || can_be_shown(repair, record))
-             : record->problem == FXT_PROBLEM_NONE);
+    const bool is_usable = record->kind == FXT_KIND_UNKNOWN ||
+                           (is_timed || record->kind == FXT_KIND_KERNEL_OBJECT
+                                ? fxt_record_is_usable(record) && can_be_shown(repair, record)
+                                : record->problem == FXT_PROBLEM_NONE);
     const bool is_sound = is_usable && (repair->task == REPAIR_NOTHING ||
                                         (!is_timed && record->kind != FXT_KIND_KERNEL_OBJECT) ||
                                         repair_threads_meet(&repair->threads, record));
@@ -177,7 +191,8 @@ static void settle_leap(struct repair *repair, bool is_wild)
         return;
     if (is_wild) {
         repair->output.counts->wild_times++;
-        diagnostics_add_at(repair->diagnostics, DIAG_WILD_TIME, leaps->offset, "dropped a record whose time is far from its neighbours'");
+        diagnostics_add_at(repair->diagnostics, DIAG_WILD_TIME, leaps->offset,
+                           "dropped a record whose time is far from its neighbours'");
         rings_see(repair->rings, &(struct fxt_record){.size = leaps->size}, false);
     } else {
         struct fxt_record *record = repair_decode(&repair->output, leaps->bytes, leaps->size);
@@ -193,7 +208,8 @@ static void screen_kernel_record(struct repair *repair, const struct fxt_record 
 {
     const bool is_timed = record->kind == FXT_KIND_EVENT || fxt_record_is_scheduling(record);
     settle_leap(repair, is_timed && leaps_is_refuted(&repair->leaps, record->end_ns));
-    if (!is_timed || repair->task == REPAIR_NOTHING || repair->has_redefinitions || !leaps_hold(&repair->leaps, record))
+    if (!is_timed || repair->task == REPAIR_NOTHING || repair->has_redefinitions ||
+        !leaps_hold(&repair->leaps, record))
         see_kernel_record(repair, record);
 }
 
@@ -235,7 +251,8 @@ static void put(void *context, const struct fxt_record *record)
         record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION;
     repair->drops_payload = false;
     if (is_buffer ||
-        (repair->has_kernel && record->provider == repair->output.provider && !changes_provider)) screen_kernel_record(repair, record);
+        (repair->has_kernel && record->provider == repair->output.provider && !changes_provider))
+        screen_kernel_record(repair, record);
     else if (repair->task != REPAIR_NOTHING && record->header != FXT_MAGIC)
         pass_on(repair, record);
     repair->has_redefinitions |= repair->has_kernel && record->kind == FXT_KIND_PROVIDER_INFO &&
@@ -280,8 +297,8 @@ static void finish(void *context)
 {
     struct repair *repair = context;
     const bool ends_in_damage = repair->output.counts->ends_in_damage;
-settle_leap(repair, ends_in_damage);
-rings_finish(repair->rings, repair->output.ticks_per_second, ends_in_damage);
+    settle_leap(repair, ends_in_damage);
+    rings_finish(repair->rings, repair->output.ticks_per_second, ends_in_damage);
     if (!repair->has_kernel || repair->task == REPAIR_NOTHING)
         return;
     if (repair->task == REPAIR_PROVIDER) {

@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "fxt/names.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -321,6 +322,7 @@ void rings_see(struct rings *rings, const struct fxt_record *record, bool is_tim
 
 static struct formatted time_of(uint64_t ticks, uint64_t ticks_per_second)
 {
+    assert(ticks_per_second != 0);
     return format_trace_time(viewer_ns(&(struct viewer_clock){0}, ticks, ticks_per_second));
 }
 
@@ -331,6 +333,7 @@ struct ring_advice {
 
 static struct ring_advice advise(const struct rings *rings, uint64_t ticks_per_second)
 {
+    assert(ticks_per_second != 0);
     const uint64_t ns = viewer_ns(&(struct viewer_clock){0}, rings->whole_until, ticks_per_second);
     struct ring_advice advice;
     snprintf(advice.text, sizeof advice.text,
@@ -406,10 +409,15 @@ void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage)
     for (size_t cpu = 0; cpu < REPAIR_MAX_CPUS; cpu++) {
         if (rings->rings[cpu].is_used)
             note_last_to_log(rings, &rings->rings[cpu]);
-// What is lost may hold more of any ring.
-if (rings->rings[cpu].is_used && ends_in_damage)
-add_loss(rings, (struct order_note){.loss = LOSS_OF_DAMAGE, .cpu = (uint16_t)cpu, .ticks = max_u64(rings->rings[cpu].last_part.last_ticks, rings->first_ticks)});
-} find_pauses(rings);
+        // What is lost may hold more of any ring.
+        if (rings->rings[cpu].is_used && ends_in_damage)
+            add_loss(rings,
+                     (struct order_note){.loss = LOSS_OF_DAMAGE,
+                                         .cpu = (uint16_t)cpu,
+                                         .ticks = max_u64(rings->rings[cpu].last_part.last_ticks,
+                                                          rings->first_ticks)});
+    }
+    find_pauses(rings);
     size_t count = 0;
     const struct ring_part *full = find_full_rings(rings, &count);
     const struct ring_advice advice = advise(rings, rate);

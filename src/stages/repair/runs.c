@@ -115,7 +115,8 @@ static void mark_loss(struct repair_runs *runs, const struct order_note *loss)
     struct repair_output *output = runs->threads->output;
     const char *const names[] = {[LOSS_OF_FULL_RING] = FXT_NAME_BUFFER_FULL,
                                  [LOSS_OF_DROPS] = FXT_NAME_RECORDS_DROPPED,
-                                 [LOSS_OF_PAUSE] = FXT_NAME_PAUSED, [LOSS_OF_DAMAGE] = FXT_NAME_DAMAGED};
+                                 [LOSS_OF_PAUSE] = FXT_NAME_PAUSED,
+                                 [LOSS_OF_DAMAGE] = FXT_NAME_DAMAGED};
     repair_threads_draft_mark(runs->threads, names[loss->loss], loss->ticks);
     if (loss->cpu < REPAIR_MAX_CPUS)
         fxt_draft_set_arg(&output->draft, FXT_KEY_CPU, FXT_ARG_UINT32, loss->cpu);
