@@ -115,12 +115,6 @@ static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
         if (!fxt_arg_is_number(record->args[i].type))
             return false;
     }
-    for (size_t i = 0; record->kind == FXT_KIND_SWITCH && i < record->arg_count; i++) {
-        const struct fxt_decoded_arg *arg = &record->args[i];
-        if (arg->type != FXT_ARG_INT32 && (fxt_text_is(arg->name, FXT_KEY_INCOMING_WEIGHT) ||
-                                           fxt_text_is(arg->name, FXT_KEY_OUTGOING_WEIGHT)))
-            return false;
-    }
     return record->cpu < REPAIR_MAX_CPUS &&
            max_u64(record->ns, record->end_ns) < VIEWER_MAX_NS / 2 &&
            order_has_room(&repair->order, record);
