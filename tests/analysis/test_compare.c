@@ -364,7 +364,7 @@ static void what_one_run_did_not_trace_is_not_compared(void **state)
     (void)state;
     COMPARE(busy(MS), with(busy(2 * MS), FX_A, "kernel:vm/page_fault", MS, 900, US));
     expect_pass();
-    expect("\"code\": \"groups-differ\", \"count\": 1, \"message\": \"new has 'kernel:vm'");
+    expect("\"code\": \"groups-differ\", \"count\": 1, \"message\": \"new has 'page faults'");
     COMPARE(writes(1), busy(900 * MS));
     expect_pass();
     expect("new has 'context switches'");

@@ -128,7 +128,7 @@ static void add_time_off_cpu(struct history *history, uint32_t track, uint64_t t
     const uint64_t lost_ns = loss != NULL ? min_u64(loss->ns, known_ns) : known_ns;
     const uint64_t woken_ns = min_u64(max_u64(wake.ns, turn->off_ns), to_ns);
     uint64_t unknown_from_ns = lost_ns;
-    if (wake.ns == NEVER) {
+    if (wake.ns == NEVER || woken_ns > known_ns) {
         add_wait(history, track, turn->off_ns, lost_ns, no_wake);
     } else if (woken_ns <= lost_ns) {
         add_wait(history, track, turn->off_ns, woken_ns, wake);
