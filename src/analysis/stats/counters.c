@@ -27,7 +27,7 @@ static struct counter_stats *find_series(struct counters *counters, struct count
 {
     const uint64_t parts[] = {wanted.label->index, wanted.argument->number, wanted.process->index,
                               wanted.id};
-    const uint64_t key = hash_text((const char *)parts, sizeof parts, (uintptr_t)counters);
+    const uint64_t key = hash_words(parts, COUNT_OF(parts), (uintptr_t)counters);
     struct counter_stats *series = map_get(&counters->series, key);
     if (series == NULL) {
         series = heap_alloc(counters->timeline->heap, 1, sizeof *series);

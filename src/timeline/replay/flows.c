@@ -87,7 +87,7 @@ static struct flow_place place_flow(struct replay *replay, const struct timeline
 {
     const uint64_t parts[] = {event->id, pid};
     const struct flow_place own = {&replay->shared_flows,
-                                   hash_text((const char *)parts, sizeof parts, (uintptr_t)replay)};
+                                   hash_words(parts, COUNT_OF(parts), (uintptr_t)replay)};
     if (map_get(own.open, own.key) != NULL)
         return own;
     struct open_item *first = map_get(&replay->open_flows, event->id);
@@ -147,7 +147,7 @@ static uint64_t async_key(const struct replay *replay, const struct timeline_eve
 {
     const uint64_t parts[] = {event->id, replay_thread(replay, event->track)->process->pid,
                               timeline_label(replay->timeline, event)->name->number};
-    return hash_text((const char *)parts, sizeof parts, (uintptr_t)replay);
+    return hash_words(parts, COUNT_OF(parts), (uintptr_t)replay);
 }
 
 void replay_async_event(struct replay *replay, const struct timeline_event *event)
