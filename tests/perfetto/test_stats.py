@@ -63,9 +63,10 @@ SUMS = [
             sum(b.ts - a.ts), max(b.ts - a.ts), sum(extract_arg(b.arg_set_id, 'inferred') IS 1)
          {ARROWS} WHERE a.category = 'kernel:channel' AND b.name = 'read' GROUP BY 1, 2"""),
     ("calls", "caller_pid server_pid", "calls total_ns",
-     f"""SELECT bp.pid, ap.pid, count(*), sum(b.ts - (SELECT max(ts) FROM slice c
-                WHERE c.parent_id = b.parent_id AND c.name = 'call' AND c.ts <= b.ts))
-         {ARROWS} WHERE b.name = 'reply' GROUP BY 1, 2"""),
+     f"""SELECT caller, server, count(took), sum(took) FROM (
+            SELECT bp.pid AS caller, ap.pid AS server, b.ts - (SELECT max(ts) FROM slice c
+                WHERE c.parent_id = b.parent_id AND c.name = 'call' AND c.ts <= b.ts) AS took
+            {ARROWS} WHERE b.name = 'reply') GROUP BY 1, 2"""),
     ("locks", "address pid", "waits threads total_ns max_ns",
      f"""SELECT printf('0x%x', coalesce(extract_arg(arg_set_id, 'futex_id'),
                                         extract_arg(arg_set_id, 'mutex_id'),
