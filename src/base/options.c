@@ -192,15 +192,14 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
         {"provider-id", set_provider_id},
         {"generation", set_generation},
     };
-    bool *flag = strcmp(name, "wakeups") == 0  ? &options->wakeups
-                 : strcmp(name, "repair") == 0 ? &options->repair
-                                               : NULL;
-    if (flag != NULL) {
+    const bool is_wakeups = strcmp(name, "wakeups") == 0;
+    if (is_wakeups || strcmp(name, "repair") == 0) {
         if (value != NULL) {
             snprintf(error, OPTIONS_MAX_ERROR, "--%s takes no value", name);
             return false;
         }
-        return *flag = true;
+        *(is_wakeups ? &options->wakeups : &options->repair) = true;
+        return true;
     }
     char shown[64];
     for (size_t i = 0; i < COUNT_OF(setters); i++) {

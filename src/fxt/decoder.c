@@ -2,6 +2,8 @@
 
 #include "fxt/names.h"
 
+#include <assert.h>
+
 enum {
     LARGE_TYPE_BLOB = 0,
     BLOB_FORMAT_EVENT = 0,
@@ -66,6 +68,7 @@ static inline struct fxt_text take_string(struct cursor *cursor, uint64_t ref)
     }
     if (ref == 0)
         return empty_text;
+    assert(cursor->tables != NULL);
     const struct fxt_text *text = fxt_tables_string(cursor->tables, (uint32_t)ref);
     if (text != NULL)
         return *text;
@@ -79,6 +82,7 @@ static inline struct fxt_koids take_thread(struct cursor *cursor, uint64_t ref)
         const uint64_t pid = take_word(cursor);
         return (struct fxt_koids){pid, take_word(cursor)};
     }
+    assert(cursor->tables != NULL);
     const struct fxt_koids *koids = fxt_tables_thread(cursor->tables, (uint32_t)ref);
     if (koids != NULL)
         return *koids;

@@ -213,6 +213,16 @@ TEST(a_run_ends_at_its_last_record_before_damage)
     expect_damage(holed, "hole", "{\"cpu\": 0, \"busy_ns\": 2000000,");
 }
 
+// Three rings fill within 8 us, so the time hardly falls where the next one starts.
+TEST(rings_that_fill_at_once_are_told_apart)
+{
+    struct fxt_file choices = fx_load("tests/fuzz/seeds/found-rings-full-at-once");
+    const struct model_trace trace = model_run(choices.bytes, choices.size);
+    assert_null(repair_fault_of_model(&trace));
+    free(trace.bytes);
+    fx_free(&choices);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +234,7 @@ int main(void)
         cmocka_unit_test(random_kernels_are_repaired_even_with_flipped_bits),
         cmocka_unit_test(a_wrong_time_harms_only_its_record),
         cmocka_unit_test(a_run_ends_at_its_last_record_before_damage),
+        cmocka_unit_test(rings_that_fill_at_once_are_told_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

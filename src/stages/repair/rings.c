@@ -25,6 +25,7 @@ struct sighting {
 struct ring_part {
     uint64_t size;
     uint64_t end_offset;
+    uint64_t first_ticks;
     uint64_t last_ticks;
     uint16_t cpu;
     struct sighting thread; // the last that logged, since a record last named the CPU
@@ -289,7 +290,9 @@ void rings_see(struct rings *rings, const struct fxt_record *record, bool is_tim
 
     struct ring_part *part = &rings->part;
     // A writer reads the clock before it has its place, so a ring's times can step back a little.
-    const bool steps_back = ticks + record->ticks_per_second / 10000 < part->last_ticks;
+    // That is never half of a part that could have filled a ring.
+const uint64_t most_step = part->size >= SMALLEST_RING / 2 ? (part->last_ticks - part->first_ticks) / 2 : UINT64_MAX;
+const bool steps_back = ticks + min_u64(record->ticks_per_second / 10000, most_step) < part->last_ticks;
     const bool changes_cpu = cpu != part->cpu && cpu != SOME_CPU && part->cpu != SOME_CPU;
     // Where two parts run together, the events in between can be of either.
     if (changes_cpu && !steps_back)
@@ -301,6 +304,7 @@ void rings_see(struct rings *rings, const struct fxt_record *record, bool is_tim
         rings->rings[cpu].is_used = true;
         credit_sighting(rings);
     }
+    part->first_ticks = part->size == 0 ? ticks : part->first_ticks;
     part->size += rings->untimed_bytes + record->size;
     part->end_offset = is_drop ? 0 : record->offset + record->size;
     part->last_ticks = max_u64(part->last_ticks, ticks);
