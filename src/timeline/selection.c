@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "fxt/names.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 // In a category's `ref`.
@@ -21,6 +22,7 @@ void selection_init(struct selection *selection, struct heap *heap, const struct
 // The time of the last tick that is not after `ns`: a cut can put its edges nowhere else.
 static uint64_t on_tick(uint64_t ns, uint64_t ticks_per_second)
 {
+    assert(ticks_per_second != 0);
     const uint64_t next = viewer_first_tick(ns + 1, ticks_per_second);
     return viewer_ns(&(struct viewer_clock){0}, next - 1, ticks_per_second);
 }
