@@ -291,8 +291,10 @@ void rings_see(struct rings *rings, const struct fxt_record *record, bool is_tim
     struct ring_part *part = &rings->part;
     // A writer reads the clock before it has its place, so a ring's times can step back a little.
     // That is never half of a part that could have filled a ring.
-const uint64_t most_step = part->size >= SMALLEST_RING / 2 ? (part->last_ticks - part->first_ticks) / 2 : UINT64_MAX;
-const bool steps_back = ticks + min_u64(record->ticks_per_second / 10000, most_step) < part->last_ticks;
+    const uint64_t most_step =
+        part->size >= SMALLEST_RING / 2 ? (part->last_ticks - part->first_ticks) / 2 : UINT64_MAX;
+    const bool steps_back =
+        ticks + min_u64(record->ticks_per_second / 10000, most_step) < part->last_ticks;
     const bool changes_cpu = cpu != part->cpu && cpu != SOME_CPU && part->cpu != SOME_CPU;
     // Where two parts run together, the events in between can be of either.
     if (changes_cpu && !steps_back)
