@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -31,6 +32,22 @@ static inline void store_le64(uint8_t *bytes, uint64_t word)
 {
     for (size_t i = 0; i < sizeof word; i++)
         bytes[i] = (uint8_t)(word >> 8 * i);
+}
+
+// For a record's few words, where calling memcpy() would take longer.
+static inline void copy_short(uint8_t *to, const uint8_t *from, size_t size)
+{
+    const size_t pair = 2 * sizeof(uint64_t);
+    if (size < pair || size > 4 * pair) {
+        memcpy(to, from, size);
+        return;
+    }
+    // The pieces may overlap, so that the size decides no branch.
+    const size_t second = size > 2 * pair ? pair : 0;
+    memcpy(to, from, pair);
+    memcpy(to + second, from + second, pair);
+    memcpy(to + size - pair - second, from + size - pair - second, pair);
+    memcpy(to + size - pair, from + size - pair, pair);
 }
 
 // Compilers know the answer, and keep only one side of a branch on it.

@@ -1,45 +1,71 @@
 #include "base/durations.h"
 
-#include "base/bytes.h"
-#include "base/list.h"
+enum {
+    DIGIT_BITS = 8
+};
 
-void durations_add(struct durations *set, struct heap *heap, uint64_t ns)
+// One round of a radix selection: of the durations that start with `prefix`, how many have each
+// digit next.
+struct tally_of_digits {
+    uint64_t prefix;
+    unsigned shift; // of that digit
+    uint64_t counts[1 << DIGIT_BITS];
+};
+
+void durations_add(struct durations *set, struct scratch *scratch, uint64_t ns)
 {
     set->count++;
     set->total_ns = add_saturating(set->total_ns, ns);
     set->max_ns = max_u64(set->max_ns, ns);
-    if (ns > UINT32_MAX) {
-        set->long_ones = list_make_room(heap, set->long_ones, set->long_count, &set->long_capacity,
-                                        sizeof(uint64_t));
-        set->long_ones[set->long_count++] = ns;
-    } else if (ns > 0) {
-        set->short_ones = list_make_room(heap, set->short_ones, set->short_count,
-                                         &set->short_capacity, sizeof(uint32_t));
-        set->short_ones[set->short_count++] = (uint32_t)ns;
+    set->short_ones.scratch = set->long_ones.scratch = scratch;
+    if (ns > UINT32_MAX)
+        spool_add(&set->long_ones, &ns, sizeof ns);
+    else if (ns > 0)
+        spool_add(&set->short_ones, &(uint32_t){(uint32_t)ns}, sizeof(uint32_t));
+}
+
+static inline void count_digits(struct tally_of_digits *tally, const uint8_t *bytes, size_t size,
+                                size_t width)
+{
+    const uint64_t prefix = tally->prefix;
+    const unsigned shift = tally->shift;
+    for (size_t at = 0; at < size; at += width) {
+        uint32_t narrow = 0;
+        uint64_t wide = 0;
+        memcpy(width == sizeof narrow ? (void *)&narrow : &wide, bytes + at, width);
+        const uint64_t digit = ((narrow | wide) - prefix) >> shift;
+        if ((narrow | wide) >= prefix && digit < COUNT_OF(tally->counts))
+            tally->counts[digit]++;
     }
 }
 
-static uint64_t count_longer(const struct durations *set, uint64_t ns)
+static void count_short(void *tally, const uint8_t *bytes, size_t size)
 {
-    size_t count = 0;
-    for (size_t i = 0; ns < UINT32_MAX && i < set->short_count; i++)
-        count += set->short_ones[i] > (uint32_t)ns;
-    for (size_t i = 0; i < set->long_count; i++)
-        count += set->long_ones[i] > ns;
-    return count;
+    count_digits(tally, bytes, size, sizeof(uint32_t));
 }
 
-// A search over the values needs no sort.
+static void count_long(void *tally, const uint8_t *bytes, size_t size)
+{
+    count_digits(tally, bytes, size, sizeof(uint64_t));
+}
+
 uint64_t durations_percentile(const struct durations *set, uint64_t percent)
 {
-    const uint64_t rank = (set->count * percent + 99) / 100;
-    uint64_t low = 0;
-    for (uint64_t high = set->max_ns; low < high;) {
-        const uint64_t middle = low + (high - low) / 2;
-        if (set->count - count_longer(set, middle) >= rank)
-            high = middle;
-        else
-            low = middle + 1;
+    const uint64_t kept =
+        set->short_ones.size / sizeof(uint32_t) + set->long_ones.size / sizeof(uint64_t);
+    uint64_t rank = subtract_saturating((set->count * percent + 99) / 100, set->count - kept);
+    uint64_t found = 0;
+    for (unsigned shift = 64; rank > 0 && shift > 0;) {
+        shift -= DIGIT_BITS;
+        if (set->max_ns >> shift == 0)
+            continue;
+        struct tally_of_digits tally = {.prefix = found, .shift = shift};
+        spool_read(&set->short_ones, count_short, &tally);
+        spool_read(&set->long_ones, count_long, &tally);
+        uint64_t digit = 0;
+        for (; tally.counts[digit] < rank; digit++)
+            rank -= tally.counts[digit];
+        found |= digit << shift;
     }
-    return low;
+    return found;
 }

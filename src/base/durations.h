@@ -1,23 +1,19 @@
-// A set of durations, for their percentiles.
+// A set of durations, for their exact percentiles. All but the latest are kept in scratch space.
 #ifndef BASE_DURATIONS_H
 #define BASE_DURATIONS_H
 
-#include "base/heap.h"
-
-#include <stdint.h>
+#include "base/spool.h"
 
 // Starts as all zeros.
 struct durations {
     uint64_t count;
     uint64_t total_ns;
     uint64_t max_ns;
-    uint32_t *short_ones; // neither 0 nor over 4 s
-    size_t short_count, short_capacity;
-    uint64_t *long_ones;
-    size_t long_count, long_capacity;
+    struct spool short_ones; // uint32_t, and not 0
+    struct spool long_ones;  // uint64_t
 };
 
-void durations_add(struct durations *set, struct heap *heap, uint64_t ns);
+void durations_add(struct durations *set, struct scratch *scratch, uint64_t ns);
 
 // The least that `percent` of them do not exceed.
 uint64_t durations_percentile(const struct durations *set, uint64_t percent);

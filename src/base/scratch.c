@@ -1,29 +1,45 @@
 #include "base/scratch.h"
 
 #include <assert.h>
-#include <string.h>
+
+enum {
+    PIECE_BYTES = 256 << 10
+};
+
+static const char failure[] = "the scratch space for temporary files is full, or cannot be used";
+
+static void make_room(struct scratch *scratch)
+{
+    if (scratch->store == NULL || scratch->capacity == 0) {
+        const size_t half = scratch->capacity > 0 ? scratch->capacity : PIECE_BYTES / 2;
+        scratch->memory = heap_resize(scratch->heap, scratch->memory, half, 2);
+        scratch->capacity = half * 2;
+    } else if (scratch->store(scratch->context, scratch->stored, scratch->memory, PIECE_BYTES)) {
+        scratch->stored += PIECE_BYTES;
+    } else {
+        heap_refuse(scratch->heap, failure);
+    }
+}
 
 void scratch_append(struct scratch *scratch, const void *bytes, size_t size)
 {
-    if (scratch->store == NULL) {
-        if (size > scratch->capacity - scratch->size) {
-            scratch->memory =
-                heap_resize(scratch->heap, scratch->memory, (size_t)scratch->size + size, 2);
-            scratch->capacity = ((size_t)scratch->size + size) * 2;
-        }
-        memcpy(scratch->memory + scratch->size, bytes, size);
-    } else if (!scratch->store(scratch->context, scratch->size, bytes, size)) {
-        heap_refuse(scratch->heap,
-                    "the scratch space for temporary files is full, or cannot be written");
+    for (size_t at = 0, taken = 0; at < size; at += taken) {
+        if (scratch->size - scratch->stored == scratch->capacity)
+            make_room(scratch);
+        const size_t held = (size_t)(scratch->size - scratch->stored);
+        taken = min_size(size - at, scratch->capacity - held);
+        memcpy(scratch->memory + held, (const uint8_t *)bytes + at, taken);
+        scratch->size += taken;
     }
-    scratch->size += size;
 }
 
 void scratch_load(const struct scratch *scratch, uint64_t offset, void *bytes, size_t size)
 {
     assert(offset + size <= scratch->size);
-    if (scratch->store == NULL)
-        memcpy(bytes, scratch->memory + offset, size);
-    else if (!scratch->load(scratch->context, offset, bytes, size))
-        heap_refuse(scratch->heap, "the scratch space for temporary files cannot be read");
+    const size_t stored = (size_t)min_u64(size, subtract_saturating(scratch->stored, offset));
+    if (stored > 0 && !scratch->load(scratch->context, offset, bytes, stored))
+        heap_refuse(scratch->heap, failure);
+    if (stored < size)
+        memcpy((uint8_t *)bytes + stored, scratch->memory + (offset + stored - scratch->stored),
+               size - stored);
 }

@@ -3,6 +3,7 @@
 #ifndef BASE_SCRATCH_H
 #define BASE_SCRATCH_H
 
+#include "base/bytes.h"
 #include "base/heap.h"
 #include "ktrace2fxt.h"
 
@@ -13,6 +14,7 @@ struct scratch {
     ktrace2fxt_load_fn *load;
     void *context;
     uint64_t size;
+    uint64_t stored; // the bytes from there on are in `memory`
     uint8_t *memory;
     size_t capacity;
 };
@@ -20,5 +22,17 @@ struct scratch {
 // Adds the bytes at offset `scratch->size`.
 void scratch_append(struct scratch *scratch, const void *bytes, size_t size);
 void scratch_load(const struct scratch *scratch, uint64_t offset, void *bytes, size_t size);
+
+// The same as scratch_append(), but quicker for a few words.
+static inline void scratch_append_short(struct scratch *scratch, const uint8_t *bytes, size_t size)
+{
+    const size_t held = (size_t)(scratch->size - scratch->stored);
+    if (size > scratch->capacity - held) {
+        scratch_append(scratch, bytes, size);
+        return;
+    }
+    copy_short(scratch->memory + held, bytes, size);
+    scratch->size += size;
+}
 
 #endif

@@ -1,16 +1,18 @@
 #include "base/sorter.h"
 
 #include "base/bytes.h"
+#include "base/hints.h"
 #include "base/list.h"
 
 #include <assert.h>
 #include <string.h>
 
 enum {
-    SHORT_RUN = 32,
-    MERGED_AT_ONCE = 128,
-    MERGE_BYTES = 1 << 20, // shared by the runs that are being merged
-    STAGING_BYTES = 1 << 16,
+    DIGIT_BITS = 11,
+    FEWEST_MERGED = 16,
+    LEAST_RUN_BUFFER = 8 << 10, // smaller loads would cost more than another round of merging
+    MOST_RUN_BUFFER = 64 << 10,
+    FIRST_CAPACITY = 64 << 10,
 };
 
 struct sort_entry {
@@ -32,14 +34,17 @@ struct sorter {
     size_t budget;
     uint8_t *items; // in order of arrival
     size_t used, capacity, count;
-    struct sort_entry *order; // of those, once sorted
-    size_t taken;
+    struct sort_entry *entries; // two for each item
+    size_t entry_capacity;
+    const struct sort_entry *timely, *timely_end; // among those, once they are sorted
+    const struct sort_entry *late, *late_end;
     struct sorted_run *runs;
     size_t run_count, run_capacity;
-    struct sorted_run *queue[MERGED_AT_ONCE]; // a binary heap, whose top has the next item
+    struct sorted_run **queue; // a binary heap, whose top has the next item
     size_t queued;
+    struct sorted_run *top; // that gave the last item, or NULL
+    uint64_t rival_key;     // the least of the other runs'
     bool is_reading;
-    bool has_taken_top;
 };
 
 struct sorter *sorter_new(struct scratch *scratch, size_t item_size, size_t budget)
@@ -64,75 +69,84 @@ static size_t size_of(const struct sorter *sorter, const uint8_t *item)
 
 // ---- In memory ----
 
-static void insertion_sort(struct sort_entry *entries, size_t count)
+static void sort_by_digit(const struct sort_entry *from, struct sort_entry *to, size_t count,
+                          uint64_t least, unsigned shift)
 {
-    for (size_t i = 1; i < count; i++) {
-        const struct sort_entry late = entries[i];
-        size_t place = i;
-        for (; place > 0 && entries[place - 1].key > late.key; place--)
-            entries[place] = entries[place - 1];
-        entries[place] = late;
+    uint32_t places[1 << DIGIT_BITS] = {0};
+    const size_t mask = COUNT_OF(places) - 1;
+    for (size_t i = 0; i < count; i++)
+        places[(from[i].key - least) >> shift & mask]++;
+    for (uint32_t digit = 0, before = 0; digit <= mask; digit++) {
+        before += places[digit];
+        places[digit] = before - places[digit];
     }
+    for (size_t i = 0; i < count; i++)
+        to[places[(from[i].key - least) >> shift & mask]++] = from[i];
 }
 
-static size_t count_not_after(const struct sort_entry *entries, size_t count, uint64_t key)
+// Returns `entries` or `spare`, whichever holds the result.
+static const struct sort_entry *radix_sort(struct sort_entry *entries, struct sort_entry *spare,
+                                           size_t count)
 {
-    size_t low = 0;
-    while (low < count) {
-        const size_t middle = low + (count - low) / 2;
-        if (entries[middle].key <= key)
-            low = middle + 1;
-        else
-            count = middle;
+    uint64_t least = UINT64_MAX;
+    uint64_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        least = min_u64(least, entries[i].key);
+        most = max_u64(most, entries[i].key);
     }
-    return low;
+    for (unsigned shift = 0; count > 0 && shift < 64 && (most - least) >> shift != 0;
+         shift += DIGIT_BITS) {
+        struct sort_entry *sorted = spare;
+        sort_by_digit(entries, sorted, count, least, shift);
+        spare = entries;
+        entries = sorted;
+    }
+    return entries;
 }
 
-// Merges the sorted parts before and from `middle`. Only the part where they overlap is moved.
-static void merge(struct sort_entry *entries, size_t middle, size_t count, struct sort_entry *spare)
-{
-    const struct sort_entry *first =
-        entries + count_not_after(entries, middle, entries[middle].key);
-    size_t left = (size_t)(entries + middle - first);
-    if (left == 0)
-        return;
-    size_t right = count_not_after(entries + middle, count - middle, entries[middle - 1].key);
-    memcpy(spare, entries + middle, right * sizeof *spare);
-    for (struct sort_entry *out = entries + middle + right; right > 0;)
-        *--out =
-            left > 0 && first[left - 1].key > spare[right - 1].key ? first[--left] : spare[--right];
-}
-
+// Most items of a trace come in order. Only the late ones are sorted, to be merged with those.
 static void sort_items(struct sorter *sorter)
 {
     const size_t count = sorter->count;
-    // A second part is never longer than the first, so half as many spare entries are enough.
-    struct sort_entry *order = sorter->order =
-        heap_resize(sorter->scratch->heap, sorter->order, count + count / 2, sizeof *order);
-    for (size_t i = 0, at = 0; i < count; at += size_of(sorter, sorter->items + at), i++)
-        order[i] = (struct sort_entry){word_at(sorter->items + at), at};
-    for (size_t start = 0; start < count; start += SHORT_RUN)
-        insertion_sort(order + start, min_size(SHORT_RUN, count - start));
-    for (size_t length = SHORT_RUN; length < count; length *= 2) {
-        for (size_t start = 0; start + length < count; start += 2 * length)
-            merge(order + start, length, min_size(2 * length, count - start), order + count);
+    if (count >= sorter->entry_capacity) {
+        sorter->entry_capacity = count + 1;
+        sorter->entries = heap_resize(sorter->scratch->heap, sorter->entries, count + 1,
+                                      2 * sizeof *sorter->entries);
     }
-    sorter->taken = 0;
+    struct sort_entry *timely = sorter->entries;
+    struct sort_entry *late = sorter->entries + count + 1;
+    size_t late_count = 0;
+    uint64_t most = 0;
+    for (size_t i = 0, at = 0; i < count; at += size_of(sorter, sorter->items + at), i++) {
+        const uint64_t key = word_at(sorter->items + at);
+        timely[i - late_count] = late[late_count] = (struct sort_entry){key, at};
+        late_count += key < most;
+        most = max_u64(most, key);
+    }
+    sorter->timely = timely;
+    sorter->timely_end = timely + count - late_count;
+    sorter->late = radix_sort(late, timely + count - late_count, late_count);
+    sorter->late_end = sorter->late + late_count;
 }
 
-static const uint8_t *next_in_memory(struct sorter *sorter)
+// The last timely item is later than every late one. In a tie, the timely one came first.
+static ALWAYS_INLINE const uint8_t *next_in_memory(struct sorter *sorter)
 {
-    return sorter->taken < sorter->count ? sorter->items + sorter->order[sorter->taken++].at : NULL;
+    if (sorter->timely == sorter->timely_end)
+        return NULL;
+    const bool is_late =
+        sorter->late != sorter->late_end && sorter->late->key < sorter->timely->key;
+    return sorter->items + (is_late ? sorter->late++ : sorter->timely++)->at;
 }
 
 // ---- In scratch space ----
 
 // Makes `size` bytes of the run ready at `at`. Returns false if the run has ended.
-static bool load(const struct sorter *sorter, struct sorted_run *run, size_t size)
+static NEVER_INLINE bool refill(const struct sorter *sorter, struct sorted_run *run, size_t size)
 {
     const size_t left = run->filled - run->at;
-    if (left >= size || run->from == run->to)
-        return left >= size;
+    if (run->from == run->to)
+        return false;
     memmove(run->buffer, run->buffer + run->at, left);
     if (size > run->capacity)
         run->buffer = heap_resize(sorter->scratch->heap, run->buffer, run->capacity = size, 1);
@@ -144,15 +158,22 @@ static bool load(const struct sorter *sorter, struct sorted_run *run, size_t siz
     return true;
 }
 
-static bool load_item(const struct sorter *sorter, struct sorted_run *run)
+static inline bool load(const struct sorter *sorter, struct sorted_run *run, size_t size)
 {
-    const size_t least = sorter->item_size != 0 ? sorter->item_size : sizeof(struct sorter_header);
-    if (!load(sorter, run, least) || !load(sorter, run, size_of(sorter, run->buffer + run->at))) {
+    return run->filled - run->at >= size || refill(sorter, run, size);
+}
+
+static ALWAYS_INLINE bool load_item(const struct sorter *sorter, struct sorted_run *run)
+{
+    const bool is_there = sorter->item_size != 0
+                              ? load(sorter, run, sorter->item_size)
+                              : load(sorter, run, sizeof(struct sorter_header)) &&
+                                    load(sorter, run, size_of(sorter, run->buffer + run->at));
+    if (is_there)
+        run->key = word_at(run->buffer + run->at);
+    else
         heap_free(sorter->scratch->heap, run->buffer);
-        return false;
-    }
-    run->key = word_at(run->buffer + run->at);
-    return true;
+    return is_there;
 }
 
 // The runs lie in one array in their order of arrival, which settles ties.
@@ -175,70 +196,80 @@ static void sift_down(struct sorter *sorter, size_t place)
     queue[place] = run;
 }
 
+static inline const uint8_t *take_item(const struct sorter *sorter, struct sorted_run *run)
+{
+    const uint8_t *item = run->buffer + run->at;
+    run->at += size_of(sorter, item);
+    return item;
+}
+
 static void start_merge(struct sorter *sorter, struct sorted_run *runs, size_t count)
 {
+    const size_t share = sorter->budget / count / LEAST_RUN_BUFFER * LEAST_RUN_BUFFER;
     for (sorter->queued = 0; sorter->queued < count; sorter->queued++) {
         struct sorted_run *run = sorter->queue[sorter->queued] = &runs[sorter->queued];
-        run->capacity = MERGE_BYTES / count / sizeof(uint64_t) * sizeof(uint64_t);
+        run->capacity = share > 0 ? min_size(share, MOST_RUN_BUFFER) : LEAST_RUN_BUFFER;
         run->buffer = heap_alloc(sorter->scratch->heap, run->capacity, 1);
         load_item(sorter, run);
     }
     for (size_t place = count / 2; place-- > 0;)
         sift_down(sorter, place);
-    sorter->has_taken_top = false;
+    sorter->top = NULL;
 }
 
 static const uint8_t *next_merged(struct sorter *sorter)
 {
-    if (sorter->has_taken_top && sorter->queued > 0) {
-        struct sorted_run *top = sorter->queue[0];
-        top->at += size_of(sorter, top->buffer + top->at);
-        if (!load_item(sorter, top))
+    if (sorter->top != NULL) {
+        if (!load_item(sorter, sorter->top))
             sorter->queue[0] = sorter->queue[--sorter->queued];
         sift_down(sorter, 0);
     }
-    sorter->has_taken_top = true;
-    return sorter->queued > 0 ? sorter->queue[0]->buffer + sorter->queue[0]->at : NULL;
+    sorter->top = sorter->queued > 0 ? sorter->queue[0] : NULL;
+    sorter->rival_key = UINT64_MAX;
+    for (size_t child = 1; child <= 2 && child < sorter->queued; child++)
+        sorter->rival_key = min_u64(sorter->rival_key, sorter->queue[child]->key);
+    return sorter->top != NULL ? take_item(sorter, sorter->top) : NULL;
 }
 
-static struct sorted_run store_run(struct sorter *sorter, const uint8_t *(*next)(struct sorter *))
+static ALWAYS_INLINE struct sorted_run store_run(struct sorter *sorter, bool is_merging)
 {
     struct scratch *scratch = sorter->scratch;
     const uint64_t from = scratch->size;
-    uint8_t *staging = heap_alloc(scratch->heap, STAGING_BYTES, 1);
-    size_t staged = 0;
-    for (const uint8_t *item = next(sorter); item != NULL; item = next(sorter)) {
-        for (size_t at = 0, size = size_of(sorter, item); at < size; at += sizeof(uint64_t)) {
-            if (staged == STAGING_BYTES)
-                scratch_append(scratch, staging, staged);
-            staged %= STAGING_BYTES;
-            memcpy(staging + staged, item + at, sizeof(uint64_t));
-            staged += sizeof(uint64_t);
-        }
-    }
-    scratch_append(scratch, staging, staged);
-    heap_free(scratch->heap, staging);
+    const uint8_t *item = NULL;
+    while ((item = is_merging ? next_merged(sorter) : next_in_memory(sorter)) != NULL)
+        scratch_append_short(scratch, item, size_of(sorter, item));
     return (struct sorted_run){.from = from, .to = scratch->size};
 }
 
-static void spill(struct sorter *sorter)
+static NEVER_INLINE void spill(struct sorter *sorter)
 {
     sort_items(sorter);
     sorter->runs = list_make_room(sorter->scratch->heap, sorter->runs, sorter->run_count,
                                   &sorter->run_capacity, sizeof *sorter->runs);
-    sorter->runs[sorter->run_count++] = store_run(sorter, next_in_memory);
+    sorter->runs[sorter->run_count++] = store_run(sorter, false);
     sorter->used = sorter->count = 0;
+}
+
+static bool is_full(const struct sorter *sorter)
+{
+    return sorter->used + sorter->count * 2 * sizeof(struct sort_entry) >= sorter->budget;
+}
+
+static NEVER_INLINE void make_room(struct sorter *sorter, size_t size)
+{
+    if (is_full(sorter))
+        spill(sorter);
+    if (size > sorter->capacity - sorter->used) {
+        sorter->capacity = min_size(2 * sorter->used + FIRST_CAPACITY, sorter->budget) + size;
+        sorter->items = heap_resize(sorter->scratch->heap, sorter->items, sorter->capacity, 1);
+    }
 }
 
 void *sorter_add(struct sorter *sorter, size_t size)
 {
     assert(!sorter->is_reading && size % sizeof(uint64_t) == 0);
-    if (sorter->used + sorter->count * sizeof(struct sort_entry) * 3 / 2 >= sorter->budget)
-        spill(sorter);
-    if (size > sorter->capacity - sorter->used) {
-        sorter->capacity = min_size(2 * sorter->used + STAGING_BYTES, sorter->budget) + size;
-        sorter->items = heap_resize(sorter->scratch->heap, sorter->items, sorter->capacity, 1);
-    }
+    if (is_full(sorter) || size > sorter->capacity - sorter->used)
+        make_room(sorter, size);
     sorter->count++;
     sorter->used += size;
     return sorter->items + sorter->used - size;
@@ -247,12 +278,12 @@ void *sorter_add(struct sorter *sorter, size_t size)
 static void release_items(struct sorter *sorter)
 {
     heap_free(sorter->scratch->heap, sorter->items);
-    heap_free(sorter->scratch->heap, sorter->order);
+    heap_free(sorter->scratch->heap, sorter->entries);
     sorter->items = NULL;
-    sorter->order = NULL;
+    sorter->entries = NULL;
 }
 
-static void start_reading(struct sorter *sorter)
+static NEVER_INLINE void start_reading(struct sorter *sorter)
 {
     sorter->is_reading = true;
     if (sorter->run_count == 0) {
@@ -261,19 +292,20 @@ static void start_reading(struct sorter *sorter)
     }
     spill(sorter);
     release_items(sorter);
-    while (sorter->run_count > MERGED_AT_ONCE) {
+    const size_t at_once = (size_t)max_u64(sorter->budget / LEAST_RUN_BUFFER, FEWEST_MERGED);
+    sorter->queue = heap_alloc(sorter->scratch->heap, at_once, sizeof(struct sorted_run *));
+    while (sorter->run_count > at_once) {
         size_t merged = 0;
-        for (size_t first = 0; first < sorter->run_count; first += MERGED_AT_ONCE) {
-            start_merge(sorter, sorter->runs + first,
-                        min_size(MERGED_AT_ONCE, sorter->run_count - first));
-            sorter->runs[merged++] = store_run(sorter, next_merged);
+        for (size_t first = 0; first < sorter->run_count; first += at_once) {
+            start_merge(sorter, sorter->runs + first, min_size(at_once, sorter->run_count - first));
+            sorter->runs[merged++] = store_run(sorter, true);
         }
         sorter->run_count = merged;
     }
     start_merge(sorter, sorter->runs, sorter->run_count);
 }
 
-const void *sorter_next(struct sorter *sorter)
+static NEVER_INLINE const void *next_slow(struct sorter *sorter)
 {
     if (!sorter->is_reading)
         start_reading(sorter);
@@ -281,4 +313,15 @@ const void *sorter_next(struct sorter *sorter)
     if (item == NULL)
         release_items(sorter);
     return item;
+}
+
+// Runs of a trace seldom overlap, so the next item is usually loaded, and behind the last.
+const void *sorter_next(struct sorter *sorter)
+{
+    struct sorted_run *top = sorter->top;
+    const size_t left = top != NULL ? top->filled - top->at : 0;
+    if (left >= sizeof(struct sorter_header) && left >= size_of(sorter, top->buffer + top->at) &&
+        word_at(top->buffer + top->at) < sorter->rival_key)
+        return take_item(sorter, top);
+    return next_slow(sorter);
 }

@@ -1,5 +1,5 @@
 // Sorts any number of items in bounded memory: what does not fit goes to scratch space as sorted
-// runs, which are then merged. Ties keep their order, and nearly sorted input costs little.
+// runs, which are then merged. Ties keep their order.
 //
 // An item starts with a uint64_t, its key, and its size is a multiple of that.
 #ifndef BASE_SORTER_H
@@ -15,7 +15,7 @@ struct sorter_header {
 
 struct sorter;
 
-// `item_size` is 0 if the items differ. It holds about `budget` bytes, and 1 MiB while it merges.
+// `item_size` is 0 if the items differ. It holds about `budget` bytes.
 struct sorter *sorter_new(struct scratch *scratch, size_t item_size, size_t budget);
 
 // Room for one item, which must be filled before the next call.

@@ -1,4 +1,4 @@
-// Keeps a stream of bytes in scratch space, to be read once more. A short one stays in memory.
+// Keeps a stream of bytes in scratch space, to be read again. A short one stays in memory.
 #ifndef BASE_SPOOL_H
 #define BASE_SPOOL_H
 
@@ -8,14 +8,27 @@
 struct spool {
     struct scratch *scratch;
     uint64_t size;
-    uint8_t *block;    // the one that is being filled
+    uint8_t *block; // the one that is being filled
+    size_t used, room;
     uint64_t *offsets; // of the full ones
-    size_t count;
-    size_t capacity;
+    size_t count, capacity;
 };
 
-void spool_add(struct spool *spool, const uint8_t *bytes, size_t size);
-void spool_read(struct spool *spool, void (*take)(void *context, const uint8_t *bytes, size_t size),
-                void *context);
+void spool_add_slow(struct spool *spool, const uint8_t *bytes, size_t size);
+
+static inline void spool_add(struct spool *spool, const void *bytes, size_t size)
+{
+    if (size >= spool->room - spool->used) {
+        spool_add_slow(spool, bytes, size);
+        return;
+    }
+    copy_short(spool->block + spool->used, bytes, size);
+    spool->used += size;
+    spool->size += size;
+}
+
+// Every piece but the last is a whole number of words.
+void spool_read(const struct spool *spool,
+                void (*take)(void *context, const uint8_t *bytes, size_t size), void *context);
 
 #endif

@@ -8,9 +8,9 @@
 #include "cli/output.h"
 #include "cli/path.h"
 #include "cli/progress.h"
+#include "cli/scratch_file.h"
 #include "pipeline/pipeline.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +18,7 @@ struct job {
     const struct args *args;
     struct comparison *comparison;
     struct ktrace2fxt *converter;
-    FILE *scratch;
+    struct scratch_file scratch;
     struct input *inputs; // IN, then the merged files
     struct input *input;  // the one that is being read
     struct output output;
@@ -32,31 +32,6 @@ static void undo_outputs(void *context)
     output_undo(&job->output);
     output_undo(&job->report);
     output_undo(&job->saved);
-}
-
-static bool seek_scratch(FILE *file, uint64_t offset)
-{
-    return offset <= LONG_MAX && fseek(file, (long)offset, SEEK_SET) == 0;
-}
-
-static bool store_scratch(void *file, uint64_t offset, const void *bytes, size_t size)
-{
-    return seek_scratch(file, offset) && fwrite(bytes, 1, size, file) == size;
-}
-
-static bool load_scratch(void *file, uint64_t offset, void *bytes, size_t size)
-{
-    return seek_scratch(file, offset) && fread(bytes, 1, size, file) == size;
-}
-
-// Where no temporary file can be made, the converter uses memory.
-static void lend_scratch(struct job *job)
-{
-    job->scratch = tmpfile();
-    if (job->scratch == NULL)
-        return;
-    setvbuf(job->scratch, NULL, _IONBF, 0);
-    ktrace2fxt_set_scratch(job->converter, store_scratch, load_scratch, job->scratch);
 }
 
 static enum ktrace2fxt_status make_converter(struct job *job)
@@ -226,7 +201,7 @@ static enum exit_code run(struct job *job)
     if (!open_files(job))
         return CODE_FAILED;
 
-    lend_scratch(job);
+    scratch_file_lend(&job->scratch, job->converter);
 
     struct progress progress = {0};
     if (args->shows_progress)
@@ -280,8 +255,7 @@ enum exit_code job_run(const struct args *args, struct comparison *comparison)
     output_close(&job.saved);
     undo_outputs(&job);
     ktrace2fxt_free(job.converter);
-    if (job.scratch != NULL)
-        fclose(job.scratch);
+    scratch_file_close(&job.scratch);
     bool is_closed = true;
     for (size_t i = 0; i <= args->merged_count; i++)
         is_closed &= input_close(&job.inputs[i]);

@@ -1,5 +1,6 @@
 #include "fxt/decoder.h"
 
+#include "base/hints.h"
 #include "fxt/names.h"
 
 #include <assert.h>
@@ -14,6 +15,7 @@ enum {
 // The unread part of a record or an argument. Reading past its end gives zeros and marks the
 // record, so that a layout reads as a plain list of its parts.
 struct cursor {
+    uint64_t header;
     const uint8_t *at;
     size_t words_left;
     const struct fxt_tables *tables;
@@ -22,19 +24,26 @@ struct cursor {
 
 static const struct fxt_text empty_text = {"", 0, 0};
 
+static ALWAYS_INLINE struct cursor start_cursor(struct fxt_record *record,
+                                                const struct fxt_tables *tables)
+{
+    return (struct cursor){record->header, record->bytes + FXT_WORD, record->size / FXT_WORD - 1,
+                           tables, record};
+}
+
 static void note(struct fxt_record *record, enum fxt_problem problem)
 {
     if (problem > record->problem)
         record->problem = problem;
 }
 
-static inline uint32_t header_field(const struct cursor *cursor, enum fxt_field field)
+static ALWAYS_INLINE uint32_t header_field(const struct cursor *cursor, enum fxt_field field)
 {
-    return (uint32_t)fxt_get(cursor->record->header, field);
+    return (uint32_t)fxt_get(cursor->header, field);
 }
 
 // Returns NULL if there are too few.
-static inline const uint8_t *take_words(struct cursor *cursor, size_t count)
+static ALWAYS_INLINE const uint8_t *take_words(struct cursor *cursor, size_t count)
 {
     if (count > cursor->words_left) {
         note(cursor->record, FXT_PROBLEM_TOO_SHORT);
@@ -47,19 +56,20 @@ static inline const uint8_t *take_words(struct cursor *cursor, size_t count)
     return start;
 }
 
-static inline uint64_t take_word(struct cursor *cursor)
+static ALWAYS_INLINE uint64_t take_word(struct cursor *cursor)
 {
+    const bool is_there = cursor->words_left > 0;
     const uint8_t *word = take_words(cursor, 1);
-    return word != NULL ? load_le64(word) : 0;
+    return is_there ? load_le64(word) : 0;
 }
 
-static inline struct fxt_text take_text(struct cursor *cursor, uint32_t length)
+static ALWAYS_INLINE struct fxt_text take_text(struct cursor *cursor, uint32_t length)
 {
     const uint8_t *start = take_words(cursor, fxt_words_for(length));
     return start != NULL ? (struct fxt_text){(const char *)start, length, 0} : empty_text;
 }
 
-static inline struct fxt_text take_string(struct cursor *cursor, uint64_t ref)
+static ALWAYS_INLINE struct fxt_text take_string(struct cursor *cursor, uint64_t ref)
 {
     if (ref >= FXT_INLINE_STRING) {
         if (ref - FXT_INLINE_STRING > FXT_MAX_STRING_LENGTH)
@@ -76,7 +86,7 @@ static inline struct fxt_text take_string(struct cursor *cursor, uint64_t ref)
     return empty_text;
 }
 
-static inline struct fxt_koids take_thread(struct cursor *cursor, uint64_t ref)
+static ALWAYS_INLINE struct fxt_koids take_thread(struct cursor *cursor, uint64_t ref)
 {
     if (ref == 0) {
         const uint64_t pid = take_word(cursor);
@@ -90,8 +100,9 @@ static inline struct fxt_koids take_thread(struct cursor *cursor, uint64_t ref)
     return (struct fxt_koids){0, 0};
 }
 
-static inline void decode_arg(struct cursor *body, uint64_t header, struct fxt_decoded_arg *arg)
+static ALWAYS_INLINE void decode_arg(struct cursor *body, struct fxt_decoded_arg *arg)
 {
+    const uint64_t header = body->header;
     const uint64_t sign_bit = UINT64_C(1) << 31;
     arg->type = (enum fxt_arg_type)fxt_get(header, FXT_ARG_TYPE);
     arg->name = take_string(body, fxt_get(header, FXT_ARG_NAME));
@@ -127,7 +138,7 @@ static inline void decode_arg(struct cursor *body, uint64_t header, struct fxt_d
     }
 }
 
-static inline void take_args(struct cursor *cursor, uint64_t count)
+static ALWAYS_INLINE void take_args(struct cursor *cursor, uint64_t count)
 {
     struct fxt_record *record = cursor->record;
     for (uint64_t i = 0; i < count; i++) {
@@ -137,8 +148,9 @@ static inline void take_args(struct cursor *cursor, uint64_t count)
             note(record, FXT_PROBLEM_BAD_ARGUMENT);
             return;
         }
-        struct cursor body = {take_words(cursor, words - 1), words - 1, cursor->tables, record};
-        decode_arg(&body, header, &record->args[record->arg_count++]);
+        struct cursor body = {header, take_words(cursor, words - 1), words - 1, cursor->tables,
+                              record};
+        decode_arg(&body, &record->args[record->arg_count++]);
     }
 }
 
@@ -195,7 +207,7 @@ static enum fxt_kind decode_thread(struct cursor *cursor, struct fxt_record *rec
     return FXT_KIND_THREAD;
 }
 
-static enum fxt_kind decode_event(struct cursor *cursor, struct fxt_record *record)
+static ALWAYS_INLINE enum fxt_kind decode_event(struct cursor *cursor, struct fxt_record *record)
 {
     const uint32_t type = header_field(cursor, FXT_EVENT_TYPE);
     if (type > FXT_FLOW_END)
@@ -326,7 +338,7 @@ static enum fxt_kind decode_large(struct cursor *cursor, struct fxt_record *reco
     return format == BLOB_FORMAT_EVENT ? FXT_KIND_LARGE_BLOB : FXT_KIND_ATTACHMENT;
 }
 
-static enum fxt_kind decode_fields(struct cursor *cursor, struct fxt_record *record)
+static enum fxt_kind decode_other_fields(struct cursor *cursor, struct fxt_record *record)
 {
     switch (header_field(cursor, FXT_RECORD_TYPE)) {
     case FXT_RECORD_METADATA:
@@ -337,8 +349,6 @@ static enum fxt_kind decode_fields(struct cursor *cursor, struct fxt_record *rec
         return decode_string(cursor, record);
     case FXT_RECORD_THREAD:
         return decode_thread(cursor, record);
-    case FXT_RECORD_EVENT:
-        return decode_event(cursor, record);
     case FXT_RECORD_BLOB:
         return decode_blob(cursor, record);
     case FXT_RECORD_USERSPACE_OBJECT:
@@ -390,20 +400,41 @@ void fxt_decoder_init(struct fxt_decoder *decoder, struct heap *heap)
     fxt_tables_init(&decoder->tables, heap);
 }
 
+// Most records are events. With the others kept apart, an event's cursor stays in registers.
+static NEVER_INLINE void decode_other(struct fxt_decoder *decoder, struct fxt_record *record)
+{
+    struct cursor cursor = start_cursor(record, &decoder->tables);
+    record->kind = decode_other_fields(&cursor, record);
+    if (record->problem == FXT_PROBLEM_NONE)
+        record->problem = update_tables(&decoder->tables, record);
+}
+
+// Field by field, as compilers turn an initializer of this size into a slow block fill.
+static ALWAYS_INLINE void clear_fields(struct fxt_record *record)
+{
+    record->problem = FXT_PROBLEM_NONE;
+    record->offset = record->ticks = record->id = record->extra = record->source_note = 0;
+    record->thread = record->incoming = (struct fxt_koids){0, 0};
+    record->category = record->name = empty_text;
+    record->cpu = 0;
+    record->type = record->state = record->arg_count = 0;
+    record->outgoing_priority = record->incoming_priority = 0;
+}
+
 struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size)
 {
-    // Copying a constant is much faster than the block fill that an initializer compiles to.
-    static const struct fxt_record blank = {.category = {"", 0, 0}, .name = {"", 0, 0}};
     struct fxt_record *record = &decoder->record;
-    *record = blank;
+    clear_fields(record);
     record->bytes = bytes;
     record->size = size;
     record->header = load_le64(bytes);
     record->args = decoder->args;
-    struct cursor cursor = {bytes + FXT_WORD, size / FXT_WORD - 1, &decoder->tables, record};
-    record->kind = decode_fields(&cursor, record);
-    if (record->problem == FXT_PROBLEM_NONE)
-        record->problem = update_tables(&decoder->tables, record);
+    if (fxt_get(record->header, FXT_RECORD_TYPE) == FXT_RECORD_EVENT) {
+        struct cursor cursor = start_cursor(record, &decoder->tables);
+        record->kind = decode_event(&cursor, record);
+    } else {
+        decode_other(decoder, record);
+    }
     const struct fxt_provider *provider = decoder->tables.current;
     record->provider = provider->id;
     record->ticks_per_second =
@@ -414,9 +445,9 @@ struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes,
 
 struct fxt_record fxt_decode_alone(const uint8_t *bytes, struct fxt_decoded_arg args[FXT_MAX_ARGS])
 {
-    struct fxt_record record = {.header = load_le64(bytes), .args = args};
-    struct cursor cursor = {bytes + FXT_WORD, (size_t)fxt_record_words(record.header) - 1, NULL,
-                            &record};
+    struct fxt_record record = {.bytes = bytes, .header = load_le64(bytes), .args = args};
+    record.size = (size_t)fxt_record_words(record.header) * FXT_WORD;
+    struct cursor cursor = start_cursor(&record, NULL);
     record.kind = decode_event(&cursor, &record);
     return record;
 }
@@ -440,15 +471,6 @@ const struct fxt_decoded_arg *fxt_switch_weight(const struct fxt_record *record,
     const struct fxt_decoded_arg *weight =
         fxt_find_arg(record, is_incoming ? FXT_KEY_INCOMING_WEIGHT : FXT_KEY_OUTGOING_WEIGHT);
     return weight != NULL && weight->type == FXT_ARG_INT32 ? weight : NULL;
-}
-
-const struct fxt_decoded_arg *fxt_find_arg(const struct fxt_record *record, const char *name)
-{
-    for (size_t i = record->arg_count; i-- > 0;) {
-        if (fxt_text_is(record->args[i].name, name))
-            return &record->args[i];
-    }
-    return NULL;
 }
 
 struct fxt_koids fxt_thread_object_koids(const struct fxt_record *record)

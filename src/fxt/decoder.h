@@ -82,8 +82,8 @@ struct fxt_record {
     uint8_t state; // enum fxt_thread_state, unchecked
     uint8_t outgoing_priority;
     uint8_t incoming_priority;
-    uint64_t source_note; // the one before it, or 0: see import/importer.h
     uint8_t arg_count;
+    uint64_t source_note; // the one before it, or 0: see import/importer.h
     struct fxt_decoded_arg *args;
 };
 
@@ -168,7 +168,17 @@ bool fxt_parse_cpu_name(struct fxt_text name, uint16_t *cpu);
 const struct fxt_decoded_arg *fxt_switch_weight(const struct fxt_record *record, bool is_incoming);
 
 // Returns the last argument of that name, or NULL.
-const struct fxt_decoded_arg *fxt_find_arg(const struct fxt_record *record, const char *name);
+static inline const struct fxt_decoded_arg *fxt_find_arg(const struct fxt_record *record,
+                                                         const char *name)
+{
+    const size_t length = strlen(name);
+    for (size_t i = record->arg_count; i-- > 0;) {
+        const struct fxt_text *text = &record->args[i].name;
+        if (text->length == length && memcmp(text->bytes, name, length) == 0)
+            return &record->args[i];
+    }
+    return NULL;
+}
 
 // The thread that a kernel object record names. Its process is 0 if the record does not give one.
 struct fxt_koids fxt_thread_object_koids(const struct fxt_record *record);

@@ -20,7 +20,7 @@ void fxt_extent_add(struct fxt_extent *extent, const struct fxt_record *record)
         extent->cpus = record->cpu + 1U;
 }
 
-static void hand_over(struct fxt_reader *reader, const uint8_t *bytes, size_t size, uint64_t offset)
+static void hand_over(struct fxt_reader *reader, const uint8_t *bytes, size_t size)
 {
     const uint64_t header = load_le64(bytes);
     if (reader->reads_source_notes && fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
@@ -29,8 +29,9 @@ static void hand_over(struct fxt_reader *reader, const uint8_t *bytes, size_t si
         return;
     }
     struct fxt_record *record = fxt_decode(&reader->decoder, bytes, size);
-    record->offset = offset;
-    if (record->kind != FXT_KIND_STRING && record->kind != FXT_KIND_THREAD) {
+    record->offset = reader->offset;
+    if (reader->source_note != 0 && record->kind != FXT_KIND_STRING &&
+        record->kind != FXT_KIND_THREAD) {
         record->source_note = reader->source_note;
         reader->source_note = 0;
     }
@@ -39,64 +40,76 @@ static void hand_over(struct fxt_reader *reader, const uint8_t *bytes, size_t si
     reader->sink.put(reader->sink.context, record);
 }
 
-// Returns how many bytes it used; 0 if it needs more, or can go no further.
-static size_t read_next(struct fxt_reader *reader, const uint8_t *bytes, size_t left,
-                        uint64_t offset)
+// The bytes that must be there before a record can be handed over.
+static size_t size_to_decode(uint64_t header)
 {
-    if (reader->payload_left > 0) {
-        const size_t size = (size_t)min_u64(reader->payload_left, left / FXT_WORD * FXT_WORD);
-        const struct fxt_record piece = {
-            .kind = FXT_KIND_PAYLOAD, .bytes = bytes, .size = size, .offset = offset};
-        if (size > 0)
-            reader->sink.put(reader->sink.context, &piece);
-        reader->payload_left -= size;
-        return size;
-    }
-    reader->ending_offset = offset;
-    if (left < FXT_WORD)
-        return 0;
-    const uint64_t size = fxt_record_words(load_le64(bytes)) * FXT_WORD;
-    const size_t decoded = (size_t)min_u64(size, MAX_DECODED_BYTES);
-    if (size == 0)
-        reader->ending = FXT_ENDING_ZERO_TAIL;
-    if (size == 0 || decoded > left)
-        return 0;
-    hand_over(reader, bytes, decoded, offset);
-    reader->payload_left = size - decoded;
-    return decoded;
+    return (size_t)min_u64(fxt_record_words(header) * FXT_WORD, MAX_DECODED_BYTES);
 }
 
-static size_t parse(void *context, const struct stream_chunk *chunk)
+static size_t read_payload(struct fxt_reader *reader, const uint8_t *bytes, size_t left)
 {
-    struct fxt_reader *reader = context;
-    size_t at = 0;
-    for (size_t used = 1; used > 0 && reader->ending == FXT_ENDING_WHOLE; at += used)
-        used = read_next(reader, chunk->bytes + at, chunk->size - at, chunk->offset + at);
-    const bool was_whole = reader->ending == FXT_ENDING_WHOLE;
-    if (was_whole && !chunk->is_last)
-        return at;
-    reader->tail_bytes += chunk->size - at;
-    if (reader->payload_left > 0)
-        reader->ending = FXT_ENDING_CUT_LARGE;
-    else if (was_whole && at < chunk->size)
-        reader->ending = FXT_ENDING_ZERO_TAIL;
-    for (; at < chunk->size && reader->ending == FXT_ENDING_ZERO_TAIL; at++) {
-        if (chunk->bytes[at] != 0)
-            reader->ending = was_whole ? FXT_ENDING_CUT : FXT_ENDING_ZERO_SIZE;
+    const size_t size = (size_t)min_u64(reader->payload_left, left / FXT_WORD * FXT_WORD);
+    const struct fxt_record piece = {
+        .kind = FXT_KIND_PAYLOAD, .bytes = bytes, .size = size, .offset = reader->offset};
+    reader->sink.put(reader->sink.context, &piece);
+    reader->payload_left -= size;
+    return size;
+}
+
+static void read_tail(struct fxt_reader *reader, const uint8_t *bytes, size_t size,
+                      enum fxt_ending unless_zeros)
+{
+    reader->tail_bytes += size;
+    for (size_t at = 0; at < size && reader->ending == FXT_ENDING_ZERO_TAIL; at++)
+        reader->ending = bytes[at] != 0 ? unless_zeros : reader->ending;
+}
+
+// Returns how many bytes it used. The rest are the start of a record, or of a payload's word.
+static size_t read_records(struct fxt_reader *reader, const uint8_t *bytes, size_t size)
+{
+    size_t left = size;
+    while (left >= FXT_WORD && reader->ending == FXT_ENDING_WHOLE) {
+        const uint64_t header = load_le64(bytes);
+        size_t used = size_to_decode(header);
+        if (reader->payload_left > 0) {
+            used = read_payload(reader, bytes, left);
+        } else if (used == 0) {
+            reader->ending = FXT_ENDING_ZERO_TAIL;
+        } else if (used > left) {
+            break;
+        } else {
+            hand_over(reader, bytes, used);
+            reader->ending_offset = reader->offset;
+            reader->payload_left = fxt_record_words(header) * FXT_WORD - used;
+        }
+        reader->offset += used;
+        bytes += used;
+        left -= used;
     }
-    return chunk->size;
+    if (reader->ending == FXT_ENDING_WHOLE)
+        return size - left;
+    read_tail(reader, bytes, left, FXT_ENDING_ZERO_SIZE);
+    return size;
 }
 
 void fxt_reader_init(struct fxt_reader *reader, struct heap *heap, struct fxt_sink sink)
 {
-    *reader = (struct fxt_reader){.sink = sink};
+    *reader = (struct fxt_reader){.sink = sink, .carry = heap_alloc(heap, MAX_DECODED_BYTES, 1)};
     fxt_decoder_init(&reader->decoder, heap);
-    stream_init(&reader->stream, heap, MAX_DECODED_BYTES, parse, reader);
 }
 
 void fxt_reader_feed(struct fxt_reader *reader, const uint8_t *bytes, size_t size)
 {
-    stream_feed(&reader->stream, bytes, size);
+    for (size_t used = 0; size > 0; bytes += used, size -= used) {
+        if (reader->carried == 0 && (used = read_records(reader, bytes, size)) > 0)
+            continue;
+        const size_t needed =
+            reader->carried < FXT_WORD ? FXT_WORD : size_to_decode(load_le64(reader->carry));
+        used = min_size(size, needed - reader->carried);
+        memcpy(reader->carry + reader->carried, bytes, used);
+        reader->carried += used;
+        reader->carried -= read_records(reader, reader->carry, reader->carried);
+    }
 }
 
 void fxt_reader_take(void *reader, const uint8_t *bytes, size_t size)
@@ -106,5 +119,11 @@ void fxt_reader_take(void *reader, const uint8_t *bytes, size_t size)
 
 void fxt_reader_end(struct fxt_reader *reader)
 {
-    stream_finish(&reader->stream);
+    if (reader->payload_left > 0) {
+        reader->ending = FXT_ENDING_CUT_LARGE;
+    } else {
+        reader->ending_offset = reader->offset;
+        reader->ending = reader->carried > 0 ? FXT_ENDING_ZERO_TAIL : reader->ending;
+    }
+    read_tail(reader, reader->carry, reader->carried, FXT_ENDING_CUT);
 }

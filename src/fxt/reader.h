@@ -4,7 +4,6 @@
 #ifndef FXT_READER_H
 #define FXT_READER_H
 
-#include "base/stream.h"
 #include "fxt/decoder.h"
 
 enum fxt_ending {
@@ -27,7 +26,9 @@ struct fxt_extent {
 
 struct fxt_reader {
     struct fxt_decoder decoder;
-    struct stream stream;
+    uint8_t *carry; // what a piece ended in the middle of
+    size_t carried;
+    uint64_t offset;
     struct fxt_sink sink;
     bool reads_source_notes; // so a note is no record, but part of the one that it announces
     uint64_t source_note;

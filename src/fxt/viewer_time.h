@@ -12,6 +12,7 @@
 // Starts as all zeros.
 struct viewer_clock {
     uint64_t ticks_per_second;
+    uint64_t factor; // the nanoseconds of 2^32 ticks
     uint64_t high_ticks;
     uint64_t high_ns;
 };
@@ -23,11 +24,15 @@ static inline uint64_t viewer_ns(struct viewer_clock *clock, uint64_t ticks,
     const uint64_t high = ticks >> 32;
     if (high != clock->high_ticks || ticks_per_second != clock->ticks_per_second) {
         const uint64_t factor = (NS_PER_SECOND << 32) / ticks_per_second;
-        clock->ticks_per_second = ticks_per_second;
-        clock->high_ticks = high;
-        clock->high_ns = high != 0 && factor > UINT64_MAX / high ? UINT64_MAX : high * factor;
+        *clock = (struct viewer_clock){ticks_per_second, factor, high,
+                                       high != 0 && factor > UINT64_MAX / high ? UINT64_MAX
+                                                                               : high * factor};
     }
-    return add_saturating(clock->high_ns, (ticks & UINT32_MAX) * NS_PER_SECOND / ticks_per_second);
+    // Dividing would take longer than decoding the record. The product is at most 1 too low.
+    const uint64_t low = ticks & UINT32_MAX;
+    uint64_t low_ns = low * (clock->factor >> 32) + (low * (clock->factor & UINT32_MAX) >> 32);
+    low_ns += low * NS_PER_SECOND - low_ns * ticks_per_second >= ticks_per_second;
+    return add_saturating(clock->high_ns, low_ns);
 }
 
 // The first tick that is shown at `ns` or later; UINT64_MAX if there is none.

@@ -13,7 +13,7 @@
 #include "timeline/replay/replay.h"
 
 enum {
-    TIMELINE_BUDGET = 32 << 20
+    TIMELINE_BUDGET = 2 << 20
 };
 
 struct chain {

@@ -31,6 +31,7 @@ struct event_label {
     uint32_t index;
     enum role role;
     bool is_kept;           // by --groups
+    bool is_of_kernel;      // else a program's own
     bool is_any_vector;     // today's kernel has one name for all interrupts
     const char *detail_arg; // the argument that the statistics need, or NULL
 };

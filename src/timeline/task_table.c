@@ -109,7 +109,7 @@ struct trace_thread *task_table_thread(struct task_table *tasks, struct fxt_koid
     return thread;
 }
 
-static struct trace_thread *place_thread(struct task_table *tasks, struct fxt_koids koids)
+struct trace_thread *task_table_place_thread(struct task_table *tasks, struct fxt_koids koids)
 {
     struct trace_thread *usual = task_table_thread(tasks, koids);
     if (usual->is_placed && usual->process->pid == koids.pid)
@@ -132,11 +132,11 @@ struct trace_thread *task_table_thread_of(struct task_table *tasks, const struct
     if (fxt_record_is_scheduling(record))
         return task_table_thread(tasks, record->thread);
     if (record->kind != FXT_KIND_KERNEL_OBJECT)
-        return place_thread(tasks, record->thread);
+        return task_table_placed_thread(tasks, record->thread);
     const struct fxt_koids koids = fxt_thread_object_koids(record);
     const bool gives_process = fxt_find_arg(record, FXT_KEY_PROCESS) != NULL;
     struct trace_thread *thread =
-        gives_process ? place_thread(tasks, koids) : task_table_thread(tasks, koids);
+        gives_process ? task_table_place_thread(tasks, koids) : task_table_thread(tasks, koids);
     map_put(&tasks->threads_by_tid, koids.tid, thread);
     return thread;
 }

@@ -41,8 +41,9 @@ struct task_table {
     struct interner names;
     const struct interned *no_name;
     struct map processes_by_pid;
-    struct map threads_by_tid; // the one that was named last, or else the first
-    struct map placed_threads; // by process index and tid number
+    struct map threads_by_tid;         // the one that was named last, or else the first
+    struct map placed_threads;         // by process index and tid number
+    struct trace_thread *recent[1024]; // placed ones, by the low bits of the tid
     struct list processes;
     struct list threads;
     struct task_choice process_choice;
@@ -60,6 +61,19 @@ struct trace_process *task_table_process(struct task_table *tasks, uint64_t pid)
 
 // By the tid alone, as for a scheduling record. The pid is used only for a new thread.
 struct trace_thread *task_table_thread(struct task_table *tasks, struct fxt_koids koids);
+
+// By its process and its tid together.
+struct trace_thread *task_table_place_thread(struct task_table *tasks, struct fxt_koids koids);
+
+// The same, through a cache.
+static inline struct trace_thread *task_table_placed_thread(struct task_table *tasks,
+                                                            struct fxt_koids koids)
+{
+    struct trace_thread **recent = &tasks->recent[koids.tid % COUNT_OF(tasks->recent)];
+    if (*recent == NULL || (*recent)->tid != koids.tid || (*recent)->process->pid != koids.pid)
+        *recent = task_table_place_thread(tasks, koids);
+    return *recent;
+}
 
 // The thread of a record, or the one that it names. Unless the record is a scheduling record, a
 // thread is its process and its tid together.

@@ -12,8 +12,8 @@ void timeline_init(struct timeline *timeline, struct scratch *scratch, size_t bu
                    const struct options *options, const struct fxt_extent *extent,
                    struct diagnostics *diagnostics)
 {
-    *timeline =
-        (struct timeline){.heap = scratch->heap, .diagnostics = diagnostics, .extent = extent};
+    *timeline = (struct timeline){
+        .heap = scratch->heap, .scratch = scratch, .diagnostics = diagnostics, .extent = extent};
     timeline->events = sorter_new(scratch, sizeof(struct timeline_event), budget);
     selection_init(&timeline->selection, scratch->heap, options);
     event_labels_init(&timeline->labels, &timeline->selection);
@@ -162,10 +162,8 @@ static void add_event(struct timeline *timeline, const struct fxt_record *record
     if (!has_valid_times(timeline, record))
         return;
     struct timeline_track *track =
-        track_of(timeline, task_table_thread_of(&timeline->selection.tasks, record));
-    timeline->has_kernel_flows |=
-        record->type >= FXT_FLOW_BEGIN &&
-        strncmp(label->category->text, FXT_KERNEL_PREFIX, strlen(FXT_KERNEL_PREFIX)) == 0;
+        track_of(timeline, task_table_placed_thread(&timeline->selection.tasks, record->thread));
+    timeline->has_kernel_flows |= record->type >= FXT_FLOW_BEGIN && label->is_of_kernel;
     if (record->type == FXT_COUNTER) {
         check_counter(timeline, record, label);
         return;

@@ -29,6 +29,7 @@ struct timeline_cpu {
 // It must not move once it is in use.
 struct timeline {
     struct heap *heap;
+    struct scratch *scratch;
     struct diagnostics *diagnostics;
     struct selection selection;
     struct event_labels labels;

@@ -153,7 +153,7 @@ static void count_slice(struct measurer *measurer, struct thread_sums *thread,
     if (measurer->uses[slice->label->index] != USE_TIMED || (slice->marks & partial) != 0 ||
         measurer->comparison->rules.counts_only)
         return;
-    durations_add(&sums->lengths, measurer->heap, slice->length_ns);
+    durations_add(&sums->lengths, measurer->timeline->scratch, slice->length_ns);
     keep_longest(&sums->slowest, measurer, slice);
 }
 

@@ -61,8 +61,6 @@ struct slice_stats {
     uint64_t on_cpu_tracks;
     uint64_t self_ns;
     struct durations lengths; // not of interrupts
-    uint64_t p50_ns;
-    uint64_t p99_ns;
 };
 
 struct channel_stats {

@@ -74,7 +74,7 @@ static void count_by_label(struct gatherer *gatherer, const struct replay_slice 
 {
     struct slice_stats *row = &gatherer->slices[slice->label->index];
     if (slice->label->role != ROLE_INTERRUPT)
-        durations_add(&row->lengths, gatherer->heap, slice->length_ns);
+        durations_add(&row->lengths, gatherer->timeline->scratch, slice->length_ns);
     row->self_ns = add_saturating(row->self_ns, slice->self_ns);
     row->label = slice->label;
     stats_add_time(&row->slices, slice->length_ns);
@@ -157,8 +157,6 @@ static void collect_slices(struct gatherer *gatherer)
         if (row->label == NULL)
             continue;
         const enum role role = row->label->role;
-        row->p50_ns = durations_percentile(&row->lengths, 50);
-        row->p99_ns = durations_percentile(&row->lengths, 99);
         list_add(role == ROLE_SYSCALL     ? &stats->syscalls
                  : role == ROLE_INTERRUPT ? &stats->irqs
                                           : &stats->other_slices,

@@ -58,8 +58,8 @@ static void put_slices(struct json *json, const struct recorded *recorded, const
     else if (role != ROLE_INTERRUPT)
         json_number(json, "self_ns", row->self_ns);
     if (role != ROLE_INTERRUPT) {
-        json_number(json, "p50_ns", row->p50_ns);
-        json_number(json, "p99_ns", row->p99_ns);
+        json_number(json, "p50_ns", durations_percentile(&row->lengths, 50));
+        json_number(json, "p99_ns", durations_percentile(&row->lengths, 99));
     }
     json_number(json, "max_ns", row->slices.max_ns);
     json_number(json, "unfinished", row->unfinished);

@@ -138,7 +138,8 @@ static void describe_slices(struct line *line, const struct stats *stats, const 
         time_if(has_length,
                 role == ROLE_INTERRUPT ? row->slices.total_ns / row->slices.count : row->self_ns);
     line->figures[3] =
-        time_if(has_length, role == ROLE_INTERRUPT ? row->slices.max_ns : row->p99_ns);
+        time_if(has_length, role == ROLE_INTERRUPT ? row->slices.max_ns
+                                                   : durations_percentile(&row->lengths, 99));
     if (role != ROLE_SYSCALL)
         return;
     line->figures[2] = line->figures[0];

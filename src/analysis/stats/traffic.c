@@ -155,7 +155,7 @@ static void count_call(struct traffic *traffic, const struct arrow_end *answer,
                  join_words(process_at(traffic, reply)->index, server->index), sizeof *row);
     row->caller = process_at(traffic, reply);
     row->server = server;
-    durations_add(&row->lengths, traffic->timeline->heap, reply->event.ns - caller->start_ns);
+    durations_add(&row->lengths, traffic->timeline->scratch, reply->event.ns - caller->start_ns);
 }
 
 // A call's flow has four stops: the request's write and read, then the reply's. One that lost its

@@ -2,8 +2,6 @@
 
 #include "fxt/names.h"
 
-#define CONTENTION FXT_KERNEL_PREFIX "contention"
-
 static const struct {
     const char *category;
     const char *name;
@@ -34,11 +32,13 @@ static const struct {
     {FXT_CATEGORY_ARCH, "wait:port", {.is_wait = true}},
     {FXT_CATEGORY_IRQ, FXT_NAME_ACCESS_FAULT, {.is_fault = true}},
     {FXT_CATEGORY_VM, FXT_NAME_ACCESS_FAULT, {.is_fault = true}},
-    {CONTENTION, FXT_NAME_FUTEX_BLOCK, {.is_wait = true, .reason = WAIT_FUTEX}},
-    {CONTENTION, FXT_NAME_MUTEX_CONTENDED, {.is_wait = true, .reason = WAIT_MUTEX}},
-    {CONTENTION, FXT_NAME_READ_CONTENDED, {.is_wait = true, .reason = WAIT_READ_LOCK}},
-    {CONTENTION, FXT_NAME_WRITE_CONTENDED, {.is_wait = true, .reason = WAIT_WRITE_LOCK}},
-    {CONTENTION, "contend_futex", {.is_futex_flow = true}},
+    {FXT_CATEGORY_CONTENTION, FXT_NAME_FUTEX_BLOCK, {.is_wait = true, .reason = WAIT_FUTEX}},
+    {FXT_CATEGORY_CONTENTION, FXT_NAME_MUTEX_CONTENDED, {.is_wait = true, .reason = WAIT_MUTEX}},
+    {FXT_CATEGORY_CONTENTION, FXT_NAME_READ_CONTENDED, {.is_wait = true, .reason = WAIT_READ_LOCK}},
+    {FXT_CATEGORY_CONTENTION,
+     FXT_NAME_WRITE_CONTENDED,
+     {.is_wait = true, .reason = WAIT_WRITE_LOCK}},
+    {FXT_CATEGORY_CONTENTION, "contend_futex", {.is_futex_flow = true}},
 };
 
 static struct activity activity_of(const struct event_label *label)
@@ -51,7 +51,7 @@ static struct activity activity_of(const struct event_label *label)
             activity = known[i].activity;
     }
     activity.label = label;
-    activity.is_in_kernel = strncmp(category, FXT_KERNEL_PREFIX, strlen(FXT_KERNEL_PREFIX)) == 0;
+    activity.is_in_kernel = label->is_of_kernel;
     activity.is_fault |= label->role == ROLE_PAGE_FAULT;
     activity.is_annotation = label->role == ROLE_LOSS || strcmp(category, WHY_CATEGORY) == 0;
     activity.is_kept = label->is_kept;

@@ -3,7 +3,7 @@
 #include "timeline/replay/state.h"
 
 enum {
-    SORTER_BUDGET = 16 << 20,
+    SORTER_BUDGET = 4 << 20,
     PARTIAL = MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CLIPPED,
 };
 
@@ -13,11 +13,10 @@ struct timed_slice {
     uint32_t track;
     unsigned label : EVENT_LABEL_BITS;
     unsigned marks : 8;
-    bool is_wanted : 1; // else it counts only towards a median
 };
 
 void operations_init(struct operations *operations, const struct timeline *timeline,
-                     const struct activity *activities, struct scratch *scratch, bool uses_at)
+                     const struct activity *activities, uint64_t most, bool uses_at)
 {
     const struct selection *selection = &timeline->selection;
     const struct option_time *at = &selection->options->at;
@@ -25,8 +24,8 @@ void operations_init(struct operations *operations, const struct timeline *timel
     *operations = (struct operations){
         .timeline = timeline,
         .activities = activities,
-        .scratch = scratch,
-        .by_duration = sorter_new(scratch, sizeof(struct timed_slice), SORTER_BUDGET),
+        .most = most,
+        .by_duration = sorter_new(timeline->scratch, sizeof(struct timed_slice), SORTER_BUDGET),
         .is_cpu = heap_alloc(timeline->heap, track_count, sizeof(bool)),
         .window = {.from_ns = selection->from_ns, .to_ns = selection->to_ns},
         .has_moment = uses_at && at->is_given,
@@ -71,6 +70,17 @@ static bool is_wanted(struct operations *operations, const struct replay_slice *
     return !is_left_out;
 }
 
+static bool may_be_among_slowest(struct operations *operations, uint64_t ns)
+{
+    if (ns >> operations->least_power == 0)
+        return false;
+    for (unsigned power = operations->least_power; power < 64 && ns >> power != 0; power++) {
+        if (++operations->reaching[power] >= operations->most)
+            operations->least_power = power;
+    }
+    return true;
+}
+
 void operations_add_slice(struct operations *operations, const struct replay_slice *slice)
 {
     const struct activity *activity = &operations->activities[slice->label->index];
@@ -82,7 +92,11 @@ void operations_add_slice(struct operations *operations, const struct replay_sli
     if (activity->is_wait && !operations->has_moment)
         return;
     operations->count += wanted;
-    find_peers(operations, track, slice->label->index)->count += (slice->marks & PARTIAL) == 0;
+    if ((slice->marks & PARTIAL) == 0)
+        durations_add(&find_peers(operations, track, slice->label->index)->lengths,
+                      operations->timeline->scratch, slice->length_ns);
+    if (!wanted || !may_be_among_slowest(operations, slice->length_ns))
+        return;
     struct timed_slice *timed = sorter_add(operations->by_duration, sizeof *timed);
     memset(timed, 0, sizeof *timed);
     timed->key = ~slice->length_ns;
@@ -90,23 +104,19 @@ void operations_add_slice(struct operations *operations, const struct replay_sli
     timed->track = track;
     timed->label = slice->start->label;
     timed->marks = slice->marks & 0xffU;
-    timed->is_wanted = wanted;
 }
 
-struct sorter *operations_choose(struct operations *operations, uint64_t most)
+struct sorter *operations_choose(struct operations *operations)
 {
     struct sorter *chosen =
-        sorter_new(operations->scratch, sizeof(struct operation), SORTER_BUDGET);
+        sorter_new(operations->timeline->scratch, sizeof(struct operation), SORTER_BUDGET);
     uint64_t rank = 0;
     const struct timed_slice *timed = NULL;
-    while ((timed = sorter_next(operations->by_duration)) != NULL) {
+    while (rank < operations->most && (timed = sorter_next(operations->by_duration)) != NULL) {
         const uint64_t duration_ns = ~timed->key;
         struct peers *peers = find_peers(operations, timed->track, timed->label);
-        // Of two in the middle it is the shorter, as in --stats.
-        if ((timed->marks & PARTIAL) == 0 && peers->seen++ == peers->count / 2)
-            peers->median_ns = duration_ns;
-        if (!timed->is_wanted || rank == most)
-            continue;
+        if (peers->median_ns == 0)
+            peers->median_ns = durations_percentile(&peers->lengths, 50);
         *(struct operation *)sorter_add(chosen, sizeof(struct operation)) = (struct operation){
             .key = ~(timed->start_ns + duration_ns),
             .rank = rank++,

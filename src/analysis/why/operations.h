@@ -4,13 +4,13 @@
 #define ANALYSIS_WHY_OPERATIONS_H
 
 #include "analysis/why/activity.h"
+#include "base/durations.h"
 #include "timeline/replay/observer.h"
 
 // The slices of one name on one thread that were logged whole.
 struct peers {
-    uint64_t count;
-    uint64_t median_ns;
-    uint64_t seen; // while the median is looked for
+    struct durations lengths;
+    uint64_t median_ns; // once one of them is chosen
 };
 
 struct operation {
@@ -27,8 +27,10 @@ struct operation {
 struct operations {
     const struct timeline *timeline;
     const struct activity *activities;
-    struct scratch *scratch;
     struct sorter *by_duration;
+    uint64_t most;           // that will be chosen
+    uint64_t reaching[64];   // by power of two: how many last that many nanoseconds or more
+    unsigned least_power;    // that `most` of them reach
     struct map peers;        // by track and label
     bool *is_cpu;            // by track
     struct selection window; // only its edges are used
@@ -40,10 +42,10 @@ struct operations {
 
 // Takes the window that the timeline has now. With `uses_at`, --at picks instead if it is given.
 void operations_init(struct operations *operations, const struct timeline *timeline,
-                     const struct activity *activities, struct scratch *scratch, bool uses_at);
+                     const struct activity *activities, uint64_t most, bool uses_at);
 void operations_add_slice(struct operations *operations, const struct replay_slice *slice);
 
 // Returns a sorter of the `most` slowest, in which the one that ends last comes first.
-struct sorter *operations_choose(struct operations *operations, uint64_t most);
+struct sorter *operations_choose(struct operations *operations);
 
 #endif

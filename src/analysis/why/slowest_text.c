@@ -24,7 +24,7 @@ static void print_row(struct printer *out, const struct why *why, const struct v
           format_time(operation->duration_ns).text, operation->label->name->text,
           wording_thread(operation->thread).text);
     print(out, " (%s)", operation->thread->process->name->text);
-    if (operation->peers->count > 1)
+    if (operation->peers->lengths.count > 1)
         print(out, ", typically %s", format_time(operation->peers->median_ns).text);
     if ((operation->marks & (MARK_BEGAN_BEFORE_TRACE | MARK_CLIPPED)) != 0)
         print(out, ", only partly in the trace");

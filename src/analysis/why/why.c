@@ -4,7 +4,7 @@
 
 enum {
     DEFAULT_TOP = 10,
-    HISTORY_BUDGET = 16 << 20,
+    HISTORY_BUDGET = 4 << 20,
     RESULT_BUDGET = 8 << 20,
 };
 
@@ -62,11 +62,10 @@ static void find_paths(struct why *why, bool is_one, const struct path_observer 
     struct readers readers = {history_new(timeline, activities, changes), &why->operations};
     const uint64_t top = options->has_top ? options->top : DEFAULT_TOP;
     why->top = top != 0 ? top : UINT64_MAX;
-    operations_init(&why->operations, timeline, activities, why->scratch, is_one);
+    operations_init(&why->operations, timeline, activities, is_one ? 1 : why->top, is_one);
     replay_everything(timeline, &readers);
     history_finish(readers.history);
-    path_sweep(timeline, changes, operations_choose(&why->operations, is_one ? 1 : why->top),
-               observer);
+    path_sweep(timeline, changes, operations_choose(&why->operations), observer);
 }
 
 static bool add_verdict(void *context, const struct path *path)

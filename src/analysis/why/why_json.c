@@ -40,7 +40,8 @@ static void put_verdict(struct json *json, const char *key, const struct verdict
     json_text(json, "process", operation->thread->process->name->text);
     json_number(json, "start_ns", operation->start_ns);
     json_number(json, "duration_ns", operation->duration_ns);
-    json_number_if(json, operation->peers->count > 0, "typical_ns", operation->peers->median_ns);
+    json_number_if(json, operation->peers->lengths.count > 0, "typical_ns",
+                   operation->peers->median_ns);
     open_link(json, "cause", &verdict->cause);
     json_number(json, "duration_ns", verdict->cause_ns);
     put_details(json, &verdict->cause);

@@ -41,9 +41,9 @@ static void print_answer(struct printer *out, const struct path *path)
     print(out, ".\n\nIt began at %s on thread %" PRIu64 " of process %" PRIu64 " (%s).\n",
           format_trace_time(operation->start_ns).text, operation->thread->tid,
           operation->thread->process->pid, operation->thread->process->name->text);
-    if (operation->peers->count > 1)
+    if (operation->peers->lengths.count > 1)
         print(out, "That thread has %s of these, and typically one takes %s.\n",
-              format_count(operation->peers->count).text,
+              format_count(operation->peers->lengths.count).text,
               format_time(operation->peers->median_ns).text);
 }
 

@@ -44,7 +44,7 @@ void order_add_record(struct order *order, const struct fxt_record *record, cons
     const uint64_t key = key_of(order, record->ticks, rank_of(record));
     struct sorter_header *item = sorter_add(order->records, sizeof *item + size);
     *item = (struct sorter_header){key, sizeof *item + size};
-    memcpy(item + 1, bytes, size);
+    copy_short((uint8_t *)(item + 1), bytes, size);
     if (record->kind == FXT_KIND_EVENT && record->type >= FXT_FLOW_BEGIN)
         *(struct flow_item *)sorter_add(order->flows,
                                         sizeof(struct flow_item)) = (struct flow_item){

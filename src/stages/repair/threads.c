@@ -17,10 +17,8 @@ void repair_threads_init(struct repair_threads *threads)
     map_init(&threads->named_processes, threads->heap);
 }
 
-struct repair_thread *repair_thread(struct repair_threads *threads, uint64_t tid)
+struct repair_thread *repair_thread_slow(struct repair_threads *threads, uint64_t tid)
 {
-    if (threads->recent != NULL && threads->recent->koids.tid == tid)
-        return threads->recent;
     // Perfetto keeps 32 bits of an id.
     struct repair_thread *thread = map_get(&threads->by_tid, (uint32_t)tid);
     if (thread == NULL && (uint32_t)tid != 0) {
@@ -33,7 +31,7 @@ struct repair_thread *repair_thread(struct repair_threads *threads, uint64_t tid
                                          .awaits_first_sight = true};
         map_put(&threads->by_tid, (uint32_t)tid, thread);
     }
-    return thread != NULL && thread->koids.tid == tid ? threads->recent = thread : NULL;
+    return thread != NULL && thread->koids.tid == tid ? thread : NULL;
 }
 
 bool repair_threads_meet(struct repair_threads *threads, const struct fxt_record *record)

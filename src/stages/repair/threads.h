@@ -53,7 +53,7 @@ struct repair_threads {
     struct map by_tid;
     struct map named_processes;
     struct list all;
-    struct repair_thread *recent;
+    struct repair_thread *recent[1024]; // by the low bits of the tid
     struct repair_thread *stand_in;
     struct repair_thread *marker;
     uint64_t losses;        // that have started
@@ -63,8 +63,16 @@ struct repair_threads {
 
 void repair_threads_init(struct repair_threads *threads);
 
+struct repair_thread *repair_thread_slow(struct repair_threads *threads, uint64_t tid);
+
 // NULL for thread 0, and for one that Perfetto would take for another.
-struct repair_thread *repair_thread(struct repair_threads *threads, uint64_t tid);
+static inline struct repair_thread *repair_thread(struct repair_threads *threads, uint64_t tid)
+{
+    struct repair_thread **recent = &threads->recent[tid % COUNT_OF(threads->recent)];
+    if (*recent == NULL || (*recent)->koids.tid != tid)
+        *recent = repair_thread_slow(threads, tid);
+    return *recent;
+}
 
 // In file order. Returns false if the record contradicts an earlier one, or cannot be shown.
 bool repair_threads_meet(struct repair_threads *threads, const struct fxt_record *record);
