@@ -131,4 +131,22 @@ test_the_advice_for_a_compressed_file_can_be_pasted() {
     cmp piped.fxt expected.fxt
 }
 
+test_the_advice_unpacks_every_compressed_input() {
+    make_inputs
+    gzip <in.ktrace >in.gz
+    gzip <app.fxt >"an app.gz"
+    expect 0 --merge app.fxt --merge in.ktrace in.ktrace expected.fxt
+    expect 1 -q "--merge=an app.gz" --merge in.gz in.gz out.gz
+    paste_advice
+    cmp out.gz expected.fxt
+
+    gzip <"$root/testdata/good-ab-base1.ktrace" >old1.gz
+    capture good-ab-base2 old2
+    gzip <"$root/testdata/good-ab-syscalls.ktrace" >new.gz
+    expect 1 --compare old1.gz old2 new.gz
+    paste_advice >verdict || equal $? 4
+    grep -q '^Regression: library/journal calls vmo_write 1,458 times' verdict
+    grep -q 'with 2 old runs' verdict
+}
+
 run_tests
