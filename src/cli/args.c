@@ -224,7 +224,7 @@ static bool check_explanation(const struct args *args)
     const bool has_tables =
         args->mode != MODE_CONVERT && args->mode != MODE_DUMP && args->mode != MODE_CHECK;
     if (has_setting(args, "top") && !has_tables)
-        message("--top goes with --stats, --slowest or --why");
+        message("--top goes with --stats, --slowest, --why or --compare");
     else if (has_setting(args, "at") && (args->mode != MODE_WHY || !has_setting(args, "thread")))
         message("--at goes with --why and --thread: --why --thread NAME_OR_TID --at TIME");
     else if (args->save_path != NULL && args->mode != MODE_WHY)

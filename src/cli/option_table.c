@@ -18,16 +18,18 @@ static const struct option options[] = {
     {NULL, "check", NULL, "say what is wrong with it", OPTION_CHECK, 0},
     {NULL, "stats", NULL, "say where the time went", OPTION_STATS, 0},
     {NULL, "slowest", NULL, "list the slowest operations, each with its cause", OPTION_SLOWEST, 0},
-    {NULL, "why", NULL, "explain the slowest one, step by step", OPTION_WHY, 0},
+    {NULL, "why", NULL, "explain the slowest operation, step by step", OPTION_WHY, 0},
     {NULL, "json", NULL, "print any of these as JSON", OPTION_JSON, 0},
-    {NULL, "top", "N", "rows in each table; 0 is all", OPTION_SETTING, 0},
-    {NULL, "at", "TIME", "with --why and --thread: the one under way then", OPTION_SETTING, 0},
-    {NULL, "save", "FILE", "with --why: write that stretch for Perfetto", OPTION_SAVE, 0},
+    {NULL, "top", "N", "print N rows in each table; 0 means all", OPTION_SETTING, 0},
+    {NULL, "at", "TIME", "with --why and --thread: explain this moment", OPTION_SETTING, 0},
+    {NULL, "save", "FILE", "with --why: also write the operation for Perfetto", OPTION_SAVE, 0},
 
     {"Compare runs", "compare", NULL, "say what got worse from OLD to NEW; takes --json",
      OPTION_COMPARE, 0},
-    {NULL, "threshold", "PERCENT", "the least rise that counts (50)", OPTION_THRESHOLD, 0},
-    {NULL, "counts-only", NULL, "leave times out, for noisy hosts", OPTION_COUNTS_ONLY, 0},
+    {NULL, "threshold", "PERCENT", "the smallest rise that counts; the default is 50",
+     OPTION_THRESHOLD, 0},
+    {NULL, "counts-only", NULL, "compare counts but not times, for noisy hosts", OPTION_COUNTS_ONLY,
+     0},
 
     {"Keep a part of the trace", "groups", "LIST", "these categories, such as sched,syscall",
      OPTION_FILTER, 0},
@@ -40,8 +42,8 @@ static const struct option options[] = {
      OPTION_SETTING, 0},
     {NULL, "generation", "NAME", "the kind of kernel, if it is misjudged", OPTION_SETTING, 0},
     {NULL, "wakeups", NULL, "add records that show the wait for a CPU", OPTION_SETTING, 0},
-    {NULL, "merge", "FILE", "add this trace of the same boot; may be repeated", OPTION_MERGE, 0},
-    {NULL, "repair", NULL, "mend the kernel's records in a finished FXT file", OPTION_FILTER, 0},
+    {NULL, "merge", "FILE", "add a trace from the same boot; may be repeated", OPTION_MERGE, 0},
+    {NULL, "repair", NULL, "repair the kernel's records in an ffx trace file", OPTION_FILTER, 0},
     {NULL, "provider-id", "N", "so that cat can join the output to another trace", OPTION_SETTING,
      0},
     {NULL, "force", NULL, "overwrite a capture or an archive, but never IN", OPTION_FORCE, 0},
@@ -122,10 +124,15 @@ void option_print_help(void)
          "       " PROGRAM_NAME " --compare [OPTIONS] OLD... NEW\n"
          "\n"
          "Converts a Zircon kernel trace (ktrace) to the Fuchsia trace format (FXT), which\n"
-         "Perfetto opens. With IN alone, OUT is IN with the suffix .fxt. A name of -, or\n"
-         "no operand at all, means standard input or output.");
+         "Perfetto opens, or says what was slow in it and why. With IN alone, OUT is IN\n"
+         "with the suffix .fxt. A name of -, or no name, means standard input or output.");
     for (size_t i = 0; i < COUNT_OF(options); i++)
         print_option(&options[i]);
     puts("\nExit codes: 0 done; 1 failed; 2 wrong usage; 3 the input was damaged, and all\n"
-         "that could be read is in the output; 4 --compare found a regression.");
+         "that could be read is in the output; 4 --compare found a regression.\n"
+         "\n"
+         "Examples:\n"
+         "  " PROGRAM_NAME " run.ktrace                        write run.fxt, for Perfetto\n"
+         "  " PROGRAM_NAME " --why run.ktrace                  explain its slowest operation\n"
+         "  " PROGRAM_NAME " --compare old.ktrace run.ktrace   say what got worse since old");
 }

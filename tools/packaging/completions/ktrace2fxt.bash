@@ -12,7 +12,7 @@ _ktrace2fxt() {
     if [[ $option == --generation ]]; then
         words='magenta-v1 magenta-v2 2016-09 2017-03 2017-04-03 2017-04-13 2017-10 2017-11 2018-03 2018-05 2018-09 2019 2020 2021 2022'
     elif [[ $option == --groups ]]; then
-        words='arch channel ipc irq lifecycle probe sched syscall tasks unknown vcpu vm'
+        words='arch channel contention ipc irq lifecycle memory meta oom power probe restricted sched syscall tasks unknown vcpu vm'
         prefix=${word%"${word##*,}"}
     elif [[ $word == -* ]]; then
         words='--dump --check --stats --json --groups --from --to --process --thread

@@ -13,7 +13,7 @@ complete -c ktrace2fxt -l compare -d 'Say what got worse from the old runs to th
 complete -c ktrace2fxt -l threshold -x -d 'The least rise that counts, in percent'
 complete -c ktrace2fxt -l counts-only -d 'Leave times out, for noisy hosts'
 complete -c ktrace2fxt -l groups -x -d 'Keep these categories' \
-    -a '(__fish_append , arch channel ipc irq lifecycle probe sched syscall tasks unknown vcpu vm)'
+    -a '(__fish_append , arch channel contention ipc irq lifecycle memory meta oom power probe restricted sched syscall tasks unknown vcpu vm)'
 complete -c ktrace2fxt -l from -x -d 'Start this long after the first event'
 complete -c ktrace2fxt -l to -x -d 'End this long after the first event'
 complete -c ktrace2fxt -l process -x -d 'Keep the events of this process'
@@ -23,7 +23,7 @@ complete -c ktrace2fxt -l generation -x -d 'The kind of kernel, if it is misjudg
     -a 'magenta-v1 magenta-v2 2016-09 2017-03 2017-04-03 2017-04-13 2017-10 2017-11 2018-03 2018-05 2018-09 2019 2020 2021 2022'
 complete -c ktrace2fxt -l wakeups -d 'Add records that show the wait for a CPU'
 complete -c ktrace2fxt -l merge -r -d 'Add this trace of the same boot'
-complete -c ktrace2fxt -l repair -d 'Mend the records of a kernel in a finished FXT file'
+complete -c ktrace2fxt -l repair -d 'Repair the records of a kernel in a finished FXT file'
 complete -c ktrace2fxt -l provider-id -x -d 'So that cat can join the output to another trace'
 complete -c ktrace2fxt -l force -d 'Overwrite a capture or an archive, but never the input'
 complete -c ktrace2fxt -l report -r -d 'Account for every record, in JSON'
