@@ -1,5 +1,5 @@
 // Every kind of diagnostic, one row each: define DIAGNOSTIC and include this. Scripts depend on the
-// codes, which docs/report.md and docs/inspecting.md explain.
+// codes, which docs/damage.md and docs/limits.md explain.
 
 // Of a capture or a kernel's buffer.
 DIAGNOSTIC(BUFFER_FULL, "buffer-full", NOTE)

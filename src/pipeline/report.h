@@ -1,5 +1,5 @@
-// The figures of one conversion, and their JSON form. docs/report.md describes the fields, which
-// scripts depend on.
+// The figures of one conversion, and their JSON form. docs/command-line.md describes the fields,
+// which scripts depend on.
 #ifndef PIPELINE_REPORT_H
 #define PIPELINE_REPORT_H
 

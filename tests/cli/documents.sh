@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# --help, the man page, the manual and the completions must list the same options.
+# --help, the man page, the manual and the completions must list the same options, and the manual
+# must have every warning and no broken link.
 # shellcheck source=common.bash
 source "$(dirname "$0")/common.bash"
 
@@ -19,7 +20,8 @@ test_man_page() {
 }
 
 test_manual() {
-    grep '^| `-' "$root/docs/command-line.md" | cut -d'|' -f2 | lists_the_options
+    sed -n '/^## Options/,/^## /p' "$root/docs/command-line.md" | grep '^| `-' | cut -d'|' -f2 |
+        lists_the_options
 }
 
 test_zsh_completion() {
@@ -54,6 +56,32 @@ test_completions_offer_the_generations_that_exist() {
     done
     grep -qF "($names)" "$completions/_ktrace2fxt"
     grep -qF "'$names'" "$completions/ktrace2fxt.fish"
+}
+
+test_manual_has_every_warning() {
+    local codes code
+    codes=$(grep '^DIAGNOSTIC(' "$root/src/base/diagnostic_table.h" | cut -d'"' -f2)
+    for code in $codes; do
+        grep -qF "\`$code\`" "$root"/docs/*.md || fail "the manual lacks the warning $code"
+    done
+}
+
+# Prints the anchor of each heading, as GitHub makes it.
+anchors() {
+    sed -n 's/^##* //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
+}
+
+test_links_lead_somewhere() {
+    local page link target
+    for page in "$root"/README.md "$root"/docs/*.md; do
+        while IFS= read -r link; do
+            target=$page
+            [[ $link == \#* ]] || target=${page%/*}/${link%#*}
+            [[ -e $target ]] || fail "$page: no file for $link"
+            [[ $link != *\#* ]] || grep -qxF -- "${link#*#}" <(anchors "$target") ||
+                fail "$page: no heading for $link"
+        done < <(grep -oE '\]\([^):]+\)' "$page" | tr -d '])(')
+    done
 }
 
 run_tests

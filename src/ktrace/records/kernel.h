@@ -5,7 +5,7 @@
 
 #include "ktrace/records/events.h"
 
-// Each generation starts with a change in how records are read. docs/generations.md lists them.
+// Each generation starts with a change in how records are read. docs/formats.md lists them.
 enum ktrace_generation {
     KTRACE_GEN_MAGENTA_V1,
     KTRACE_GEN_MAGENTA_V2, // lengths in tags
