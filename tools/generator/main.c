@@ -8,8 +8,9 @@
 
 #define USAGE                                                                                      \
     "usage: generate-ktrace [--records N] [--cpus N] [--live-threads N] [--new-threads N]\n"       \
-    "                       [--unread-messages N] [--cut] [--today]\n"                             \
+    "                       [--unread-messages N] [--switch-heavy] [--cut] [--today]\n"            \
     "The trace goes to standard output, and its counts to standard error as JSON.\n"               \
+    "--switch-heavy has threads switch and block about 1.7 times as often.\n"                      \
     "--cut ends it with the first 16 bytes of a record.\n"                                         \
     "--today restates it as the FXT of today's kernel; the counts stay those of 2019.\n"
 
@@ -45,6 +46,8 @@ int main(int argc, char **argv)
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--cut") == 0) {
             is_cut = true;
+        } else if (strcmp(argv[i], "--switch-heavy") == 0) {
+            plan.mix = MIX_SWITCH_HEAVY;
         } else if (strcmp(argv[i], "--today") == 0) {
             records_restate();
         } else if (i + 1 < argc && set_figure(&plan, argv[i], argv[i + 1])) {

@@ -284,35 +284,35 @@ static void call_plainly(struct cpu *cpu)
     leave(cpu, syscall);
 }
 
-static void take_timer(struct cpu *cpu, bool ends_time_slice)
+static void take_timer(struct cpu *cpu)
+{
+    interrupt(cpu, VECTOR_TIMER);
+}
+
+static void be_preempted(struct cpu *cpu)
 {
     struct thread *thread = cpu->thread;
-    interrupt(cpu, VECTOR_TIMER);
-    if (ends_time_slice && machine.ready.first != NULL) {
+    take_timer(cpu);
+    if (machine.ready.first != NULL) {
         reschedule(&machine, cpu, STATE_READY);
         queue_push_back(&machine.ready, thread);
     }
 }
 
-static void act(struct cpu *cpu)
+static void act(struct cpu *cpu, enum mix mix)
 {
-    const uint32_t percentile = random_below(&machine, 100);
-    if (percentile < 45)
-        call_plainly(cpu);
-    else if (percentile < 56)
-        use_an_event(cpu);
-    else if (percentile < 69)
-        take_timer(cpu, percentile < 64);
-    else if (percentile < 72)
-        fault(cpu);
-    else if (percentile < 87)
-        converse(cpu);
-    else if (percentile < 91)
-        wait_on_port(cpu);
-    else if (percentile < 92)
-        wait_on_futex(cpu);
-    else
-        wake_a_sleeper(cpu);
+    static const struct {
+        void (*run)(struct cpu *);
+        uint32_t percent[MIXES];
+    } actions[] = {
+        {call_plainly, {45, 23}}, {use_an_event, {11, 6}}, {be_preempted, {8, 19}},
+        {take_timer, {5, 1}},     {fault, {3, 3}},         {converse, {15, 21}},
+        {wait_on_port, {4, 11}},   {wait_on_futex, {1, 5}}, {wake_a_sleeper, {8, 11}},
+    };
+    size_t i = 0;
+    for (uint32_t left = random_below(&machine, 100); left >= actions[i].percent[mix]; i++)
+        left -= actions[i].percent[mix];
+    actions[i].run(cpu);
 }
 
 static void idle(struct cpu *cpu)
@@ -320,7 +320,7 @@ static void idle(struct cpu *cpu)
     if (machine.ready.first != NULL) {
         interrupt(cpu, VECTOR_RESCHEDULE);
     } else {
-        interrupt(cpu, VECTOR_TIMER);
+        take_timer(cpu);
         if (sleepers.first == NULL)
             return;
         wake(cpu, queue_pop(&sleepers), true);
@@ -340,7 +340,7 @@ static void step(const struct plan *plan, struct cpu *cpu)
         if (unread_written < plan->unread_messages)
             call(cpu, CHANNEL_WRITE_CALL, CHANNEL_WRITE,
                  message(unread_channel, (uint32_t)unread_written++));
-        act(cpu);
+        act(cpu, plan->mix);
     }
 }
 
