@@ -29,11 +29,18 @@ void map_put(struct map *map, uint64_t key, void *value);
 // Returns the value that the key had, or NULL.
 void *map_remove(struct map *map, uint64_t key);
 
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
+// A key's place in a cache of 2^bits entries, where a collision costs only a miss.
+static inline size_t cache_slot(uint64_t key, unsigned bits)
+{
+    return (size_t)(key * GOLDEN_RATIO >> (64 - bits));
+}
+
 static inline size_t map_home(const struct map *map, uint64_t key)
 {
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    const uint64_t mixed = (key + (uintptr_t)map->slots) * golden_ratio;
-    return (size_t)((mixed ^ mixed >> 32) * golden_ratio >> 32) & map->mask;
+    const uint64_t mixed = (key + (uintptr_t)map->slots) * GOLDEN_RATIO;
+    return (size_t)((mixed ^ mixed >> 32) * GOLDEN_RATIO >> 32) & map->mask;
 }
 
 // The slot that holds the key, or the free one where it would go.

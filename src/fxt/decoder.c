@@ -10,6 +10,15 @@ enum {
     BLOB_FORMAT_EVENT = 0,
     BLOB_FORMAT_ATTACHMENT = 1,
     TRACE_INFO_MAGIC = 0,
+    KNOWN_EVENT_BITS = 9,
+};
+
+// Most events repeat the header of an earlier one, but for its thread. So each keeps its record, in
+// which the next has only to fill in what lies behind the header.
+struct fxt_known_event {
+    uint64_t header;
+    uint64_t definitions; // that the decoder had seen
+    struct fxt_record record;
 };
 
 // The unread part of a record or an argument. Reading past its end gives zeros and marks the
@@ -207,20 +216,29 @@ static enum fxt_kind decode_thread(struct cursor *cursor, struct fxt_record *rec
     return FXT_KIND_THREAD;
 }
 
-static ALWAYS_INLINE enum fxt_kind decode_event(struct cursor *cursor, struct fxt_record *record)
+static ALWAYS_INLINE void decode_event_body(struct cursor *cursor, struct fxt_record *record,
+                                            bool has_names)
 {
     const uint32_t type = header_field(cursor, FXT_EVENT_TYPE);
-    if (type > FXT_FLOW_END)
-        return FXT_KIND_UNKNOWN;
     record->type = (uint8_t)type;
     record->ticks = take_word(cursor);
     record->thread = take_thread(cursor, header_field(cursor, FXT_EVENT_THREAD));
-    record->category = take_string(cursor, header_field(cursor, FXT_EVENT_CATEGORY));
-    record->name = take_string(cursor, header_field(cursor, FXT_EVENT_NAME));
+    if (!has_names) {
+        record->category = take_string(cursor, header_field(cursor, FXT_EVENT_CATEGORY));
+        record->name = take_string(cursor, header_field(cursor, FXT_EVENT_NAME));
+    }
     take_args(cursor, header_field(cursor, FXT_EVENT_ARG_COUNT));
     // Some writers leave out an instant's scope.
-    if (type == FXT_INSTANT ? cursor->words_left > 0 : type != FXT_BEGIN && type != FXT_END)
-        record->extra = take_word(cursor);
+    const bool has_extra =
+        type == FXT_INSTANT ? cursor->words_left > 0 : type != FXT_BEGIN && type != FXT_END;
+    record->extra = has_extra ? take_word(cursor) : 0;
+}
+
+static enum fxt_kind decode_event(struct cursor *cursor, struct fxt_record *record)
+{
+    if (header_field(cursor, FXT_EVENT_TYPE) > FXT_FLOW_END)
+        return FXT_KIND_UNKNOWN;
+    decode_event_body(cursor, record, false);
     return FXT_KIND_EVENT;
 }
 
@@ -338,7 +356,7 @@ static enum fxt_kind decode_large(struct cursor *cursor, struct fxt_record *reco
     return format == BLOB_FORMAT_EVENT ? FXT_KIND_LARGE_BLOB : FXT_KIND_ATTACHMENT;
 }
 
-static enum fxt_kind decode_other_fields(struct cursor *cursor, struct fxt_record *record)
+static enum fxt_kind decode_fields(struct cursor *cursor, struct fxt_record *record)
 {
     switch (header_field(cursor, FXT_RECORD_TYPE)) {
     case FXT_RECORD_METADATA:
@@ -349,6 +367,8 @@ static enum fxt_kind decode_other_fields(struct cursor *cursor, struct fxt_recor
         return decode_string(cursor, record);
     case FXT_RECORD_THREAD:
         return decode_thread(cursor, record);
+    case FXT_RECORD_EVENT:
+        return decode_event(cursor, record);
     case FXT_RECORD_BLOB:
         return decode_blob(cursor, record);
     case FXT_RECORD_USERSPACE_OBJECT:
@@ -398,15 +418,8 @@ static enum fxt_problem update_tables(struct fxt_tables *tables, const struct fx
 void fxt_decoder_init(struct fxt_decoder *decoder, struct heap *heap)
 {
     fxt_tables_init(&decoder->tables, heap);
-}
-
-// Most records are events. With the others kept apart, an event's cursor stays in registers.
-static NEVER_INLINE void decode_other(struct fxt_decoder *decoder, struct fxt_record *record)
-{
-    struct cursor cursor = start_cursor(record, &decoder->tables);
-    record->kind = decode_other_fields(&cursor, record);
-    if (record->problem == FXT_PROBLEM_NONE)
-        record->problem = update_tables(&decoder->tables, record);
+    decoder->known = heap_alloc(heap, 1 << KNOWN_EVENT_BITS, sizeof *decoder->known);
+    decoder->definitions = 1; // so that no empty place is known
 }
 
 // Field by field, as compilers turn an initializer of this size into a slow block fill.
@@ -421,7 +434,14 @@ static ALWAYS_INLINE void clear_fields(struct fxt_record *record)
     record->outgoing_priority = record->incoming_priority = 0;
 }
 
-struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size)
+static uint64_t header_but_thread(uint64_t header)
+{
+    return header & ~fxt_put(FXT_EVENT_THREAD, FXT_MAX_THREAD_INDEX);
+}
+
+static NEVER_INLINE struct fxt_record *decode_slow(struct fxt_decoder *decoder,
+                                                   const uint8_t *bytes, size_t size,
+                                                   struct fxt_known_event *known)
 {
     struct fxt_record *record = &decoder->record;
     clear_fields(record);
@@ -429,18 +449,58 @@ struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes,
     record->size = size;
     record->header = load_le64(bytes);
     record->args = decoder->args;
-    if (fxt_get(record->header, FXT_RECORD_TYPE) == FXT_RECORD_EVENT) {
-        struct cursor cursor = start_cursor(record, &decoder->tables);
-        record->kind = decode_event(&cursor, record);
-    } else {
-        decode_other(decoder, record);
-    }
+    struct cursor cursor = start_cursor(record, &decoder->tables);
+    record->kind = decode_fields(&cursor, record);
+    if (record->problem == FXT_PROBLEM_NONE)
+        record->problem = update_tables(&decoder->tables, record);
     const struct fxt_provider *provider = decoder->tables.current;
     record->provider = provider->id;
     record->ticks_per_second =
         decoder->given_rate != 0 ? decoder->given_rate : provider->ticks_per_second;
     fxt_decoder_set_times(decoder, record);
+    decoder->definitions +=
+        record->kind == FXT_KIND_STRING || record->kind == FXT_KIND_INITIALIZATION ||
+        record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION;
+    if (record->kind == FXT_KIND_EVENT && record->problem == FXT_PROBLEM_NONE &&
+        header_field(&cursor, FXT_EVENT_CATEGORY) < FXT_INLINE_STRING &&
+        header_field(&cursor, FXT_EVENT_NAME) < FXT_INLINE_STRING)
+        *known = (struct fxt_known_event){header_but_thread(record->header), decoder->definitions,
+                                          *record};
     return record;
+}
+
+static ALWAYS_INLINE struct fxt_record *decode_known(struct fxt_decoder *decoder,
+                                                     struct fxt_record *record)
+{
+    struct cursor cursor = start_cursor(record, &decoder->tables);
+    decode_event_body(&cursor, record, true);
+    fxt_decoder_set_times(decoder, record);
+    return record;
+}
+
+// Apart, so that an event without arguments needs few registers.
+static NEVER_INLINE struct fxt_record *decode_known_with_args(struct fxt_decoder *decoder,
+                                                              struct fxt_record *record)
+{
+    return decode_known(decoder, record);
+}
+
+struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size)
+{
+    const uint64_t header = load_le64(bytes);
+    const uint64_t key = header_but_thread(header);
+    struct fxt_known_event *known = &decoder->known[cache_slot(key, KNOWN_EVENT_BITS)];
+    if (known->header != key || known->definitions != decoder->definitions)
+        return decode_slow(decoder, bytes, size, known);
+    struct fxt_record *record = &known->record;
+    record->problem = FXT_PROBLEM_NONE;
+    record->bytes = bytes;
+    record->size = size;
+    record->header = header;
+    record->offset = record->source_note = 0;
+    record->arg_count = 0;
+    return fxt_get(header, FXT_EVENT_ARG_COUNT) == 0 ? decode_known(decoder, record)
+                                                     : decode_known_with_args(decoder, record);
 }
 
 struct fxt_record fxt_decode_alone(const uint8_t *bytes, struct fxt_decoded_arg args[FXT_MAX_ARGS])

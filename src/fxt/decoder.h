@@ -95,11 +95,13 @@ struct fxt_sink {
 };
 
 struct fxt_decoder {
-    uint64_t given_rate; // unless 0, it stands for every provider's
+    uint64_t given_rate;  // unless 0, it stands for every provider's; set it before any event
+    uint64_t definitions; // records that may have changed what a header means
     struct viewer_clock clock;
     struct fxt_tables tables;
     struct fxt_record record;
     struct fxt_decoded_arg args[FXT_MAX_ARGS];
+    struct fxt_known_event *known;
 };
 
 void fxt_decoder_init(struct fxt_decoder *decoder, struct heap *heap);
@@ -131,6 +133,18 @@ static inline bool fxt_record_is_scheduling(const struct fxt_record *record)
 {
     return record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH ||
            record->kind == FXT_KIND_WAKEUP;
+}
+
+static inline uint64_t fxt_record_end_ticks(const struct fxt_record *record)
+{
+    return record->type == FXT_COMPLETE && record->kind == FXT_KIND_EVENT ? record->extra
+                                                                          : record->ticks;
+}
+
+// Whether it has a place on a timeline.
+static inline bool fxt_record_is_timed(const struct fxt_record *record)
+{
+    return record->kind == FXT_KIND_EVENT || fxt_record_is_scheduling(record);
 }
 
 static inline bool fxt_record_is_profiler(const struct fxt_record *record)

@@ -48,13 +48,8 @@ void fxt_output_finish(struct fxt_output *output)
         fxt_output_flush(output);
 }
 
-void fxt_output_copy(struct fxt_output *output, const uint8_t *bytes, size_t size)
+void fxt_output_copy_slow(struct fxt_output *output, const uint8_t *bytes, size_t size)
 {
-    if (host_is_little_endian() && size <= FXT_ROOM_WORDS * FXT_WORD) {
-        copy_short((uint8_t *)fxt_output_room(output), bytes, size);
-        output->next += size / FXT_WORD;
-        return;
-    }
     for (size_t at = 0; at < size; at += FXT_WORD) {
         *fxt_output_room(output) = load_le64(bytes + at);
         output->next++;

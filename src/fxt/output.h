@@ -4,6 +4,7 @@
 #ifndef FXT_OUTPUT_H
 #define FXT_OUTPUT_H
 
+#include "base/bytes.h"
 #include "base/heap.h"
 #include "ktrace2fxt.h"
 
@@ -31,8 +32,19 @@ void fxt_output_init(struct fxt_output *output, struct heap *heap, ktrace2fxt_wr
 void fxt_output_flush(struct fxt_output *output);
 void fxt_output_finish(struct fxt_output *output);
 
+void fxt_output_copy_slow(struct fxt_output *output, const uint8_t *bytes, size_t size);
+
 // Appends bytes that are FXT already; `size` is a whole number of words.
-void fxt_output_copy(struct fxt_output *output, const uint8_t *bytes, size_t size);
+static inline void fxt_output_copy(struct fxt_output *output, const uint8_t *bytes, size_t size)
+{
+    uint64_t *next = output->next;
+    if (!host_is_little_endian() || size > FXT_ROOM_WORDS * sizeof *next || next >= output->limit) {
+        fxt_output_copy_slow(output, bytes, size);
+        return;
+    }
+    output->next += size / sizeof *next;
+    copy_short((uint8_t *)next, bytes, size);
+}
 
 // Where to build the next record.
 static inline uint64_t *fxt_output_room(struct fxt_output *output)

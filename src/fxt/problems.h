@@ -15,6 +15,13 @@ struct fxt_review {
     uint64_t early_rate; // given before any provider
 };
 
+static inline bool fxt_review_is_needed(const struct fxt_review *review,
+                                        const struct fxt_record *record)
+{
+    return record->kind != FXT_KIND_EVENT || record->problem != FXT_PROBLEM_NONE ||
+           (review->early_rate != 0 && record->provider != 0);
+}
+
 void fxt_review_record(struct fxt_review *review, const struct fxt_record *record);
 
 // A copy and a question have released codes of their own for a record of no size.

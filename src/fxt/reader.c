@@ -1,26 +1,13 @@
 #include "fxt/reader.h"
 
+#include "base/hints.h"
+
 // All that can precede a large record's payload: six words, two strings and the arguments.
 enum {
     MAX_DECODED_BYTES = (6 + (2 + FXT_MAX_ARGS) * (FXT_MAX_RECORD_WORDS + 1)) * FXT_WORD
 };
 
-void fxt_extent_add(struct fxt_extent *extent, const struct fxt_record *record)
-{
-    const bool has_cpu = fxt_record_is_scheduling(record);
-    if ((record->kind != FXT_KIND_EVENT && !has_cpu) || !fxt_record_is_usable(record) ||
-        record->ns > record->end_ns || record->end_ns > VIEWER_MAX_NS)
-        return;
-    if (record->ns < extent->first_ns) {
-        extent->first_ns = record->ns;
-        extent->ticks_per_second = record->ticks_per_second;
-    }
-    extent->last_ns = max_u64(extent->last_ns, record->end_ns);
-    if (has_cpu && record->cpu >= extent->cpus)
-        extent->cpus = record->cpu + 1U;
-}
-
-static void hand_over(struct fxt_reader *reader, const uint8_t *bytes, size_t size)
+static ALWAYS_INLINE void hand_over(struct fxt_reader *reader, const uint8_t *bytes, size_t size)
 {
     const uint64_t header = load_le64(bytes);
     if (reader->reads_source_notes && fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
@@ -36,7 +23,6 @@ static void hand_over(struct fxt_reader *reader, const uint8_t *bytes, size_t si
         reader->source_note = 0;
     }
     reader->records++;
-
     reader->sink.put(reader->sink.context, record);
 }
 
@@ -64,6 +50,23 @@ static void read_tail(struct fxt_reader *reader, const uint8_t *bytes, size_t si
         reader->ending = bytes[at] != 0 ? unless_zeros : reader->ending;
 }
 
+// Hands over events until another record, or a part of one, comes. Returns their size.
+static size_t read_events(struct fxt_reader *reader, const uint8_t *bytes, size_t size)
+{
+    size_t left = size;
+    while (left >= FXT_WORD) {
+        const uint64_t header = load_le64(bytes);
+        const size_t used = (size_t)fxt_get(header, FXT_RECORD_WORDS) * FXT_WORD;
+        if (fxt_get(header, FXT_RECORD_TYPE) != FXT_RECORD_EVENT || used - 1 >= left)
+            break;
+        hand_over(reader, bytes, used);
+        reader->offset += used;
+        bytes += used;
+        left -= used;
+    }
+    return size - left;
+}
+
 // Returns how many bytes it used. The rest are the start of a record, or of a payload's word.
 static size_t read_records(struct fxt_reader *reader, const uint8_t *bytes, size_t size)
 {
@@ -83,6 +86,8 @@ static size_t read_records(struct fxt_reader *reader, const uint8_t *bytes, size
             reader->payload_left = fxt_record_words(header) * FXT_WORD - used;
         }
         reader->offset += used;
+        if (reader->payload_left == 0)
+            used += read_events(reader, bytes + used, left - used);
         bytes += used;
         left -= used;
     }

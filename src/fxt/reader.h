@@ -58,7 +58,19 @@ static inline size_t fxt_whole_record_size(const uint8_t *bytes, size_t size)
     return words <= size / FXT_WORD ? (size_t)words * FXT_WORD : 0;
 }
 
-void fxt_extent_add(struct fxt_extent *extent, const struct fxt_record *record);
+static inline void fxt_extent_add(struct fxt_extent *extent, const struct fxt_record *record)
+{
+    if (!fxt_record_is_timed(record) || !fxt_record_is_usable(record) ||
+        record->ns > record->end_ns || record->end_ns > VIEWER_MAX_NS)
+        return;
+    if (record->ns < extent->first_ns) {
+        extent->first_ns = record->ns;
+        extent->ticks_per_second = record->ticks_per_second;
+    }
+    extent->last_ns = max_u64(extent->last_ns, record->end_ns);
+    if (record->kind != FXT_KIND_EVENT && record->cpu >= extent->cpus)
+        extent->cpus = record->cpu + 1U;
+}
 
 static inline uint64_t fxt_extent_duration(const struct fxt_extent *extent)
 {

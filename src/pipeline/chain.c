@@ -28,6 +28,7 @@ struct chain {
     struct fxt_extent extent;
     uint64_t records; // that have reached `put`
     uint64_t bytes;
+    struct fxt_sink next;   // behind `put`
     struct fxt_sink writer; // the cut or the copy, if there is one
     struct cut_counts left_out;
     struct fxt_output output;
@@ -67,12 +68,9 @@ static bool discard(void *context, const void *bytes, size_t size)
     return true;
 }
 
-static void put(void *context, const struct fxt_record *record)
+static void put_to_all(void *context, const struct fxt_record *record)
 {
     struct chain *chain = context;
-    chain->records += record->kind != FXT_KIND_PAYLOAD;
-    chain->bytes += record->size;
-    fxt_extent_add(&chain->extent, record);
     if (chain->writer.put != NULL)
         chain->writer.put(chain->writer.context, record);
     if (chain->saved.sink.put != NULL)
@@ -83,6 +81,34 @@ static void put(void *context, const struct fxt_record *record)
         chain->dumper.put(chain->dumper.context, record);
     if (is_asked(chain, QUESTION_STATS))
         counters_add(&chain->counters, record);
+}
+
+static void put_to_timeline(void *context, const struct fxt_record *record)
+{
+    struct chain *chain = context;
+    if (record->type == FXT_COUNTER)
+        put_to_all(chain, record);
+    else
+        timeline_add(&chain->timeline, record);
+}
+
+static void put(void *context, const struct fxt_record *record)
+{
+    struct chain *chain = context;
+    chain->records += record->kind != FXT_KIND_PAYLOAD;
+    chain->bytes += record->size;
+    fxt_extent_add(&chain->extent, record);
+    chain->next.put(chain->next.context, record);
+}
+
+// Most modes have one taker of records.
+static struct fxt_sink choose_next(struct chain *chain)
+{
+    if (is_asked(chain, QUESTION_NONE) && chain->writer.put != NULL)
+        return chain->writer;
+    const bool has_only_timeline =
+        chain->has_timeline && chain->writer.put == NULL && chain->saved.sink.put == NULL;
+    return (struct fxt_sink){has_only_timeline ? put_to_timeline : put_to_all, NULL, chain};
 }
 
 struct chain *chain_new(struct request *request, struct report *report)
@@ -131,6 +157,7 @@ static void open_stages(struct chain *chain)
         dump_init(&chain->dump, &request->heap, options, &chain->text, request->question.as_json);
         chain->dumper = dump_fxt_start(&chain->dump, &request->scratch, &chain->extent);
     }
+    chain->next = choose_next(chain);
 }
 
 // --dump shows the records as they are, and --check a finished file as Perfetto will see it.

@@ -1,6 +1,7 @@
 #include "pipeline/source.h"
 
 #include "base/clock.h"
+#include "base/hints.h"
 
 #include <stdio.h>
 
@@ -73,11 +74,19 @@ static void warn_of_options(struct source *source, const struct head *head)
                     "ticks-per-second", "a finished FXT file keeps its rates");
 }
 
+static NEVER_INLINE void review_slow(struct source *source, const struct fxt_record *record)
+{
+    fxt_review_record(&source->review, record);
+    source->next.put(source->next.context, record);
+}
+
 static void review(void *context, const struct fxt_record *record)
 {
     struct source *source = context;
-    fxt_review_record(&source->review, record);
-    source->next.put(source->next.context, record);
+    if (fxt_review_is_needed(&source->review, record))
+        review_slow(source, record);
+    else
+        source->next.put(source->next.context, record);
 }
 
 static enum ktrace2fxt_status open_fxt(struct source *source, const struct head *head,

@@ -7,8 +7,8 @@
 
 static inline void copy_bytes(struct fxt_output *output, const uint8_t *bytes, size_t size)
 {
-    fxt_output_copy(output, bytes, size);
     output->records++;
+    fxt_output_copy(output, bytes, size);
 }
 
 // A sink's `put`, whose context is an output that has its magic record already.

@@ -99,7 +99,7 @@ struct event_label *event_labels_find(struct event_labels *labels, struct fxt_te
     if (category.serial == 0 || name.serial == 0)
         return find_by_text(labels, category, name);
     const uint64_t serials = join_words(category.serial, name.serial);
-    const size_t slot = (size_t)(serials * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LABEL_CACHE_BITS));
+    const size_t slot = cache_slot(serials, LABEL_CACHE_BITS);
     if (labels->cache[slot].serials != serials) {
         labels->cache[slot].label = find_by_text(labels, category, name);
         labels->cache[slot].serials = serials;

@@ -16,7 +16,13 @@ struct leaps {
 
 static inline bool leaps_are_apart(uint64_t a_ns, uint64_t b_ns)
 {
-    return max_u64(a_ns, b_ns) - min_u64(a_ns, b_ns) > NS_PER_SECOND;
+    return (a_ns > b_ns ? a_ns - b_ns : b_ns - a_ns) > NS_PER_SECOND;
+}
+
+// Whether no record is held, and this one gives no cause to.
+static inline bool leaps_follows(const struct leaps *leaps, const struct fxt_record *record)
+{
+    return leaps->size == 0 && !leaps_are_apart(leaps->before_ns, record->end_ns);
 }
 
 // Returns true if it has taken a copy of the timed record, to be judged by the next.

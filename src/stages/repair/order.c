@@ -2,25 +2,9 @@
 
 #include "fxt/names.h"
 
-enum {
-    RANK_BITS = 8
-};
-
-bool order_has_room(struct order *order, const struct fxt_record *record)
-{
-    if (!order->has_base)
-        order->base = subtract_saturating(record->ticks, UINT64_C(1) << (63 - RANK_BITS));
-    order->has_base = true;
-    const uint64_t end = record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE
-                             ? record->extra
-                             : record->ticks;
-    return record->ticks >= order->base && end >= record->ticks &&
-           end - order->base < UINT64_MAX >> RANK_BITS;
-}
-
 static uint64_t key_of(const struct order *order, uint64_t ticks, uint64_t rank)
 {
-    return (ticks - order->base) << RANK_BITS | rank;
+    return (ticks - order->base) << ORDER_RANK_BITS | rank;
 }
 
 // A complete event is written when it ends, so an inner one comes first. Of those that start

@@ -32,7 +32,12 @@ static inline bool order_loss_has_end(enum loss_kind loss)
     return loss != LOSS_OF_FULL_RING && loss != LOSS_OF_DAMAGE;
 }
 
-// In the order that they take at one tick.
+// A key is a time and then a rank.
+enum {
+    ORDER_RANK_BITS = 8
+};
+
+// The ranks, in the order that they take at one tick.
 enum order_kind {
     ORDER_NEXT_THREAD_AFTER_LOSS,
     ORDER_LOSS_END,
@@ -70,7 +75,16 @@ struct flow_item {
 };
 
 // Returns false if the record lies years from the first.
-bool order_has_room(struct order *order, const struct fxt_record *record);
+static inline bool order_has_room(struct order *order, const struct fxt_record *record)
+{
+    if (!order->has_base) {
+        order->base = subtract_saturating(record->ticks, UINT64_C(1) << (63 - ORDER_RANK_BITS));
+        order->has_base = true;
+    }
+    const uint64_t end = fxt_record_end_ticks(record);
+    return record->ticks >= order->base && end >= record->ticks &&
+           end - order->base < UINT64_MAX >> ORDER_RANK_BITS;
+}
 
 // `bytes` stand for the record.
 void order_add_record(struct order *order, const struct fxt_record *record, const uint8_t *bytes,

@@ -1,5 +1,6 @@
 #include "stages/repair/repair.h"
 
+#include "base/hints.h"
 #include "base/spool.h"
 #include "fxt/names.h"
 #include "fxt/reader.h"
@@ -22,7 +23,6 @@ struct repair {
     bool drops_payload;     // with the record that it belongs to
     bool follows_magic;     // inside a provider's section
     bool has_redefinitions; // so later records cannot rely on their indexes
-    uint64_t last_ticks;
     struct spool definitions;
     struct order order;
     struct leaps leaps;
@@ -99,6 +99,12 @@ static bool is_mistyped(const struct fxt_record *record, const char *name, enum 
     return arg != NULL && arg->type != type;
 }
 
+static ALWAYS_INLINE bool has_valid_times(struct repair *repair, const struct fxt_record *record)
+{
+    return max_u64(record->ns, record->end_ns) < VIEWER_MAX_NS / 2 &&
+           order_has_room(&repair->order, record);
+}
+
 // Whether Perfetto would take the record, with an index that is not defined as its only fault.
 static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
 {
@@ -115,9 +121,7 @@ static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
         if (!fxt_arg_is_number(record->args[i].type))
             return false;
     }
-    return record->cpu < REPAIR_MAX_CPUS &&
-           max_u64(record->ns, record->end_ns) < VIEWER_MAX_NS / 2 &&
-           order_has_room(&repair->order, record);
+    return record->cpu < REPAIR_MAX_CPUS && has_valid_times(repair, record);
 }
 
 static void hold(struct repair *repair, const struct fxt_record *record)
@@ -129,10 +133,6 @@ static void hold(struct repair *repair, const struct fxt_record *record)
         fxt_draft_encode(draft);
     }
     order_add_record(&repair->order, record, held->bytes, held->size);
-    repair->last_ticks =
-        max_u64(repair->last_ticks, record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE
-                                        ? record->extra
-                                        : record->ticks);
     if (record->kind == FXT_KIND_EVENT || record->kind == FXT_KIND_WAKEUP)
         return;
     repair->runs.switch_kind =
@@ -142,7 +142,7 @@ static void hold(struct repair *repair, const struct fxt_record *record)
 
 static void see_kernel_record(struct repair *repair, const struct fxt_record *record)
 {
-    const bool is_timed = record->kind == FXT_KIND_EVENT || fxt_record_is_scheduling(record);
+    const bool is_timed = fxt_record_is_timed(record);
     const bool is_usable = record->kind == FXT_KIND_UNKNOWN ||
                            (is_timed || record->kind == FXT_KIND_KERNEL_OBJECT
                                 ? fxt_record_is_usable(record) && can_be_shown(repair, record)
@@ -150,7 +150,12 @@ static void see_kernel_record(struct repair *repair, const struct fxt_record *re
     const bool is_sound = is_usable && (repair->task == REPAIR_NOTHING ||
                                         (!is_timed && record->kind != FXT_KIND_KERNEL_OBJECT) ||
                                         repair_threads_meet(&repair->threads, record));
-    rings_see(repair->rings, record, is_timed && is_sound);
+    if (!is_timed || !is_sound)
+        rings_see_untimed(repair->rings, record);
+    else if (record->kind == FXT_KIND_EVENT)
+        rings_see_event(repair->rings, record);
+    else
+        rings_see_scheduling(repair->rings, record);
     if (repair->task == REPAIR_NOTHING)
         return;
     // The kernel's own header comes again after a pause, and has been written once.
@@ -187,7 +192,7 @@ static void settle_leap(struct repair *repair, bool is_wild)
         repair->output.counts->wild_times++;
         diagnostics_add_at(repair->diagnostics, DIAG_WILD_TIME, leaps->offset,
                            "dropped a record whose time is far from its neighbours'");
-        rings_see(repair->rings, &(struct fxt_record){.size = leaps->size}, false);
+        rings_see_untimed(repair->rings, &(struct fxt_record){.size = leaps->size});
     } else {
         struct fxt_record *record = repair_decode(&repair->output, leaps->bytes, leaps->size);
         record->offset = leaps->offset;
@@ -200,7 +205,7 @@ static void settle_leap(struct repair *repair, bool is_wild)
 // A held record is read again with the first definitions, so only while those hold.
 static void screen_kernel_record(struct repair *repair, const struct fxt_record *record)
 {
-    const bool is_timed = record->kind == FXT_KIND_EVENT || fxt_record_is_scheduling(record);
+    const bool is_timed = fxt_record_is_timed(record);
     settle_leap(repair, is_timed && leaps_is_refuted(&repair->leaps, record->end_ns));
     if (!is_timed || repair->task == REPAIR_NOTHING || repair->has_redefinitions ||
         !leaps_hold(&repair->leaps, record))
@@ -220,9 +225,8 @@ static void meet_kernel(struct repair *repair, const struct fxt_record *rate)
         put_metadata(repair, FXT_KIND_INITIALIZATION);
 }
 
-static void put(void *context, const struct fxt_record *record)
+static NEVER_INLINE void put_slow(struct repair *repair, const struct fxt_record *record)
 {
-    struct repair *repair = context;
     const bool is_buffer = repair->task == REPAIR_BUFFER;
     if (repair->task == REPAIR_NOTHING ||
         (record->kind == FXT_KIND_PAYLOAD && !repair->drops_payload) ||
@@ -237,8 +241,8 @@ static void put(void *context, const struct fxt_record *record)
     if (starts_kernel) {
         meet_kernel(repair, record);
         if (!is_buffer)
-            rings_see(repair->rings, &(struct fxt_record){.kind = FXT_KIND_MAGIC, .size = FXT_WORD},
-                      false);
+            rings_see_untimed(repair->rings,
+                              &(struct fxt_record){.kind = FXT_KIND_MAGIC, .size = FXT_WORD});
     }
     repair->follows_magic = record->header == FXT_MAGIC && record->provider != 0;
     const bool changes_provider =
@@ -251,6 +255,37 @@ static void put(void *context, const struct fxt_record *record)
         pass_on(repair, record);
     repair->has_redefinitions |= repair->has_kernel && record->kind == FXT_KIND_PROVIDER_INFO &&
                                  (is_buffer || record->id == repair->output.provider);
+}
+
+// Does what put_slow() would for the usual event of a kernel, if this is one.
+static NEVER_INLINE void put_kernel_event(struct repair *repair, const struct fxt_record *event)
+{
+    if (repair->task == REPAIR_NOTHING || repair->has_redefinitions ||
+        event->problem != FXT_PROBLEM_NONE || event->type == FXT_COUNTER ||
+        !leaps_follows(&repair->leaps, event) || !has_valid_times(repair, event) ||
+        !repair_threads_meet_one(&repair->threads, event->thread, true)) {
+        put_slow(repair, event);
+        return;
+    }
+    repair->leaps.before_ns = event->end_ns;
+    rings_see_event(repair->rings, event);
+    order_add_record(&repair->order, event, event->bytes, event->size);
+}
+
+static void put(void *context, const struct fxt_record *record)
+{
+    struct repair *repair = context;
+    const bool is_buffer = repair->task == REPAIR_BUFFER;
+    if (record->kind != FXT_KIND_EVENT || (is_buffer && !repair->has_kernel)) {
+        put_slow(repair, record);
+        return;
+    }
+    repair->output.offset = record->offset + record->size;
+    repair->follows_magic = false;
+    if (is_buffer || (repair->has_kernel && record->provider == repair->output.provider))
+        put_kernel_event(repair, record);
+    else
+        pass_on(repair, record);
 }
 
 // ---- In time order ----
@@ -318,7 +353,7 @@ static void finish(void *context)
         else
             repair_runs_put(&repair->runs, record);
     }
-    repair_runs_finish(&repair->runs, repair->last_ticks);
+    repair_runs_finish(&repair->runs, rings_last_ticks(repair->rings));
 }
 
 struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uint32_t provider_id,

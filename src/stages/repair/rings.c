@@ -1,6 +1,7 @@
 #include "stages/repair/rings.h"
 
 #include "base/format.h"
+#include "base/hints.h"
 #include "base/list.h"
 #include "fxt/names.h"
 
@@ -199,7 +200,7 @@ static void credit_sighting(struct rings *rings)
     part->thread = (struct sighting){0, 0};
 }
 
-static void end_part(struct rings *rings)
+static NEVER_INLINE void end_part(struct rings *rings)
 {
     struct ring_part *part = &rings->part;
     credit_sighting(rings);
@@ -215,13 +216,14 @@ static void end_part(struct rings *rings)
 }
 
 // A start writes the magic record into the first ring, and the list of names into the caller's.
-static void see_untimed(struct rings *rings, const struct fxt_record *record)
+void rings_see_untimed(struct rings *rings, const struct fxt_record *record)
 {
     const bool is_object = record->kind == FXT_KIND_KERNEL_OBJECT;
     const bool lists_names = is_object && record->type == FXT_OBJECT_PROCESS && record->id == 0;
     if (rings->leading_bytes > 0 || lists_names || record->kind == FXT_KIND_MAGIC)
         rings->leading_bytes += record->size;
     rings->untimed_bytes += record->size;
+    rings->total_bytes += record->size;
     uint16_t cpu = 0;
     if (is_object && record->type == FXT_OBJECT_THREAD && fxt_parse_cpu_name(record->name, &cpu) &&
         cpu < REPAIR_MAX_CPUS && fxt_thread_object_koids(record).pid == 0)
@@ -250,13 +252,18 @@ static size_t count_restarts_before(const struct rings *rings, uint64_t ticks)
     return low;
 }
 
+uint64_t rings_last_ticks(const struct rings *rings)
+{
+    return rings->last_ticks;
+}
+
 bool rings_pause_between(const struct rings *rings, uint64_t from, uint64_t to)
 {
     return count_restarts_before(rings, from) < count_restarts_before(rings, to);
 }
 
 // Only CPU 0's records are sure to have been written after the start that they follow.
-static void note_time_near_restart(struct rings *rings, uint16_t cpu, uint64_t ticks)
+static NEVER_INLINE void note_time_near_restart(struct rings *rings, uint16_t cpu, uint64_t ticks)
 {
     if (rings->open_restart != NULL && cpu == 0) {
         rings->open_restart->before = ticks;
@@ -267,39 +274,28 @@ static void note_time_near_restart(struct rings *rings, uint16_t cpu, uint64_t t
         *(uint64_t *)sorter_add(rings->near_restarts, sizeof ticks) = ticks;
 }
 
-void rings_see(struct rings *rings, const struct fxt_record *record, bool is_timed)
+// A writer reads the clock before it has its place, so a ring's times can step back a little. That
+// is never half of a part that could have filled a ring.
+static bool steps_back(const struct ring_part *part, uint64_t ticks, uint64_t ticks_per_second)
 {
-    rings->total_bytes += record->size;
-    if (!is_timed) {
-        see_untimed(rings, record);
-        return;
-    }
-    const bool is_event = record->kind == FXT_KIND_EVENT;
-    const bool is_switch = !is_event && record->kind != FXT_KIND_WAKEUP;
-    const bool is_complete = is_event && record->type == FXT_COMPLETE;
-    const uint64_t ticks = is_complete ? record->extra : record->ticks;
-    // A wakeup names the CPU that it chose, and a counter can describe another.
-    const struct ring *of_thread = is_event && record->thread.pid == 0
-                                       ? map_get(&rings->by_cpu_thread, record->thread.tid)
-                                       : NULL;
-    const uint16_t cpu = is_switch                          ? record->cpu
-                         : of_thread != NULL && is_complete ? (uint16_t)(of_thread - rings->rings)
-                                                            : SOME_CPU;
-    const bool is_drop = is_complete && fxt_text_is(record->name, FXT_NAME_DROP_STATS) &&
-                         fxt_text_is(record->category, FXT_CATEGORY_META);
-
-    struct ring_part *part = &rings->part;
-    // A writer reads the clock before it has its place, so a ring's times can step back a little.
-    // That is never half of a part that could have filled a ring.
+    if (ticks >= part->last_ticks)
+        return false;
     const uint64_t most_step =
         part->size >= SMALLEST_RING / 2 ? (part->last_ticks - part->first_ticks) / 2 : UINT64_MAX;
-    const bool steps_back =
-        ticks + min_u64(record->ticks_per_second / 10000, most_step) < part->last_ticks;
-    const bool changes_cpu = cpu != part->cpu && cpu != SOME_CPU && part->cpu != SOME_CPU;
+    return ticks + min_u64(ticks_per_second / 10000, most_step) < part->last_ticks;
+}
+
+// The record was written at `ticks`, on `cpu`.
+static ALWAYS_INLINE void add_to_part(struct rings *rings, const struct fxt_record *record,
+                                      uint64_t ticks, uint16_t cpu)
+{
+    struct ring_part *part = &rings->part;
+    const bool is_earlier = steps_back(part, ticks, record->ticks_per_second);
+    const bool changes_cpu = cpu != SOME_CPU && cpu != part->cpu && part->cpu != SOME_CPU;
     // Where two parts run together, the events in between can be of either.
-    if (changes_cpu && !steps_back)
+    if (changes_cpu && !is_earlier)
         part->thread = (struct sighting){0, 0};
-    if (steps_back || changes_cpu)
+    if (is_earlier || changes_cpu)
         end_part(rings);
     if (cpu != SOME_CPU) {
         part->cpu = cpu;
@@ -308,20 +304,53 @@ void rings_see(struct rings *rings, const struct fxt_record *record, bool is_tim
     }
     part->first_ticks = part->size == 0 ? ticks : part->first_ticks;
     part->size += rings->untimed_bytes + record->size;
-    part->end_offset = is_drop ? 0 : record->offset + record->size;
+    part->end_offset = record->offset + record->size;
     part->last_ticks = max_u64(part->last_ticks, ticks);
     rings->untimed_bytes = rings->leading_bytes = 0;
     if (rings->restarts.count > 0)
         note_time_near_restart(rings, cpu, ticks);
-    rings->first_ticks = min_u64(rings->first_ticks, is_drop ? record->ticks : ticks);
+    rings->first_ticks = min_u64(rings->first_ticks, ticks);
     rings->last_ticks = max_u64(rings->last_ticks, ticks);
+    rings->total_bytes += record->size;
+}
 
+// A counter can describe another CPU than its own, so only a complete event names one.
+static NEVER_INLINE void see_any_event(struct rings *rings, const struct fxt_record *event)
+{
+    const bool is_complete = event->type == FXT_COMPLETE;
+    const uint64_t ticks = is_complete ? event->extra : event->ticks;
+    const struct ring *of_thread =
+        event->thread.pid == 0 ? map_get(&rings->by_cpu_thread, event->thread.tid) : NULL;
+    const uint16_t cpu =
+        of_thread != NULL && is_complete ? (uint16_t)(of_thread - rings->rings) : SOME_CPU;
+    add_to_part(rings, event, ticks, cpu);
+    if (is_complete && fxt_text_is(event->name, FXT_NAME_DROP_STATS) &&
+        fxt_text_is(event->category, FXT_CATEGORY_META)) {
+        rings->part.end_offset = 0;
+        rings->first_ticks = min_u64(rings->first_ticks, event->ticks);
+        see_drops(rings, cpu, event);
+    } else if (of_thread == NULL) {
+        rings->part.thread = (struct sighting){event->thread.tid, ticks};
+    }
+}
+
+void rings_see_event(struct rings *rings, const struct fxt_record *event)
+{
+    if (event->type == FXT_COMPLETE || event->thread.pid == 0) {
+        see_any_event(rings, event);
+        return;
+    }
+    add_to_part(rings, event, event->ticks, SOME_CPU);
+    rings->part.thread = (struct sighting){event->thread.tid, event->ticks};
+}
+
+// A wakeup names the CPU that it chose, not the one that wrote it.
+void rings_see_scheduling(struct rings *rings, const struct fxt_record *record)
+{
+    const bool is_switch = record->kind != FXT_KIND_WAKEUP;
+    add_to_part(rings, record, record->ticks, is_switch ? record->cpu : SOME_CPU);
     if (is_switch)
-        see_switch(rings, &rings->rings[cpu], record);
-    else if (is_drop)
-        see_drops(rings, cpu, record);
-    else if (is_event && of_thread == NULL)
-        part->thread = (struct sighting){record->thread.tid, ticks};
+        see_switch(rings, &rings->rings[record->cpu], record);
 }
 
 // ---- The end ----

@@ -12,12 +12,16 @@ struct rings;
 struct rings *rings_new(struct scratch *scratch, struct order *order,
                         struct diagnostics *diagnostics);
 
-// For every record, if only for its size. `is_timed` if it is one that is put in order, and then
-// this comes first.
-void rings_see(struct rings *rings, const struct fxt_record *record, bool is_timed);
+// Every record goes to one of these, before it is put in order. One that is left out counts as
+// untimed.
+void rings_see_event(struct rings *rings, const struct fxt_record *event);
+void rings_see_scheduling(struct rings *rings, const struct fxt_record *record);
+void rings_see_untimed(struct rings *rings, const struct fxt_record *record);
+
 void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage);
 
 // Once they are finished.
+uint64_t rings_last_ticks(const struct rings *rings);
 bool rings_pause_between(const struct rings *rings, uint64_t from, uint64_t to);
 
 // An idle thread for the CPU: its own, or failing that any.

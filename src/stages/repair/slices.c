@@ -1,5 +1,6 @@
 #include "stages/repair/slices.h"
 
+#include "base/hints.h"
 #include "fxt/names.h"
 
 enum {
@@ -23,9 +24,9 @@ static struct fxt_text lasting(struct repair_threads *threads, struct fxt_text t
 }
 
 // Writes the event as another type, time or thread, with `mark` unless that is NULL.
-static void put_changed(struct repair_threads *threads, const struct fxt_record *event,
-                        struct fxt_koids koids, uint8_t type, uint64_t ticks, uint64_t extra,
-                        const char *mark)
+static NEVER_INLINE void put_changed(struct repair_threads *threads, const struct fxt_record *event,
+                                     struct fxt_koids koids, uint8_t type, uint64_t ticks,
+                                     uint64_t extra, const char *mark)
 {
     struct fxt_record *changed = fxt_draft_start(&threads->output->draft, event);
     changed->thread = koids;
@@ -39,8 +40,8 @@ static void put_changed(struct repair_threads *threads, const struct fxt_record 
     repair_put_draft(threads->output);
 }
 
-static void put(struct repair_threads *threads, const struct repair_thread *thread,
-                struct fxt_record *event)
+static ALWAYS_INLINE void put(struct repair_threads *threads, const struct repair_thread *thread,
+                              struct fxt_record *event)
 {
     const bool is_as_logged =
         fxt_get(event->header, FXT_EVENT_TYPE) == event->type && event->problem == FXT_PROBLEM_NONE;
@@ -52,7 +53,8 @@ static void put(struct repair_threads *threads, const struct repair_thread *thre
 }
 
 // On a track that stands for any thread, only instants keep clear of each other.
-static void put_on_stand_in(struct repair_threads *threads, const struct fxt_record *event)
+static NEVER_INLINE void put_on_stand_in(struct repair_threads *threads,
+                                         const struct fxt_record *event)
 {
     const struct fxt_koids koids = repair_threads_stand_in(threads);
     put_changed(threads, event, koids, FXT_INSTANT, event->ticks, 0,
@@ -64,8 +66,8 @@ static void put_on_stand_in(struct repair_threads *threads, const struct fxt_rec
 }
 
 // Ends the slices from `depth` up, at `ticks` or where those inside them do.
-static void close_from(struct repair_threads *threads, struct repair_thread *thread, size_t depth,
-                       uint64_t ticks)
+static NEVER_INLINE void close_from(struct repair_threads *threads, struct repair_thread *thread,
+                                    size_t depth, uint64_t ticks)
 {
     for (; thread->depth > depth; thread->depth--) {
         const struct repair_slice *slice = &thread->stack[thread->depth - 1];
@@ -111,7 +113,8 @@ static void end_from(struct repair_threads *threads, struct repair_thread *threa
         thread->stack[depth].until = until;
 }
 
-static void pop_ended(struct repair_threads *threads, struct repair_thread *thread, uint64_t now)
+static ALWAYS_INLINE void pop_ended(struct repair_threads *threads, struct repair_thread *thread,
+                                    uint64_t now)
 {
     for (size_t depth = 0; depth < thread->depth; depth++) {
         if (thread->stack[depth].until < now)
@@ -121,8 +124,8 @@ static void pop_ended(struct repair_threads *threads, struct repair_thread *thre
         close_from(threads, thread, thread->depth - 1, now);
 }
 
-static void push(struct repair_threads *threads, struct repair_thread *thread,
-                 struct repair_slice slice)
+static ALWAYS_INLINE void push(struct repair_threads *threads, struct repair_thread *thread,
+                               struct repair_slice slice)
 {
     thread->stack = list_make_room(threads->heap, thread->stack, thread->depth, &thread->capacity,
                                    sizeof slice);
@@ -148,7 +151,8 @@ static void put_span(struct repair_threads *threads, struct repair_thread *threa
 }
 
 // They start just behind the slices whose begins are missing, which can lie around them.
-static void release_held(struct repair_threads *threads, struct repair_thread *thread, uint64_t now)
+static NEVER_INLINE void release_held(struct repair_threads *threads, struct repair_thread *thread,
+                                      uint64_t now)
 {
     const uint64_t start =
         min_u64(thread->last_ticks + UNMATCHED_LEVELS * threads->output->nanosecond, now);
@@ -166,8 +170,8 @@ static void release_held(struct repair_threads *threads, struct repair_thread *t
     thread->held_count = 0;
 }
 
-static void hold(struct repair_threads *threads, struct repair_thread *thread,
-                 const struct fxt_record *event)
+static NEVER_INLINE void hold(struct repair_threads *threads, struct repair_thread *thread,
+                              const struct fxt_record *event)
 {
     struct fxt_draft *draft = &threads->output->draft;
     fxt_draft_start(draft, event);
@@ -180,7 +184,7 @@ static void hold(struct repair_threads *threads, struct repair_thread *thread,
 static void close_if_lost(struct repair_threads *threads, struct repair_thread *thread,
                           uint64_t now)
 {
-    if (thread->cpu != SOME_CPU || thread->losses == threads->losses)
+    if (thread->losses == threads->losses || thread->cpu != SOME_CPU)
         return;
     const uint64_t ticks = thread->losses + 1 == threads->losses
                                ? max_u64(threads->last_loss_ticks, thread->last_ticks)
@@ -194,8 +198,8 @@ static void close_if_lost(struct repair_threads *threads, struct repair_thread *
     thread->last_ticks = until;
 }
 
-static void catch_up(struct repair_threads *threads, struct repair_thread *thread, uint64_t now,
-                     bool is_switched_in)
+static ALWAYS_INLINE void catch_up(struct repair_threads *threads, struct repair_thread *thread,
+                                   uint64_t now, bool is_switched_in)
 {
     if (thread->held_count > 0 && thread->cpu != SOME_CPU)
         release_held(threads, thread, now);
@@ -242,8 +246,8 @@ void repair_slices_close(struct repair_threads *threads, struct repair_thread *t
 
 // The innermost open slice that the event could end; the depth itself if there is none. `ffx trace`
 // renames a message's begin, so only a syscall's name must match.
-static size_t find_open(const struct repair_thread *thread, const struct fxt_record *event,
-                        bool by_name)
+static ALWAYS_INLINE size_t find_open(const struct repair_thread *thread,
+                                      const struct fxt_record *event, bool by_name)
 {
     for (size_t depth = thread->depth; depth-- > 0;) {
         const struct repair_slice *slice = &thread->stack[depth];
@@ -273,8 +277,8 @@ static void put_begin(struct repair_threads *threads, struct repair_thread *thre
 }
 
 // Perfetto nests by start, so the one inside starts a nanosecond behind the syscall.
-static void put_unmatched_end(struct repair_threads *threads, struct repair_thread *thread,
-                              struct fxt_record *event)
+static NEVER_INLINE void put_unmatched_end(struct repair_threads *threads,
+                                           struct repair_thread *thread, struct fxt_record *event)
 {
     const uint64_t nanosecond = threads->output->nanosecond;
     const uint8_t level = is_syscall(event) || thread->unmatched_levels < UNMATCHED_LEVELS ? 0 : 1;

@@ -34,30 +34,28 @@ struct repair_thread *repair_thread_slow(struct repair_threads *threads, uint64_
     return thread != NULL && thread->koids.tid == tid ? thread : NULL;
 }
 
+static bool meet_object(struct repair_threads *threads, const struct fxt_record *object)
+{
+    if (object->type == FXT_OBJECT_PROCESS)
+        map_put(&threads->named_processes, object->id, threads);
+    if (object->type != FXT_OBJECT_THREAD || object->id == 0)
+        return true;
+    const uint64_t pid = fxt_thread_object_koids(object).pid;
+    struct repair_thread *thread = repair_thread(threads, object->id);
+    if (thread == NULL || (thread->is_named && thread->koids.pid != pid))
+        return false;
+    thread->koids.pid = pid;
+    thread->has_process = thread->is_named = true;
+    return true;
+}
+
 bool repair_threads_meet(struct repair_threads *threads, const struct fxt_record *record)
 {
-    const bool is_object = record->kind == FXT_KIND_KERNEL_OBJECT;
-    if (is_object && record->type == FXT_OBJECT_PROCESS)
-        map_put(&threads->named_processes, record->id, threads);
-    if (is_object && record->type != FXT_OBJECT_THREAD)
-        return true;
-    const struct fxt_koids parties[] = {
-        is_object ? fxt_thread_object_koids(record) : record->thread, record->incoming};
-    for (size_t i = 0; i < COUNT_OF(parties); i++) {
-        if (parties[i].tid == 0)
-            continue;
-        struct repair_thread *thread = repair_thread(threads, parties[i].tid);
-        if (thread == NULL ||
-            (is_object && thread->is_named && thread->koids.pid != parties[i].pid))
-            return false;
-        const bool gives_process =
-            record->kind != FXT_KIND_SWITCH && record->kind != FXT_KIND_WAKEUP;
-        if (is_object || (gives_process && !thread->has_process))
-            thread->koids.pid = parties[i].pid;
-        thread->has_process |= gives_process;
-        thread->is_named |= is_object;
-    }
-    return true;
+    if (record->kind == FXT_KIND_KERNEL_OBJECT)
+        return meet_object(threads, record);
+    const bool gives_process = record->kind != FXT_KIND_SWITCH && record->kind != FXT_KIND_WAKEUP;
+    return repair_threads_meet_one(threads, record->thread, gives_process) &&
+           repair_threads_meet_one(threads, record->incoming, gives_process);
 }
 
 // Zircon allows an empty name, and Perfetto would show a blank track for it.

@@ -76,6 +76,19 @@ static inline struct repair_thread *repair_thread(struct repair_threads *threads
 
 // In file order. Returns false if the record contradicts an earlier one, or cannot be shown.
 bool repair_threads_meet(struct repair_threads *threads, const struct fxt_record *record);
+
+// The same for one thread of a timed record.
+static inline bool repair_threads_meet_one(struct repair_threads *threads, struct fxt_koids koids,
+                                           bool gives_process)
+{
+    struct repair_thread *thread = repair_thread(threads, koids.tid);
+    if (thread != NULL && gives_process && !thread->has_process) {
+        thread->koids.pid = koids.pid;
+        thread->has_process = true;
+    }
+    return thread != NULL || koids.tid == 0;
+}
+
 void repair_threads_put_object(struct repair_threads *threads, const struct fxt_record *object);
 void repair_threads_name_rest(struct repair_threads *threads);
 
