@@ -5,6 +5,42 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+static size_t count_digits(uint64_t number)
+{
+    size_t count = 1;
+    for (; number >= 10000; number /= 10000)
+        count += 4;
+    return count + (number >= 10) + (number >= 100) + (number >= 1000);
+}
+
+size_t print_padded(struct printer *out, uint64_t number, size_t width, char fill)
+{
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
+    const size_t length = (size_t)max_u64(count_digits(number), width);
+    char *text = printer_take(out, length);
+    char *at = text + length;
+    for (; number >= 100; number /= 100)
+        memcpy(at -= 2, &pairs[2 * (number % 100)], 2);
+    *--at = pairs[2 * number + 1];
+    if (number >= 10)
+        *--at = pairs[2 * number];
+    while (at > text)
+        *--at = fill;
+    return length;
+}
+
+void print_hex(struct printer *out, uint64_t number, size_t width)
+{
+    size_t length = 1;
+    for (uint64_t rest = number >> 4; rest != 0 || length < width; rest >>= 4)
+        length++;
+    for (char *text = printer_take(out, length); length > 0; number >>= 4)
+        text[--length] = "0123456789abcdef"[number & 0xf];
+}
+
 struct formatted format_count(uint64_t count)
 {
     char digits[24];
@@ -78,8 +114,11 @@ void print_cell(struct printer *out, const char *text, size_t width)
         if (starts_character && ++characters == width)
             bytes_before_cut = at;
     }
-    if (characters > width)
-        print(out, "%.*s~", (int)bytes_before_cut, text);
-    else
-        print(out, "%s%*s", text, (int)(width - characters), "");
+    if (characters > width) {
+        print_bytes(out, text, bytes_before_cut);
+        print_char(out, '~');
+    } else {
+        print_text(out, text);
+        print_spaces(out, width - characters);
+    }
 }

@@ -1,58 +1,63 @@
 #include "base/json.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-void json_item(struct json *json, const char *key, size_t length)
+struct printer *json_item(struct json *json, const char *key)
 {
-    const size_t gap = json->is_compact ? 1 : 2;
+    struct printer *out = json->out;
     if (json->has_items)
-        print_bytes(json->out, ", ", json->line_break != NULL ? 1 : gap);
+        print_char(out, ',');
     if (json->line_break != NULL)
-        print(json->out, "%s", json->line_break);
+        print_text(out, json->line_break);
+    else if (json->has_items && !json->is_compact)
+        print_char(out, ' ');
     json->line_break = NULL;
     json->has_items = true;
     if (key == NULL)
-        return;
-    print_quoted(json->out, key, length);
-    print_bytes(json->out, ": ", gap);
+        return out;
+    const size_t length = strlen(key);
+    char *text = printer_take(out, length + 3);
+    text[0] = text[length + 1] = '"';
+    text[length + 2] = ':';
+    memcpy(text + 1, key, length);
+    if (!json->is_compact)
+        print_char(out, ' ');
+    return out;
 }
 
-static struct printer *start(struct json *json, const char *key)
+void json_quoted_item(struct json *json, const char *key, size_t length)
 {
-    json_item(json, key, key != NULL ? strlen(key) : 0);
-    return json->out;
+    print_quoted(json_item(json, NULL), key, length);
+    print_text(json->out, json->is_compact ? ":" : ": ");
 }
 
 void json_open(struct json *json, const char *key, char bracket)
 {
-    print_bytes(start(json, key), &bracket, 1);
+    print_char(json_item(json, key), bracket);
     json->has_items = false;
 }
 
 void json_close(struct json *json, char bracket)
 {
     if (json->line_break != NULL && json->has_items)
-        print(json->out, "%s", json->line_break);
-    print_bytes(json->out, &bracket, 1);
+        print_text(json->out, json->line_break);
+    print_char(json->out, bracket);
     json->line_break = NULL;
     json->has_items = true;
 }
 
 void json_text(struct json *json, const char *key, const char *text)
 {
-    print_quoted(start(json, key), text, strlen(text));
+    print_quoted(json_item(json, key), text, strlen(text));
 }
 
 void json_flag(struct json *json, const char *key, bool flag)
 {
-    print(start(json, key), "%s", flag ? "true" : "false");
+    print_text(json_item(json, key), flag ? "true" : "false");
 }
 
 void json_number_if(struct json *json, bool is_known, const char *key, uint64_t number)
 {
     if (is_known)
-        print(start(json, key), "%" PRIu64, number);
+        print_decimal(json_item(json, key), number);
     else
-        print(start(json, key), "null");
+        print_text(json_item(json, key), "null");
 }

@@ -1,8 +1,9 @@
-// Writes JSON, and keeps track of its commas. Inside an array, every `key` is NULL.
+// Writes JSON, and keeps track of its commas. Inside an array, every `key` is NULL. Other
+// keys are the program's own words, and are not escaped.
 #ifndef BASE_JSON_H
 #define BASE_JSON_H
 
-#include "base/printer.h"
+#include "base/format.h"
 
 // The version of all the JSON that is written.
 enum {
@@ -17,8 +18,11 @@ struct json {
     const char *line_break; // if not NULL, goes once before the next item or closing bracket
 };
 
-// Starts an item, whose value the caller prints. The key may hold any bytes.
-void json_item(struct json *json, const char *key, size_t length);
+// Starts an item, whose value the caller prints to the result.
+struct printer *json_item(struct json *json, const char *key);
+
+// The same, for a key from a trace, which may hold any bytes.
+void json_quoted_item(struct json *json, const char *key, size_t length);
 
 void json_open(struct json *json, const char *key, char bracket);
 void json_close(struct json *json, char bracket);

@@ -12,10 +12,11 @@ enum {
     MAX_SPELLING = 16
 };
 
-bool printer_flush(struct printer *printer)
+NEVER_INLINE bool printer_flush(struct printer *printer)
 {
     if (!printer->failed && printer->used > 0)
         printer->failed = !printer->write(printer->context, printer->buffer, printer->used);
+    printer->flushed += printer->used;
     printer->used = 0;
     return !printer->failed;
 }
@@ -33,16 +34,11 @@ void print(struct printer *printer, const char *format, ...)
         printer->used += min_size((size_t)length, PRINTER_MAX_FORMATTED);
 }
 
-void print_bytes(struct printer *printer, const char *bytes, size_t size)
+void print_bytes_slow(struct printer *printer, const char *bytes, size_t size)
 {
-    while (size > 0) {
-        if (printer->used == PRINTER_BUFFER_SIZE)
-            printer_flush(printer);
-        const size_t taken = min_size(size, PRINTER_BUFFER_SIZE - printer->used);
-        memcpy(printer->buffer + printer->used, bytes, taken);
-        printer->used += taken;
-        bytes += taken;
-        size -= taken;
+    for (size_t taken = 0; size > 0; bytes += taken, size -= taken) {
+        taken = min_size(size, PRINTER_BUFFER_SIZE);
+        memcpy(printer_take(printer, taken), bytes, taken);
     }
 }
 
@@ -71,17 +67,26 @@ static size_t spell(char out[MAX_SPELLING], const char *text, size_t length, siz
     return size;
 }
 
+static bool needs_no_escape(char byte)
+{
+    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+}
+
 void print_quoted(struct printer *printer, const char *text, size_t length)
 {
-    print_bytes(printer, "\"", 1);
-    for (size_t at = 0; at < length;) {
+    size_t at = 0;
+    while (at < length && needs_no_escape(text[at]))
+        at++;
+    print_char(printer, '"');
+    print_bytes(printer, text, at);
+    while (at < length) {
         char spelling[MAX_SPELLING];
         if (text[at] == '"' || text[at] == '\\')
-            print_bytes(printer, "\\", 1);
+            print_char(printer, '\\');
         const size_t size = spell(spelling, text, length, &at);
         print_bytes(printer, spelling, size);
     }
-    print_bytes(printer, "\"", 1);
+    print_char(printer, '"');
 }
 
 size_t escape_controls(char *out, size_t capacity, const char *text, size_t length)
@@ -105,12 +110,12 @@ void print_shell_word(struct printer *printer, const char *word)
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%=";
     const char *quote =
         word[0] == '\0' || word[0] == '=' || word[strspn(word, plain)] != '\0' ? "'" : "";
-    print(printer, "%s", quote);
+    print_text(printer, quote);
     for (; *word != '\0'; word++) {
         if (*word == '\'')
             print(printer, "'\\''");
         else
-            print_bytes(printer, word, 1);
+            print_char(printer, *word);
     }
-    print(printer, "%s", quote);
+    print_text(printer, quote);
 }

@@ -2,7 +2,6 @@
 
 #include "base/format.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +15,8 @@ void dump_init(struct dump *dump, struct heap *heap, const struct options *optio
                struct printer *out, bool as_json)
 {
     *dump = (struct dump){.out = out, .as_json = as_json, .extent.first_ns = UINT64_MAX};
+    dump->threads = heap_alloc(heap, 1, sizeof *dump->threads);
+    dump->texts = heap_alloc(heap, 1, sizeof *dump->texts);
     selection_init(&dump->selection, heap, options);
 }
 
@@ -62,56 +63,88 @@ static bool is_kept(struct dump *dump, const struct dump_line *line)
     return selection_keeps_span(selection, line->ns, line->end_ns);
 }
 
-static void put(struct dump *dump, const char *text)
+static void put_thread_members(struct json *json, const struct trace_thread *thread)
 {
-    print_bytes(dump->out, text, strlen(text));
+    json_number(json, "pid", thread->process->pid);
+    json_number(json, "tid", thread->tid);
+    if (thread->name->length > 0)
+        json_text(json, "thread_name", thread->name->text);
+}
+
+static void put_thread_cell(struct printer *out, const struct trace_thread *thread)
+{
+    size_t room = THREAD_WIDTH - print_decimal(out, thread->tid);
+    if (thread->name->length > 0) {
+        print_char(out, ':');
+        room--;
+    }
+    // A space would shift the later columns for awk.
+    char name[TASK_MAX_NAME + 1];
+    for (size_t i = 0; i <= thread->name->length; i++)
+        name[i] = (char)(thread->name->text[i] == ' ' ? '_' : thread->name->text[i]);
+    print_cell(out, name, room);
+}
+
+static void put_thread(struct dump *dump, const struct trace_thread *thread)
+{
+    const struct memo_key key = {thread->tid, thread->process->pid, thread->name->number};
+    if (memo_recall(dump->threads, dump->out, key))
+        return;
+    if (dump->as_json)
+        put_thread_members(&dump->json, thread);
+    else
+        put_thread_cell(dump->out, thread);
+    memo_keep(dump->threads, dump->out);
 }
 
 static void begin_json(struct dump *dump, const struct dump_line *line)
 {
-    const struct trace_thread *thread = line->thread;
-    dump->json = (struct json){.out = dump->out, .is_compact = true};
-    json_open(&dump->json, NULL, '{');
-    json_number(&dump->json, "offset", line->offset);
-    json_text(&dump->json, "type", line->type);
+    struct printer *out = dump->out;
+    dump->json = (struct json){.out = out, .is_compact = true, .has_items = true};
+    print_text(out, "{\"offset\":");
+    print_decimal(out, line->offset);
+    print_text(out, ",\"type\":\"");
+    print_text(out, line->type);
+    print_char(out, '"');
     if (line->has_time) {
-        json_number(&dump->json, "ticks", line->ticks);
-        json_number(&dump->json, "ns", line->ns);
+        print_text(out, ",\"ticks\":");
+        print_decimal(out, line->ticks);
+        print_text(out, ",\"ns\":");
+        print_decimal(out, line->ns);
     }
-    if (line->has_cpu)
-        json_number(&dump->json, "cpu", line->cpu);
-    if (thread == NULL)
-        return;
-    json_number(&dump->json, "pid", thread->process->pid);
-    json_number(&dump->json, "tid", thread->tid);
-    if (thread->name->length > 0)
-        json_text(&dump->json, "thread_name", thread->name->text);
+    if (line->has_cpu) {
+        print_text(out, ",\"cpu\":");
+        print_decimal(out, line->cpu);
+    }
+    if (line->thread != NULL)
+        put_thread(dump, line->thread);
 }
 
 static void begin_text(struct dump *dump, const struct dump_line *line)
 {
-    const struct trace_thread *thread = line->thread;
-    print(dump->out, "%9" PRIu64, line->offset);
-    if (line->has_time)
-        print(dump->out, " %7" PRIu64 ".%09" PRIu64, line->ns / NS_PER_SECOND,
-              line->ns % NS_PER_SECOND);
-    else
-        print(dump->out, " %17s", "-");
-    if (line->has_cpu)
-        print(dump->out, " cpu%-3u ", (unsigned)line->cpu);
-    else
-        put(dump, " -      ");
-    char who[TASK_MAX_NAME + 32] = "-";
-    if (thread != NULL) {
-        snprintf(who, sizeof who, "%" PRIu64 "%s%s", thread->tid,
-                 thread->name->length > 0 ? ":" : "", thread->name->text);
+    struct printer *out = dump->out;
+    print_padded(out, line->offset, 9, ' ');
+    if (line->has_time) {
+        print_char(out, ' ');
+        print_padded(out, line->ns / NS_PER_SECOND, 7, ' ');
+        print_char(out, '.');
+        print_padded(out, line->ns % NS_PER_SECOND, 9, '0');
+    } else {
+        print_text(out, "                 -");
     }
-    // A space would shift the later columns for awk.
-    for (char *space = strchr(who, ' '); space != NULL; space = strchr(space, ' '))
-        *space = '_';
-    print_cell(dump->out, who, THREAD_WIDTH);
-    print(dump->out, " %s", line->type);
-    dump->padding_owed = (int)subtract_saturating(TYPE_WIDTH, strlen(line->type));
+    if (line->has_cpu) {
+        print_text(out, " cpu");
+        print_spaces(out, 1 + (size_t)subtract_saturating(3, print_decimal(out, line->cpu)));
+    } else {
+        print_text(out, " -      ");
+    }
+    if (line->thread != NULL)
+        put_thread(dump, line->thread);
+    else
+        print_cell(out, "-", THREAD_WIDTH);
+    print_char(out, ' ');
+    print_text(out, line->type);
+    dump->padding_owed = (size_t)subtract_saturating(TYPE_WIDTH, strlen(line->type));
 }
 
 bool dump_begin_line(struct dump *dump, const struct dump_line *line)
@@ -127,40 +160,61 @@ bool dump_begin_line(struct dump *dump, const struct dump_line *line)
 
 void dump_end_line(struct dump *dump)
 {
-    put(dump, dump->as_json ? "}\n" : "\n");
+    if (dump->as_json)
+        print_char(dump->out, '}');
+    print_char(dump->out, '\n');
 }
 
 static bool is_one_plain_word(struct fxt_text text)
 {
     for (size_t i = 0; i < text.length; i++) {
-        if (text.bytes[i] <= ' ' || text.bytes[i] > '~' || strchr("\"\\=", text.bytes[i]) != NULL)
+        const char byte = text.bytes[i];
+        if (byte <= ' ' || byte > '~' || byte == '"' || byte == '\\' || byte == '=')
             return false;
     }
     return text.length > 0;
 }
 
-static void put_text(struct dump *dump, struct fxt_text text)
+void dump_text_value(struct dump *dump, struct fxt_text text)
 {
+    if (text.serial != 0 &&
+        memo_recall(dump->texts, dump->out, (struct memo_key){text.serial, 0, 0}))
+        return;
     if (!dump->as_json && is_one_plain_word(text))
         print_bytes(dump->out, text.bytes, text.length);
     else
         print_quoted(dump->out, text.bytes, text.length);
+    if (text.serial != 0)
+        memo_keep(dump->texts, dump->out);
 }
 
-static void put_word(struct dump *dump, struct fxt_text text)
+static void start_word(struct dump *dump)
 {
-    print(dump->out, " %*s", dump->padding_owed, "");
+    if (dump->padding_owed > 0)
+        print_spaces(dump->out, dump->padding_owed);
     dump->padding_owed = 0;
-    put_text(dump, text);
+    print_char(dump->out, ' ');
 }
 
-static void put_key(struct dump *dump, struct fxt_text key)
+void dump_key(struct dump *dump, const char *key)
 {
     if (dump->as_json) {
-        json_item(&dump->json, key.bytes, key.length);
+        json_item(&dump->json, key);
     } else {
-        put_word(dump, key);
-        put(dump, "=");
+        start_word(dump);
+        print_text(dump->out, key);
+        print_char(dump->out, '=');
+    }
+}
+
+static void put_arg_name(struct dump *dump, struct fxt_text name)
+{
+    if (dump->as_json) {
+        json_quoted_item(&dump->json, name.bytes, name.length);
+    } else {
+        start_word(dump);
+        dump_text_value(dump, name);
+        print_char(dump->out, '=');
     }
 }
 
@@ -170,7 +224,7 @@ static void put_double(struct dump *dump, uint64_t bits)
     _Static_assert(sizeof value == sizeof bits, "FXT's doubles are IEEE 754");
     memcpy(&value, &bits, sizeof value);
     if (!isfinite(value)) {
-        put_text(dump, fxt_text_of(isnan(value) ? "nan" : value > 0 ? "inf" : "-inf"));
+        dump_text_value(dump, fxt_text_of(isnan(value) ? "nan" : value > 0 ? "inf" : "-inf"));
         return;
     }
     // 17 digits always give the value back, but turn 0.1 into 0.10000000000000001.
@@ -179,46 +233,64 @@ static void put_double(struct dump *dump, uint64_t bits)
     print(dump->out, "%.*g", strtod(digits, NULL) == value ? 15 : 17, value);
 }
 
-static void put_blob(struct dump *dump, struct fxt_text blob)
+// A pointer is a string in JSON, whose numbers lose low bits, and so is a blob.
+static void put_json_quote(struct dump *dump)
 {
-    put(dump, dump->as_json ? "\"hex:" : "hex:");
-    for (size_t i = 0; i < blob.length; i++)
-        print(dump->out, "%02x", (unsigned)(uint8_t)blob.bytes[i]);
-    put(dump, dump->as_json ? "\"" : "");
+    if (dump->as_json)
+        print_char(dump->out, '"');
 }
 
-static void put_field(struct dump *dump, struct fxt_decoded_arg field)
+static void put_blob(struct dump *dump, struct fxt_text blob)
 {
-    const bool is_signed = field.type == FXT_ARG_INT32 || field.type == FXT_ARG_INT64;
-    put_key(dump, field.name);
-    if (field.type == FXT_ARG_STRING)
-        put_text(dump, field.text);
-    else if (field.type == FXT_ARG_BLOB)
-        put_blob(dump, field.text);
-    else if (field.type == FXT_ARG_NULL)
-        put(dump, "null");
-    else if (field.type == FXT_ARG_BOOL)
-        put(dump, field.value != 0 ? "true" : "false");
-    else if (field.type == FXT_ARG_DOUBLE)
-        put_double(dump, field.value);
-    else if (field.type == FXT_ARG_POINTER) // a string in JSON, whose numbers lose low bits
-        print(dump->out, dump->as_json ? "\"0x%" PRIx64 "\"" : "0x%" PRIx64, field.value);
-    else if (is_signed && field.value > INT64_MAX)
-        print(dump->out, "-%" PRIu64, 0 - field.value);
+    put_json_quote(dump);
+    print_text(dump->out, "hex:");
+    for (size_t i = 0; i < blob.length; i++)
+        print_hex(dump->out, (uint8_t)blob.bytes[i], 2);
+    put_json_quote(dump);
+}
+
+static void put_number(struct dump *dump, enum fxt_arg_type type, uint64_t value)
+{
+    if (type == FXT_ARG_NULL) {
+        print_text(dump->out, "null");
+    } else if (type == FXT_ARG_BOOL) {
+        print_text(dump->out, value != 0 ? "true" : "false");
+    } else if (type == FXT_ARG_DOUBLE) {
+        put_double(dump, value);
+    } else if (type == FXT_ARG_POINTER) {
+        put_json_quote(dump);
+        print_text(dump->out, "0x");
+        print_hex(dump->out, value, 1);
+        put_json_quote(dump);
+    } else if ((type == FXT_ARG_INT32 || type == FXT_ARG_INT64) && value > INT64_MAX) {
+        print_char(dump->out, '-');
+        print_decimal(dump->out, 0 - value);
+    } else {
+        print_decimal(dump->out, value);
+    }
+}
+
+static void put_arg(struct dump *dump, const struct fxt_decoded_arg *arg)
+{
+    put_arg_name(dump, arg->name);
+    if (arg->type == FXT_ARG_STRING)
+        dump_text_value(dump, arg->text);
+    else if (arg->type == FXT_ARG_BLOB)
+        put_blob(dump, arg->text);
     else
-        print(dump->out, "%" PRIu64, field.value);
+        put_number(dump, arg->type, arg->value);
 }
 
 void dump_number(struct dump *dump, const char *key, enum fxt_arg_type type, uint64_t value)
 {
-    put_field(dump,
-              (struct fxt_decoded_arg){.type = type, .name = fxt_text_of(key), .value = value});
+    dump_key(dump, key);
+    put_number(dump, type, value);
 }
 
 void dump_text(struct dump *dump, const char *key, const char *text)
 {
-    put_key(dump, fxt_text_of(key));
-    put_text(dump, fxt_text_of(text));
+    dump_key(dump, key);
+    dump_text_value(dump, fxt_text_of(text));
 }
 
 // The trace names these itself, so in JSON they go in an object, where none can clash with ours.
@@ -229,7 +301,7 @@ void dump_args(struct dump *dump, const struct fxt_record *record)
         json_open(&dump->json, "args", '{');
     for (size_t i = 0; i < record->arg_count; i++) {
         if (record->args[i].type <= FXT_ARG_BLOB)
-            put_field(dump, record->args[i]);
+            put_arg(dump, &record->args[i]);
     }
     if (is_nested)
         json_close(&dump->json, '}');
@@ -238,7 +310,8 @@ void dump_args(struct dump *dump, const struct fxt_record *record)
 void dump_title(struct dump *dump, const char *key, struct fxt_text text)
 {
     if (dump->as_json)
-        put_field(dump, (struct fxt_decoded_arg){FXT_ARG_STRING, fxt_text_of(key), text, 0});
+        json_item(&dump->json, key);
     else
-        put_word(dump, text);
+        start_word(dump);
+    dump_text_value(dump, text);
 }

@@ -5,6 +5,7 @@
 #ifndef ANALYSIS_DUMP_DUMP_H
 #define ANALYSIS_DUMP_DUMP_H
 
+#include "analysis/dump/memo.h"
 #include "base/json.h"
 #include "timeline/selection.h"
 
@@ -15,7 +16,9 @@ struct dump {
     struct selection selection;
     struct viewer_clock clock;
     struct fxt_extent extent; // from the first time in file order
-    int padding_owed;         // printed before a field, so that no line ends in spaces
+    size_t padding_owed;      // printed before a field, so that no line ends in spaces
+    struct memo *threads;
+    struct memo *texts;
 };
 
 struct dump_line {
@@ -46,10 +49,14 @@ void dump_set_time(struct dump *dump, struct dump_line *line, uint64_t ticks,
 bool dump_begin_line(struct dump *dump, const struct dump_line *line);
 void dump_end_line(struct dump *dump);
 
-// The fields of a line. A number's type says how it is shown.
+// The fields of a line. A key is one plain word, and a number's type says how it is shown.
 void dump_number(struct dump *dump, const char *key, enum fxt_arg_type type, uint64_t value);
 void dump_text(struct dump *dump, const char *key, const char *text);
 void dump_args(struct dump *dump, const struct fxt_record *record);
+
+// The two halves of dump_text().
+void dump_key(struct dump *dump, const char *key);
+void dump_text_value(struct dump *dump, struct fxt_text text);
 
 // A field that says what the record is about. In text it stands without its key.
 void dump_title(struct dump *dump, const char *key, struct fxt_text text);

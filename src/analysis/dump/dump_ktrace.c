@@ -65,6 +65,8 @@ static void learn_name(struct ktrace_dump *ktrace, const struct ktrace_event *ev
         task_table_name_thread(ktrace->tasks, known_thread(ktrace, event->id, 0), name);
     else if (event->kind == KTRACE_THREAD_NAME)
         task_table_name_thread(ktrace->tasks, thread_in_process(ktrace, event->id, event->a), name);
+    else
+        ktrace->renamings++;
 }
 
 static void preview_name(void *context, const struct ktrace_event *event, const char *text)
@@ -177,12 +179,18 @@ static void put_title(struct ktrace_dump *ktrace, const struct ktrace_event *eve
     }
 }
 
-static void put_field(struct dump *dump, const struct ktrace_field *field, uint64_t value)
+static void put_field(struct ktrace_dump *ktrace, const struct ktrace_field *field, uint64_t value)
 {
-    char spelling[KTRACE_MAX_SPELLING];
+    struct dump *dump = ktrace->dump;
     if (field->format >= KTRACE_AS_STATE) {
+        dump_key(dump, field->name);
+        if (memo_recall(ktrace->spelled_fields, dump->out,
+                        (struct memo_key){value, field->format, 0}))
+            return;
+        char spelling[KTRACE_MAX_SPELLING];
         ktrace_spell(spelling, field->format, (uint32_t)value);
-        dump_text(dump, field->name, spelling);
+        dump_text_value(dump, fxt_text_of(spelling));
+        memo_keep(ktrace->spelled_fields, dump->out);
     } else if (field->format != KTRACE_AS_CPU) { // which has its own column
         dump_number(dump, field->name, ktrace_field_type(field), value);
     }
@@ -197,8 +205,9 @@ static bool has_field(const struct ktrace_event *event, const struct ktrace_fiel
     return size == 0 || PAYLOAD_AT + field->low_word - offsetof(struct ktrace_event, a) < size;
 }
 
-static void put_fields(struct dump *dump, const struct ktrace_event *event)
+static void put_fields(struct ktrace_dump *ktrace, const struct ktrace_event *event)
 {
+    struct dump *dump = ktrace->dump;
     if (event->kind == KTRACE_PROBE && ktrace_tag_size(event->tag) == SHORT_PROBE_SIZE) {
         dump_number(dump, "arg0", FXT_ARG_POINTER, event->a);
         dump_number(dump, "arg1", FXT_ARG_POINTER, event->b);
@@ -206,7 +215,7 @@ static void put_fields(struct dump *dump, const struct ktrace_event *event)
     }
     const struct ktrace_field *field = ktrace_describe(event->kind)->fields;
     for (; field->name != NULL && has_field(event, field); field++)
-        put_field(dump, field, ktrace_field_value(field, event));
+        put_field(ktrace, field, ktrace_field_value(field, event));
 }
 
 static struct fxt_text text_of(const struct interned *string)
@@ -261,11 +270,21 @@ static void put_record(struct ktrace_dump *ktrace, const struct ktrace_event *ev
     if (ktrace_describe(event->kind)->shape == KTRACE_SHAPE_OTHER)
         dump_number(dump, "tag", FXT_ARG_POINTER, event->tag);
     put_title(ktrace, event);
-    put_fields(dump, event);
+    put_fields(ktrace, event);
     if (incoming != NULL && incoming->name->length > 0)
         dump_text(dump, "in_name", incoming->name->text);
     if (event->kind == KTRACE_UNUSABLE)
         dump_text(dump, "problem", reasons[event->a]);
+}
+
+// Most records are tiny, and say no more than which syscall or vector.
+static void put_tiny_record(struct ktrace_dump *ktrace, const struct ktrace_event *event)
+{
+    const struct memo_key key = {ktrace_tiny_number(event), event->kind, ktrace->renamings};
+    if (!memo_recall(ktrace->tiny_records, ktrace->dump->out, key)) {
+        put_record(ktrace, event, NULL);
+        memo_keep(ktrace->tiny_records, ktrace->dump->out);
+    }
 }
 
 static void dump_event(struct ktrace_dump *ktrace, const struct ktrace_event *event)
@@ -294,10 +313,13 @@ static void dump_event(struct ktrace_dump *ktrace, const struct ktrace_event *ev
     } else if (event->kind == KTRACE_PROC_NAME) {
         line.process = task_table_process(ktrace->tasks, event->id);
     }
-    if (dump_begin_line(dump, &line)) {
+    if (!dump_begin_line(dump, &line))
+        return;
+    if (ktrace_describe(event->kind)->shape == KTRACE_SHAPE_TINY)
+        put_tiny_record(ktrace, event);
+    else
         put_record(ktrace, event, incoming);
-        dump_end_line(dump);
-    }
+    dump_end_line(dump);
 }
 
 static void take(void *context, const struct ktrace_event *events, size_t count)
@@ -318,6 +340,8 @@ enum ktrace2fxt_status ktrace_dump_open(struct ktrace_dump *ktrace, struct dump 
     ktrace->tasks = &dump->selection.tasks;
     struct heap *heap = ktrace->tasks->heap;
     ktrace->dump = dump;
+    ktrace->tiny_records = heap_alloc(heap, 1, sizeof *ktrace->tiny_records);
+    ktrace->spelled_fields = heap_alloc(heap, 1, sizeof *ktrace->spelled_fields);
     fxt_strings_init(&ktrace->strings, heap);
     map_init(&ktrace->names, heap);
     map_init(&ktrace->kernel_threads, heap);

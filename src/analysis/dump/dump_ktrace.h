@@ -16,6 +16,10 @@ struct ktrace_dump {
     struct map kernel_threads; // by address; all have tid 0, which tells none apart
     struct trace_thread *running[KTRACE_MAX_CPUS]; // NULL if not known
     uint64_t searched_to[KTRACE_MAX_CPUS]; // for a CPU's first switch: a position in the window
+
+    struct memo *tiny_records;
+    struct memo *spelled_fields;
+    uint64_t renamings; // of all but threads and processes
 };
 
 // Takes all zeros, and fails as ktrace_reader_open() does.

@@ -146,8 +146,7 @@ static void put_waker(struct json *json, const struct recorded *recorded, const 
 
 static void put_value(struct json *json, const char *key, double value)
 {
-    json_item(json, key, strlen(key));
-    print(json->out, "%.17g", value);
+    print(json_item(json, key), "%.17g", value);
 }
 
 static void put_counter(struct json *json, const struct recorded *recorded, const void *item)
