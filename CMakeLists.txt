@@ -9,8 +9,9 @@ find_package(Threads REQUIRED)
 find_package(cmocka CONFIG QUIET)
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
 
+# The tests use GNU's linker options and commands.
 set(can_test OFF)
-if(cmocka_FOUND AND Python3_FOUND)
+if(cmocka_FOUND AND Python3_FOUND AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
     set(can_test ON)
 endif()
 option(KTRACE2FXT_TESTS "Build the tests, which need cmocka and Python" ${can_test})
@@ -30,18 +31,23 @@ list(REMOVE_ITEM core_sources ${command_sources})
 add_library(core OBJECT ${core_sources})
 target_include_directories(core PUBLIC include src)
 set_target_properties(core PROPERTIES
-    POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION ${use_lto})
-# Else code that may go into a shared library could not inline its own functions.
-target_compile_options(core PRIVATE $<$<C_COMPILER_ID:GNU,Clang>:-fno-semantic-interposition>)
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION ${use_lto})
+target_compile_options(core PRIVATE -include ${PROJECT_SOURCE_DIR}/tools/packaging/exports.h)
 
 # The program holds the objects itself, so that it needs no library at run time.
 add_executable(ktrace2fxt ${command_sources})
 target_link_libraries(ktrace2fxt PRIVATE core Threads::Threads)
 set_target_properties(ktrace2fxt PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${use_lto})
 
+# Some C libraries lack C11's threads and do not say so.
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES Threads::Threads)
+check_symbol_exists(thrd_create threads.h HAVE_THRD_CREATE)
+if(NOT HAVE_THRD_CREATE)
+    target_compile_definitions(ktrace2fxt PRIVATE KTRACE2FXT_NO_THREADS)
+endif()
+
 add_library(libktrace2fxt SHARED $<TARGET_OBJECTS:core>)
-target_link_options(libktrace2fxt PRIVATE
-    LINKER:--version-script=${PROJECT_SOURCE_DIR}/tools/packaging/exports.map)
 set_target_properties(libktrace2fxt PROPERTIES
     OUTPUT_NAME ktrace2fxt EXPORT_NAME ktrace2fxt INTERPROCEDURAL_OPTIMIZATION ${use_lto}
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

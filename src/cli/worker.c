@@ -12,7 +12,7 @@ static void run_here(struct worker *worker)
     }
 }
 
-#ifdef __STDC_NO_THREADS__
+#ifndef WORKER_HAS_THREADS
 
 void worker_start(struct worker *worker)
 {

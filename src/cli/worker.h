@@ -6,7 +6,9 @@
 
 #include <stdbool.h>
 
-#ifndef __STDC_NO_THREADS__
+// The build defines the second for a C library that lacks threads and does not say so.
+#if !defined(__STDC_NO_THREADS__) && !defined(KTRACE2FXT_NO_THREADS)
+#define WORKER_HAS_THREADS
 #include <threads.h>
 #endif
 
@@ -16,7 +18,7 @@ struct worker {
     void *context;
     bool has_thread;
     bool is_busy;
-#ifndef __STDC_NO_THREADS__
+#ifdef WORKER_HAS_THREADS
     bool is_stopping;
     thrd_t thread;
     mtx_t lock;

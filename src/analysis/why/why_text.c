@@ -89,7 +89,7 @@ static void print_own_time(struct printer *out, const struct path *path)
     for (;;) {
         struct link largest = {.state = PATH_UNKNOWN};
         uint64_t largest_ns = 0;
-        for (int i = 0; i < PATH_STATES * WAIT_REASONS; i++) {
+        for (int i = 0; i < (int)PATH_STATES * WAIT_REASONS; i++) {
             const struct link link = {.state = (enum path_state)(i / WAIT_REASONS),
                                       .reason = (enum wait_reason)(i % WAIT_REASONS)};
             const uint64_t ns = path->own_ns[link.state][link.reason];
