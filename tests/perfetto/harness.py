@@ -7,7 +7,9 @@ further captures, which the tests that sweep every capture take in too.
 """
 
 import atexit
+import functools
 import itertools
+import json
 import os
 import re
 import shutil
@@ -22,6 +24,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / "tools"
 TESTDATA = ROOT / "testdata"
 BINARY = Path(os.environ.get("KTRACE2FXT", ROOT / "build" / "ktrace2fxt")).resolve()
+HEALTH = (TOOLS / "health.sql").read_text()
 SKIPPED = 77
 
 Cell = Union[int, float, str, None]
@@ -76,17 +79,32 @@ def _parse_cell(text: str) -> Cell:
     return re.sub(r"\\(.)", lambda match: {"t": "\t", "n": "\n"}.get(match[1], match[1]), text)
 
 
+@functools.cache
+def _perfetto() -> "subprocess.Popen[bytes]":
+    """Starting Perfetto takes as long as loading ten small traces, so one serves them all."""
+    process = subprocess.Popen(
+        [TOOLS / "perfetto-sql", "--batch"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    )
+    atexit.register(process.communicate)
+    return process
+
+
 def queries(trace: Path, *statements: str) -> list[list[Row]]:
     """The rows of each statement, for the price of loading the trace once.
 
     Text that looks like a number comes back as one.
     """
-    marker = "end of rows"
-    script = [part for sql in statements for part in (sql, f"SELECT '{marker}'")]
-    output = subprocess.check_output([TOOLS / "perfetto-sql", trace, *script]).decode()
+    process = _perfetto()
+    assert process.stdin and process.stdout
+    process.stdin.write(json.dumps([str(trace), *statements]).encode() + b"\n")
+    process.stdin.flush()
+    reply = process.stdout.readline()
+    if not reply:
+        _perfetto.cache_clear()
+        raise AssertionError(f"perfetto-sql exited with {process.wait()} on {trace}")
     return [
-        [tuple(map(_parse_cell, line.split("\t"))) for line in block.split("\n")[:-1]]
-        for block in output.split(f"{marker}\n")[:-1]
+        [tuple(map(_parse_cell, line.split("\t"))) for line in rows.split("\n")[:-1]]
+        for rows in json.loads(reply)
     ]
 
 
@@ -96,7 +114,7 @@ def query(trace: Path, sql: str) -> list[Row]:
 
 def health(trace: Path) -> list[Row]:
     """One row (problem, count, first time) for each problem. A clean trace has none."""
-    return query(trace, (TOOLS / "health.sql").read_text())
+    return query(trace, HEALTH)
 
 
 def _why_perfetto_is_missing() -> str:

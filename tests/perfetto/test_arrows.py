@@ -11,12 +11,15 @@ from sweep import THREAD_SLICES, those_present
 # Counted apart from this test's decoder, which must agree.
 SURE_MESSAGES = {"known-workload": 200, "restarted": 90, "full-1mb": 728, "big-32mb": 13368}
 
+# A table and CROSS JOIN leave SQLite only the quick order of joins.
 ARROWS = """
+    CREATE PERFETTO TABLE ends AS
+    SELECT id, tid, ts, name, arg_set_id FROM thread_slices ORDER BY id;
     SELECT source.tid, source.ts, extract_arg(source.arg_set_id, 'channel'),
         extract_arg(source.arg_set_id, 'moved'), target.tid, target.ts,
         extract_arg(target.arg_set_id, 'channel'), extract_arg(target.arg_set_id, 'inferred')
-    FROM flow JOIN thread_slices AS source ON source.id = slice_out
-    JOIN thread_slices AS target ON target.id = slice_in
+    FROM flow CROSS JOIN ends AS source ON source.id = slice_out
+    CROSS JOIN ends AS target ON target.id = slice_in
     WHERE source.name = '{}' AND target.name = '{}'
         AND extract_arg(source.arg_set_id, 'inferred') IS NULL"""
 

@@ -4,7 +4,7 @@ import json
 import unittest
 from collections import Counter
 
-from harness import TOOLS, convert, health, queries, scratch_path
+from harness import HEALTH, convert, health, queries, scratch_path
 from sweep import THREAD_SLICES
 
 SLICES = """SELECT ts, ts + dur, category, thread_slices.name, thread, process.name
@@ -21,9 +21,8 @@ class Trace:
     def __init__(self, capture, *options):
         report = scratch_path(".json")
         path = convert(capture, "--wakeups", "--report", report, *options)
-        checks = (TOOLS / "health.sql").read_text()
         self.problems, _, slices, runs, self.arrows = queries(
-            path, checks, THREAD_SLICES, SLICES, RUNS, ARROWS
+            path, HEALTH, THREAD_SLICES, SLICES, RUNS, ARROWS
         )
         self.spans = slices + runs
         self.records = json.loads(report.read_text())["records"]

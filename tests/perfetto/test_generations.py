@@ -4,7 +4,7 @@ import json
 import struct
 import unittest
 
-from harness import convert, health, queries, query, scratch_path
+from harness import HEALTH, convert, health, queries, query, scratch_path
 
 SLICES = """(SELECT s.*, t.name AS thread FROM slice s
     JOIN thread_track k ON k.id = s.track_id JOIN thread t USING (utid))"""
@@ -24,9 +24,9 @@ class Generations(unittest.TestCase):
         report = json.loads(path.read_text())
         self.assertEqual(report["input"]["generation"], generation)
         self.assertLessEqual(report["records"]["dropped"], report["records"]["read"] * 0.005)
-        self.assertEqual(health(trace), [])
-        answers = {sql: rows[0][0] for sql, rows in zip(facts, queries(trace, *facts))}
-        self.assertEqual(answers, facts)
+        problems, *answers = queries(trace, HEALTH, *facts)
+        self.assertEqual(problems, [])
+        self.assertEqual({sql: rows[0][0] for sql, rows in zip(facts, answers)}, facts)
 
     def test_the_old_switch_word(self):
         self.assert_facts("good-2018-05-known-workload", "2018-03", {

@@ -5,14 +5,14 @@ import json
 import unittest
 
 from as_today import Builder, restate
-from harness import TOOLS, convert, queries, run, scratch_path
+from harness import HEALTH, convert, queries, run, scratch_path
 from raw_capture import Capture
 from sweep import THREAD_SLICES, those_present
 
 WHOLE = ("tiny", "known-workload", "restarted", "calls-1cpu", "late-mutex", "boot", "switches")
 STARTED_HERE = "extract_arg(arg_set_id, 'began_before_trace') IS NULL"
 QUESTIONS = {
-    "health": (TOOLS / "health.sql").read_text(),
+    "health": HEALTH,
     "view": THREAD_SLICES,
     "cpu": """SELECT tid, sum(dur), count(*) FROM sched JOIN thread USING (utid)
               WHERE tid != 0 AND dur > 0 GROUP BY tid""",
