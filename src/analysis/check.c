@@ -5,7 +5,6 @@
 #include "base/json.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static size_t count_offsets(const struct diagnostic *entry)
 {
@@ -31,7 +30,7 @@ static void print_lines(struct printer *out, const struct diagnostics *diagnosti
         if (warning->is_damage != of_problems)
             continue;
         print(out, "%s: %s: ", of_problems ? "problem" : "warning", warning->code);
-        print_bytes(out, warning->message, strlen(warning->message));
+        print_text(out, warning->message);
         if (warning->count > 1) {
             const bool has_places = entry->offsets[1] != 0;
             print(out, " (%s in all", format_count(warning->count).text);
@@ -45,14 +44,12 @@ static void print_lines(struct printer *out, const struct diagnostics *diagnosti
 
 static void put_array(struct json *json, const struct diagnostics *diagnostics, bool of_problems)
 {
-    json->line_break = "\n ";
-    json_open(json, of_problems ? "problems" : "warnings", '[');
+    json_open_table(json, of_problems ? "problems" : "warnings");
     for (size_t i = 0; i < diagnostics->count; i++) {
         const struct diagnostic *entry = diagnostics->list[i];
         if (entry->warning.is_damage != of_problems)
             continue;
-        json->line_break = "\n  ";
-        json_open(json, NULL, '{');
+        json_open_row(json);
         json_text(json, "code", entry->warning.code);
         json_number(json, "count", entry->warning.count);
         json_number(json, "first_offset", entry->warning.first_offset);
@@ -82,9 +79,7 @@ void check_print(struct printer *out, bool as_json, struct check_result result)
               format_plural(problems), format_count(warnings).text, format_plural(warnings));
         return;
     }
-    struct json json = {.out = out};
-    json_open(&json, NULL, '{');
-    json_number(&json, "schema", JSON_SCHEMA);
+    struct json json = json_begin(out);
     if (result.file != NULL)
         json_text(&json, "file", result.file);
     json_text(&json, "format", is_ktrace ? "ktrace" : "fxt");
@@ -93,6 +88,5 @@ void check_print(struct printer *out, bool as_json, struct check_result result)
     json_flag(&json, "passed", problems == 0 && (warnings == 0 || !result.is_strict));
     put_array(&json, diagnostics, true);
     put_array(&json, diagnostics, false);
-    json_close(&json, '}');
-    print(out, "\n");
+    json_end(&json);
 }

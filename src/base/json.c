@@ -44,9 +44,40 @@ void json_close(struct json *json, char bracket)
     json->has_items = true;
 }
 
+struct json json_begin(struct printer *out)
+{
+    struct json json = {.out = out};
+    json_open(&json, NULL, '{');
+    json_number(&json, "schema", JSON_SCHEMA);
+    return json;
+}
+
+void json_end(struct json *json)
+{
+    json_close(json, '}');
+    print_char(json->out, '\n');
+}
+
+void json_open_table(struct json *json, const char *key)
+{
+    json->line_break = "\n ";
+    json_open(json, key, '[');
+}
+
+void json_open_row(struct json *json)
+{
+    json->line_break = "\n  ";
+    json_open(json, NULL, '{');
+}
+
 void json_text(struct json *json, const char *key, const char *text)
 {
     print_quoted(json_item(json, key), text, strlen(text));
+}
+
+void json_null(struct json *json, const char *key)
+{
+    print_text(json_item(json, key), "null");
 }
 
 void json_flag(struct json *json, const char *key, bool flag)
@@ -59,5 +90,5 @@ void json_number_if(struct json *json, bool is_known, const char *key, uint64_t 
     if (is_known)
         print_decimal(json_item(json, key), number);
     else
-        print_text(json_item(json, key), "null");
+        json_null(json, key);
 }

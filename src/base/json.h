@@ -24,9 +24,17 @@ struct printer *json_item(struct json *json, const char *key);
 // The same, for a key from a trace, which may hold any bytes.
 void json_quoted_item(struct json *json, const char *key, size_t length);
 
+// The answer to a question is an object that starts with the schema, and ends its line. A table
+// in it is an array with a line for each row.
+struct json json_begin(struct printer *out);
+void json_end(struct json *json);
+void json_open_table(struct json *json, const char *key);
+void json_open_row(struct json *json);
+
 void json_open(struct json *json, const char *key, char bracket);
 void json_close(struct json *json, char bracket);
 void json_text(struct json *json, const char *key, const char *text);
+void json_null(struct json *json, const char *key);
 void json_flag(struct json *json, const char *key, bool flag);
 
 // A number that is not known is null.

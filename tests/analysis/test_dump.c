@@ -1,5 +1,6 @@
 // --dump, against the files of tests/golden/, and the inspector's own calls.
 #include "support/fxt_builder.h"
+#include "support/ktrace_builder.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -185,6 +186,38 @@ static void takes_the_rate_that_it_is_given(void **state)
     fx_free(&file);
 }
 
+// The text of a thread and of a syscall is remembered from line to line.
+static void shows_a_new_name_from_its_record_on(void **state)
+{
+    (void)state;
+    struct capture capture = kt_start();
+    kt_switch(&capture, 1000, 0, THREAD_IDLE, KT_READY, THREAD_A);
+    for (uint64_t i = 0; i < 3000; i++) {
+        if (i == 1000)
+            kt_name(&capture, KT_THREAD_NAME, THREAD_A, PROCESS_P, "new name");
+        if (i == 2500)
+            kt_name(&capture, KT_SYSCALL_NAME, SYS_NANOSLEEP, 0, "nap");
+        kt_enter(&capture, 2000 + 20 * i, 0, SYS_NANOSLEEP);
+        kt_exit(&capture, 2010 + 20 * i, 0, SYS_NANOSLEEP);
+    }
+    const struct fxt_file file = {.bytes = capture.bytes, .size = capture.size};
+    static const struct {
+        const char *options;
+        const char *text;
+        size_t lines;
+    } expected[] = {
+        {NULL, " 1101:a                   SYSCALL_ENTER    nanosleep syscall=1", 1000},
+        {NULL, " 1101:new_name            SYSCALL_ENTER    nanosleep syscall=1", 1500},
+        {NULL, " 1101:new_name            SYSCALL_EXIT     nap syscall=1", 500},
+        {"json", ",\"thread_name\":\"a\",\"name\":\"nanosleep\",\"syscall\":1}", 2000},
+        {"json", ",\"thread_name\":\"new name\",\"name\":\"nap\",\"syscall\":1}", 1000},
+    };
+    for (size_t i = 0; i < sizeof expected / sizeof expected[0]; i++)
+        assert_int_equal(count_lines(&file, expected[i].options, expected[i].text),
+                         expected[i].lines);
+    kt_free(&capture);
+}
+
 static bool refuse_text(void *context, const void *bytes, size_t size)
 {
     (void)bytes;
@@ -232,6 +265,7 @@ int main(void)
         cmocka_unit_test(gives_each_ktrace_record_one_line),
         cmocka_unit_test(shows_the_known_workload),
         cmocka_unit_test(takes_the_rate_that_it_is_given),
+        cmocka_unit_test(shows_a_new_name_from_its_record_on),
         cmocka_unit_test(stops_at_the_first_failed_write),
         cmocka_unit_test(refuses_bad_options_and_calls_out_of_order),
     };

@@ -4,6 +4,7 @@
 #include "analysis/compare/likeness.h"
 #include "analysis/compare/measure.h"
 #include "analysis/compare/next_step.h"
+#include "analysis/rows.h"
 #include "timeline/timeline.h"
 
 #include <assert.h>
@@ -81,8 +82,7 @@ static void add_run(struct comparison *comparison, struct timeline *timeline,
     measure_run(comparison, timeline, input->diagnostics);
     if (comparison->run_count == comparison->rules.runs) {
         const struct options *options = timeline->selection.options;
-        const uint64_t top = options->has_top ? options->top : DEFAULT_ROWS;
-        comparison->max_rows = top != 0 ? top : UINT64_MAX;
+        comparison->max_rows = rows_wanted(options, DEFAULT_ROWS);
         conclude(comparison);
         next_step_suggest(comparison, options);
     }

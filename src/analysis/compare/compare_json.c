@@ -3,18 +3,6 @@
 #include "analysis/compare/comparison.h"
 #include "base/json.h"
 
-static void start_row(struct json *json)
-{
-    json->line_break = "\n  ";
-    json_open(json, NULL, '{');
-}
-
-static void start_table(struct json *json, const char *key)
-{
-    json->line_break = "\n ";
-    json_open(json, key, '[');
-}
-
 static void put_names(struct json *json, const struct named_thread *thread)
 {
     json_text(json, "process", thread->process->text);
@@ -29,12 +17,12 @@ static void put_changes(struct json *json, const char *key, const struct list *c
         [METRIC_RUNNABLE] = "runnable_ns", [METRIC_P50] = "p50_ns",
         [METRIC_P99] = "p99_ns",
     };
-    start_table(json, key);
+    json_open_table(json, key);
     for (size_t i = 0; i < changes->count; i++) {
         const struct figure_change *change = changes->items[i];
         const struct figure *figure = change->figure;
         const struct gauge *gauge = figure->gauge;
-        start_row(json);
+        json_open_row(json);
         put_names(json, figure->thread);
         json_text(json, "metric", metrics[gauge->metric]);
         if (gauge->metric == METRIC_COUNT || metric_is_percentile(gauge->metric)) {
@@ -56,9 +44,9 @@ static void put_changes(struct json *json, const char *key, const struct list *c
 
 static void put_threads(struct json *json, const char *key, const struct list *threads)
 {
-    start_table(json, key);
+    json_open_table(json, key);
     for (size_t i = 0; i < threads->count; i++) {
-        start_row(json);
+        json_open_row(json);
         put_names(json, threads->items[i]);
         json_close(json, '}');
     }
@@ -67,10 +55,10 @@ static void put_threads(struct json *json, const char *key, const struct list *t
 
 static void put_runs(struct json *json, const struct comparison *comparison)
 {
-    start_table(json, "runs");
+    json_open_table(json, "runs");
     for (size_t i = 0; i < comparison->run_count; i++) {
         const struct compared_run *run = &comparison->runs[i];
-        start_row(json);
+        json_open_row(json);
         json_text(json, "file", run->file);
         json_number(json, "duration_ns", run->duration_ns);
         json_number(json, "cpus", run->cpus);
@@ -83,10 +71,10 @@ static void put_runs(struct json *json, const struct comparison *comparison)
 
 static void put_warnings(struct json *json, const struct diagnostics *warnings)
 {
-    start_table(json, "warnings");
+    json_open_table(json, "warnings");
     for (size_t i = 0; i < warnings->count; i++) {
         const struct ktrace2fxt_warning *warning = &warnings->list[i]->warning;
-        start_row(json);
+        json_open_row(json);
         json_text(json, "code", warning->code);
         json_number(json, "count", warning->count);
         json_text(json, "message", warning->message);
@@ -98,9 +86,8 @@ static void put_warnings(struct json *json, const struct diagnostics *warnings)
 void compare_print_json(struct printer *out, const struct comparison *comparison, bool has_passed)
 {
     const struct compare_verdict verdict = compare_verdict(comparison);
-    struct json *json = &(struct json){.out = out};
-    json_open(json, NULL, '{');
-    json_number(json, "schema", JSON_SCHEMA);
+    struct json document = json_begin(out);
+    struct json *json = &document;
     json_text(json, "file", comparison_new_run(comparison)->file);
     json_flag(json, "passed", has_passed);
     if (verdict.error != NULL)
@@ -113,6 +100,5 @@ void compare_print_json(struct printer *out, const struct comparison *comparison
     put_threads(json, "vanished_threads", &comparison->vanished_threads);
     put_runs(json, comparison);
     put_warnings(json, verdict.warnings);
-    json_close(json, '}');
-    print(out, "\n");
+    json_end(json);
 }

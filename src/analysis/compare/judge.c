@@ -1,9 +1,9 @@
 #include "analysis/compare/judge.h"
 
+#include "analysis/rows.h"
 #include "fxt/names.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
 enum {
     MS = 1000000,
@@ -152,33 +152,25 @@ static void judge_figure(const struct judge *judge, const struct figure *figure)
 
 static int order_threads(const struct named_thread *a, const struct named_thread *b)
 {
-    const int order = strcmp(a->process->text, b->process->text);
-    return order != 0 ? order : strcmp(a->name->text, b->name->text);
+    return or_else(strcmp(a->process->text, b->process->text),
+                   strcmp(a->name->text, b->name->text));
 }
 
 static int compare_threads(const void *left, const void *right)
 {
-    return order_threads(*(void *const *)left, *(void *const *)right);
+    return order_threads(row_at(left), row_at(right));
 }
 
 static int compare_changes(const void *left, const void *right)
 {
-    const struct figure_change *a = *(void *const *)left;
-    const struct figure_change *b = *(void *const *)right;
+    const struct figure_change *a = row_at(left);
+    const struct figure_change *b = row_at(right);
     if (a->is_effect != b->is_effect)
         return a->is_effect ? 1 : -1;
     if (a->weight != b->weight)
         return a->weight < b->weight ? 1 : -1;
-    const int order = order_threads(a->figure->thread, b->figure->thread);
-    const uint32_t first = a->figure->gauge->index;
-    const uint32_t second = b->figure->gauge->index;
-    return order != 0 ? order : (first > second) - (first < second);
-}
-
-static void sort(const struct list *rows, int (*compare)(const void *, const void *))
-{
-    if (rows->count > 1)
-        qsort(rows->items, rows->count, sizeof(void *), compare);
+    return or_else(order_threads(a->figure->thread, b->figure->thread),
+                   ascending(a->figure->gauge->index, b->figure->gauge->index));
 }
 
 static void sort_out_threads(struct comparison *comparison)
@@ -191,8 +183,8 @@ static void sort_out_threads(struct comparison *comparison)
         if (thread->is_active_in_old && !thread->is_in_new)
             list_add(&comparison->vanished_threads, &comparison->heap, thread);
     }
-    sort(&comparison->new_threads, compare_threads);
-    sort(&comparison->vanished_threads, compare_threads);
+    rows_sort(&comparison->new_threads, compare_threads);
+    rows_sort(&comparison->vanished_threads, compare_threads);
 }
 
 static struct judge start_judging(struct comparison *comparison)
@@ -237,6 +229,6 @@ void judge_figures(struct comparison *comparison)
     }
     if (comparison->compared == 0)
         comparison->findings.count = 0;
-    sort(&comparison->findings, compare_changes);
-    sort(&comparison->improvements, compare_changes);
+    rows_sort(&comparison->findings, compare_changes);
+    rows_sort(&comparison->improvements, compare_changes);
 }

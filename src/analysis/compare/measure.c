@@ -1,6 +1,7 @@
 #include "analysis/compare/measure.h"
 
 #include "analysis/compare/gaps.h"
+#include "analysis/rows.h"
 #include "analysis/why/activity.h"
 #include "base/durations.h"
 #include "fxt/names.h"
@@ -96,7 +97,7 @@ static enum slice_use use_of(const struct activity *activity)
 {
     const struct event_label *label = activity->label;
     static const char *const unused[] = {FXT_CATEGORY_SCHED, FXT_CATEGORY_META, FXT_CATEGORY_MARKER,
-                                         FXT_KERNEL_PREFIX "contention"};
+                                         FXT_CATEGORY_CONTENTION};
     static const char *const mirrors[] = {FXT_CATEGORY_IPC, FXT_CATEGORY_CHANNEL,
                                           FXT_CATEGORY_TASKS, FXT_CATEGORY_LIFECYCLE};
     if (label->role == ROLE_INTERRUPT || activity->is_annotation ||
@@ -141,12 +142,10 @@ static void count_slice(struct measurer *measurer, struct thread_sums *thread,
                         const struct replay_slice *slice)
 {
     const uint64_t key = join_words(thread->named->index, slice->label->index);
-    struct slice_sums *sums = map_get(&measurer->slices_by_owner, key);
-    if (sums == NULL) {
-        sums = list_add_new(&measurer->slices, measurer->heap, sizeof *sums);
-        *sums = (struct slice_sums){.thread = thread, .label = slice->label};
-        map_put(&measurer->slices_by_owner, key, sums);
-    }
+    struct slice_sums *sums =
+        rows_find(&measurer->slices, &measurer->slices_by_owner, key, sizeof *sums);
+    sums->thread = thread;
+    sums->label = slice->label;
     sums->count++;
     const unsigned partial =
         MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CONTINUED | MARK_CLIPPED;
@@ -218,12 +217,9 @@ static void match_threads(struct measurer *measurer)
         if (!selection_keeps_thread(thread))
             continue;
         struct named_thread *named = figures_thread(measurer->table, thread);
-        struct thread_sums *sums = map_get(&by_index, named->index);
-        if (sums == NULL) {
-            sums = list_add_new(&measurer->threads, measurer->heap, sizeof *sums);
-            sums->named = named;
-            map_put(&by_index, named->index, sums);
-        }
+        struct thread_sums *sums =
+            rows_find(&measurer->threads, &by_index, named->index, sizeof *sums);
+        sums->named = named;
         measurer->tracks[i].thread = sums;
         named->tid = thread->tid;
         named->needs_ids = ++sums->members > 1 ||

@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_STATS_STATS_H
 #define ANALYSIS_STATS_STATS_H
 
+#include "analysis/rows.h"
 #include "analysis/stats/counters.h"
 #include "base/durations.h"
 
@@ -158,8 +159,7 @@ const char *stats_loss_name(enum loss loss);
 static inline size_t stats_rows_shown(const struct stats *stats, const struct list *rows,
                                       size_t usual)
 {
-    const uint64_t top = stats->options->has_top ? stats->options->top : usual;
-    return top == 0 ? rows->count : (size_t)min_u64(rows->count, top);
+    return (size_t)min_u64(rows->count, rows_wanted(stats->options, usual));
 }
 
 void stats_print_json(struct printer *out, const struct stats *stats);

@@ -30,12 +30,8 @@ const char *stats_loss_name(enum loss loss)
 
 static struct cpu_stats *find_cpu(struct gatherer *gatherer, uint16_t number)
 {
-    struct cpu_stats *cpu = map_get(&gatherer->cpus, number);
-    if (cpu == NULL) {
-        cpu = list_add_new(&gatherer->stats->cpus, gatherer->heap, sizeof *cpu);
-        cpu->cpu = number;
-        map_put(&gatherer->cpus, number, cpu);
-    }
+    struct cpu_stats *cpu = rows_find(&gatherer->stats->cpus, &gatherer->cpus, number, sizeof *cpu);
+    cpu->cpu = number;
     return cpu;
 }
 
@@ -50,9 +46,9 @@ static void count_lock_wait(struct gatherer *gatherer, const struct replay_slice
     const enum role role =
         slice->label->role == ROLE_BLOCKED ? ROLE_MUTEX_WAIT : slice->label->role;
     const uint64_t key = join_words(is_futex ? process->index : UINT32_MAX - role, slice->detail);
-    struct lock_stats *lock = map_get(&gatherer->locks, key);
-    if (lock == NULL) {
-        lock = list_add_new(&gatherer->stats->locks, gatherer->heap, sizeof *lock);
+    struct lock_stats *lock =
+        rows_find(&gatherer->stats->locks, &gatherer->locks, key, sizeof *lock);
+    if (lock->waits.count == 0) {
         *lock = (struct lock_stats){.role = role,
                                     .has_address = slice->detail != 0,
                                     .process = process,
@@ -60,7 +56,6 @@ static void count_lock_wait(struct gatherer *gatherer, const struct replay_slice
         if (lock->has_address)
             lock->address =
                 ((const struct lock_address *)timeline->locks.items[slice->detail - 1])->address;
-        map_put(&gatherer->locks, key, lock);
     }
     stats_add_time(&lock->waits, slice->length_ns);
     const uint64_t waiter = join_words(slice->start->track, lock->number);
@@ -106,7 +101,6 @@ static void on_slice(void *context, const struct replay_slice *slice)
         break;
     case ROLE_PAGE_FAULT:
         stats_add_time(&thread->page_faults, slice->length_ns);
-
         break;
     case ROLE_BLOCKED:
         if (slice->detail != 0 && (slice->marks & MARK_FOR_MUTEX) != 0 &&

@@ -1,19 +1,18 @@
 #include "analysis/stats/stats.h"
 
-#include <inttypes.h>
-
 #include "base/json.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 typedef void row_fn(struct json *json, const struct recorded *recorded, const void *item);
 
-static void put_text_if(struct json *json, const char *key, const char *text)
+static void put_text_or_null(struct json *json, const char *key, const char *text)
 {
     if (text != NULL)
         json_text(json, key, text);
     else
-        json_number_if(json, false, key, 0);
+        json_null(json, key);
 }
 
 static void put_cpu(struct json *json, const struct recorded *recorded, const void *item)
@@ -33,7 +32,6 @@ static void put_thread(struct json *json, const struct recorded *recorded, const
     json_number(json, "pid", row->thread->process->pid);
     json_text(json, "process", row->thread->process->name->text);
     json_number_if(json, recorded->switches, "cpu_ns", row->runs.total_ns);
-
     json_number_if(json, recorded->switches, "runs", row->runs.count);
     json_number_if(json, recorded->switches, "preemptions", row->preemptions);
     json_number_if(json, recorded->page_faults, "page_faults", row->page_faults.count);
@@ -96,7 +94,7 @@ static void put_lock(struct json *json, const struct recorded *recorded, const v
               row->role == ROLE_FUTEX_WAIT   ? "futex"
               : row->role == ROLE_MUTEX_WAIT ? "kernel_mutex"
                                              : "kernel_rwlock");
-    put_text_if(json, "address", row->has_address ? address : NULL);
+    put_text_or_null(json, "address", row->has_address ? address : NULL);
     json_number(json, "pid", row->process->pid);
     json_text(json, "process", row->process->name->text);
     json_number(json, "waits", row->waits.count);
@@ -136,7 +134,7 @@ static void put_waker(struct json *json, const struct recorded *recorded, const 
     (void)recorded;
     const struct waker_stats *row = item;
     json_number_if(json, row->waker != NULL, "waker_tid", row->waker != NULL ? row->waker->tid : 0);
-    put_text_if(json, "waker", row->waker != NULL ? row->waker->name->text : NULL);
+    put_text_or_null(json, "waker", row->waker != NULL ? row->waker->name->text : NULL);
     json_number(json, "tid", row->woken->tid);
     json_text(json, "name", row->woken->name->text);
     json_number(json, "wakeups", row->wakeups.count);
@@ -167,11 +165,9 @@ static void put_counter(struct json *json, const struct recorded *recorded, cons
 static void put_rows(struct json *json, const struct stats *stats, const char *key,
                      const struct list *rows, row_fn *put_row)
 {
-    json->line_break = "\n ";
-    json_open(json, key, '[');
+    json_open_table(json, key);
     for (size_t i = 0; i < stats_rows_shown(stats, rows, 0) && !json->out->failed; i++) {
-        json->line_break = "\n  ";
-        json_open(json, NULL, '{');
+        json_open_row(json);
         put_row(json, &stats->recorded, rows->items[i]);
         json_close(json, '}');
     }
@@ -194,12 +190,10 @@ static void put_recorded(struct json *json, const struct recorded *recorded)
 
 void stats_print_json(struct printer *out, const struct stats *stats)
 {
-    struct json *json = &(struct json){.out = out};
-    json_open(json, NULL, '{');
-    json_number(json, "schema", JSON_SCHEMA);
+    struct json document = json_begin(out);
+    struct json *json = &document;
     if (stats->file != NULL)
         json_text(json, "file", stats->file);
-
     json_number(json, "duration_ns", stats->duration_ns);
     json_flag(json, "complete", stats->losses == 0);
     json_open(json, "losses", '[');
@@ -226,6 +220,5 @@ void stats_print_json(struct printer *out, const struct stats *stats)
     put_rows(json, stats, "calls", &stats->calls, put_call);
     put_rows(json, stats, "wakers", &stats->wakers, put_waker);
     put_rows(json, stats, "counters", &stats->counters, put_counter);
-    json_close(json, '}');
-    print(out, "\n");
+    json_end(json);
 }

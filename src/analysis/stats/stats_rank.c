@@ -1,22 +1,5 @@
 #include "analysis/stats/stats.h"
 
-#include <stdlib.h>
-
-static int ascending(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
-static int or_else(int order, int tie_break)
-{
-    return order != 0 ? order : tie_break;
-}
-
-static const void *row_at(const void *item)
-{
-    return *(void *const *)item;
-}
-
 static int compare_cpus(const void *left, const void *right)
 {
     const struct cpu_stats *a = row_at(left);
@@ -96,27 +79,21 @@ static int compare_on_cpu(const void *left, const void *right)
     return or_else(ascending(b->on_cpu_ns, a->on_cpu_ns), compare_slices(left, right));
 }
 
-static void sort(const struct list *rows, int (*compare)(const void *, const void *))
-{
-    if (rows->count > 1)
-        qsort(rows->items, rows->count, sizeof(void *), compare);
-}
-
 void stats_rank_by_cpu_time(const struct list *slices)
 {
-    sort(slices, compare_on_cpu);
+    rows_sort(slices, compare_on_cpu);
 }
 
 void stats_rank(struct stats *stats)
 {
-    sort(&stats->processes, compare_processes);
-    sort(&stats->calls, compare_calls);
-    sort(&stats->wakers, compare_wakers);
-    sort(&stats->cpus, compare_cpus);
-    sort(&stats->threads, compare_threads);
-    sort(&stats->syscalls, compare_slices);
-    sort(&stats->irqs, compare_slices);
-    sort(&stats->other_slices, compare_slices);
-    sort(&stats->channels, compare_channels);
-    sort(&stats->locks, compare_locks);
+    rows_sort(&stats->processes, compare_processes);
+    rows_sort(&stats->calls, compare_calls);
+    rows_sort(&stats->wakers, compare_wakers);
+    rows_sort(&stats->cpus, compare_cpus);
+    rows_sort(&stats->threads, compare_threads);
+    rows_sort(&stats->syscalls, compare_slices);
+    rows_sort(&stats->irqs, compare_slices);
+    rows_sort(&stats->other_slices, compare_slices);
+    rows_sort(&stats->channels, compare_channels);
+    rows_sort(&stats->locks, compare_locks);
 }

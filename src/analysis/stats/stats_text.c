@@ -12,7 +12,7 @@ enum {
     BAR_WIDTH = 12,
     FIGURE_WIDTH = 9,
     FIGURES = 4,
-    MAX_TITLE = 1024,
+    MAX_TITLE = PRINTER_MAX_FORMATTED,
     MAX_CPU_ROWS = 16,
     LONG_TABLE_ROWS = 5,
     SHORT_TABLE_ROWS = 3,
@@ -243,10 +243,8 @@ static void print_line(struct printer *out, const struct line *line)
     memset(bar, line->whole > 0 ? '.' : ' ', BAR_WIDTH);
     memset(bar, '#', (size_t)share(line->amount, line->whole, BAR_WIDTH));
     const bool needs_own_line = strlen(line->title) > NAME_WIDTH;
-    if (needs_own_line) {
-        print_bytes(out, line->title, strlen(line->title));
-        print(out, "\n");
-    }
+    if (needs_own_line)
+        print(out, "%s\n", line->title);
     print_cell(out, needs_own_line ? "" : line->title, NAME_WIDTH);
     print(out, " %s", bar);
     for (size_t i = 0; i < FIGURES; i++)
@@ -301,7 +299,7 @@ static void print_headline(struct printer *out, const struct stats *stats)
 }
 
 // The kernel's other events mirror the tables above them.
-static struct list list_own_slices(const struct stats *stats, struct heap *heap)
+static struct list list_own_slices(const struct stats *stats)
 {
     struct list own = {0};
     for (size_t i = 0; i < stats->other_slices.count; i++) {
@@ -309,7 +307,7 @@ static struct list list_own_slices(const struct stats *stats, struct heap *heap)
         const bool is_kernel =
             strncmp(row->label->category->text, FXT_KERNEL_PREFIX, strlen(FXT_KERNEL_PREFIX)) == 0;
         if (!stats->recorded.syscalls || (!is_kernel && row->label->role != ROLE_LOSS))
-            list_add(&own, heap, row);
+            list_add(&own, stats->heap, row);
     }
     return own;
 }
@@ -376,7 +374,7 @@ void stats_print_text(struct printer *out, const struct stats *stats)
     }
     print_table(out, stats, &locks, &stats->locks);
     print_table_if_any(out, stats, &wakers, &stats->wakers);
-    const struct list own_slices = list_own_slices(stats, stats->heap);
+    const struct list own_slices = list_own_slices(stats);
     print_table_if_any(out, stats, &other_slices, &own_slices);
     print_table_if_any(out, stats, &counters, &stats->counters);
     print(out,

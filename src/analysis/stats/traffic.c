@@ -51,15 +51,6 @@ struct traffic *traffic_new(struct stats *stats, struct timeline *timeline,
     return traffic;
 }
 
-static void *find_row(struct traffic *traffic, struct map *map, struct list *rows, uint64_t key,
-                      size_t size)
-{
-    void *row = map_get(map, key);
-    if (row == NULL)
-        map_put(map, key, row = list_add_new(rows, traffic->timeline->heap, size));
-    return row;
-}
-
 static const struct trace_process *process_at(const struct traffic *traffic,
                                               const struct arrow_end *end)
 {
@@ -106,11 +97,11 @@ void traffic_add_slice(struct traffic *traffic, const struct replay_slice *slice
         count_by_syscall(traffic, slice);
 }
 
-static void count_wakeup(struct traffic *traffic, struct wakeup_sums *sums, uint32_t waker,
+static void count_wakeup(const struct traffic *traffic, struct wakeup_sums *sums, uint32_t waker,
                          uint32_t woken, uint64_t ns)
 {
     struct waker_stats *row =
-        find_row(traffic, &sums->by_threads, &sums->rows, join_words(waker, woken), sizeof *row);
+        rows_find(&sums->rows, &sums->by_threads, join_words(waker, woken), sizeof *row);
     const bool is_thread = waker != IDLE_TRACK && traffic->threads[waker].cpu == NULL;
     row->waker = is_thread ? traffic->threads[waker].thread : NULL;
     row->woken = traffic->threads[woken].thread;
@@ -132,8 +123,8 @@ static void count_message(struct traffic *traffic, const struct arrow_end *write
         return;
     const struct trace_process *sender = process_at(traffic, write);
     const struct trace_process *receiver = process_at(traffic, read);
-    struct channel_stats *row = find_row(traffic, &traffic->channels, &traffic->stats->channels,
-                                         join_words(sender->index, receiver->index), sizeof *row);
+    struct channel_stats *row = rows_find(&traffic->stats->channels, &traffic->channels,
+                                          join_words(sender->index, receiver->index), sizeof *row);
     row->sender = sender;
     row->receiver = receiver;
     stats_add_time(&row->messages, read->event.ns - write->event.ns);
@@ -151,8 +142,8 @@ static void count_call(struct traffic *traffic, const struct arrow_end *answer,
     caller->is_calling = false;
     const struct trace_process *server = process_at(traffic, answer);
     struct call_stats *row =
-        find_row(traffic, &traffic->calls, &traffic->stats->calls,
-                 join_words(process_at(traffic, reply)->index, server->index), sizeof *row);
+        rows_find(&traffic->stats->calls, &traffic->calls,
+                  join_words(process_at(traffic, reply)->index, server->index), sizeof *row);
     row->caller = process_at(traffic, reply);
     row->server = server;
     durations_add(&row->lengths, traffic->timeline->scratch, reply->event.ns - caller->start_ns);

@@ -3,8 +3,7 @@
 #include "timeline/replay/state.h"
 
 enum {
-    SORTER_BUDGET = 4 << 20,
-    PARTIAL = MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CLIPPED,
+    SORTER_BUDGET = 4 << 20
 };
 
 struct timed_slice {
@@ -92,7 +91,7 @@ void operations_add_slice(struct operations *operations, const struct replay_sli
     if (activity->is_wait && !operations->has_moment)
         return;
     operations->count += wanted;
-    if ((slice->marks & PARTIAL) == 0)
+    if ((slice->marks & OPERATION_PARTIAL) == 0)
         durations_add(&find_peers(operations, track, slice->label->index)->lengths,
                       operations->timeline->scratch, slice->length_ns);
     if (!wanted || !may_be_among_slowest(operations, slice->length_ns))

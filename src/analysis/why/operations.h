@@ -7,6 +7,11 @@
 #include "base/durations.h"
 #include "timeline/replay/observer.h"
 
+// The marks of a slice that was not logged whole.
+enum {
+    OPERATION_PARTIAL = MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CLIPPED
+};
+
 // The slices of one name on one thread that were logged whole.
 struct peers {
     struct durations lengths;

@@ -1,7 +1,8 @@
 #include "analysis/why/path.h"
 
+#include "analysis/rows.h"
+
 #include <assert.h>
-#include <stdlib.h>
 
 struct thread_now {
     struct history_change state; // with the time at which it ends
@@ -85,12 +86,8 @@ static void blame_cpu(const struct sweep *sweep, struct walk *walk, struct cause
     if (track == IDLE_TRACK || track == cause->link.thread->index)
         return;
     const uint64_t key = join_words(cause->link.thread->index, track);
-    struct holder *holder = map_get(&walk->holders, key);
-    if (holder == NULL) {
-        holder = list_add_new(&cause->behind, sweep->heap, sizeof *holder);
-        holder->thread = sweep->timeline->tracks[track].thread;
-        map_put(&walk->holders, key, holder);
-    }
+    struct holder *holder = rows_find(&cause->behind, &walk->holders, key, sizeof *holder);
+    holder->thread = sweep->timeline->tracks[track].thread;
     holder->duration_ns += ns;
 }
 
@@ -112,11 +109,7 @@ static void add_to_cause(const struct sweep *sweep, struct walk *walk,
                          const struct path_step *piece)
 {
     const uint64_t key = join_words(piece->link.thread->index, piece->link.state);
-    struct cause *cause = map_get(&walk->causes, key);
-    if (cause == NULL) {
-        cause = list_add_new(&walk->path.causes, sweep->heap, sizeof *cause);
-        map_put(&walk->causes, key, cause);
-    }
+    struct cause *cause = rows_find(&walk->path.causes, &walk->causes, key, sizeof *cause);
     const bool is_inferred = cause->link.is_inferred || piece->link.is_inferred;
     cause->duration_ns += piece->duration_ns;
     if (walk->step.duration_ns > cause->longest_ns) {
@@ -178,39 +171,27 @@ static void walk_back(struct sweep *sweep, struct walk *walk, uint64_t ns)
 
 // ---- The start and the end of a walk ----
 
-static int order_of(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int compare_causes(const void *left, const void *right)
 {
-    const struct cause *a = *(void *const *)left;
-    const struct cause *b = *(void *const *)right;
-    if (a->duration_ns != b->duration_ns)
-        return order_of(b->duration_ns, a->duration_ns);
-    return a->link.thread != b->link.thread ? order_of(a->link.thread->index, b->link.thread->index)
-                                            : order_of(a->link.state, b->link.state);
+    const struct cause *a = row_at(left);
+    const struct cause *b = row_at(right);
+    return or_else(ascending(b->duration_ns, a->duration_ns),
+                   or_else(ascending(a->link.thread->index, b->link.thread->index),
+                           ascending(a->link.state, b->link.state)));
 }
 
 static int compare_holders(const void *left, const void *right)
 {
-    const struct holder *a = *(void *const *)left;
-    const struct holder *b = *(void *const *)right;
-    return a->duration_ns != b->duration_ns ? order_of(b->duration_ns, a->duration_ns)
-                                            : order_of(a->thread->index, b->thread->index);
-}
-
-static void sort_list(struct list *list, int (*compare)(const void *, const void *))
-{
-    if (list->count > 1)
-        qsort((void *)list->items, list->count, sizeof(void *), compare);
+    const struct holder *a = row_at(left);
+    const struct holder *b = row_at(right);
+    return or_else(ascending(b->duration_ns, a->duration_ns),
+                   ascending(a->thread->index, b->thread->index));
 }
 
 // Threads that only slipped in between the real holders are bystanders.
 static void rank_holders(struct heap *heap, struct list *holders)
 {
-    sort_list(holders, compare_holders);
+    rows_sort(holders, compare_holders);
     while (holders->count > 1) {
         const struct holder *first = holders->items[0];
         struct holder *last = holders->items[holders->count - 1];
@@ -252,7 +233,7 @@ static void end_walk(struct sweep *sweep, struct walk *walk)
     struct list *causes = &walk->path.causes;
     uint64_t total_ns = 0;
     hand_over_step(sweep, walk);
-    sort_list(causes, compare_causes);
+    rows_sort(causes, compare_causes);
     for (size_t i = 0; i < causes->count; i++) {
         struct cause *cause = causes->items[i];
         rank_holders(sweep->heap, &cause->behind);

@@ -52,6 +52,5 @@ void why_print_slowest_text(struct printer *out, struct why *why)
               format_count(why->operations.waits).text);
     print(out, "\n");
     if (why->timeline->cpu_count == 0)
-        print(out, "The trace has no context switches, so it shows no causes: record the sched "
-                   "group too.\n");
+        print(out, WORDING_NO_SWITCHES);
 }

@@ -1,5 +1,6 @@
 #include "analysis/why/why.h"
 
+#include "analysis/rows.h"
 #include "timeline/replay/replay.h"
 
 enum {
@@ -55,13 +56,11 @@ static void replay_everything(struct timeline *timeline, struct readers *readers
 static void find_paths(struct why *why, bool is_one, const struct path_observer *observer)
 {
     struct timeline *timeline = why->timeline;
-    const struct options *options = timeline->selection.options;
     const struct activity *activities = activity_table(timeline);
     struct sorter *changes =
         sorter_new(why->scratch, sizeof(struct history_change), HISTORY_BUDGET);
     struct readers readers = {history_new(timeline, activities, changes), &why->operations};
-    const uint64_t top = options->has_top ? options->top : DEFAULT_TOP;
-    why->top = top != 0 ? top : UINT64_MAX;
+    why->top = rows_wanted(timeline->selection.options, DEFAULT_TOP);
     operations_init(&why->operations, timeline, activities, is_one ? 1 : why->top, is_one);
     replay_everything(timeline, &readers);
     history_finish(readers.history);

@@ -23,17 +23,15 @@ static void put_details(struct json *json, const struct link *link)
         json_text(json, link->label->role == ROLE_LOSS ? "loss" : "in", link->label->name->text);
 }
 
-static void open_link(struct json *json, const char *key, const struct link *link)
+static void put_link(struct json *json, const struct link *link)
 {
-    json_open(json, key, '{');
     put_thread(json, link->thread);
     json_text(json, "state", wording_state(link->state));
 }
 
-static void put_verdict(struct json *json, const char *key, const struct verdict *verdict)
+static void put_verdict(struct json *json, const struct verdict *verdict)
 {
     const struct operation *operation = &verdict->operation;
-    json_open(json, key, '{');
     json_text(json, "name", operation->label->name->text);
     put_thread(json, operation->thread);
     json_number(json, "pid", operation->thread->process->pid);
@@ -42,7 +40,8 @@ static void put_verdict(struct json *json, const char *key, const struct verdict
     json_number(json, "duration_ns", operation->duration_ns);
     json_number_if(json, operation->peers->lengths.count > 0, "typical_ns",
                    operation->peers->median_ns);
-    open_link(json, "cause", &verdict->cause);
+    json_open(json, "cause", '{');
+    put_link(json, &verdict->cause);
     json_number(json, "duration_ns", verdict->cause_ns);
     put_details(json, &verdict->cause);
     json_close(json, '}');
@@ -50,39 +49,30 @@ static void put_verdict(struct json *json, const char *key, const struct verdict
     json_flag(json, "unfinished", (operation->marks & MARK_UNFINISHED) != 0);
     json_flag(json, "began_before_trace", (operation->marks & MARK_BEGAN_BEFORE_TRACE) != 0);
     json_flag(json, "clipped", (operation->marks & MARK_CLIPPED) != 0);
-    json_close(json, '}');
-}
-
-static void open_rows(struct json *json, const char *key)
-{
-    json->line_break = "\n ";
-    json_open(json, key, '[');
 }
 
 void why_print_slowest_json(struct printer *out, struct why *why)
 {
-    struct json json = {.out = out};
-    json_open(&json, NULL, '{');
-    json_number(&json, "schema", JSON_SCHEMA);
+    struct json json = json_begin(out);
     json_number(&json, "operations", why->operations.count);
-    open_rows(&json, "slowest");
+    json_open_table(&json, "slowest");
     const struct verdict *verdict = NULL;
     while ((verdict = sorter_next(why->verdicts)) != NULL) {
-        json.line_break = "\n  ";
-        put_verdict(&json, NULL, verdict);
+        json_open_row(&json);
+        put_verdict(&json, verdict);
+        json_close(&json, '}');
     }
     json_close(&json, ']');
-    json_close(&json, '}');
-    print(out, "\n");
+    json_end(&json);
 }
 
 static void put_steps(struct json *json, struct sorter *steps)
 {
-    open_rows(json, "steps");
+    json_open_table(json, "steps");
     for (const struct path_step *step = sorter_next(steps); step != NULL;
          step = sorter_next(steps)) {
-        json->line_break = "\n  ";
-        open_link(json, NULL, &step->link);
+        json_open_row(json);
+        put_link(json, &step->link);
         json_number(json, "start_ns", step->start_ns);
         json_number(json, "duration_ns", step->duration_ns);
         put_details(json, &step->link);
@@ -94,7 +84,8 @@ static void put_steps(struct json *json, struct sorter *steps)
 
 static void put_cause(struct json *json, const struct cause *cause)
 {
-    open_link(json, NULL, &cause->link);
+    json_open_row(json);
+    put_link(json, &cause->link);
     json_number(json, "duration_ns", cause->duration_ns);
     json_open(json, "behind", '[');
     for (size_t i = 0; i < cause->behind.count; i++) {
@@ -114,10 +105,10 @@ static void put_cause(struct json *json, const struct cause *cause)
 static void put_chain(struct json *json, const struct path *path)
 {
     const struct cause *first = path->causes.count > 0 ? path->causes.items[0] : NULL;
-    open_rows(json, "chain");
+    json_open_table(json, "chain");
     for (size_t i = 0; first != NULL && i < first->chain_length; i++) {
-        json->line_break = "\n  ";
-        open_link(json, NULL, &first->chain[i]);
+        json_open_row(json);
+        put_link(json, &first->chain[i]);
         put_details(json, &first->chain[i]);
         json_close(json, '}');
     }
@@ -126,13 +117,12 @@ static void put_chain(struct json *json, const struct path *path)
 
 static void put_own_time(struct json *json, const struct path *path)
 {
-    open_rows(json, "own_time");
+    json_open_table(json, "own_time");
     for (int state = 0; state < PATH_STATES; state++) {
         for (int reason = 0; reason < WAIT_REASONS; reason++) {
             if (path->own_ns[state][reason] == 0)
                 continue;
-            json->line_break = "\n  ";
-            json_open(json, NULL, '{');
+            json_open_row(json);
             json_text(json, "state", wording_state((enum path_state)state));
             put_text_if(json, "reason", wording_reason((enum wait_reason)reason));
             json_number(json, "duration_ns", path->own_ns[state][reason]);
@@ -145,27 +135,24 @@ static void put_own_time(struct json *json, const struct path *path)
 void why_print_json(struct printer *out, struct why *why)
 {
     const struct path *path = &why->path;
-    struct json json = {.out = out};
-    json_open(&json, NULL, '{');
-    json_number(&json, "schema", JSON_SCHEMA);
+    struct json json = json_begin(out);
     if (why->has_path) {
         const struct verdict verdict = why_verdict_of(path);
-        put_verdict(&json, "operation", &verdict);
+        json_open(&json, "operation", '{');
+        put_verdict(&json, &verdict);
+        json_close(&json, '}');
     } else {
-        json_number_if(&json, false, "operation", 0);
+        json_null(&json, "operation");
     }
     put_steps(&json, why->steps);
-    open_rows(&json, "causes");
-    for (size_t i = 0; i < path->causes.count; i++) {
-        json.line_break = "\n  ";
+    json_open_table(&json, "causes");
+    for (size_t i = 0; i < path->causes.count; i++)
         put_cause(&json, path->causes.items[i]);
-    }
     json_close(&json, ']');
     put_chain(&json, path);
     put_own_time(&json, path);
     json.line_break = "\n ";
     json_number(&json, "unknown_ns", path->unknown_ns);
     json_number(&json, "inferred_ns", path->inferred_ns);
-    json_close(&json, '}');
-    print(out, "\n");
+    json_end(&json);
 }

@@ -23,8 +23,7 @@ static void print_answer(struct printer *out, const struct path *path)
 {
     const struct operation *operation = &path->operation;
     const struct verdict verdict = why_verdict_of(path);
-    const bool is_partial =
-        (operation->marks & (MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CLIPPED)) != 0;
+    const bool is_partial = (operation->marks & OPERATION_PARTIAL) != 0;
     print(out, "%s on %s took %s%s", operation->label->name->text,
           wording_name(operation->thread).text, is_partial ? "at least " : "",
           format_time(operation->duration_ns).text);
@@ -226,7 +225,7 @@ static void print_doubts(struct printer *out, const struct why *why)
     const struct path *path = &why->path;
     const unsigned marks = path->operation.marks;
     if (path->inferred_ns > 0 || path->unknown_ns > 0 || path->unwoken_ns + path->untraced_ns > 0 ||
-        (marks & (MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CLIPPED)) != 0)
+        (marks & OPERATION_PARTIAL) != 0)
         print(out, "\n");
     if (path->inferred_ns > 0)
         print(out,
@@ -240,8 +239,7 @@ static void print_doubts(struct printer *out, const struct why *why)
               "The path stops for %s at waits that an interrupt or an unidentified thread ended.\n",
               format_time(path->untraced_ns).text);
     if (why->timeline->cpu_count == 0)
-        print(out, "The trace has no context switches, so it shows no causes: record the sched "
-                   "group too.\n");
+        print(out, WORDING_NO_SWITCHES);
     else if (path->loss != NULL)
         print(out, "Data is missing for %s: the trace has the mark '%s'.\n",
               format_time(path->unknown_ns).text, path->loss->name->text);

@@ -4,6 +4,9 @@
 
 #include "analysis/why/why.h"
 
+#define WORDING_NO_SWITCHES                                                                        \
+    "The trace has no context switches, so it shows no causes: record the sched group too.\n"
+
 // A few words, which can be an argument of print(). It holds any one name.
 struct phrase {
     char text[TASK_MAX_NAME + 65];
@@ -16,10 +19,10 @@ const char *wording_reason(enum wait_reason reason);
 const char *wording_awaited(enum wait_reason reason);            // "a kernel mutex"
 struct phrase wording_name(const struct trace_thread *thread);   // "frame", or "thread 1206"
 struct phrase wording_thread(const struct trace_thread *thread); // "1206:frame"
-struct phrase wording_doing(const struct link *link);            // "sleeping in nanosleep"
+struct phrase wording_doing(const struct link *link);            // "blocked in port_wait"
 unsigned wording_percent(uint64_t part, uint64_t whole);
 
-// "cache-flusher was sleeping in nanosleep for 77.3 ms (98%)"
+// "cache-flusher was sleeping for 77.3 ms (98%)"
 void wording_print_cause(struct printer *out, const struct verdict *verdict);
 
 // "ktrace2fxt --why --thread 1206 --at @1.1429s OPTIONS trace.ktrace", and the end of the line.
