@@ -107,6 +107,36 @@ static void a_newer_caller_gets_a_plain_answer(void **state)
     ktrace2fxt_free(made);
 }
 
+// ---- Added in release 1.1 ----
+
+typedef bool (*storer)(void *, uint64_t, const void *, size_t);
+typedef bool (*loader)(void *, uint64_t, void *, size_t);
+
+HAS_TYPE((ktrace2fxt_store_fn *)NULL, storer);
+HAS_TYPE((ktrace2fxt_load_fn *)NULL, loader);
+HAS_TYPE(&ktrace2fxt_set_scratch, status (*)(converter, storer, loader, void *));
+HAS_TYPE(&ktrace2fxt_next_input, status (*)(converter));
+
+static void options_of_1_1_keep_their_names(void **state)
+{
+    (void)state;
+    const char *const options[][2] = {
+        {"thread", "name"}, {"thread", "1716"}, {"merge", "second"}, {"merge", "third"},
+        {"from", "@7.25s"}, {"to", "@8s"},      {"repair", NULL},
+    };
+    converter made = ktrace2fxt_new(discard, NULL);
+    for (size_t i = 0; i < sizeof options / sizeof options[0]; i++)
+        assert_int_equal(ktrace2fxt_set(made, options[i][0], options[i][1]), KTRACE2FXT_OK);
+    ktrace2fxt_free(made);
+}
+
+static void the_version_is_1_1_or_a_later_1_x(void **state)
+{
+    (void)state;
+    assert_memory_equal(ktrace2fxt_version(), "1.", 2);
+    assert_in_range(ktrace2fxt_version()[2], '1', '9');
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -114,6 +144,8 @@ int main(void)
         cmocka_unit_test(a_warning_keeps_its_layout),
         cmocka_unit_test(options_keep_their_names),
         cmocka_unit_test(a_newer_caller_gets_a_plain_answer),
+        cmocka_unit_test(options_of_1_1_keep_their_names),
+        cmocka_unit_test(the_version_is_1_1_or_a_later_1_x),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

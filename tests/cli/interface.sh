@@ -79,4 +79,76 @@ test_warning_codes() {
     done
 }
 
+# ---- Added in release 1.1. Its fields are in released-fields-1.1.txt. ----
+
+ab=$root/testdata/good-ab
+today=$root/testdata/today
+
+test_options_of_1_1() {
+    local options
+    capture good-late-mutex
+    for options in --slowest '--slowest --json' --why '--why --json' '--stats --top 0' \
+        '--slowest --top 3' '--why --thread frame --at @1.15s' '--why --save why.fxt' \
+        '--thread frame --thread 1214' '--from @1s --to @1.2s' '--to 500000000ns' --repair \
+        --force '--merge in.ktrace --merge in.ktrace' '--compare in.ktrace' \
+        '--compare --json in.ktrace in.ktrace' '--compare --threshold 20 in.ktrace' \
+        '--compare --counts-only in.ktrace'; do
+        # shellcheck disable=SC2086 # some are several words
+        expect 0 $options in.ktrace
+    done
+}
+
+test_exit_codes_of_1_1() {
+    expect 0 --compare "$ab-base1.ktrace" "$ab-base2.ktrace"
+    expect 4 --compare "$ab-base1.ktrace" "$ab-cpu.ktrace"
+}
+
+# fields_of NAME CODE ARGUMENT...
+fields_of() {
+    expect "${@:2}"
+    fields "$1" <"$stdout"
+}
+
+current_fields_of_1_1() {
+    local name
+    for name in switches-small 2021-sched-detail calls-1cpu; do
+        fields_of stats 0 --stats --json "$root/testdata/good-$name.ktrace"
+    done
+    for name in mutex hogs; do
+        fields_of slowest 0 --slowest --json "$root/testdata/good-late-$name.ktrace"
+        fields_of why 0 --why --json "$root/testdata/good-late-$name.ktrace"
+    done
+    fields_of why 0 --why --json --thread a --at 50ms "$today/drop-stats.fxt"
+    fields_of compare 4 --compare --json "$ab-base1.ktrace" "$ab-lock.ktrace"
+    fields_of compare 4 --compare --json "$root"/testdata/good-{restarted,full-1mb}.ktrace
+    fields_of compare 4 --compare --json "$root"/testdata/good-{,arm64-}known-workload.ktrace
+    fields_of report 0 --report - "$today/futex-timeout.fxt" out.fxt
+    fields_of check 0 --check --json "$today/edges.fxt"
+    fields_of error 1 --check --json missing
+}
+
+test_json_fields_of_1_1_keep_their_names_and_types() {
+    current_fields_of_1_1 >fields
+    sort -u fields | comm -13 - "$root/tests/cli/released-fields-1.1.txt" >missing
+    equal "$(<missing)" ""
+}
+
+test_schemas_of_1_1_are_the_first() {
+    local mode
+    capture good-tiny
+    for mode in --slowest --why '--compare in.ktrace'; do
+        # shellcheck disable=SC2086 # one is two words
+        expect 0 --json $mode in.ktrace
+        equal "$(json "$stdout" 'it["schema"]')" 1
+    done
+}
+
+test_codes_of_1_1() {
+    expect 0 --stats --json --report report.json "$today/drop-stats.fxt"
+    equal "$(json report.json 'it["warnings"][0]["code"]')" records-dropped
+    equal "$(json "$stdout" '*it["losses"]')" "records dropped"
+    expect 0 --report - "$today/futex-timeout.fxt" out.fxt
+    equal "$(json "$stdout" '*it["dropped"]')" unpaired-flow
+}
+
 run_tests
