@@ -34,6 +34,7 @@ struct sorter {
     size_t budget;
     uint8_t *items; // in order of arrival
     size_t used, capacity, count;
+    size_t room;                // what may still be spent before make_room() must look again
     struct sort_entry *entries; // two for each item
     size_t entry_capacity;
     const struct sort_entry *timely, *timely_end; // among those, once they are sorted
@@ -250,26 +251,32 @@ static NEVER_INLINE void spill(struct sorter *sorter)
     sorter->used = sorter->count = 0;
 }
 
-static bool is_full(const struct sorter *sorter)
+static size_t cost_of(size_t size)
 {
-    return sorter->used + sorter->count * 2 * sizeof(struct sort_entry) >= sorter->budget;
+    return size + 2 * sizeof(struct sort_entry);
 }
 
 static NEVER_INLINE void make_room(struct sorter *sorter, size_t size)
 {
-    if (is_full(sorter))
+    if (sorter->used + sorter->count * cost_of(0) + cost_of(size) > sorter->budget &&
+        sorter->count > 0)
         spill(sorter);
     if (size > sorter->capacity - sorter->used) {
         sorter->capacity = min_size(2 * sorter->used + FIRST_CAPACITY, sorter->budget) + size;
         sorter->items = heap_resize(sorter->scratch->heap, sorter->items, sorter->capacity, 1);
     }
+    const size_t unspent =
+        (size_t)subtract_saturating(sorter->budget, sorter->used + sorter->count * cost_of(0));
+    sorter->room =
+        (size_t)max_u64(min_size(unspent, sorter->capacity - sorter->used), cost_of(size));
 }
 
 void *sorter_add(struct sorter *sorter, size_t size)
 {
     assert(!sorter->is_reading && size % sizeof(uint64_t) == 0);
-    if (is_full(sorter) || size > sorter->capacity - sorter->used)
+    if (cost_of(size) > sorter->room)
         make_room(sorter, size);
+    sorter->room -= cost_of(size);
     sorter->count++;
     sorter->used += size;
     return sorter->items + sorter->used - size;

@@ -6,7 +6,6 @@
 enum {
     FIRST_BYTES = 64,
     BLOCK_BYTES = 32 << 10,
-    MOST_LOADED = 8 * BLOCK_BYTES,
 };
 
 static void make_room(struct spool *spool)
@@ -36,21 +35,37 @@ void spool_add_slow(struct spool *spool, const uint8_t *bytes, size_t size)
     }
 }
 
-void spool_read(const struct spool *spool,
-                void (*take)(void *context, const uint8_t *bytes, size_t size), void *context)
+static void move_cursor(struct spool_cursor *cursor, uint64_t offset)
 {
-    uint8_t *loaded = spool->count > 0 ? heap_alloc(spool->scratch->heap, MOST_LOADED, 1) : NULL;
-    for (size_t i = 0; i < spool->count;) {
-        // Blocks that lie side by side are loaded together.
-        const uint64_t from = spool->offsets[i];
-        size_t size = 0;
-        for (; i < spool->count && spool->offsets[i] == from + size && size < MOST_LOADED; i++)
-            size += BLOCK_BYTES;
-        scratch_load(spool->scratch, from, loaded, size);
-        take(context, loaded, size);
+    const struct spool *spool = cursor->spool;
+    const size_t block = (size_t)min_u64(offset / BLOCK_BYTES, spool->count);
+    cursor->from = (uint64_t)block * BLOCK_BYTES;
+    cursor->to = min_u64(cursor->from + BLOCK_BYTES, spool->size);
+    cursor->bytes = spool->block;
+    if (block == spool->count)
+        return;
+    if (cursor->loaded == NULL)
+        cursor->loaded = heap_alloc(spool->scratch->heap, BLOCK_BYTES, 1);
+    scratch_load(spool->scratch, spool->offsets[block], cursor->loaded, BLOCK_BYTES);
+    cursor->bytes = cursor->loaded;
+}
+
+void spool_read_part(struct spool_cursor *cursor, uint64_t offset, uint64_t size,
+                     spool_take_fn *take, void *context)
+{
+    const uint64_t end = min_u64(offset + size, cursor->spool->size);
+    for (; offset < end; offset = cursor->to) {
+        if (offset < cursor->from || offset >= cursor->to)
+            move_cursor(cursor, offset);
+        take(context, cursor->bytes + (offset - cursor->from),
+             (size_t)(min_u64(end, cursor->to) - offset));
     }
-    if (spool->used > 0)
-        take(context, spool->block, spool->used);
-    if (loaded != NULL)
-        heap_free(spool->scratch->heap, loaded);
+}
+
+void spool_read(const struct spool *spool, spool_take_fn *take, void *context)
+{
+    struct spool_cursor cursor = {.spool = spool};
+    spool_read_part(&cursor, 0, spool->size, take, context);
+    if (cursor.loaded != NULL)
+        heap_free(spool->scratch->heap, cursor.loaded);
 }

@@ -27,8 +27,22 @@ static inline void spool_add(struct spool *spool, const void *bytes, size_t size
     spool->size += size;
 }
 
+typedef void spool_take_fn(void *context, const uint8_t *bytes, size_t size);
+
 // Every piece but the last is a whole number of words.
-void spool_read(const struct spool *spool,
-                void (*take)(void *context, const uint8_t *bytes, size_t size), void *context);
+void spool_read(const struct spool *spool, spool_take_fn *take, void *context);
+
+// Reads parts of a finished spool, and loads no block that it can leap over. Set `spool`, and leave
+// the rest zero.
+struct spool_cursor {
+    const struct spool *spool;
+    uint8_t *loaded;
+    const uint8_t *bytes; // of the block from `from` to `to`
+    uint64_t from, to;
+};
+
+// Stops at the spool's end. A word at a multiple of its size is never split.
+void spool_read_part(struct spool_cursor *cursor, uint64_t offset, uint64_t size,
+                     spool_take_fn *take, void *context);
 
 #endif

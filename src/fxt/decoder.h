@@ -129,6 +129,18 @@ static inline bool fxt_record_is_usable(const struct fxt_record *record)
     return record->kind != FXT_KIND_UNKNOWN && record->problem <= FXT_PROBLEM_UNDEFINED_THREAD;
 }
 
+// Perfetto drops a record that fails this.
+static inline bool fxt_record_has_valid_times(const struct fxt_record *record)
+{
+    return record->ns <= record->end_ns && record->end_ns <= VIEWER_MAX_NS;
+}
+
+// A stand-in is there only to be counted by a filter: see import/importer.h.
+static inline bool fxt_record_is_stand_in(const struct fxt_record *record)
+{
+    return fxt_get(record->source_note, FXT_SOURCE_IS_STAND_IN) != 0;
+}
+
 static inline bool fxt_record_is_scheduling(const struct fxt_record *record)
 {
     return record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH ||

@@ -61,7 +61,7 @@ static inline size_t fxt_whole_record_size(const uint8_t *bytes, size_t size)
 static inline void fxt_extent_add(struct fxt_extent *extent, const struct fxt_record *record)
 {
     if (!fxt_record_is_timed(record) || !fxt_record_is_usable(record) ||
-        record->ns > record->end_ns || record->end_ns > VIEWER_MAX_NS)
+        !fxt_record_has_valid_times(record))
         return;
     if (record->ns < extent->first_ns) {
         extent->first_ns = record->ns;

@@ -76,7 +76,7 @@ static void put_to_all(void *context, const struct fxt_record *record)
     if (chain->saved.sink.put != NULL)
         chain->saved.sink.put(chain->saved.sink.context, record);
     if (chain->has_timeline)
-        timeline_add(&chain->timeline, record);
+        timeline_add(&chain->timeline, record, record->offset);
     else if (chain->dumper.put != NULL)
         chain->dumper.put(chain->dumper.context, record);
     if (is_asked(chain, QUESTION_STATS))
@@ -89,7 +89,7 @@ static void put_to_timeline(void *context, const struct fxt_record *record)
     if (record->type == FXT_COUNTER)
         put_to_all(chain, record);
     else
-        timeline_add(&chain->timeline, record);
+        timeline_add(&chain->timeline, record, record->offset);
 }
 
 static void put(void *context, const struct fxt_record *record)

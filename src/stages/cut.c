@@ -18,7 +18,6 @@ struct moved_record {
 };
 
 struct cut {
-    struct scratch *scratch;
     struct fxt_output *output;
     struct cut_counts *counts;
     struct diagnostics *diagnostics;
@@ -27,7 +26,9 @@ struct cut {
     struct timeline timeline;
     struct cut_plan plan;
     struct fxt_reader reader; // of the spool
-    struct fxt_extent so_far;
+    uint64_t notes_from; // from here on, each record in the spool follows its source note, or 0
+    unsigned verdict;    // of the record that is read again
+    struct sorter *fill_times; // the trace's last time, where each event of a full buffer lies
     struct fxt_draft draft;
     struct sorter *moved;
     bool *has_shown_thread; // by process
@@ -57,7 +58,6 @@ static void hold_thread(struct cut *cut, const struct fxt_record *record)
     if (cut->waiting[record->id][0] == 0)
         cut->waiting_indexes[cut->waiting_count++] = (uint8_t)record->id;
     memcpy(cut->waiting[record->id], record->bytes, sizeof cut->waiting[0]);
-    cut->counts->records++;
 }
 
 static void keep(struct cut *cut, const struct fxt_record *record)
@@ -253,7 +253,8 @@ static bool keeps_alone(struct cut *cut, const struct fxt_record *record)
         return task_table_process(&selection->tasks, record->thread.pid)->is_chosen;
     case FXT_KIND_PROVIDER_EVENT:
         // It has no time, but lies behind the last record that its buffer held.
-        return !fxt_record_is_buffer_full(record) || cut->so_far.last_ns <= selection->to_ns;
+        return !fxt_record_is_buffer_full(record) ||
+               *(const uint64_t *)sorter_next(cut->fill_times) <= selection->to_ns;
     default:
         return true;
     }
@@ -261,32 +262,57 @@ static bool keeps_alone(struct cut *cut, const struct fxt_record *record)
 
 // ---- The two passes ----
 
+static bool needs_plan(const struct fxt_record *record)
+{
+    const bool is_event = record->kind == FXT_KIND_EVENT && record->type != FXT_COUNTER &&
+                          !fxt_record_is_stand_in(record);
+    return fxt_record_is_usable(record) &&
+           (is_event || record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH);
+}
+
+// Every record counts as left out, until the second pass keeps it.
+static void put(void *context, const struct fxt_record *record)
+{
+    struct cut *cut = context;
+    if (record->kind == FXT_KIND_PAYLOAD) {
+        spool_add(&cut->spool, record->bytes, record->size);
+        return;
+    }
+    cut->counts->records++;
+    if (record->source_note != 0) {
+        cut->counts->by_source[fxt_get(record->source_note, FXT_SOURCE_KIND)]++;
+        cut->notes_from = min_u64(cut->notes_from, cut->spool.size + FXT_WORD);
+    }
+    if (cut->notes_from != UINT64_MAX)
+        spool_add(&cut->spool, &record->source_note, FXT_WORD);
+    const uint64_t offset = cut->spool.size;
+    spool_add(&cut->spool, record->bytes, record->size);
+    if (!needs_plan(record)) {
+        cut_plan_add_alone(&cut->plan, offset);
+        if (fxt_record_is_buffer_full(record) && fxt_record_is_usable(record))
+            *(uint64_t *)sorter_add(cut->fill_times, sizeof(uint64_t)) =
+                cut->timeline.extent->last_ns;
+    }
+    timeline_add(&cut->timeline, record, offset);
+}
+
 // Returns whether the record is in the output.
 static bool cut_record(struct cut *cut, const struct fxt_record *record)
 {
-    const bool is_usable = fxt_record_is_usable(record);
-    const bool is_stand_in = fxt_get(record->source_note, FXT_SOURCE_IS_STAND_IN) != 0;
-    const bool is_event =
-        record->kind == FXT_KIND_EVENT && record->type != FXT_COUNTER && !is_stand_in;
-    if (!is_usable ||
-        !(is_event || record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH)) {
+    if (cut->verdict == CUT_ALONE) {
         const bool is_kept = keeps_alone(cut, record);
-        if (is_kept && !is_stand_in)
+        if (is_kept && !fxt_record_is_stand_in(record))
             keep(cut, record);
         return is_kept;
     }
-    const unsigned verdict = cut_plan_verdict(&cut->plan, record->offset);
-    if (verdict == 0)
-        return false;
     place_edges(cut, record->ticks_per_second);
-    (is_event ? cut_event : cut_switch)(cut, record, verdict);
+    (record->kind == FXT_KIND_EVENT ? cut_event : cut_switch)(cut, record, cut->verdict);
     return true;
 }
 
 static void put_again(void *context, const struct fxt_record *record)
 {
     struct cut *cut = context;
-    fxt_extent_add(&cut->so_far, record);
     const struct selection *selection = &cut->timeline.selection;
     if (record->kind == FXT_KIND_PAYLOAD) {
         if (cut->keeps_payload)
@@ -296,28 +322,34 @@ static void put_again(void *context, const struct fxt_record *record)
         hold_thread(cut, record);
     } else {
         cut->keeps_payload = cut_record(cut, record);
-        cut->counts->records += !cut->keeps_payload;
+        cut->counts->records -= cut->keeps_payload;
         // Of an end or a switch outside the window, nothing but its effect is left.
         const bool is_outside =
             record->ns > selection->to_ns ||
             (fxt_record_is_scheduling(record) && record->ns < selection->from_ns);
-        if (record->source_note != 0 && (!cut->keeps_payload || is_outside))
-            cut->counts->by_source[fxt_get(record->source_note, FXT_SOURCE_KIND)]++;
+        if (record->source_note != 0 && cut->keeps_payload && !is_outside)
+            cut->counts->by_source[fxt_get(record->source_note, FXT_SOURCE_KIND)]--;
     }
 }
 
-static void put(void *context, const struct fxt_record *record)
+static void take_word(void *word, const uint8_t *bytes, size_t size)
 {
-    struct cut *cut = context;
-    uint8_t note[FXT_WORD];
-    store_le64(note, record->source_note);
-    cut->reader.reads_source_notes |= record->source_note != 0;
-    if (record->source_note != 0)
-        spool_add(&cut->spool, note, sizeof note);
-    struct fxt_record spooled = *record;
-    spooled.offset = cut->spool.size;
-    timeline_add(&cut->timeline, &spooled);
-    spool_add(&cut->spool, record->bytes, record->size);
+    memcpy(word, bytes, size);
+}
+
+static void read_planned(struct cut *cut)
+{
+    struct spool_cursor cursor = {.spool = &cut->spool};
+    for (uint64_t offset = 0; (cut->verdict = cut_plan_next(&cut->plan, &offset)) != 0;) {
+        uint8_t header[FXT_WORD] = {0};
+        if (offset >= cut->notes_from)
+            spool_read_part(&cursor, offset - FXT_WORD, FXT_WORD, take_word,
+                            &cut->reader.source_note);
+        spool_read_part(&cursor, offset, FXT_WORD, take_word, header);
+        cut->reader.offset = offset;
+        spool_read_part(&cursor, offset, fxt_record_words(load_le64(header)) * FXT_WORD,
+                        fxt_reader_take, &cut->reader);
+    }
 }
 
 // A name is kept if its thread is chosen, has a marker, or stands for idle time.
@@ -341,11 +373,9 @@ static void finish(void *context)
 {
     struct cut *cut = context;
     timeline_finish(&cut->timeline);
-    cut_plan_make(&cut->plan, &cut->timeline,
-                  sorter_new(cut->scratch, CUT_PLAN_ITEM, SORTER_BUDGET));
+    cut_plan_make(&cut->plan);
     choose_names(cut);
-    spool_read(&cut->spool, fxt_reader_take, &cut->reader);
-    fxt_reader_end(&cut->reader);
+    read_planned(cut);
     write_moved(cut);
     selection_report_misses(&cut->timeline.selection, cut->timeline.extent, cut->diagnostics);
     const struct diagnostic *too_deep = &cut->faults.of_kind[DIAG_DEPTH_LIMIT];
@@ -359,12 +389,15 @@ struct fxt_sink cut_start(struct scratch *scratch, const struct options *options
                           struct cut_counts *counts, struct diagnostics *diagnostics)
 {
     struct cut *cut = heap_alloc(scratch->heap, 1, sizeof *cut);
-    cut->scratch = cut->spool.scratch = scratch;
+    cut->spool.scratch = scratch;
+    cut->notes_from = UINT64_MAX;
+    cut->fill_times = sorter_new(scratch, sizeof(uint64_t), SORTER_BUDGET);
     cut->output = output;
     cut->counts = counts;
     cut->diagnostics = diagnostics;
     cut->moved = sorter_new(scratch, 0, SORTER_BUDGET);
     timeline_init(&cut->timeline, scratch, SORTER_BUDGET, options, extent, &cut->faults);
+    cut_plan_init(&cut->plan, &cut->timeline, SORTER_BUDGET);
     fxt_reader_init(&cut->reader, scratch->heap, (struct fxt_sink){put_again, NULL, cut});
 
     return (struct fxt_sink){put, finish, cut};

@@ -2,7 +2,7 @@
 // providers, with slices and runs cut at the window's edges, and with no arrow that dangles.
 //
 // The window counts from the earliest event and a name can come last, so the records are spooled
-// to scratch space while a timeline collects them. They are then read again, and copied or not.
+// to scratch space while a timeline collects them. Only those that may be kept are read again.
 #ifndef STAGES_CUT_H
 #define STAGES_CUT_H
 

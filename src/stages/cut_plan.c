@@ -9,9 +9,8 @@ struct planned {
 
 static void decide(struct cut_plan *plan, uint32_t word, unsigned verdict)
 {
-    _Static_assert(sizeof(struct planned) == CUT_PLAN_ITEM, "the size that the header gives");
     if (word != NO_RECORD)
-        *(struct planned *)sorter_add(plan->verdicts, CUT_PLAN_ITEM) =
+        *(struct planned *)sorter_add(plan->verdicts, sizeof(struct planned)) =
             (struct planned){word, verdict};
 }
 
@@ -54,21 +53,34 @@ static void on_lone_end(void *context, const struct timeline_event *event)
     decide(context, event->word, event->type == EVENT_SWITCH ? CUT_KEEP_OUT : CUT_KEEP);
 }
 
-void cut_plan_make(struct cut_plan *plan, struct timeline *timeline, struct sorter *verdicts)
+void cut_plan_init(struct cut_plan *plan, struct timeline *timeline, size_t budget)
 {
-    *plan = (struct cut_plan){
-        timeline, verdicts, NULL,
-        heap_alloc(timeline->heap, timeline->selection.tasks.threads.count, sizeof(bool))};
-    replay_timeline(timeline,
-                    &(struct replay_observer){plan, on_slice, on_run, on_arrow, on_lone_end, NULL});
-    plan->next = sorter_next(verdicts);
+    *plan = (struct cut_plan){.timeline = timeline,
+                              .verdicts =
+                                  sorter_new(timeline->scratch, sizeof(struct planned), budget)};
 }
 
-unsigned cut_plan_verdict(struct cut_plan *plan, uint64_t offset)
+void cut_plan_add_alone(struct cut_plan *plan, uint64_t offset)
 {
+    decide(plan, (uint32_t)(offset / FXT_WORD), CUT_ALONE);
+}
+
+void cut_plan_make(struct cut_plan *plan)
+{
+    struct timeline *timeline = plan->timeline;
+    plan->is_shown =
+        heap_alloc(timeline->heap, timeline->selection.tasks.threads.count, sizeof(bool));
+    replay_timeline(timeline,
+                    &(struct replay_observer){plan, on_slice, on_run, on_arrow, on_lone_end, NULL});
+    plan->next = sorter_next(plan->verdicts);
+}
+
+unsigned cut_plan_next(struct cut_plan *plan, uint64_t *offset)
+{
+    const uint64_t word = plan->next != NULL ? plan->next->word : 0;
     unsigned verdict = 0;
-    for (; plan->next != NULL && plan->next->word * FXT_WORD <= offset;
-         plan->next = sorter_next(plan->verdicts))
+    for (; plan->next != NULL && plan->next->word == word; plan->next = sorter_next(plan->verdicts))
         verdict |= (unsigned)plan->next->verdict;
+    *offset = word * FXT_WORD;
     return verdict;
 }

@@ -1,5 +1,6 @@
 #include "timeline/timeline.h"
 
+#include "base/hints.h"
 #include "fxt/names.h"
 
 #include <inttypes.h>
@@ -83,32 +84,32 @@ static void add_object(struct timeline *timeline, const struct fxt_record *recor
     }
 }
 
-// Returns false if Perfetto would drop the record.
-static bool has_valid_times(struct timeline *timeline, const struct fxt_record *record)
+static NEVER_INLINE void report_times(struct timeline *timeline, const struct fxt_record *record)
 {
     if (max_u64(record->ns, record->end_ns) > VIEWER_MAX_NS)
         diagnostics_add_at(timeline->diagnostics, DIAG_TIME_OVERFLOW, record->offset,
                            "tick %" PRIu64 " is 2^63 ns or later",
                            record->ns > VIEWER_MAX_NS ? record->ticks : record->extra);
-    else if (record->end_ns < record->ns)
+    else
         diagnostics_add_at(timeline->diagnostics, DIAG_SLICE_ENDS_BEFORE_START, record->offset,
                            "a slice of thread %" PRIu64 " ends before it starts",
                            record->thread.tid);
-    else
-        return true;
-    return false;
 }
 
-static struct timeline_event *add_to_order(struct timeline *timeline, enum timeline_event_type type,
-                                           const struct fxt_record *record)
+static bool check_times(struct timeline *timeline, const struct fxt_record *record)
 {
-    struct timeline_event *event = sorter_add(timeline->events, sizeof *event);
-    *event = (struct timeline_event){
-        .ns = record->ns, .word = (uint32_t)(record->offset / FXT_WORD), .type = type & 0xfU};
-    return event;
+    const bool are_valid = fxt_record_has_valid_times(record);
+    if (!are_valid)
+        report_times(timeline, record);
+    return are_valid;
 }
 
-static uint32_t lock_number(struct timeline *timeline, uint64_t address)
+static struct timeline_event *add_to_order(struct timeline *timeline)
+{
+    return sorter_add(timeline->events, sizeof(struct timeline_event));
+}
+
+static NEVER_INLINE uint32_t lock_number(struct timeline *timeline, uint64_t address)
 {
     struct lock_address *lock = map_get(&timeline->lock_numbers, address);
     if (lock == NULL) {
@@ -132,8 +133,8 @@ static uint32_t detail_of(struct timeline *timeline, const struct event_label *l
                                              : lock_number(timeline, arg->value);
 }
 
-static void check_counter(struct timeline *timeline, const struct fxt_record *record,
-                          const struct event_label *label)
+static NEVER_INLINE void check_counter(struct timeline *timeline, const struct fxt_record *record,
+                                       const struct event_label *label)
 {
     for (size_t i = 0; i < record->arg_count; i++) {
         if (!fxt_arg_is_number(record->args[i].type)) {
@@ -144,7 +145,15 @@ static void check_counter(struct timeline *timeline, const struct fxt_record *re
     }
 }
 
-static void add_event(struct timeline *timeline, const struct fxt_record *record)
+static NEVER_INLINE void start_track(struct timeline *timeline, struct timeline_track *track,
+                                     const struct fxt_record *record)
+{
+    set_process(timeline, track, record->thread.pid, record->offset);
+    activate(track, record->offset);
+    track->has_slices = true;
+}
+
+static void add_event(struct timeline *timeline, const struct fxt_record *record, uint32_t word)
 {
     static const enum timeline_event_type types[] = {
         [FXT_INSTANT] = EVENT_SPAN,
@@ -159,26 +168,33 @@ static void add_event(struct timeline *timeline, const struct fxt_record *record
         [FXT_FLOW_END] = EVENT_FLOW_END,
     };
     const struct event_label *label = event_labels_of(&timeline->labels, record);
-    if (!has_valid_times(timeline, record))
+    if (!check_times(timeline, record))
         return;
-    struct timeline_track *track =
-        track_of(timeline, task_table_placed_thread(&timeline->selection.tasks, record->thread));
-    timeline->has_kernel_flows |= record->type >= FXT_FLOW_BEGIN && label->is_of_kernel;
-    if (record->type == FXT_COUNTER) {
+    const uint8_t type = record->type;
+    struct trace_thread *thread =
+        task_table_placed_thread(&timeline->selection.tasks, record->thread);
+    struct timeline_track *track = track_of(timeline, thread);
+    if (type == FXT_COUNTER) {
         check_counter(timeline, record, label);
         return;
     }
     // Perfetto puts an async span on a track of its process, and passes over its thread.
-    if (record->type < FXT_ASYNC_BEGIN || record->type > FXT_ASYNC_END) {
-        set_process(timeline, track, record->thread.pid, record->offset);
-        activate(track, record->offset);
-    }
-    struct timeline_event *event = add_to_order(timeline, types[record->type], record);
-    event->id = record->type >= FXT_ASYNC_BEGIN ? record->extra : record->end_ns;
-    event->track = track->thread->index;
-    event->detail = detail_of(timeline, label, record);
-    event->label = label->index & ((1U << EVENT_LABEL_BITS) - 1);
-    event->marks = event_marks_of(record) & 0xffU;
+    if (!track->has_slices && (type < FXT_ASYNC_BEGIN || type > FXT_ASYNC_END))
+        start_track(timeline, track, record);
+    if (type >= FXT_FLOW_BEGIN)
+        timeline->has_kernel_flows |= label->is_of_kernel;
+    const uint32_t detail = record->arg_count > 0 ? detail_of(timeline, label, record) : 0;
+    const unsigned marks = record->arg_count > 0 ? event_marks_of(record) : 0;
+    *add_to_order(timeline) = (struct timeline_event){
+        .ns = record->ns,
+        .id = type >= FXT_ASYNC_BEGIN ? record->extra : record->end_ns,
+        .word = word,
+        .track = thread->index,
+        .detail = detail,
+        .label = label->index & ((1U << EVENT_LABEL_BITS) - 1),
+        .type = types[type] & 0xfU,
+        .marks = marks & 0xffU,
+    };
 }
 
 static struct timeline_cpu *find_cpu(struct timeline *timeline, uint16_t number)
@@ -232,9 +248,10 @@ static bool schedule(struct timeline *timeline, uint32_t number, const struct ti
     return is_in_order;
 }
 
-static void add_scheduling(struct timeline *timeline, const struct fxt_record *record)
+static void add_scheduling(struct timeline *timeline, const struct fxt_record *record,
+                           uint32_t word)
 {
-    if (!has_valid_times(timeline, record))
+    if (!check_times(timeline, record))
         return;
     if (!timeline->has_scheduling)
         timeline->keeps_scheduling =
@@ -244,8 +261,9 @@ static void add_scheduling(struct timeline *timeline, const struct fxt_record *r
         diagnostics_add_at(timeline->diagnostics, DIAG_CPU_TOO_HIGH, record->offset,
                            "Perfetto cannot load a trace with CPU %u", (unsigned)record->cpu);
     const bool is_wakeup = record->kind == FXT_KIND_WAKEUP;
-    struct timeline_event *event =
-        add_to_order(timeline, is_wakeup ? EVENT_WAKEUP : EVENT_SWITCH, record);
+    struct timeline_event *event = add_to_order(timeline);
+    *event = (struct timeline_event){
+        .ns = record->ns, .word = word, .type = is_wakeup ? EVENT_WAKEUP : EVENT_SWITCH};
     bool is_in_order = true;
     if (is_wakeup) {
         const struct fxt_decoded_arg *waker = fxt_find_arg(record, FXT_KEY_WAKER);
@@ -269,24 +287,35 @@ static void add_scheduling(struct timeline *timeline, const struct fxt_record *r
             "a scheduling record is older than the one before it on its thread or CPU");
 }
 
-void timeline_add(struct timeline *timeline, const struct fxt_record *record)
+static NEVER_INLINE void add_other(struct timeline *timeline, const struct fxt_record *record,
+                                   uint64_t offset)
 {
-    if (record->offset / FXT_WORD > UINT32_MAX)
+    if (offset / FXT_WORD > UINT32_MAX)
         heap_refuse(timeline->heap, "the trace has more than 32 GiB of FXT");
-    if (record->offset == 0 && record->kind != FXT_KIND_MAGIC)
+    if (offset == 0 && record->kind != FXT_KIND_MAGIC)
         diagnostics_add_at(timeline->diagnostics, DIAG_NO_MAGIC, 0,
                            "Perfetto will not know the format without its magic record");
-    if (!fxt_record_is_usable(record) || fxt_get(record->source_note, FXT_SOURCE_IS_STAND_IN) != 0)
+    if (!fxt_record_is_usable(record) || fxt_record_is_stand_in(record))
         return;
     if (record->kind == FXT_KIND_EVENT)
-        add_event(timeline, record);
+        add_event(timeline, record, (uint32_t)(offset / FXT_WORD));
     else if (record->kind == FXT_KIND_KERNEL_OBJECT)
         add_object(timeline, record);
     else if (fxt_record_is_scheduling(record))
-        add_scheduling(timeline, record);
+        add_scheduling(timeline, record, (uint32_t)(offset / FXT_WORD));
     else if (record->kind == FXT_KIND_LARGE_BLOB || record->kind == FXT_KIND_ATTACHMENT)
         diagnostics_add_at(timeline->diagnostics, DIAG_LARGE_RECORD, record->offset,
                            "Perfetto v47 cannot load a file with a large record");
+}
+
+void timeline_add(struct timeline *timeline, const struct fxt_record *record, uint64_t offset)
+{
+    const uint64_t word = offset / FXT_WORD;
+    if (record->kind == FXT_KIND_EVENT && record->problem == FXT_PROBLEM_NONE &&
+        !fxt_record_is_stand_in(record) && word > 0 && word <= UINT32_MAX)
+        add_event(timeline, record, (uint32_t)word);
+    else
+        add_other(timeline, record, offset);
 }
 
 static void check_identities(struct timeline *timeline)

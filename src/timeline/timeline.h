@@ -15,6 +15,7 @@ struct timeline_track {
     uint64_t first_pid;    // that `has_process` refers to, or 0
     bool is_active;        // it has a slice or a scheduling record
     bool has_process;      // an event or its object record has said which
+    bool has_slices;
     bool is_split;
     bool is_idle; // in some switch
 };
@@ -57,7 +58,9 @@ struct lock_address {
 void timeline_init(struct timeline *timeline, struct scratch *scratch, size_t budget,
                    const struct options *options, const struct fxt_extent *extent,
                    struct diagnostics *diagnostics);
-void timeline_add(struct timeline *timeline, const struct fxt_record *record);
+
+// `offset` is where the caller will look for the record again, or else the record's own.
+void timeline_add(struct timeline *timeline, const struct fxt_record *record, uint64_t offset);
 void timeline_finish(struct timeline *timeline);
 
 // Whether Perfetto takes the thread on one side of a switch for the idle one.

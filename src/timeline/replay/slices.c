@@ -1,5 +1,7 @@
 #include "timeline/replay/slices.h"
 
+#include "base/hints.h"
+
 // Perfetto v47 nests up to the first, and today's to the second. That also bounds the work for
 // each event.
 enum {
@@ -88,7 +90,8 @@ static void cut_short(struct replay *replay, struct track_state *track, size_t l
     }
 }
 
-static void pop_ended(struct replay *replay, struct track_state *track, uint64_t now)
+static NEVER_INLINE void pop_ended_slow(struct replay *replay, struct track_state *track,
+                                        uint64_t now)
 {
     bool has_open_child = false;
     for (size_t level = track->depth; level-- > 0 && track->with_known_end > 0;) {
@@ -102,6 +105,14 @@ static void pop_ended(struct replay *replay, struct track_state *track, uint64_t
             pop(replay, track);
         }
     }
+}
+
+static ALWAYS_INLINE void pop_ended(struct replay *replay, struct track_state *track, uint64_t now)
+{
+    while (track->with_known_end > 0 && track->stack[track->depth - 1].end_ns <= now)
+        pop(replay, track);
+    if (track->with_known_end > 0)
+        pop_ended_slow(replay, track, now);
 }
 
 static void settle_start_off_cpu(const struct replay *replay, struct track_state *track,
@@ -153,12 +164,13 @@ void replay_start_slice(struct replay *replay, const struct timeline_event *star
     track->stack = list_make_room(replay->timeline->heap, track->stack, track->depth,
                                   &track->capacity, sizeof *track->stack);
     struct stacked_slice *stacked = &track->stack[track->depth++];
-    *stacked = (struct stacked_slice){
-        .start = *start,
-        .end_word = NO_RECORD,
-        .end_ns = NOT_ENDED,
-        .cpu_clock_at_start = replay_cpu_clock(replay, track, start->ns),
-    };
+    // Field by field, as compilers turn an initializer of this size into a slow block fill.
+    stacked->start = *start;
+    stacked->end_ns = NOT_ENDED;
+    stacked->cpu_clock_at_start = replay_cpu_clock(replay, track, start->ns);
+    stacked->inner_ns = 0;
+    stacked->end_word = NO_RECORD;
+    stacked->never_ends = stacked->is_handed_over = stacked->is_stand_in = false;
     if (start->type == EVENT_SPAN)
         set_end(replay, track, stacked, start->end_ns);
 }
