@@ -14,7 +14,7 @@ union heap_block {
 static size_t block_size(struct heap *heap, size_t count, size_t item_size)
 {
     if (item_size != 0 && count > (SIZE_MAX - sizeof(union heap_block)) / item_size)
-        longjmp(heap->on_failure, 1);
+        heap_refuse(heap, NULL);
     return sizeof(union heap_block) + count * item_size;
 }
 
@@ -34,7 +34,7 @@ void *heap_alloc(struct heap *heap, size_t count, size_t item_size)
 {
     union heap_block *block = calloc(1, block_size(heap, count, item_size));
     if (block == NULL)
-        longjmp(heap->on_failure, 1);
+        heap_refuse(heap, NULL);
     block->previous = NULL;
     block->next = heap->blocks;
     return link_block(heap, block);
@@ -47,7 +47,7 @@ void *heap_resize(struct heap *heap, void *memory, size_t count, size_t item_siz
     union heap_block *block =
         realloc((union heap_block *)memory - 1, block_size(heap, count, item_size));
     if (block == NULL)
-        longjmp(heap->on_failure, 1);
+        heap_refuse(heap, NULL);
     return link_block(heap, block);
 }
 
@@ -67,8 +67,9 @@ void heap_free(struct heap *heap, void *memory)
 
 void heap_refuse(struct heap *heap, const char *refusal)
 {
-    heap->refusal = refusal;
-    longjmp(heap->on_failure, 1);
+    struct heap *whole = heap->whole != NULL ? heap->whole : heap;
+    whole->refusal = refusal;
+    longjmp(whole->on_failure, 1);
 }
 
 void heap_release(struct heap *heap)

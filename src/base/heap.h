@@ -12,6 +12,7 @@ union heap_block;
 // Starts as all zeros.
 struct heap {
     union heap_block *blocks;
+    struct heap *whole; // unless NULL, this one holds a part of that job, and fails through it
     jmp_buf on_failure;
     const char *refusal; // why it jumped, unless for want of memory
 };

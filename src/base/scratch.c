@@ -3,7 +3,7 @@
 #include <assert.h>
 
 enum {
-    PIECE_BYTES = 256 << 10
+    PIECE_BYTES = 128 << 10
 };
 
 static const char failure[] = "the scratch space for temporary files is full, or cannot be used";

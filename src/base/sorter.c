@@ -290,6 +290,21 @@ static void release_items(struct sorter *sorter)
     sorter->entries = NULL;
 }
 
+// Merges neighbours in one round, and stops as soon as the runs are few enough.
+static void merge_some_runs(struct sorter *sorter, size_t at_once)
+{
+    size_t left = 0;
+    for (size_t first = 0, count = 0; first < sorter->run_count; first += count) {
+        const size_t waiting = sorter->run_count - first;
+        const size_t excess = (size_t)subtract_saturating(left + waiting, at_once);
+        count = min_size(min_size(at_once, waiting), excess + 1);
+        if (count > 1)
+            start_merge(sorter, sorter->runs + first, count);
+        sorter->runs[left++] = count > 1 ? store_run(sorter, true) : sorter->runs[first];
+    }
+    sorter->run_count = left;
+}
+
 static NEVER_INLINE void start_reading(struct sorter *sorter)
 {
     sorter->is_reading = true;
@@ -301,14 +316,8 @@ static NEVER_INLINE void start_reading(struct sorter *sorter)
     release_items(sorter);
     const size_t at_once = (size_t)max_u64(sorter->budget / LEAST_RUN_BUFFER, FEWEST_MERGED);
     sorter->queue = heap_alloc(sorter->scratch->heap, at_once, sizeof(struct sorted_run *));
-    while (sorter->run_count > at_once) {
-        size_t merged = 0;
-        for (size_t first = 0; first < sorter->run_count; first += at_once) {
-            start_merge(sorter, sorter->runs + first, min_size(at_once, sorter->run_count - first));
-            sorter->runs[merged++] = store_run(sorter, true);
-        }
-        sorter->run_count = merged;
-    }
+    while (sorter->run_count > at_once)
+        merge_some_runs(sorter, at_once);
     start_merge(sorter, sorter->runs, sorter->run_count);
 }
 

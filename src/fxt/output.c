@@ -6,17 +6,24 @@
 #include <string.h>
 
 enum {
-    PIECE_WORDS = 32768
+    PIECE_WORDS = 32768,
+    SMALL_PIECE_WORDS = 4096,
 };
 
 void fxt_output_init(struct fxt_output *output, struct heap *heap, ktrace2fxt_write_fn *write,
                      void *context)
 {
-    *output = (struct fxt_output){.write = write, .context = context};
+    *output = (struct fxt_output){.write = write, .context = context, .piece_words = PIECE_WORDS};
     output->filling = heap_alloc(heap, PIECE_WORDS + FXT_ROOM_WORDS, FXT_WORD);
     output->resting = heap_alloc(heap, PIECE_WORDS + FXT_ROOM_WORDS, FXT_WORD);
     output->next = output->filling;
     output->limit = output->filling + PIECE_WORDS;
+}
+
+void fxt_output_use_small_pieces(struct fxt_output *output)
+{
+    output->piece_words = SMALL_PIECE_WORDS;
+    output->limit = output->filling + SMALL_PIECE_WORDS;
 }
 
 void fxt_output_flush(struct fxt_output *output)
@@ -24,7 +31,7 @@ void fxt_output_flush(struct fxt_output *output)
     uint64_t *piece = output->filling;
     const size_t filled = (size_t)(output->next - piece);
     // Files take whole, aligned pieces fastest, so what lies past the limit starts the next.
-    const size_t words = min_size(filled, PIECE_WORDS);
+    const size_t words = min_size(filled, output->piece_words);
     if (words > 0 && !output->failed) {
         for (size_t i = 0; i < words && !host_is_little_endian(); i++)
             piece[i] = load_le64((const uint8_t *)&piece[i]);
@@ -39,7 +46,7 @@ void fxt_output_flush(struct fxt_output *output)
         memcpy(output->filling, piece + words, (filled - words) * FXT_WORD);
         output->next = output->filling + (filled - words);
     }
-    output->limit = output->filling + PIECE_WORDS;
+    output->limit = output->filling + output->piece_words;
 }
 
 void fxt_output_finish(struct fxt_output *output)

@@ -20,6 +20,7 @@ struct fxt_output {
     uint64_t bytes; // handed over so far
     uint64_t *filling;
     uint64_t *resting;
+    size_t piece_words;
     ktrace2fxt_write_fn *write;
     void *context;
     bool failed;
@@ -27,6 +28,9 @@ struct fxt_output {
 
 void fxt_output_init(struct fxt_output *output, struct heap *heap, ktrace2fxt_write_fn *write,
                      void *context);
+
+// For a taker that reads each piece at once, while it is in the cache. Call it before any record.
+void fxt_output_use_small_pieces(struct fxt_output *output);
 
 // Hands over one piece; fxt_output_finish() hands over all that is left.
 void fxt_output_flush(struct fxt_output *output);

@@ -41,8 +41,10 @@ struct ktrace2fxt *ktrace2fxt_new(ktrace2fxt_write_fn *write, void *context)
 
 void ktrace2fxt_free(struct ktrace2fxt *converter)
 {
-    if (converter != NULL)
-        heap_release(&converter->request.heap);
+    if (converter == NULL)
+        return;
+    heap_release(&converter->request.import_heap);
+    heap_release(&converter->request.heap);
     free(converter);
 }
 

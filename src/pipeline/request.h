@@ -29,6 +29,7 @@ struct question {
 
 struct request {
     struct heap heap;
+    struct heap import_heap; // released at the end of each capture, to make room for what follows
     struct scratch scratch;
     struct options options;
     struct question question;

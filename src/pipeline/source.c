@@ -20,8 +20,9 @@ static enum ktrace2fxt_status open_capture(struct source *source, const struct h
                                            char error[MAX_MESSAGE])
 {
     struct report *report = source->report;
-    struct heap *heap = &source->request->heap;
+    struct heap *heap = &source->request->import_heap;
     const struct options *options = &source->request->options;
+    heap->whole = &source->request->heap;
     fxt_strings_init(&source->strings, heap);
     source->importer =
         importer_new(heap, options, &report->counts, &report->diagnostics, source->notes_sources);
@@ -40,6 +41,7 @@ static enum ktrace2fxt_status open_capture(struct source *source, const struct h
         fxt_reader_init(&source->reader, heap, source->next);
         source->reader.reads_source_notes = source->notes_sources;
         fxt_output_init(&source->converted, heap, read_converted, &source->reader);
+        fxt_output_use_small_pieces(&source->converted);
     }
     importer_start(source->importer, &source->ktrace_reader, &source->strings,
                    source->direct != NULL ? source->direct : &source->converted);
@@ -187,4 +189,5 @@ void source_finish(struct source *source)
         fxt_output_finish(&source->converted);
         fxt_reader_end(&source->reader);
     }
+    heap_release(&source->request->import_heap);
 }

@@ -7,7 +7,8 @@
 #include "stages/cut_plan.h"
 
 enum {
-    SORTER_BUDGET = 1 << 20
+    TIMELINE_BUDGET = 768 << 10,
+    SORTER_BUDGET = 256 << 10, // of the others, which a short window leaves nearly empty
 };
 
 // A record that goes to the end of the output, with its bytes behind it.
@@ -396,7 +397,7 @@ struct fxt_sink cut_start(struct scratch *scratch, const struct options *options
     cut->counts = counts;
     cut->diagnostics = diagnostics;
     cut->moved = sorter_new(scratch, 0, SORTER_BUDGET);
-    timeline_init(&cut->timeline, scratch, SORTER_BUDGET, options, extent, &cut->faults);
+    timeline_init(&cut->timeline, scratch, TIMELINE_BUDGET, options, extent, &cut->faults);
     cut_plan_init(&cut->plan, &cut->timeline, SORTER_BUDGET);
     fxt_reader_init(&cut->reader, scratch->heap, (struct fxt_sink){put_again, NULL, cut});
 

@@ -11,7 +11,7 @@
 
 enum {
     SLOWEST_CLOCK = 10000000, // ticks per second
-    RECORDS_BUDGET = 4 << 20,
+    RECORDS_BUDGET = 2 << 20,
     FLOWS_BUDGET = 1 << 20,
 };
 
