@@ -37,7 +37,7 @@ static inline uint64_t hash_words(const uint64_t *words, size_t count, uint64_t 
 {
     uint64_t hash = salt;
     for (size_t i = 0; i < count; i++) {
-        hash = (hash ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = (hash ^ words[i]) * GOLDEN_RATIO;
         hash ^= hash >> 29;
     }
     return hash;

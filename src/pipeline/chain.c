@@ -153,10 +153,10 @@ static void open_stages(struct chain *chain)
         timeline_init(&chain->timeline, &request->scratch, TIMELINE_BUDGET, options, &chain->extent,
                       is_asked(chain, QUESTION_CHECK) ? diagnostics : &chain->unasked);
     explain_start_saving(&chain->saved, request, &chain->extent);
-    if (is_asked(chain, QUESTION_DUMP)) {
+    if (is_asked(chain, QUESTION_DUMP))
         dump_init(&chain->dump, &request->heap, options, &chain->text, request->question.as_json);
+    if (is_asked(chain, QUESTION_DUMP) && !dumps_ktrace(chain))
         chain->dumper = dump_fxt_start(&chain->dump, &request->scratch, &chain->extent);
-    }
     chain->next = choose_next(chain);
 }
 
@@ -245,32 +245,35 @@ static void finish_cut(struct chain *chain)
     report->fxt_records.converted -= report->fxt_records.filtered;
 }
 
+static void answer_stats(struct chain *chain)
+{
+    const struct question *question = &chain->request->question;
+    struct stats stats;
+    stats_gather(&stats, &chain->timeline, &chain->report->diagnostics);
+    counters_collect(&chain->counters, &stats.counters);
+    stats.file = question->file;
+    stats.generation = chain->report->generation;
+    stats.ticks_per_second = chain->report->ticks_per_second;
+    (question->as_json ? stats_print_json : stats_print_text)(&chain->text, &stats);
+}
+
 static void answer_from_timeline(struct chain *chain)
 {
+    const struct question *question = &chain->request->question;
     struct diagnostics *diagnostics = &chain->report->diagnostics;
-    struct stats stats;
     timeline_finish(&chain->timeline);
-    if (is_asked(chain, QUESTION_CHECK)) {
+    if (is_asked(chain, QUESTION_CHECK))
         replay_timeline(&chain->timeline, NULL);
-    } else if (is_asked(chain, QUESTION_SLOWEST) || is_asked(chain, QUESTION_WHY)) {
-        explain_answer(chain->request, &chain->timeline, &chain->text, &chain->saved);
-        skew_warn(&chain->timeline, diagnostics);
-    } else if (is_asked(chain, QUESTION_COMPARE)) {
-        const struct question *question = &chain->request->question;
+    else if (is_asked(chain, QUESTION_STATS))
+        answer_stats(chain);
+    else if (is_asked(chain, QUESTION_COMPARE))
         compare_add_run(
             question->comparison, &chain->timeline,
             (struct compare_input){question->file, chain->report->ticks_per_second, diagnostics});
+    else
+        explain_answer(chain->request, &chain->timeline, &chain->text, &chain->saved);
+    if (!is_asked(chain, QUESTION_CHECK))
         skew_warn(&chain->timeline, diagnostics);
-    } else {
-        stats_gather(&stats, &chain->timeline, diagnostics);
-        counters_collect(&chain->counters, &stats.counters);
-        stats.file = chain->request->question.file;
-        stats.generation = chain->report->generation;
-        stats.ticks_per_second = chain->report->ticks_per_second;
-        skew_warn(&chain->timeline, diagnostics);
-        (chain->request->question.as_json ? stats_print_json : stats_print_text)(&chain->text,
-                                                                                 &stats);
-    }
     selection_report_misses(&chain->timeline.selection, &chain->extent, diagnostics);
 }
 
@@ -286,7 +289,7 @@ bool chain_finish(struct chain *chain)
     fxt_output_finish(&chain->output);
     if (chain->has_timeline)
         answer_from_timeline(chain);
-    if (chain->dumper.finish != NULL && !dumps_ktrace(chain))
+    if (chain->dumper.finish != NULL)
         chain->dumper.finish(chain->dumper.context);
     if (is_asked(chain, QUESTION_DUMP))
         dump_finish(&chain->dump, &report->diagnostics);

@@ -86,7 +86,7 @@ static void put_provider(struct merge *merge, const struct fxt_record *record)
 static void put_flow(struct merge *merge, const struct fxt_record *record)
 {
     fxt_draft_start(&merge->draft, record)->extra ^=
-        ((merge->input - 1) * UINT64_C(0x9e3779b97f4a7c15)) & ~(UINT64_C(1) << 31);
+        ((merge->input - 1) * GOLDEN_RATIO) & ~(UINT64_C(1) << 31);
     fxt_draft_encode(&merge->draft);
     pass_on(merge, &merge->draft.record);
 }

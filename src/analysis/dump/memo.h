@@ -7,6 +7,7 @@
 #ifndef ANALYSIS_DUMP_MEMO_H
 #define ANALYSIS_DUMP_MEMO_H
 
+#include "base/map.h"
 #include "base/printer.h"
 
 enum {
@@ -34,9 +35,8 @@ struct memo {
 // Prints the key's text and returns true, if that is known.
 static inline bool memo_recall(struct memo *memo, struct printer *out, struct memo_key key)
 {
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    const uint64_t hash = (key.a + (key.b << 20) + (key.c << 40)) * golden_ratio;
-    struct memo_slot *slot = &memo->slots[hash >> (64 - MEMO_BITS)];
+    struct memo_slot *slot =
+        &memo->slots[cache_slot(key.a + (key.b << 20) + (key.c << 40), MEMO_BITS)];
     if (slot->key.a == key.a && slot->key.b == key.b && slot->key.c == key.c && slot->length > 0) {
         print_bytes(out, slot->text, slot->length);
         return true;

@@ -21,11 +21,6 @@ static void on_slice(void *context, const struct replay_slice *slice)
     operations_add_slice(readers->operations, slice);
 }
 
-static void on_run(void *context, const struct replay_run *run)
-{
-    (void)context, (void)run;
-}
-
 static void on_arrow(void *context, const struct arrow_end *from, const struct arrow_end *to)
 {
     history_add_arrow(((const struct readers *)context)->history, from, to);
@@ -46,7 +41,6 @@ static void replay_everything(struct timeline *timeline, struct readers *readers
     selection->to_ns = UINT64_MAX;
     replay_timeline(timeline, &(struct replay_observer){.context = readers,
                                                         .on_slice = on_slice,
-                                                        .on_run = on_run,
                                                         .on_arrow = on_arrow,
                                                         .on_event = on_event});
     selection->from_ns = readers->operations->window.from_ns;

@@ -56,7 +56,7 @@ struct arrow_end {
 struct replay_observer {
     void *context;
     void (*on_slice)(void *context, const struct replay_slice *slice);
-    void (*on_run)(void *context, const struct replay_run *run);
+    void (*on_run)(void *context, const struct replay_run *run); // may be NULL
     void (*on_arrow)(void *context, const struct arrow_end *from, const struct arrow_end *to);
     // An end or a switch-out with no start, of a chosen thread. May be NULL.
     void (*on_lone_end)(void *context, const struct timeline_event *event);

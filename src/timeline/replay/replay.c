@@ -75,7 +75,7 @@ static void end_run(struct replay *replay, uint32_t number, const struct timelin
         !selection_keeps_span(selection, track->since.ns, ns))
         return;
     selection->has_kept |= run.is_chosen;
-    if (replay->observer != NULL)
+    if (replay->observer != NULL && replay->observer->on_run != NULL)
         replay->observer->on_run(replay->observer->context, &run);
 }
 
@@ -172,7 +172,6 @@ static void replay_wakeup(struct replay *replay, const struct timeline_event *ev
 
 static void replay_event(struct replay *replay, const struct timeline_event *event)
 {
-
     switch (event->type) {
     case EVENT_SPAN:
     case EVENT_BEGIN:
