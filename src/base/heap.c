@@ -1,6 +1,5 @@
 #include "base/heap.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 
 union heap_block {
@@ -65,11 +64,21 @@ void heap_free(struct heap *heap, void *memory)
     free(block);
 }
 
+static struct heap *whole_of(struct heap *heap)
+{
+    return heap->whole != NULL ? heap->whole : heap;
+}
+
 void heap_refuse(struct heap *heap, const char *refusal)
 {
-    struct heap *whole = heap->whole != NULL ? heap->whole : heap;
-    whole->refusal = refusal;
-    longjmp(whole->on_failure, 1);
+    whole_of(heap)->refusal = refusal;
+    longjmp(whole_of(heap)->on_failure, 1);
+}
+
+uint32_t heap_next_serial(struct heap *heap)
+{
+    uint32_t *last = &whole_of(heap)->last_serial;
+    return *last < UINT32_MAX ? ++*last : 0;
 }
 
 void heap_release(struct heap *heap)

@@ -6,6 +6,7 @@
 
 #include <setjmp.h>
 #include <stddef.h>
+#include <stdint.h>
 
 union heap_block;
 
@@ -15,6 +16,7 @@ struct heap {
     struct heap *whole; // unless NULL, this one holds a part of that job, and fails through it
     jmp_buf on_failure;
     const char *refusal; // why it jumped, unless for want of memory
+    uint32_t last_serial;
 };
 
 // Returns zeroed memory for `count` items.
@@ -28,6 +30,9 @@ void heap_free(struct heap *heap, void *memory);
 
 // Gives the job up in the same way, because it has passed a limit or its scratch space has failed.
 _Noreturn void heap_refuse(struct heap *heap, const char *refusal);
+
+// A number that nothing else in the job has, or 0 once they are used up.
+uint32_t heap_next_serial(struct heap *heap);
 
 void heap_release(struct heap *heap);
 

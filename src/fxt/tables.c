@@ -83,7 +83,8 @@ bool fxt_tables_set_string(struct fxt_tables *tables, uint32_t index, struct fxt
         return false;
     entry->bytes = memcpy(copy, text.bytes, text.length);
     entry->length = text.length;
-    entry->serial = tables->last_serial < UINT32_MAX ? ++tables->last_serial : 0;
+    // A cache can meet the texts of several decoders: a merge and a repair each have two or more.
+    entry->serial = heap_next_serial(tables->heap);
     return true;
 }
 

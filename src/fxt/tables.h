@@ -40,7 +40,6 @@ struct fxt_tables {
     struct map providers;
     struct fxt_provider *current;
     size_t bytes_used;
-    uint32_t last_serial;
 };
 
 // Starts with the nameless provider 0, whose tick is a nanosecond.

@@ -408,9 +408,37 @@ static void prints_a_long_name_whole_and_marks_partial_slices(void **state)
     fx_free(&file);
 }
 
+static void add_indexed_slice(struct fxt_file *file, const char *name, uint64_t ticks)
+{
+    fx_rate(file, 1000000000);
+    fx_string(file, 1, "work");
+    fx_string(file, 2, name);
+    fx_record(file, 4 | FX_COMPLETE << 16 | UINT64_C(1) << 32 | UINT64_C(2) << 48);
+    const uint64_t words[] = {ticks, FX_A.pid, FX_A.tid, ticks + 10};
+    for (size_t i = 0; i < sizeof words / sizeof words[0]; i++)
+        fx_word(file, words[i]);
+}
+
+// The kernel's records are decoded a second time, by the repair.
+static void a_kernel_and_a_program_that_number_their_strings_alike_keep_their_names(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    add_indexed_slice(&file, "of-program", 100);
+    fx_provider(&file, 7, "ktrace_provider");
+    FX_RAW(&file, 0x0016547846040010);
+    add_indexed_slice(&file, "of-kernel", 200);
+    struct inspection *stats = inspect_file(QUESTION_STATS, &file, "json");
+    assert_printed(stats, "\"name\": \"of-program\", \"count\": 1,");
+    assert_printed(stats, "\"name\": \"of-kernel\", \"count\": 1,");
+    inspection_free(stats);
+    fx_free(&file);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_kernel_and_a_program_that_number_their_strings_alike_keep_their_names),
         cmocka_unit_test(sums_a_small_story),
         cmocka_unit_test(draws_bars_to_scale),
         cmocka_unit_test(cuts_slices_and_runs_at_the_window),

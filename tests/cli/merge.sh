@@ -30,6 +30,14 @@ test_every_mode_sees_the_merged_trace() {
     done
 }
 
+test_inputs_that_number_their_strings_alike_keep_their_names() {
+    local first=$root/testdata/good-late-mutex.ktrace second=$root/testdata/good-2021-sched-detail.ktrace
+    expect 0 --merge "$second" "$first" out.fxt
+    expect 0 --stats --top 0 --merge "$second" "$first"
+    "$program" -q --stats --top 0 out.fxt | diff "$stdout" -
+    equal "$(awk '$1 == "channel_create" { print $5 }' "$stdout")" 2
+}
+
 test_filters_apply_to_every_input() {
     make_inputs
     equal "$(count_probes --merge app.fxt --merge app.fxt in.ktrace)" 9
