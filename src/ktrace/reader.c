@@ -14,6 +14,15 @@ enum {
     KNOWN_TAGS = 1 << 16
 };
 
+// A tag that has been checked once. A switch's is kept apart, so that no other record pays for
+// asking whether it is one.
+struct ktrace_known_tag {
+    uint32_t tag;
+    uint32_t switch_tag;
+    uint8_t
+        ending[sizeof(struct ktrace_event) - offsetof(struct ktrace_event, kind)]; // its events'
+};
+
 static size_t known_tag_index(uint32_t tag)
 {
     return tag >> 4 & (KNOWN_TAGS - 1);
@@ -61,40 +70,65 @@ static void audit(struct ktrace_reader *reader, bool has_ended)
         settle_origin(reader);
 }
 
-// The path of nearly all records: a tag seen before, at a time near the last. Each is copied as
-// 32 bytes, whatever its size. Returns how many bytes were read.
-static NEVER_INLINE size_t read_fast(struct ktrace_reader *reader, const uint8_t *bytes,
-                                     size_t size, uint64_t offset)
+// Reads up to `count` records, as long as their tags are known, their times rise and stay near the
+// last, and their switches follow from each other. Each is copied as 32 bytes, whatever its size.
+// Returns how many bytes were read.
+static NEVER_INLINE size_t read_in_order(struct ktrace_reader *reader, const uint8_t *bytes,
+                                         uint64_t offset, struct ktrace_event *first, size_t count)
 {
     const struct ktrace_known_tag *known_tags = reader->known_tags;
-    const uint64_t low = reader->recovery.timing.low;
-    const uint64_t span = reader->recovery.timing.span;
+    const uint64_t too_late = reader->recovery.timing.low + reader->recovery.timing.span;
+    uint64_t previous = reader->recovery.timing.low;
+    struct ktrace_event *event = first;
     size_t at = 0;
-    while (size - at >= KTRACE_QUAD_SIZE) {
+    do {
+        const uint32_t tag = load_le32(bytes + at);
+        const uint64_t ticks = load_le64(bytes + at + 8);
+        const struct ktrace_known_tag *known = &known_tags[known_tag_index(tag)];
+        if (ticks < previous || ticks >= too_late)
+            break;
+        copy_words(event, bytes + at);
+        if (known->tag != tag) {
+            if (known->switch_tag != tag || ktrace_audit_breaks_chain(&reader->audit, event))
+                break;
+            ktrace_audit_extend_chain(&reader->audit, event);
+        }
+        event->offset = offset + at;
+        memcpy((char *)event + offsetof(struct ktrace_event, kind), known->ending,
+               sizeof known->ending);
+        previous = ticks;
+        at += ktrace_tag_size(tag);
+    } while (++event != first + count);
+    first->in_order = (uint16_t)(event - first);
+    reader->window.added += first->in_order;
+    return at;
+}
+
+// The path of nearly all records. Returns how many bytes were read.
+static size_t read_fast(struct ktrace_reader *reader, const uint8_t *bytes, size_t size,
+                        uint64_t offset)
+{
+    size_t at = 0;
+    for (size_t read = 1; read > 0 && size - at >= KTRACE_QUAD_SIZE; at += read) {
         if (reader->window.added >= reader->audit.due)
             audit(reader, false);
         size_t room = 0;
-        struct ktrace_event *const first = ktrace_window_room(&reader->window, &room);
+        struct ktrace_event *first = ktrace_window_room(&reader->window, &room);
         // So many fit even if all are of the largest size.
-        struct ktrace_event *const end = first + min_size(room, (size - at) / KTRACE_QUAD_SIZE);
-        struct ktrace_event *event = first;
-        do {
-            const uint32_t tag = load_le32(bytes + at);
-            const struct ktrace_known_tag known = known_tags[known_tag_index(tag)];
-            if (known.tag != tag || load_le64(bytes + at + 8) - low >= span)
-                break;
-            copy_words(event, bytes + at);
-            event->offset = offset + at;
-            event->kind = known.kind;
-            event->traits = known.traits;
-            event->extra = 0;
-            at += ktrace_tag_size(tag);
-        } while (++event != end);
-        reader->window.added += (uint64_t)(event - first);
-        if (event != end)
-            break;
+        read = read_in_order(reader, bytes + at, offset + at, first,
+                             min_size(room, (size - at) / KTRACE_QUAD_SIZE));
     }
     return at;
+}
+
+static void learn_tag(struct ktrace_reader *reader, const struct ktrace_event *event)
+{
+    struct ktrace_known_tag *known = &reader->known_tags[known_tag_index(event->tag)];
+    const bool is_switch = event->kind == KTRACE_CONTEXT_SWITCH;
+    known->tag = is_switch ? 0 : event->tag;
+    known->switch_tag = is_switch ? event->tag : 0;
+    memcpy(known->ending, (const char *)event + offsetof(struct ktrace_event, kind),
+           sizeof known->ending);
 }
 
 static void unpack_legacy(struct ktrace_reader *reader, struct ktrace_event *event,
@@ -111,8 +145,7 @@ static void unpack_legacy(struct ktrace_reader *reader, struct ktrace_event *eve
     const uint32_t tag = load_le32(record);
     if (ktrace_translate(&reader->translator, event) && event->tag == tag &&
         reader->kernel.clock_spread == 0)
-        reader->known_tags[known_tag_index(tag)] =
-            (struct ktrace_known_tag){tag, event->kind, event->traits};
+        learn_tag(reader, event);
     if (event->kind == KTRACE_UNKNOWN)
         diagnostics_add(reader->diagnostics, DIAG_UNKNOWN_EVENT, event->offset,
                         "unknown event %#" PRIx32 " at byte %" PRIu64
@@ -148,6 +181,11 @@ static void add_record(struct ktrace_reader *reader, const struct ktrace_place *
     if (reader->kernel.clock_spread != 0 && ktrace_has_time(event))
         event->ticks = reader->last_aligned =
             ktrace_clocks_align(&reader->kernel, event, reader->last_aligned, place);
+
+    if (event->kind == KTRACE_CONTEXT_SWITCH) {
+        event->breaks_chain = ktrace_audit_breaks_chain(&reader->audit, event);
+        ktrace_audit_extend_chain(&reader->audit, event);
+    }
 
     if (event->kind == KTRACE_UNUSABLE && event->a == DROP_MALFORMED) {
         diagnostics_add(reader->diagnostics, DIAG_BAD_RECORD, place->offset,
@@ -327,7 +365,8 @@ enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const st
     stream_init(&reader->stream, heap, KTRACE_MAX_LOOKAHEAD, parse, reader);
     reader->known_tags = heap_alloc(heap, KNOWN_TAGS, sizeof(struct ktrace_known_tag));
     // An empty entry would match a tag of zeros.
-    reader->known_tags[known_tag_index(0)].tag = UINT32_MAX;
+    reader->known_tags[known_tag_index(0)] =
+        (struct ktrace_known_tag){.tag = UINT32_MAX, .switch_tag = UINT32_MAX};
     return KTRACE2FXT_OK;
 }
 

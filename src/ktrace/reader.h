@@ -21,13 +21,6 @@ struct ktrace_sink {
     void *context;
 };
 
-// A tag that has been checked once.
-struct ktrace_known_tag {
-    uint32_t tag;
-    uint8_t kind;
-    uint8_t traits;
-};
-
 struct ktrace_reader {
     struct ktrace_kernel kernel;
     struct ktrace_window window;

@@ -1,10 +1,11 @@
 // Damage may cost what the damaged records held, and no more. Each kind is done to real captures at
 // seeded places, and every run and whole slice of the result is looked for in the undamaged trace.
-// KTRACE2FXT_ROUNDS sets how many places are tried.
+// KTRACE2FXT_ROUNDS sets how many places are tried, and KTRACE2FXT_SEED picks other ones. An
+// operand is a pattern for the tests to run.
 #include "support/damage.h"
 
 #include <inttypes.h>
-
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,8 +27,10 @@ struct trial {
     struct capture whole;
     struct story *truth;
     struct capture damaged;
-    size_t at; // a timed record, chosen at random
+    size_t at;    // a timed record, chosen at random
+    char how[64]; // what else it takes to make a known case of a failure
     uint64_t millisecond;
+    size_t failures;
 };
 
 static size_t size_at(const struct capture *capture, size_t at)
@@ -111,11 +114,12 @@ static uint64_t overlap(uint64_t start, uint64_t end, uint64_t other_start, uint
     return end > start ? end - start : 0;
 }
 
+// The mark of an unfinished slice is on its end or, if it is one record, on that.
 static bool is_whole_slice(const struct seen_trace *trace, const struct seen_event *event)
 {
     return (event->type == SEEN_BEGIN || event->type == SEEN_COMPLETE) &&
            !seen_has_arg(trace, event, "began_before_trace") &&
-           (event->partner == NULL || !seen_has_arg(trace, event->partner, "unfinished"));
+           !seen_has_arg(trace, event->partner != NULL ? event->partner : event, "unfinished");
 }
 
 // How much of the slice lies outside the true one that covers most of it.
@@ -143,20 +147,46 @@ static bool is_koid(uint64_t tid)
 {
     return tid >= FIRST_KOID && tid < 0x71000000;
 }
-static struct excess find_excess(const struct trial *trial, const struct story *story)
+
+static int by_thread_and_start(const void *left, const void *right)
+{
+    const struct seen_run *a = left;
+    const struct seen_run *b = right;
+    if (a->tid != b->tid)
+        return a->tid < b->tid ? -1 : 1;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+static void sort_runs(struct seen_trace *trace)
+{
+    qsort(trace->runs.at, trace->runs.count, sizeof(struct seen_run), by_thread_and_start);
+}
+
+// How much of the run lies outside its thread's true ones.
+static uint64_t growth_of_run(const struct seen_trace *truth, const struct seen_run *run,
+                              size_t *cursor)
+{
+    const struct seen_run *runs = truth->runs.at;
+    while (*cursor < truth->runs.count &&
+           (runs[*cursor].tid < run->tid ||
+            (runs[*cursor].tid == run->tid && runs[*cursor].start < run->end)))
+        ++*cursor;
+    uint64_t uncovered = run->end - run->start;
+    for (size_t i = *cursor; i-- > 0 && runs[i].tid == run->tid && uncovered > 0;)
+        uncovered -= overlap(run->start, run->end, runs[i].start, runs[i].end);
+    return uncovered;
+}
+
+static struct excess find_excess(const struct trial *trial, struct story *story)
 {
     const struct seen_trace *truth = &trial->truth->trace;
     const uint64_t slack = trial->millisecond / 5;
     struct excess excess = {0};
-    for (size_t i = 0; i < story->trace.runs.count; i++) {
+    sort_runs(&story->trace);
+    for (size_t i = 0, cursor = 0; i < story->trace.runs.count; i++) {
         const struct seen_run *run = &story->trace.runs.at[i];
-        uint64_t uncovered = is_koid(run->tid) ? run->end - run->start : 0;
-        for (size_t j = 0; j < truth->runs.count && uncovered > 0; j++) {
-            const struct seen_run *real = &truth->runs.at[j];
-            if (real->tid == run->tid)
-                uncovered -= overlap(run->start, run->end, real->start, real->end);
-        }
-        add_excess(&excess, &excess.runs, uncovered, slack);
+        if (is_koid(run->tid))
+            add_excess(&excess, &excess.runs, growth_of_run(truth, run, &cursor), slack);
     }
     for (size_t i = 0, cursor = 0; i < story->trace.events.count; i++) {
         const struct seen_event *event = &story->trace.events.at[i];
@@ -183,33 +213,54 @@ static struct story *judge(struct trial *trial, struct allowance allowed)
     if (excess.runs > allowed.changes || excess.slices > allowed.changes ||
         lost > (int64_t)allowed.records || (!is_damaged && !allowed.may_be_sound) ||
         cpus > story_figure(trial->truth, KTRACE2FXT_CPUS)) {
-        print_error("%s at %zu: %zu runs and %zu slices grew, by up to %" PRIu64 " us; %" PRId64
+        print_error("%s at %zu%s: %zu runs and %zu slices grew, by up to %" PRIu64 " us; %" PRId64
                     " records lost of %zu; damaged %d; %" PRIu64 " CPUs\n",
-                    trial->name, trial->at, excess.runs, excess.slices,
+                    trial->name, trial->at, trial->how, excess.runs, excess.slices,
                     excess.longest * 1000 / trial->millisecond, lost, allowed.records, is_damaged,
                     cpus);
-        fail();
+        trial->failures++;
     }
     return story;
 }
 
+static struct trial start_trial(const char *name)
+{
+    struct trial trial = {.name = name, .whole = kt_load(name)};
+    trial.truth = story_of_bytes(trial.whole.bytes, trial.whole.size, (struct telling){0});
+    sort_runs(&trial.truth->trace);
+    trial.millisecond = trial.truth->trace.ticks_per_second / 1000;
+    trial.damaged = start_of(&trial.whole, trial.whole.size);
+    return trial;
+}
+
+static size_t end_trial(struct trial *trial)
+{
+    story_free(trial->truth);
+    kt_free(&trial->whole);
+    kt_free(&trial->damaged);
+    return trial->failures;
+}
+
+static uint64_t setting(const char *name, uint64_t usual)
+{
+    const char *text = getenv(name);
+    return text != NULL ? strtoull(text, NULL, 10) : usual;
+}
+
 static void try_everywhere(void (*try_once)(struct trial *))
 {
-    const char *wanted = getenv("KTRACE2FXT_ROUNDS");
-    const uint64_t rounds = wanted != NULL ? strtoull(wanted, NULL, 10) : 6;
+    size_t failures = 0;
     for (size_t i = 0; i < LENGTH_OF(CAPTURES); i++) {
-        struct trial trial = {.name = CAPTURES[i], .whole = kt_load(CAPTURES[i])};
-        trial.truth = story_of_bytes(trial.whole.bytes, trial.whole.size, (struct telling){0});
-        trial.millisecond = trial.truth->trace.ticks_per_second / 1000;
-        for (uint64_t round = 0; round < rounds; round++) {
-            trial.seed = round * LENGTH_OF(CAPTURES) + i;
+        struct trial trial = start_trial(CAPTURES[i]);
+        for (uint64_t round = 0; round < setting("KTRACE2FXT_ROUNDS", 6); round++) {
+            trial.seed = (setting("KTRACE2FXT_SEED", 0) << 32) + round * LENGTH_OF(CAPTURES) + i;
             next_random(&trial.seed);
-            trial.damaged = start_of(&trial.whole, trial.whole.size);
             try_once(&trial);
+            trial.damaged = start_of(&trial.whole, trial.whole.size);
         }
-        story_free(trial.truth);
-        kt_free(&trial.whole);
+        failures += end_trial(&trial);
     }
+    assert_int_equal(failures, 0);
 }
 
 static size_t pick_size(struct trial *trial)
@@ -234,19 +285,27 @@ TEST(nothing_grows_across_zeros_or_ones_or_noise)
     try_everywhere(overwrite);
 }
 
-static void insert_foreign_page(struct trial *trial)
+// The page is from `source` in the same capture, as it would be 6 s later.
+static struct story *put_foreign_page(struct trial *trial, size_t at, size_t source, size_t size)
 {
     struct capture later = start_of(&trial->whole, trial->whole.size);
-    for (size_t at = 0; at < later.size; at += size_at(&later, at))
-        move_time(&later, at, 6000 * trial->millisecond);
+    for (size_t record = 0; record < later.size; record += size_at(&later, record))
+        move_time(&later, record, 6000 * trial->millisecond);
+    memcpy(trial->damaged.bytes + at, later.bytes + source, size);
+    kt_free(&later);
+    trial->at = at;
+    snprintf(trial->how, sizeof trial->how, ", from %zu, size %zu", source, size);
+    // At each edge a record can be half of each capture, and look whole.
+    return judge(trial,
+                 (struct allowance){count_between(&trial->whole, at, at + size) + 2, 0, false});
+}
+
+static void insert_foreign_page(struct trial *trial)
+{
     const size_t size = pick_size(trial);
     const size_t source = pick_place(trial, size + 32) + next_random(&trial->seed) % 4 * 8;
     const size_t at = pick_place(trial, size + 32) + next_random(&trial->seed) % 4 * 8;
-    memcpy(trial->damaged.bytes + at, later.bytes + source, size);
-    // At each edge a record can be half of each capture, and look whole.
-    story_free(judge(
-        trial, (struct allowance){count_between(&trial->whole, at, at + size) + 2, 1, false}));
-    kt_free(&later);
+    story_free(put_foreign_page(trial, at, source, size));
 }
 
 TEST(a_page_of_a_later_capture_is_a_hole)
@@ -269,12 +328,19 @@ TEST(records_that_leap_ahead_cost_no_others)
     try_everywhere(leap);
 }
 
+static void bend_time(struct trial *trial, size_t at, int64_t by)
+{
+    move_time(&trial->damaged, at, (uint64_t)by);
+    trial->at = at;
+    snprintf(trial->how, sizeof trial->how, ", by %" PRId64, by);
+    story_free(judge(trial, (struct allowance){2, 2, true}));
+}
+
 static void bend_one_time(struct trial *trial)
 {
-    const uint64_t by = trial->millisecond * 9 / 10 << next_random(&trial->seed) % 11;
+    const int64_t by = (int64_t)(trial->millisecond * 9 / 10 << next_random(&trial->seed) % 11);
     const size_t at = pick_place(trial, 0);
-    move_time(&trial->damaged, at, next_random(&trial->seed) % 2 == 0 ? by : 0 - by);
-    story_free(judge(trial, (struct allowance){2, 2, true}));
+    bend_time(trial, at, next_random(&trial->seed) % 2 == 0 ? by : -by);
 }
 
 TEST(one_wrong_time_harms_only_its_own_run_and_slices)
@@ -362,15 +428,6 @@ TEST(a_cpu_whose_clock_differs_loses_nothing)
 
 // ---- Known cases ----
 
-static struct trial known_trial(const char *name)
-{
-    struct trial trial = {.name = name, .whole = kt_load(name)};
-    trial.truth = story_of_bytes(trial.whole.bytes, trial.whole.size, (struct telling){0});
-    trial.millisecond = trial.truth->trace.ticks_per_second / 1000;
-    trial.damaged = start_of(&trial.whole, trial.whole.size);
-    return trial;
-}
-
 static void conclude(struct trial *trial, size_t records, const char *code, uint64_t offset)
 {
     struct story *story = judge(trial, (struct allowance){records, 0, false});
@@ -380,13 +437,12 @@ static void conclude(struct trial *trial, size_t records, const char *code, uint
     assert_int_equal(story_figure(story, KTRACE2FXT_DURATION_NS),
                      story_figure(trial->truth, KTRACE2FXT_DURATION_NS));
     story_free(story);
-    story_free(trial->truth);
-    kt_free(&trial->whole);
+    assert_int_equal(end_trial(trial), 0);
 }
 
 TEST(a_write_does_not_stretch_across_64_kib_of_zeros)
 {
-    struct trial trial = known_trial("good-known-workload.ktrace");
+    struct trial trial = start_trial("good-known-workload.ktrace");
     memset(trial.damaged.bytes + 49152, 0, 65536);
     const size_t first_lost =
         record_offset(&trial.whole, count_between(&trial.whole, 0, 49153) - 1);
@@ -395,26 +451,69 @@ TEST(a_write_does_not_stretch_across_64_kib_of_zeros)
 
 TEST(a_time_that_is_887_ms_ahead_costs_its_record)
 {
-    struct trial trial = known_trial("good-restarted.ktrace");
+    struct trial trial = start_trial("good-restarted.ktrace");
     trial.damaged.bytes[18531] |= 0x80;
     conclude(&trial, 1, "wild-timestamp", 18520);
 }
 
 TEST(a_page_of_ones_that_starts_inside_a_switch_invents_no_cpu)
 {
-    struct trial trial = known_trial("good-restarted.ktrace");
+    struct trial trial = start_trial("good-restarted.ktrace");
     memset(trial.damaged.bytes + 40088, 0xff, 4096);
     conclude(&trial, count_between(&trial.whole, 40088, 40088 + 4096), "hole", 40072);
 }
 
 TEST(a_kib_that_is_missing_or_doubled_is_found)
 {
-    struct trial trial = known_trial("good-restarted.ktrace");
+    struct trial trial = start_trial("good-restarted.ktrace");
     splice(&trial, 20480, 21504);
     conclude(&trial, 47, "missing-switch", 20480);
-    trial = known_trial("good-restarted.ktrace");
+    trial = start_trial("good-restarted.ktrace");
     splice(&trial, 21504, 20480);
     conclude(&trial, 0, "repeated-records", 21504);
+}
+
+TEST(a_record_that_is_half_of_each_capture_starts_and_ends_nothing)
+{
+    static const struct {
+        const char *name;
+        size_t at, source, size;
+    } pages[] = {
+        {"good-known-workload.ktrace", 114616, 109160, 1024},
+        {"good-2019-01-boot.ktrace", 238080, 52464, 16384},
+        {"good-2019-01-boot.ktrace", 246192, 53280, 1024},
+    };
+    for (size_t i = 0; i < LENGTH_OF(pages); i++) {
+        struct trial trial = start_trial(pages[i].name);
+        story_free(put_foreign_page(&trial, pages[i].at, pages[i].source, pages[i].size));
+        assert_int_equal(end_trial(&trial), 0);
+    }
+}
+
+// Thread 1321 enters IRQ 14 at byte 40,024, and is preempted. Its PAGE_FAULT is in the hole.
+TEST(an_exception_whose_fault_is_lost_stops_at_the_hole)
+{
+    struct trial trial = start_trial("good-restarted.ktrace");
+    struct story *story = put_foreign_page(&trial, 40264, 108568, 16384);
+    size_t found = 0;
+    for (size_t i = 0; i < story->trace.events.count; i++) {
+        const struct seen_event *event = &story->trace.events.at[i];
+        if (event->tid != 1321 || event->ticks != time_at(&trial.whole, 40024))
+            continue;
+        assert_true(seen_has_arg(&story->trace, event, "unfinished"));
+        assert_int_equal(event->end, time_at(&trial.whole, 40232));
+        found++;
+    }
+    assert_int_equal(found, 1);
+    story_free(story);
+    assert_int_equal(end_trial(&trial), 0);
+}
+
+TEST(a_wrong_time_beside_late_records_costs_only_its_own)
+{
+    struct trial trial = start_trial("good-2021-boot.ktrace");
+    move_time(&trial.damaged, 272136, 0 - UINT64_C(46080000));
+    conclude(&trial, 1, "wild-timestamp", 272136);
 }
 
 // Two threads take turns of 1 ms, each in a call for most of its turn and all of the other's.
@@ -460,7 +559,7 @@ TEST(a_clock_that_jumps_in_mid_trace_costs_no_record)
     story_free(story);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_grows_across_zeros_or_ones_or_noise),
@@ -474,8 +573,13 @@ int main(void)
         cmocka_unit_test(a_time_that_is_887_ms_ahead_costs_its_record),
         cmocka_unit_test(a_page_of_ones_that_starts_inside_a_switch_invents_no_cpu),
         cmocka_unit_test(a_kib_that_is_missing_or_doubled_is_found),
+        cmocka_unit_test(a_record_that_is_half_of_each_capture_starts_and_ends_nothing),
+        cmocka_unit_test(an_exception_whose_fault_is_lost_stops_at_the_hole),
+        cmocka_unit_test(a_wrong_time_beside_late_records_costs_only_its_own),
         cmocka_unit_test(nobody_is_busy_in_a_long_hole),
         cmocka_unit_test(a_clock_that_jumps_in_mid_trace_costs_no_record),
     };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -75,6 +75,7 @@ enum ktrace_state {
 
 // A gap's time is that of the last event before it. For a pause, c and d (low word first) are
 // the time at which tracing went on; for a slot or a hole, its size, or 0 if that is not known.
+// b is 1 if the bytes of a hole hold records, of another time.
 enum ktrace_gap {
     KTRACE_GAP_PAUSE,
     KTRACE_GAP_SLOT, // one record is lost, so no whole call or run is
@@ -137,6 +138,10 @@ struct ktrace_event {
     uint8_t kind;   // enum ktrace_kind
     uint8_t traits; // enum ktrace_trait
     uint16_t extra; // see ktrace_window_extra(); 0 for none
+
+    // What the reader tells the audit.
+    uint16_t in_order; // so many events from this one on are in time order, and break no chain
+    bool breaks_chain; // a switch that does not follow from the last one read on its CPU
 };
 
 static inline size_t ktrace_tag_size(uint32_t tag)

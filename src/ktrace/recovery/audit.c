@@ -7,6 +7,7 @@
 
 enum {
     LOOKAHEAD = 5 * KTRACE_BATCH_SIZE, // more events than 64 KiB can hold
+    CHAIN_LAG = 4 * KTRACE_BATCH_SIZE, // so that times are judged before the switches around them
     MOST_LATE_WRITERS = 16,            // that are held up at once, between the clock and the log
     STEPS_PER_EVENT = 64,
     STALLS_PER_SECOND = 10, // a CPU was never seen to stall for a third as long
@@ -120,8 +121,28 @@ static void insert_gap(struct ktrace_audit *audit, uint64_t position, enum ktrac
 {
     const struct ktrace_event *event =
         ktrace_window_insert_gap(audit->window, position, gap, offset, size);
-    audit->last_gap = audit->window->audited;
     doubt_neighbours(audit, ktrace_window_position(audit->window, event));
+}
+
+// Other records can end in the middle of one of ours, which then has their tag and our time.
+// Nothing tells that from a true record. So the first behind them is kept, with a gap on each side:
+// it starts and ends nothing.
+static void isolate_next_record(struct ktrace_audit *audit, uint64_t position)
+{
+    const struct ktrace_event *gap = event_at(audit, position);
+    const bool follows_records =
+        gap->b != 0 ||
+        (position > audit->window->taken && event_at(audit, position - 1)->kind == KTRACE_UNUSABLE);
+    if (gap->a != KTRACE_GAP_HOLE || !follows_records || !has_steps_left(audit))
+        return;
+    const uint64_t end = search_end(audit, position);
+    for (; position < end && !is_timed(event_at(audit, position)); audit->steps++)
+        position++;
+    if (position + 1 >= end)
+        return;
+    const struct ktrace_event *next = event_at(audit, position + 1);
+    if (next->kind != KTRACE_GAP || next->a != KTRACE_GAP_HOLE)
+        ktrace_window_insert_gap(audit->window, position + 1, KTRACE_GAP_HOLE, next->offset, 0);
 }
 
 // ---- Time ----
@@ -184,7 +205,7 @@ static bool drop_repeat(struct ktrace_audit *audit, uint64_t joint, uint64_t pos
 // A step back in time: the records before it that are later than the one after it, and those after
 // it that are earlier than the one before it.
 struct step_back {
-    uint64_t from, at, to; // positions: `at` is the first behind the step
+    uint64_t from, last, at, to; // positions: `last` is the last ahead, and `at` the first behind
     uint64_t ahead, behind;
     uint64_t high, low; // the times on each side
     bool follows_leap;  // of a second, or longer than the records ahead last
@@ -201,7 +222,7 @@ struct step_back {
 static void measure_ahead(struct ktrace_audit *audit, struct step_back *step, uint64_t slack)
 {
     uint64_t earliest = step->high;
-    for (uint64_t position = step->at; position > audit->window->taken; audit->steps++) {
+    for (uint64_t position = step->last + 1; position > audit->window->taken; audit->steps++) {
         const struct ktrace_event *event = event_at(audit, --position);
         if (!is_timed(event))
             continue;
@@ -279,6 +300,49 @@ static bool recurs(struct ktrace_audit *audit, const struct step_back *step)
     return count == 3;
 }
 
+// Whether no kernel logs the event at `at` behind that at `last`, whatever lies between them.
+static bool is_impossible(struct ktrace_audit *audit, struct step_back *step, uint64_t last,
+                          uint64_t at)
+{
+    const uint64_t slack = ktrace_clock_slack(audit->kernel->ticks_per_second);
+    const uint64_t high = event_at(audit, last)->ticks;
+    const uint64_t low = event_at(audit, at)->ticks;
+    if (high <= low + slack)
+        return false;
+    *step = (struct step_back){.last = last, .at = at, .high = high, .low = low};
+    measure_ahead(audit, step, slack);
+    measure_behind(audit, step, slack);
+    return step->breaks_cpu_order || (step->breaks_shared_order && !audit->clocks_differ);
+}
+
+// Whether a stalled CPU at most is needed to explain these two in a row.
+static bool may_follow(struct ktrace_audit *audit, uint64_t last, uint64_t at)
+{
+    struct step_back step;
+    return event_at(audit, last)->ticks <=
+               event_at(audit, at)->ticks + audit->kernel->ticks_per_second / STALLS_PER_SECOND &&
+           !is_impossible(audit, &step, last, at);
+}
+
+// A wrong time can lie beside a true step back, and the records on that side of it are not to
+// blame. So if all is well without one of the two at the step, only that one goes.
+static void blame_one_record(struct ktrace_audit *audit, struct step_back *step)
+{
+    const struct ktrace_event *before = timed_before(audit, step->last);
+    uint64_t after = step->at + 1;
+    while (after < step->to && !is_timed(event_at(audit, after)))
+        after++;
+    if (step->behind > 1 && may_follow(audit, step->last, after)) {
+        step->behind = 1;
+        step->to = step->at + 1;
+    }
+    if (step->ahead > 1 &&
+        may_follow(audit, ktrace_window_position(audit->window, before), step->at)) {
+        step->ahead = 1;
+        step->from = step->last;
+    }
+}
+
 static void drop_wrong_side(struct ktrace_audit *audit, const struct step_back *step)
 {
     // The side with fewer records is wrong. If time never catches up, the input may just have
@@ -307,49 +371,68 @@ static void drop_wrong_side(struct ktrace_audit *audit, const struct step_back *
 }
 
 // Returns whether it dropped records.
-static NEVER_INLINE bool judge_step_back(struct ktrace_audit *audit, uint64_t position)
+static NEVER_INLINE bool judge_step_back(struct ktrace_audit *audit, uint64_t position,
+                                         const struct ktrace_event *previous)
 {
-    const struct ktrace_event *event = event_at(audit, position);
-    const struct ktrace_event *previous = timed_before(audit, position);
-    if (previous == NULL || previous->ticks <= event->ticks || !has_steps_left(audit))
+    if (!has_steps_left(audit))
         return false;
     for (uint64_t at = position; at < min_u64(position + 2, audit->window->added); at++) {
         const struct ktrace_event *next = event_at(audit, at);
         if (is_timed(next) && next->ticks < previous->ticks && drop_repeat(audit, position, at))
             return true;
     }
-    const uint64_t slack = ktrace_clock_slack(audit->kernel->ticks_per_second);
-    if (previous->ticks - event->ticks <= slack)
-        return false;
-    struct step_back step = {.at = position, .high = previous->ticks, .low = event->ticks};
-    measure_ahead(audit, &step, slack);
-    measure_behind(audit, &step, slack);
-    if (!step.breaks_cpu_order && (!step.breaks_shared_order || audit->clocks_differ))
+    struct step_back step;
+    if (!is_impossible(audit, &step, ktrace_window_position(audit->window, previous), position))
         return false;
     if (!step.breaks_cpu_order && recurs(audit, &step)) {
+        const uint64_t offset = event_at(audit, position)->offset;
         audit->clocks_differ = true;
-        diagnostics_add(audit->diagnostics, DIAG_CLOCKS_DIFFER, event->offset,
+        diagnostics_add(audit->diagnostics, DIAG_CLOCKS_DIFFER, offset,
                         "from byte %" PRIu64 " on the CPUs' clocks differ by about %" PRIu64
                         " ticks; later times and figures can be wrong by as much",
-                        event->offset, step.high - step.low);
+                        offset, step.high - step.low);
         return false;
     }
+    blame_one_record(audit, &step);
     drop_wrong_side(audit, &step);
     return true;
 }
 
 // ---- Switches ----
 
-// Whether the switch takes another thread off its CPU than the last one put there.
-static bool breaks_chain(const struct ktrace_audit *audit, const struct ktrace_event *event)
+// Where each CPU's last switch is, if the window has one with no gap behind it.
+struct last_switches {
+    uint64_t after[KTRACE_MAX_CPUS]; // its position plus 1, or 0
+    bool has_gap;
+};
+
+static struct last_switches find_last_switches(const struct ktrace_audit *audit, uint64_t position)
 {
-    const uint8_t cpu = ktrace_switch_of(event).cpu;
-    return audit->running[cpu].koid != event->id && audit->running[cpu].position > audit->last_gap;
+    struct last_switches last = {.has_gap = audit->window->gaps > 0};
+    for (; position > audit->window->taken; position--) {
+        const struct ktrace_event *event = event_at(audit, position - 1);
+        const uint8_t cpu = ktrace_switch_of(event).cpu;
+        if (event->kind == KTRACE_GAP)
+            break;
+        if (event->kind == KTRACE_CONTEXT_SWITCH && last.after[cpu] == 0)
+            last.after[cpu] = position;
+    }
+    return last;
+}
+
+// The reader saw the chain break before any records were dropped, and took no notice of gaps.
+static bool is_unexplained(const struct ktrace_audit *audit, const struct last_switches *last,
+                           const struct ktrace_event *event)
+{
+    const uint64_t after = last->after[ktrace_switch_of(event).cpu];
+    return event->breaks_chain &&
+           (after != 0 ? event_at(audit, after - 1)->a != event->id : !last->has_gap);
 }
 
 // The missing records lay behind the last good switch of every CPU whose chain they broke. Within
 // that span, they are taken to have filled the longest silence.
-static NEVER_INLINE void mark_missing_records(struct ktrace_audit *audit, uint64_t position)
+static void mark_missing_records(struct ktrace_audit *audit, uint64_t position,
+                                 const struct last_switches *last)
 {
     const struct ktrace_event *event = event_at(audit, position);
     bool has_switched[KTRACE_MAX_CPUS] = {0};
@@ -362,8 +445,8 @@ static NEVER_INLINE void mark_missing_records(struct ktrace_audit *audit, uint64
         if (next->kind != KTRACE_CONTEXT_SWITCH || has_switched[cpu])
             continue;
         has_switched[cpu] = true;
-        if (breaks_chain(audit, next))
-            from = max_u64(from, audit->running[cpu].position);
+        if (is_unexplained(audit, last, next))
+            from = max_u64(from, last->after[cpu]);
     }
     uint64_t place = position;
     uint64_t longest = 0;
@@ -383,62 +466,74 @@ static NEVER_INLINE void mark_missing_records(struct ktrace_audit *audit, uint64
     insert_gap(audit, place, KTRACE_GAP_HOLE, offset, 0);
 }
 
-// ---- The pass ----
-
-// Audits the event at the window's `audited`, and moves that on unless the window has changed.
-static void audit_slow(struct ktrace_audit *audit, bool pauses_are_marked)
+// Whether the bytes straight behind the record are damaged.
+static bool touches_damage(const struct ktrace_audit *audit, uint64_t position)
 {
-    struct ktrace_window *window = audit->window;
-    const uint64_t position = window->audited;
-    const struct ktrace_event *event = event_at(audit, position);
-    if (event->kind == KTRACE_GAP) {
-        audit->last_gap = position;
-        doubt_neighbours(audit, position);
-    } else if (event->ticks != 0) {
-        if (event->ticks < audit->previous_ticks && judge_step_back(audit, position))
-            return;
-        audit->previous_ticks = event->ticks;
-    }
-    if (event->kind == KTRACE_CONTEXT_SWITCH) {
-        if (pauses_are_marked && breaks_chain(audit, event)) {
-            mark_missing_records(audit, position);
-            return;
-        }
-        audit->running[(uint8_t)event->b].koid = event->a;
-        audit->running[(uint8_t)event->b].position = position + 1;
-    }
-    window->audited++;
+    if (position + 1 == audit->window->added)
+        return false;
+    const struct ktrace_event *next = event_at(audit, position + 1);
+    if (next->kind == KTRACE_UNUSABLE)
+        return next->a == DROP_WILD_TIME;
+    return next->kind == KTRACE_GAP && next->a != KTRACE_GAP_PAUSE && next->c != 0;
 }
 
-// Passes the events that are in order and leave the chains whole, up to the end of a batch.
-static void audit_fast(struct ktrace_audit *audit, uint64_t end)
+static NEVER_INLINE void judge_broken_chain(struct ktrace_audit *audit, uint64_t position)
 {
-    const uint64_t start = audit->window->audited;
-    const struct ktrace_event *const first = event_at(audit, start);
-    const struct ktrace_event *const last =
-        first + min_u64(end - start, KTRACE_BATCH_SIZE - start % KTRACE_BATCH_SIZE) - 1;
-    const struct ktrace_event *event = first;
-    uint64_t previous = audit->previous_ticks;
-    for (; event != last && event->ticks >= previous && event->kind != KTRACE_GAP; event++) {
-        if (event->kind == KTRACE_CONTEXT_SWITCH) {
-            if (audit->running[(uint8_t)event->b].koid != event->id)
-                break;
-            audit->running[(uint8_t)event->b].koid = event->a;
-            audit->running[(uint8_t)event->b].position = start + (uint64_t)(event - first) + 1;
+    const struct last_switches last = find_last_switches(audit, position);
+    if (!is_unexplained(audit, &last, event_at(audit, position)))
+        return;
+    // Damage that began inside this switch explains it with no second fault.
+    if (touches_damage(audit, position))
+        drop_records(audit, position, position + 1, DROP_MALFORMED);
+    else
+        mark_missing_records(audit, position, &last);
+}
+
+// ---- The passes ----
+
+// How far on the next event lies that may need a look. The last of those in order gets one, as the
+// reader can have taken it back.
+static uint64_t stride(const struct ktrace_event *event)
+{
+    return event->in_order > 1 ? event->in_order - 1U : 1;
+}
+
+static void audit_times(struct ktrace_audit *audit, uint64_t held_back)
+{
+    struct ktrace_window *window = audit->window;
+    while (window->audited + held_back < window->added) {
+        const uint64_t position = window->audited;
+        const struct ktrace_event *event = event_at(audit, position);
+        if (event->kind == KTRACE_GAP) {
+            doubt_neighbours(audit, position);
+            isolate_next_record(audit, position);
+        } else if (event->ticks != 0) {
+            const struct ktrace_event *previous = timed_before(audit, position);
+            if (previous != NULL && event->ticks < previous->ticks &&
+                judge_step_back(audit, position, previous))
+                continue;
         }
-        previous = event->ticks;
+        window->audited = min_u64(position + stride(event), window->added);
     }
-    audit->previous_ticks = previous;
-    audit->window->audited += (uint64_t)(event - first);
+}
+
+static void audit_chains(struct ktrace_audit *audit, uint64_t held_back, bool pauses_are_marked)
+{
+    const struct ktrace_window *window = audit->window;
+    uint64_t position = max_u64(audit->chained, window->taken);
+    while (position + held_back < window->added) {
+        const struct ktrace_event *event = event_at(audit, position);
+        const uint64_t next = min_u64(position + stride(event), window->added);
+        if (event->breaks_chain && pauses_are_marked)
+            judge_broken_chain(audit, position);
+        position = max_u64(next, window->taken);
+    }
+    audit->chained = position;
 }
 
 void ktrace_audit_run(struct ktrace_audit *audit, bool pauses_are_marked, bool has_ended)
 {
-    const struct ktrace_window *window = audit->window;
-    const uint64_t held_back = has_ended ? 0 : LOOKAHEAD;
-    while (window->audited + held_back < window->added) {
-        audit_fast(audit, window->added - held_back);
-        audit_slow(audit, pauses_are_marked);
-    }
-    audit->due = (window->added / KTRACE_BATCH_SIZE + 1) * KTRACE_BATCH_SIZE;
+    audit_times(audit, has_ended ? 0 : LOOKAHEAD);
+    audit_chains(audit, has_ended ? 0 : LOOKAHEAD + CHAIN_LAG, pauses_are_marked);
+    audit->due = (audit->window->added / KTRACE_BATCH_SIZE + 1) * KTRACE_BATCH_SIZE;
 }

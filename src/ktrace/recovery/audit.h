@@ -9,6 +9,7 @@
 #define KTRACE_RECOVERY_AUDIT_H
 
 #include "base/diagnostics.h"
+#include "ktrace/records/fields.h"
 #include "ktrace/records/kernel.h"
 #include "ktrace/records/window.h"
 
@@ -16,17 +17,32 @@ struct ktrace_audit {
     struct ktrace_window *window;
     struct diagnostics *diagnostics;
     const struct ktrace_kernel *kernel;
-    uint64_t due;            // the window's `added` at which there is work again
-    uint64_t previous_ticks; // of the last event audited
-    uint64_t steps;          // taken by searches, which are bounded
-    uint64_t last_gap;       // its position
+    uint64_t due;     // the window's `added` at which there is work again
+    uint64_t chained; // the position up to which the chains of switches are audited
+    uint64_t steps;   // taken by searches, which are bounded
     bool clocks_differ;
     bool has_dropped;
     struct {
-        uint64_t position; // just after the CPU's last switch
         uint32_t koid;
-    } running[KTRACE_MAX_CPUS];
+        bool is_known;
+    } running[KTRACE_MAX_CPUS]; // by the last switch read
 };
+
+// The reader asks this of each switch, and then extends the chain with it.
+static inline bool ktrace_audit_breaks_chain(const struct ktrace_audit *audit,
+                                             const struct ktrace_event *event)
+{
+    const uint8_t cpu = ktrace_switch_of(event).cpu;
+    return audit->running[cpu].koid != event->id && audit->running[cpu].is_known;
+}
+
+static inline void ktrace_audit_extend_chain(struct ktrace_audit *audit,
+                                             const struct ktrace_event *event)
+{
+    const uint8_t cpu = ktrace_switch_of(event).cpu;
+    audit->running[cpu].koid = ktrace_switch_of(event).in.koid;
+    audit->running[cpu].is_known = true;
+}
 
 // Audits the events that have enough behind them, or all if the input has ended. Unless
 // `pauses_are_marked`, one could be what breaks a chain of switches.

@@ -96,6 +96,8 @@ size_t ktrace_extend_hole(struct ktrace_recovery *recovery, const struct ktrace_
     if (!hole->is_open)
         open_hole(recovery, place, verdict);
     hole->stale_records += verdict == RECORD_IS_STALE;
+    hole->has_records |= place->offset > hole->start + KTRACE_QUAD_SIZE &&
+                         place->frame.time_at != 0 && ktrace_is_telling(&place->frame);
 
     // A transfer can drop or add single bytes, so every offset is tried; but no tag is all zeros.
     size_t size = verdict == RECORD_IS_STALE ? ktrace_measure_leftover(recovery, place) : 1;
@@ -171,6 +173,7 @@ void ktrace_close_hole(struct ktrace_recovery *recovery, uint64_t offset)
     report_hole(recovery, size);
     ktrace_add_gap(recovery, size <= LONGEST_LEGACY_RECORD ? KTRACE_GAP_SLOT : KTRACE_GAP_HOLE,
                    recovery->hole.start, size);
+    last_event(recovery)->b = recovery->hole.has_records;
 }
 
 void ktrace_meet_second_capture(struct ktrace_recovery *recovery, uint64_t offset)
