@@ -9,43 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// A tag's flags and event number find its place among the known tags.
-enum {
-    KNOWN_TAGS = 1 << 16
-};
-
-// A tag that has been checked once. A switch's is kept apart, so that no other record pays for
-// asking whether it is one.
-struct ktrace_known_tag {
-    uint32_t tag;
-    uint32_t switch_tag;
-    uint8_t
-        ending[sizeof(struct ktrace_event) - offsetof(struct ktrace_event, kind)]; // its events'
-};
-
-static size_t known_tag_index(uint32_t tag)
-{
-    return tag >> 4 & (KNOWN_TAGS - 1);
-}
-
-// An event starts as a quad does, so on most hosts its words need no conversion.
-static inline void copy_words(struct ktrace_event *event, const uint8_t *record)
-{
-    _Static_assert(offsetof(struct ktrace_event, offset) == KTRACE_QUAD_SIZE, "no padding");
-    if (host_is_little_endian())
-        memcpy(event, record, KTRACE_QUAD_SIZE);
-    else
-        *event = (struct ktrace_event){
-            .tag = load_le32(record),
-            .id = load_le32(record + 4),
-            .ticks = load_le64(record + 8),
-            .a = load_le32(record + 16),
-            .b = load_le32(record + 20),
-            .c = load_le32(record + 24),
-            .d = load_le32(record + 28),
-        };
-}
-
 // The first time may have been dropped, or moved with its clock.
 static void settle_origin(struct ktrace_reader *reader)
 {
@@ -70,41 +33,7 @@ static void audit(struct ktrace_reader *reader, bool has_ended)
         settle_origin(reader);
 }
 
-// Reads up to `count` records, as long as their tags are known, their times rise and stay near the
-// last, and their switches follow from each other. Each is copied as 32 bytes, whatever its size.
 // Returns how many bytes were read.
-static NEVER_INLINE size_t read_in_order(struct ktrace_reader *reader, const uint8_t *bytes,
-                                         uint64_t offset, struct ktrace_event *first, size_t count)
-{
-    const struct ktrace_known_tag *known_tags = reader->known_tags;
-    const uint64_t too_late = reader->recovery.timing.low + reader->recovery.timing.span;
-    uint64_t previous = reader->recovery.timing.low;
-    struct ktrace_event *event = first;
-    size_t at = 0;
-    do {
-        const uint32_t tag = load_le32(bytes + at);
-        const uint64_t ticks = load_le64(bytes + at + 8);
-        const struct ktrace_known_tag *known = &known_tags[known_tag_index(tag)];
-        if (ticks < previous || ticks >= too_late)
-            break;
-        copy_words(event, bytes + at);
-        if (known->tag != tag) {
-            if (known->switch_tag != tag || ktrace_audit_breaks_chain(&reader->audit, event))
-                break;
-            ktrace_audit_extend_chain(&reader->audit, event);
-        }
-        event->offset = offset + at;
-        memcpy((char *)event + offsetof(struct ktrace_event, kind), known->ending,
-               sizeof known->ending);
-        previous = ticks;
-        at += ktrace_tag_size(tag);
-    } while (++event != first + count);
-    first->in_order = (uint16_t)(event - first);
-    reader->window.added += first->in_order;
-    return at;
-}
-
-// The path of nearly all records. Returns how many bytes were read.
 static size_t read_fast(struct ktrace_reader *reader, const uint8_t *bytes, size_t size,
                         uint64_t offset)
 {
@@ -112,23 +41,9 @@ static size_t read_fast(struct ktrace_reader *reader, const uint8_t *bytes, size
     for (size_t read = 1; read > 0 && size - at >= KTRACE_QUAD_SIZE; at += read) {
         if (reader->window.added >= reader->audit.due)
             audit(reader, false);
-        size_t room = 0;
-        struct ktrace_event *first = ktrace_window_room(&reader->window, &room);
-        // So many fit even if all are of the largest size.
-        read = read_in_order(reader, bytes + at, offset + at, first,
-                             min_size(room, (size - at) / KTRACE_QUAD_SIZE));
+        read = ktrace_fast_read(&reader->fast, bytes + at, size - at, offset + at);
     }
     return at;
-}
-
-static void learn_tag(struct ktrace_reader *reader, const struct ktrace_event *event)
-{
-    struct ktrace_known_tag *known = &reader->known_tags[known_tag_index(event->tag)];
-    const bool is_switch = event->kind == KTRACE_CONTEXT_SWITCH;
-    known->tag = is_switch ? 0 : event->tag;
-    known->switch_tag = is_switch ? event->tag : 0;
-    memcpy(known->ending, (const char *)event + offsetof(struct ktrace_event, kind),
-           sizeof known->ending);
 }
 
 static void unpack_legacy(struct ktrace_reader *reader, struct ktrace_event *event,
@@ -145,7 +60,7 @@ static void unpack_legacy(struct ktrace_reader *reader, struct ktrace_event *eve
     const uint32_t tag = load_le32(record);
     if (ktrace_translate(&reader->translator, event) && event->tag == tag &&
         reader->kernel.clock_spread == 0)
-        learn_tag(reader, event);
+        ktrace_fast_learn(&reader->fast, event);
     if (event->kind == KTRACE_UNKNOWN)
         diagnostics_add(reader->diagnostics, DIAG_UNKNOWN_EVENT, event->offset,
                         "unknown event %#" PRIx32 " at byte %" PRIu64
@@ -183,8 +98,8 @@ static void add_record(struct ktrace_reader *reader, const struct ktrace_place *
             ktrace_clocks_align(&reader->kernel, event, reader->last_aligned, place);
 
     if (event->kind == KTRACE_CONTEXT_SWITCH) {
-        event->breaks_chain = ktrace_audit_breaks_chain(&reader->audit, event);
-        ktrace_audit_extend_chain(&reader->audit, event);
+        event->breaks_chain = ktrace_breaks_chain(&reader->fast.chains, event);
+        ktrace_extend_chain(&reader->fast.chains, event);
     }
 
     if (event->kind == KTRACE_UNUSABLE && event->a == DROP_MALFORMED) {
@@ -363,10 +278,7 @@ enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const st
     fxt_decoder_init(&reader->unwrapper.decoder, heap);
     map_init(&reader->pauses.list_of_thread, heap);
     stream_init(&reader->stream, heap, KTRACE_MAX_LOOKAHEAD, parse, reader);
-    reader->known_tags = heap_alloc(heap, KNOWN_TAGS, sizeof(struct ktrace_known_tag));
-    // An empty entry would match a tag of zeros.
-    reader->known_tags[known_tag_index(0)] =
-        (struct ktrace_known_tag){.tag = UINT32_MAX, .switch_tag = UINT32_MAX};
+    ktrace_fast_init(&reader->fast, &reader->window, &reader->recovery.timing);
     return KTRACE2FXT_OK;
 }
 

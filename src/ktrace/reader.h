@@ -7,6 +7,7 @@
 
 #include "base/options.h"
 #include "base/stream.h"
+#include "ktrace/fast_reader.h"
 #include "ktrace/generations/translate.h"
 #include "ktrace/generations/wrapped.h"
 #include "ktrace/records/head.h"
@@ -29,6 +30,7 @@ struct ktrace_reader {
     struct ktrace_sink sink;
     struct diagnostics *diagnostics;
     struct stream stream;
+    struct ktrace_fast_reader fast;
     struct ktrace_framer framer;
     struct ktrace_translator translator;
     struct ktrace_unwrapper unwrapper;
@@ -36,7 +38,6 @@ struct ktrace_reader {
     struct ktrace_audit audit;
     uint64_t last_aligned; // the latest time, where the clocks differ
     bool has_settled_origin;
-    struct ktrace_known_tag *known_tags;
 };
 
 // `head` must be what sniff_input() calls INPUT_KTRACE; it is only looked at, so feed it too.
