@@ -490,6 +490,14 @@ TEST(a_record_that_is_half_of_each_capture_starts_and_ends_nothing)
     }
 }
 
+// The last whole record before the page read the clock 2 ms after it had its place.
+TEST(no_run_lasts_until_a_time_that_is_ahead_of_the_hole)
+{
+    struct trial trial = start_trial("good-tiny.ktrace");
+    story_free(put_foreign_page(&trial, 44304, 45856, 1024));
+    assert_int_equal(end_trial(&trial), 0);
+}
+
 // Thread 1321 enters IRQ 14 at byte 40,024, and is preempted. Its PAGE_FAULT is in the hole.
 TEST(an_exception_whose_fault_is_lost_stops_at_the_hole)
 {
@@ -514,6 +522,14 @@ TEST(a_wrong_time_beside_late_records_costs_only_its_own)
     struct trial trial = start_trial("good-2021-boot.ktrace");
     move_time(&trial.damaged, 272136, 0 - UINT64_C(46080000));
     conclude(&trial, 1, "wild-timestamp", 272136);
+}
+
+// CPUs stall for about as long, 3.6 ms, soon after.
+TEST(stalls_do_not_make_one_wrong_time_a_clock_that_differs)
+{
+    struct trial trial = start_trial("good-2021-boot.ktrace");
+    move_time(&trial.damaged, 170768, 360000);
+    conclude(&trial, 1, "wild-timestamp", 170768);
 }
 
 // Two threads take turns of 1 ms, each in a call for most of its turn and all of the other's.
@@ -574,8 +590,10 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_page_of_ones_that_starts_inside_a_switch_invents_no_cpu),
         cmocka_unit_test(a_kib_that_is_missing_or_doubled_is_found),
         cmocka_unit_test(a_record_that_is_half_of_each_capture_starts_and_ends_nothing),
+        cmocka_unit_test(no_run_lasts_until_a_time_that_is_ahead_of_the_hole),
         cmocka_unit_test(an_exception_whose_fault_is_lost_stops_at_the_hole),
         cmocka_unit_test(a_wrong_time_beside_late_records_costs_only_its_own),
+        cmocka_unit_test(stalls_do_not_make_one_wrong_time_a_clock_that_differs),
         cmocka_unit_test(nobody_is_busy_in_a_long_hole),
         cmocka_unit_test(a_clock_that_jumps_in_mid_trace_costs_no_record),
     };

@@ -73,7 +73,7 @@ enum ktrace_state {
     KTRACE_STATES,
 };
 
-// A gap's time is that of the last event before it. For a pause, c and d (low word first) are
+// For a gap's time, see ktrace_window_gap_time(). For a pause, c and d (low word first) are
 // the time at which tracing went on; for a slot or a hole, its size, or 0 if that is not known.
 // b is 1 if the bytes of a hole hold records, of another time.
 enum ktrace_gap {

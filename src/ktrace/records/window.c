@@ -1,6 +1,7 @@
 #include "ktrace/records/window.h"
 
 #include "base/bytes.h"
+#include "ktrace/records/fields.h"
 
 #include <assert.h>
 
@@ -42,10 +43,30 @@ struct ktrace_event *ktrace_window_insert(struct ktrace_window *window, uint64_t
     return place;
 }
 
-// Lost records can be as early as the last one before them, even if others are stamped later.
-static uint64_t time_of_gap(const struct ktrace_window *window, uint64_t position,
-                            enum ktrace_gap gap)
+// A tiny record can read the clock long after it has its place, but does so before its CPU logs
+// again. So a CPU's last one does not show that the records lost behind it are any later.
+static uint64_t start_of_loss(const struct ktrace_window *window, uint64_t position)
 {
+    bool logs_again[KTRACE_MAX_CPUS] = {0};
+    uint64_t ticks = 0;
+    while (position > window->taken) {
+        const struct ktrace_event *event = ktrace_window_at(window, --position);
+        if (event->ticks == 0)
+            continue;
+        ticks = ticks != 0 ? min_u64(ticks, event->ticks) : event->ticks;
+        if (ktrace_describe(event->kind)->shape != KTRACE_SHAPE_TINY ||
+            logs_again[ktrace_id_cpu(event)])
+            break;
+        logs_again[ktrace_id_cpu(event)] = true;
+    }
+    return ticks;
+}
+
+uint64_t ktrace_window_gap_time(const struct ktrace_window *window, uint64_t position,
+                                enum ktrace_gap gap)
+{
+    if (gap == KTRACE_GAP_SLOT || gap == KTRACE_GAP_HOLE)
+        return start_of_loss(window, position);
     uint64_t ticks = 0;
     while (position > window->taken && (ticks == 0 || gap >= KTRACE_GAP_CUT))
         ticks = max_u64(ticks, ktrace_window_at(window, --position)->ticks);
@@ -67,12 +88,14 @@ struct ktrace_event *ktrace_window_insert_gap(struct ktrace_window *window, uint
     size_t room = 0;
     ktrace_window_room(window, &room);
     position = max_u64(position, window->taken);
+    if (gap == KTRACE_GAP_SLOT && follows_gap(window, position))
+        gap = KTRACE_GAP_HOLE;
     struct ktrace_event *event = ktrace_window_insert(window, position);
     *event = (struct ktrace_event){
         .kind = KTRACE_GAP,
         .offset = offset,
-        .ticks = time_of_gap(window, position, gap),
-        .a = gap == KTRACE_GAP_SLOT && follows_gap(window, position) ? KTRACE_GAP_HOLE : gap,
+        .ticks = ktrace_window_gap_time(window, position, gap),
+        .a = gap,
         .c = (uint32_t)value,
         .d = (uint32_t)(value >> 32),
     };

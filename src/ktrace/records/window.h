@@ -52,6 +52,11 @@ struct ktrace_event *ktrace_window_insert(struct ktrace_window *window, uint64_t
 struct ktrace_event *ktrace_window_insert_gap(struct ktrace_window *window, uint64_t position,
                                               enum ktrace_gap gap, uint64_t offset, uint64_t value);
 
+// The time of a gap at `position`. Lost records can be as early as the last one before them, even
+// if others are stamped later; a gap that ends the trace has the latest time of all.
+uint64_t ktrace_window_gap_time(const struct ktrace_window *window, uint64_t position,
+                                enum ktrace_gap gap);
+
 // Turns a record into one that cannot be used.
 void ktrace_window_discard(struct ktrace_window *window, uint64_t position,
                            enum drop_reason reason);

@@ -20,11 +20,11 @@ bool audit_has_steps_left(const struct ktrace_audit *audit)
 
 uint64_t audit_drop(struct ktrace_audit *audit, uint64_t from, uint64_t to, enum drop_reason reason)
 {
-    const struct ktrace_event *before = audit_timed_before(audit, from);
     for (uint64_t position = from; position < to; position++) {
         struct ktrace_event *event = audit_at(audit, position);
         if (event->kind == KTRACE_GAP)
-            event->ticks = before != NULL ? before->ticks : 0;
+            event->ticks =
+                ktrace_window_gap_time(audit->window, position, (enum ktrace_gap)event->a);
         else if (audit_is_timed(event))
             ktrace_window_discard(audit->window, position, reason);
     }

@@ -7,6 +7,7 @@
 
 enum {
     MOST_LATE_WRITERS = 16, // that are held up at once, between the clock and the log
+    TELLING_STEPS = 3,
     STALLS_PER_SECOND = 10, // a CPU was never seen to stall for a third as long
 };
 
@@ -90,24 +91,6 @@ static void measure_behind(struct ktrace_audit *audit, struct step_back *step, u
         step->high - step->low > audit->kernel->ticks_per_second / STALLS_PER_SECOND;
 }
 
-// Where one CPU's clock is ahead, the same step comes again whenever another CPU logs next.
-static bool recurs(struct ktrace_audit *audit, const struct step_back *step)
-{
-    const uint64_t size = step->high - step->low;
-    uint64_t previous = step->low;
-    size_t count = 0;
-    for (uint64_t position = step->at; position < audit_search_end(audit, step->at) && count < 3;
-         position++, audit->steps++) {
-        const struct ktrace_event *event = audit_at(audit, position);
-        if (!audit_is_timed(event))
-            continue;
-        const uint64_t again = subtract_saturating(previous, event->ticks);
-        count += again >= size - size / 16 && again <= size + size / 16;
-        previous = event->ticks;
-    }
-    return count == 3;
-}
-
 // Whether no kernel logs the event at `at` behind that at `last`, whatever lies between them.
 static bool is_impossible(struct ktrace_audit *audit, struct step_back *step, uint64_t last,
                           uint64_t at)
@@ -121,6 +104,31 @@ static bool is_impossible(struct ktrace_audit *audit, struct step_back *step, ui
     measure_ahead(audit, step, slack);
     measure_behind(audit, step, slack);
     return step->breaks_cpu_order || (step->breaks_shared_order && !audit->clocks_differ);
+}
+
+// Where one CPU's clock is ahead, the same step comes again whenever another CPU logs next. Stalls
+// can be of one length too, so one of the steps must be more than a stall explains.
+static bool recurs(struct ktrace_audit *audit, const struct step_back *step)
+{
+    const uint64_t size = step->high - step->low;
+    size_t count = 0;
+    bool exceeds_stalls = false;
+    for (uint64_t last = step->at, at = last + 1; at < audit_search_end(audit, step->at);
+         at++, audit->steps++) {
+        if (!audit_is_timed(audit_at(audit, at)))
+            continue;
+        const uint64_t again =
+            subtract_saturating(audit_at(audit, last)->ticks, audit_at(audit, at)->ticks);
+        if (again >= size - size / 16 && again <= size + size / 16) {
+            struct step_back other;
+            exceeds_stalls = exceeds_stalls || !audit_has_steps_left(audit) ||
+                             is_impossible(audit, &other, last, at);
+            if (++count >= TELLING_STEPS && exceeds_stalls)
+                return true;
+        }
+        last = at;
+    }
+    return false;
 }
 
 // Whether a stalled CPU at most is needed to explain these two in a row.
