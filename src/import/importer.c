@@ -58,10 +58,12 @@ static void take(void *context, const struct ktrace_event *events, size_t count)
     }
     const struct ktrace_event *last = events + count - 1;
     uint64_t *read = importer->slices.emitter.counts->read;
-    for (const struct ktrace_event *event = events; event <= last;) {
+    const struct ktrace_event *event = events;
+    // The fast paths look at the next event, so the last is left to its handler.
+    while (event < last) {
         const size_t kind = event->kind;
         read[kind]++;
-        const size_t imported = fast_path_import(importer, kind, event, last);
+        const size_t imported = fast_path_import(importer, kind, event);
         if (imported == 2) {
             read[event[1].kind]++;
             event += 2;
@@ -70,6 +72,10 @@ static void take(void *context, const struct ktrace_event *events, size_t count)
         if (imported == 0)
             HANDLERS[kind](importer, event);
         event++;
+    }
+    if (event == last) {
+        read[last->kind]++;
+        HANDLERS[last->kind](importer, last);
     }
     sched_limit_threads(&importer->sched, last);
 }

@@ -69,24 +69,23 @@ NEVER_INLINE size_t ktrace_fast_read(struct ktrace_fast_reader *fast, const uint
     uint64_t previous = fast->timing->low;
     struct ktrace_event *event = first;
     const uint8_t *record = bytes;
-    do {
-        if (load_le64(record + 8) < previous)
-            break;
-        previous = load_le64(record + 8);
-        if (previous >= too_late)
-            break;
+    for (; event != end && load_le64(record + 8) >= previous; event++) {
         const uint32_t tag = load_le32(record);
         const struct ktrace_known_tag *known = &known_tags[index_of(tag)];
         copy_words(event, record);
+        previous = event->ticks;
+        if (previous >= too_late)
+            break;
         if (known->tag != tag) {
             if (known->switch_tag != tag || ktrace_breaks_chain(&fast->chains, event))
                 break;
             ktrace_extend_chain(&fast->chains, event);
         }
-        event->offset = offset + (uint64_t)(record - bytes);
+        event->offset = offset;
         memcpy((char *)event + ENDING_AT, known->ending, sizeof known->ending);
         record += ktrace_tag_size(tag);
-    } while (++event != end);
+        offset += ktrace_tag_size(tag);
+    }
     first->in_order = (uint16_t)(event - first);
     fast->window->added += first->in_order;
     return (size_t)(record - bytes);

@@ -18,21 +18,19 @@
 #include "ktrace/records/value_names.h"
 
 // Tiny records with the same `id` have the same CPU and number.
-static inline bool fast_path_is_pair(const struct ktrace_event *event,
-                                     const struct ktrace_event *last, enum ktrace_kind exit)
+static inline bool fast_path_is_pair(const struct ktrace_event *event, enum ktrace_kind exit)
 {
-    return event != last && event[1].kind == exit && event[1].id == event->id;
+    return event[1].kind == exit && event[1].id == event->id;
 }
 
 // Of the syscalls that a tracker must see, only this one often ends in the next record.
 static NEVER_INLINE size_t fast_path_futex_wake(struct importer *importer,
                                                 const struct ktrace_event *event,
-                                                const struct ktrace_event *last,
                                                 struct label *label)
 {
     struct thread *thread = importer->sched.cpus[ktrace_id_cpu(event)].current;
     if (label->role != ROLE_FUTEX_WAKE || event->kind != KTRACE_SYSCALL_ENTER ||
-        !fast_path_is_pair(event, last, KTRACE_SYSCALL_EXIT) ||
+        !fast_path_is_pair(event, KTRACE_SYSCALL_EXIT) ||
         event[1].ticks < event->ticks + importer->context.nanosecond ||
         !slice_pair_fast(&importer->slices, &thread->track, event, label))
         return 0;
@@ -42,8 +40,7 @@ static NEVER_INLINE size_t fast_path_futex_wake(struct importer *importer,
 }
 
 static ALWAYS_INLINE size_t fast_path_syscall(struct importer *importer, size_t kind,
-                                              const struct ktrace_event *event,
-                                              const struct ktrace_event *last)
+                                              const struct ktrace_event *event)
 {
     struct slice_tracker *slices = &importer->slices;
     struct track *track = importer->sched.user_tracks[ktrace_id_cpu(event)];
@@ -52,26 +49,26 @@ static ALWAYS_INLINE size_t fast_path_syscall(struct importer *importer, size_t 
     if (track == NULL || label == NULL)
         return 0;
     if (label->role >= ROLE_CALL)
-        return fast_path_futex_wake(importer, event, last, label);
+        return fast_path_futex_wake(importer, event, label);
     if (kind == KTRACE_SYSCALL_EXIT)
         return slice_end_fast(slices, track, event, label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;
     if (track->depth > 0)
         return 0;
-    if (fast_path_is_pair(event, last, KTRACE_SYSCALL_EXIT))
+    if (fast_path_is_pair(event, KTRACE_SYSCALL_EXIT))
         return slice_pair_fast(slices, track, event, label) ? 2 : 0;
     return slice_begin_fast(slices, track, event, label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;
 }
 
-// Returns how many events it imported: 0 to leave the first to its handler.
+// `event` must have another behind it. Returns how many it imported: 0 to leave the first to its
+// handler.
 static ALWAYS_INLINE size_t fast_path_import(struct importer *importer, size_t kind,
-                                             const struct ktrace_event *event,
-                                             const struct ktrace_event *last)
+                                             const struct ktrace_event *event)
 {
     if (kind == KTRACE_SYSCALL_ENTER)
-        return fast_path_syscall(importer, KTRACE_SYSCALL_ENTER, event, last);
+        return fast_path_syscall(importer, KTRACE_SYSCALL_ENTER, event);
     if (kind == KTRACE_SYSCALL_EXIT)
-        return fast_path_syscall(importer, KTRACE_SYSCALL_EXIT, event, last);
-    if (kind != KTRACE_IRQ_ENTER || !fast_path_is_pair(event, last, KTRACE_IRQ_EXIT) ||
+        return fast_path_syscall(importer, KTRACE_SYSCALL_EXIT, event);
+    if (kind != KTRACE_IRQ_ENTER || !fast_path_is_pair(event, KTRACE_IRQ_EXIT) ||
         ktrace_is_exception(importer->context.kernel, ktrace_tiny_number(event)))
         return 0;
     struct track *track = &importer->sched.cpus[ktrace_id_cpu(event)].track;

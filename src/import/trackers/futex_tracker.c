@@ -105,18 +105,17 @@ static struct futex_wake *find_only_waker(struct futex_tracker *futexes,
     for (uint32_t i = 0; i < futexes->open_count; i++)
         consider(&candidates, &futexes->open[i], waiter);
     // Exits on different CPUs can be logged out of turn, so a few that are too early end no search.
-    size_t too_early = 0;
-    for (uint64_t back = 1; back <= futexes->ended_count && !candidates.are_ambiguous; back++) {
-        if (back > FUTEX_REMEMBERED_WAKES)
-            return NULL;
-        struct futex_wake *wake =
-            &futexes->ended[(futexes->ended_count - back) % FUTEX_REMEMBERED_WAKES];
+    uint32_t too_early_left = futexes->slices->context->kernel->cpu_count;
+    const uint64_t forgotten = subtract_saturating(futexes->ended_count, FUTEX_REMEMBERED_WAKES);
+    uint64_t number = futexes->ended_count;
+    for (; number > forgotten && !candidates.are_ambiguous; number--) {
+        struct futex_wake *wake = &futexes->ended[(number - 1) % FUTEX_REMEMBERED_WAKES];
         if (wake->end >= since)
             consider(&candidates, wake, waiter);
-        else if (++too_early > futexes->slices->context->kernel->cpu_count)
-            break;
+        else if (too_early_left-- == 0)
+            return candidates.only;
     }
-    return candidates.are_ambiguous ? NULL : candidates.only;
+    return candidates.are_ambiguous || forgotten > 0 ? NULL : candidates.only;
 }
 
 struct futex_wake *futex_find_wake(struct futex_tracker *futexes, const struct thread *waiter,
@@ -129,7 +128,8 @@ struct futex_wake *futex_find_wake(struct futex_tracker *futexes, const struct t
     struct futex_wake *wake = find_only_waker(futexes, waiter, since);
     if (wake != NULL || futexes->is_fair)
         return wake;
+    uint64_t later = since;
     for (size_t lower = 1; lower < priority; lower++)
-        since = max_u64(since, switched_to[lower]);
-    return find_only_waker(futexes, waiter, since);
+        later = max_u64(later, switched_to[lower]);
+    return later > since ? find_only_waker(futexes, waiter, later) : NULL;
 }

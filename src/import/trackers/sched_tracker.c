@@ -67,6 +67,7 @@ static struct thread *prepare_thread(struct sched_tracker *sched, struct ktrace_
         thread_set_process(thread, 0);
     thread_activate(sched->threads, thread, ticks);
     thread_settle_idleness(thread, side.priority);
+    *thread_recent(sched->threads, thread->key) = thread;
     return thread;
 }
 

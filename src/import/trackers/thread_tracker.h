@@ -111,7 +111,7 @@ static inline void thread_enter_cpu(struct thread_tracker *threads, struct threa
     wakeup_note_switch_in(threads->wakeups, &thread->waiter, is_logged);
     thread->cpu = cpu;
     thread->run_segment = thread->segment;
-    thread_make_fast(threads, thread);
+    thread->fast_key = thread->key;
 }
 
 static inline void thread_leave_cpu(struct thread *thread, uint64_t ticks)

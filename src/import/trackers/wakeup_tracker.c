@@ -100,23 +100,25 @@ struct waker wakeup_claim(struct wakeup_tracker *wakeups, struct waiter *waiter,
     const bool knows_block = waiter->bucket != NULL && waiter->queue == queue;
     const uint64_t since = max_u64(knows_block ? waiter->wakes_at_block : 0, wakeups->before_gap);
     struct wake *latest = NULL;
-    size_t candidates = 0;
-    size_t unclaimed = 0;
+    bool has_rival = false;
+    bool has_unclaimed_rival = false;
     enum queue_kind kind = QUEUE_SILENT;
     uint64_t number = (knows_block ? waiter->bucket : bucket_of(wakeups, queue))->latest;
     for (size_t steps = 0; number > since; steps++) {
         if (steps == LONGEST_SEARCH || wakeups->count - number >= REMEMBERED_WAKES)
             break;
         struct wake *wake = &wakeups->wakes[number % REMEMBERED_WAKES];
-        const bool is_spent = wake->is_claimed && (wakes_one || wake->is_mutex);
-        if (wake->queue == queue && kind == QUEUE_SILENT)
-            kind = kind_of(wake);
-        if (wake->queue == queue && number <= waiter->wakes_at_switch_in && !is_spent) {
-            latest = latest != NULL ? latest : wake;
-            candidates++;
-            unclaimed += !wake->is_claimed;
-        }
+        const bool is_in_time = number <= waiter->wakes_at_switch_in;
         number = wake->previous;
+        if (wake->queue != queue)
+            continue;
+        if (kind == QUEUE_SILENT)
+            kind = kind_of(wake);
+        if (!is_in_time || (wake->is_claimed && (wakes_one || wake->is_mutex)))
+            continue;
+        has_rival |= latest != NULL;
+        has_unclaimed_rival |= latest != NULL && !wake->is_claimed;
+        latest = latest != NULL ? latest : wake;
     }
     const bool may_be_unlogged = !knows_block || waiter->gaps_at_block != wakeups->context->gaps;
     if (kind == QUEUE_SILENT && (may_be_unlogged || number > since))
@@ -126,9 +128,9 @@ struct waker wakeup_claim(struct wakeup_tracker *wakeups, struct waiter *waiter,
 
     // A wake is logged only if someone waits. If this thread alone did, the earlier wakes, which
     // woke others, cannot have woken it too.
-    const bool waited_alone =
-        waiter->bucket != NULL && latest->waiters == 1 && !latest->is_claimed && unclaimed == 1;
-    if (candidates > 1 && !waited_alone)
+    const bool waited_alone = waiter->bucket != NULL && latest->waiters == 1 &&
+                              !latest->is_claimed && !has_unclaimed_rival;
+    if (has_rival && !waited_alone)
         return (struct waker){NULL, false, kind};
     latest->is_claimed = true;
     waiter->wakes_at_switch_in = 0;

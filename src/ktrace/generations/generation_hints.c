@@ -261,18 +261,23 @@ static bool is_followed(const struct ktrace_framer *framer, const struct head *h
 void generation_hints_gather(struct generation_hints *hints, const struct ktrace_framer *framer,
                              const struct head *head)
 {
-    struct ktrace_frame frame;
+    struct ktrace_frame next;
+    size_t next_at = 0;
+    bool has_next = ktrace_next_exact(framer, head->bytes, head->size, &next_at, &next);
     bool has_events = false;
-    for (size_t at = 0, end = 0; ktrace_next_exact(framer, head->bytes, head->size, &at, &frame);
-         at = end) {
+    for (size_t end = 0; has_next;) {
+        const struct ktrace_frame frame = next;
+        const size_t at = next_at;
         const uint8_t *record = head->bytes + at;
         // What follows a second header is another capture, perhaps of another kernel.
         if (frame.kind == KTRACE_TICKS_PER_MS && at > KTRACE_QUAD_SIZE)
             break;
         hints->names_are_damaged |= at != end && !has_events;
         has_events |= frame.time_at != 0;
-        end = at + frame.size;
-        if ((frame.time_at != 0 || !ktrace_is_telling(&frame)) && !is_followed(framer, head, end))
+        next_at = end = at + frame.size;
+        has_next = ktrace_next_exact(framer, head->bytes, head->size, &next_at, &next);
+        if ((!has_next || next_at != end) && (frame.time_at != 0 || !ktrace_is_telling(&frame)) &&
+            !is_followed(framer, head, end))
             continue;
         if (frame.kind == KTRACE_WRAPPED_EVENT) {
             note_wrapped(hints, record + FXT_WORD, frame.size - FXT_WORD);
