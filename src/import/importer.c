@@ -49,6 +49,15 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
     importer->calls = channel_tracker_calls(importer->channels);
 }
 
+static void count_pairs(struct record_counts *counts, enum ktrace_kind enter, enum ktrace_kind exit,
+                        uint32_t pairs)
+{
+    counts->read[enter] += pairs;
+    counts->read[exit] += pairs;
+    counts->converted[enter] += pairs;
+    counts->converted[exit] += pairs;
+}
+
 static void take(void *context, const struct ktrace_event *events, size_t count)
 {
     struct importer *importer = context;
@@ -57,26 +66,29 @@ static void take(void *context, const struct ktrace_event *events, size_t count)
         importer->origin = importer->context.segment_start = importer->timing->origin;
     }
     const struct ktrace_event *last = events + count - 1;
-    uint64_t *read = importer->slices.emitter.counts->read;
+    struct record_counts *counts = importer->slices.emitter.counts;
+    uint32_t pairs[KTRACE_KINDS] = {0}; // by the kind of the first
     const struct ktrace_event *event = events;
     // The fast paths look at the next event, so the last is left to its handler.
     while (event < last) {
         const size_t kind = event->kind;
-        read[kind]++;
         const size_t imported = fast_path_import(importer, kind, event);
         if (imported == 2) {
-            read[event[1].kind]++;
+            pairs[kind]++;
             event += 2;
             continue;
         }
+        counts->read[kind]++;
         if (imported == 0)
             HANDLERS[kind](importer, event);
         event++;
     }
     if (event == last) {
-        read[last->kind]++;
+        counts->read[last->kind]++;
         HANDLERS[last->kind](importer, last);
     }
+    count_pairs(counts, KTRACE_SYSCALL_ENTER, KTRACE_SYSCALL_EXIT, pairs[KTRACE_SYSCALL_ENTER]);
+    count_pairs(counts, KTRACE_IRQ_ENTER, KTRACE_IRQ_EXIT, pairs[KTRACE_IRQ_ENTER]);
     sched_limit_threads(&importer->sched, last);
 }
 

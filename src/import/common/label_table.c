@@ -181,7 +181,6 @@ void label_take_name(struct label_table *labels, const struct ktrace_event *even
         return;
     label->is_logged = true;
     label->role = family == FAMILY_SYSCALL ? (uint8_t)role_of(label->fxt.name->text) : ROLE_NONE;
-    label->is_call = label->role == ROLE_CALL;
     set_label(labels, family, event->id, label);
 }
 

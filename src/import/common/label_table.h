@@ -48,7 +48,6 @@ struct label {
     uint32_t id;           // tells which slice an end belongs to
     uint16_t group;        // which the category is of, for those that follow their record's
     bool is_logged;        // the name is from the trace
-    bool is_call;          // it is zx_channel_call
     uint8_t role;          // enum syscall_role
     struct label *sibling; // the same name in the group that it was last moved to
 };
@@ -93,6 +92,11 @@ struct label *label_of_number_slow(struct label_table *labels, enum label_family
                                    uint32_t number);
 struct label *label_in_group_slow(struct label_table *labels, struct label *label, uint32_t group);
 void label_spell_slow(struct label_table *labels, struct spelled_value *slot, uint64_t key);
+
+static inline bool label_is_call(const struct label *label)
+{
+    return label->role == ROLE_CALL;
+}
 
 // NULL if the number is new, or large.
 static inline struct label *label_of_number_fast(const struct label_table *labels,

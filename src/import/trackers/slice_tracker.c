@@ -98,15 +98,15 @@ static uint64_t last_unmatched_start(const struct slice_tracker *slices, const s
 
 void slice_start_run_slow(struct slice_tracker *slices, struct track *track, uint64_t ticks)
 {
+    // No slice may start while its thread is off the CPU, so the starts need a run with room.
+    if (track->unmatched_events > 0 && track->off_since <= last_unmatched_start(slices, track)) {
+        track->first_seen = max_u64(track->first_seen, max_u64(ticks, track->min_ticks));
+        // They would start inside the open slice, and outlast it.
+        if (track->depth > 0)
+            slice_forbid_unmatched(slices, track);
+    }
     if (track->has_left_cpu)
         note_closed(track, track->off_since, ticks);
-    // No slice may start while its thread is off the CPU, so the starts need a run with room.
-    if (track->unmatched_events == 0 || track->off_since > last_unmatched_start(slices, track))
-        return;
-    track->first_seen = max_u64(track->first_seen, max_u64(ticks, track->min_ticks));
-    // They would start inside the open slice, and outlast it.
-    if (track->depth > 0)
-        slice_forbid_unmatched(slices, track);
 }
 
 // ---- Writing ----
@@ -155,7 +155,7 @@ static void push(struct slice_tracker *slices, struct track *track, enum ktrace_
     } else {
         write_event(slices, track, source, FXT_BEGIN, slice.start, slice.label, args, 0);
     }
-    slices->open_calls += slice.label->is_call;
+    slices->open_calls += label_is_call(slice.label);
     track->stack[track->depth++] = slice;
 }
 
@@ -164,9 +164,9 @@ static void pop(struct slice_tracker *slices, struct track *track, enum ktrace_k
                 uint64_t ticks, struct arg_list args)
 {
     const struct open_slice *slice = &track->stack[--track->depth];
-    assert(slice->start <= ticks && slices->open_calls >= slice->label->is_call);
+    assert(slice->start <= ticks && slices->open_calls >= label_is_call(slice->label));
     assert(slice->kind != SLICE_ABSORBED || source == KTRACE_GAP);
-    slices->open_calls -= slice->label->is_call;
+    slices->open_calls -= label_is_call(slice->label);
     track->too_deep = 0;
     if (slice->kind == SLICE_ABSORBED)
         return;

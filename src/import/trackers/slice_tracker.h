@@ -210,6 +210,7 @@ static ALWAYS_INLINE bool slice_begin_fast(struct slice_tracker *slices, struct 
 {
     const uint64_t ticks = event->ticks;
     const uint32_t depth = track->depth;
+    const bool is_call = kind == SLICE_SYSCALL && label_is_call(label);
     if (depth >= track->fast_depth || ticks <= track->min_ticks)
         return false;
     if (kind == SLICE_DEFERRED) {
@@ -220,7 +221,7 @@ static ALWAYS_INLINE bool slice_begin_fast(struct slice_tracker *slices, struct 
     }
     track->stack[depth] = (struct open_slice){label, ticks, kind};
     track->depth = depth + 1;
-    slices->open_calls += kind == SLICE_SYSCALL && label->is_call;
+    slices->open_calls += is_call;
     return true;
 }
 
@@ -229,11 +230,12 @@ static ALWAYS_INLINE bool slice_end_fast(struct slice_tracker *slices, struct tr
                                          enum slice_kind kind, struct arg_list args)
 {
     const uint32_t depth = track->depth - 1;
+    const bool is_call = kind == SLICE_SYSCALL && label_is_call(label);
     if (depth >= track->fast_depth || track->stack[depth].label != label ||
         !slice_append_fast(slices, track, FXT_END, event->kind, event->ticks, label, args))
         return false;
     track->depth = depth;
-    slices->open_calls -= kind == SLICE_SYSCALL && label->is_call;
+    slices->open_calls -= is_call;
     return true;
 }
 
@@ -255,19 +257,17 @@ static ALWAYS_INLINE void slice_end(struct slice_tracker *slices, struct track *
         slice_end_slow(slices, track, event, label, kind, emit_copy_args(copy, args));
 }
 
-// A begin and its end with nothing between or around them, as one record.
+// A begin and its end with nothing between or around them, as one record. The caller accounts
+// for them.
 static ALWAYS_INLINE bool slice_pair_fast(struct slice_tracker *slices, struct track *track,
                                           const struct ktrace_event pair[2], struct label *label)
 {
     struct emitter *emitter = &slices->emitter;
-    const enum ktrace_kind kinds[] = {pair[0].kind, pair[1].kind};
     const uint64_t end = pair[1].ticks;
     if (track->depth > 0 || track->fast_depth == 0 || pair[0].ticks <= track->min_ticks ||
         end < pair[0].ticks ||
         !emit_event_fast(emitter, FXT_COMPLETE, &track->id, pair[0].ticks, label, NO_ARGS, end))
         return false;
-    emit_count(emitter, kinds[0]);
-    emit_count(emitter, kinds[1]);
     track->min_ticks = end;
     return true;
 }
