@@ -273,6 +273,8 @@ static void overwrite(struct trial *trial)
     const size_t size = pick_size(trial);
     const size_t at = pick_place(trial, size + 32) + next_random(&trial->seed) % 4 * 8;
     const uint32_t kind = next_random(&trial->seed) % 3;
+    trial->at = at;
+    snprintf(trial->how, sizeof trial->how, ", size %zu, kind %" PRIu32, size, kind);
     memset(trial->damaged.bytes + at, kind == 0 ? 0 : 0xff, size);
     if (kind == 2)
         fill_with_noise(trial->damaged.bytes + at, size, &trial->seed);
@@ -350,6 +352,7 @@ TEST(one_wrong_time_harms_only_its_own_run_and_slices)
 
 static void splice(struct trial *trial, size_t end_of_first, size_t start_of_second)
 {
+    snprintf(trial->how, sizeof trial->how, ", %zu joined to %zu", end_of_first, start_of_second);
     trial->damaged.size = end_of_first;
     kt_raw(&trial->damaged, trial->whole.bytes + start_of_second,
            trial->whole.size - start_of_second);
@@ -473,6 +476,41 @@ TEST(a_kib_that_is_missing_or_doubled_is_found)
     conclude(&trial, 0, "repeated-records", 21504);
 }
 
+// Longer silences lie between the last good switch and the chunk, but its thread logs after them.
+TEST(a_missing_chunk_lies_behind_the_last_record_of_its_thread)
+{
+    static const struct {
+        const char *name;
+        size_t from, to;
+    } chunks[] = {
+        {"good-switches-kernel-threads.ktrace", 325936, 334144},
+        {"good-switches-kernel-threads.ktrace", 332144, 334192},
+        {"good-2019-01-boot.ktrace", 84960, 101344},
+    };
+    for (size_t i = 0; i < LENGTH_OF(chunks); i++) {
+        struct trial trial = start_trial(chunks[i].name);
+        splice(&trial, chunks[i].from, chunks[i].to);
+        conclude(&trial, count_between(&trial.whole, chunks[i].from, chunks[i].to),
+                 "missing-switch", chunks[i].from);
+    }
+}
+
+// The joint makes a record whose time is 786 ms ahead, and a hole behind it.
+TEST(a_hole_does_not_keep_the_time_of_a_dropped_record)
+{
+    struct trial trial = start_trial("good-restarted.ktrace");
+    splice(&trial, 126632, 126376);
+    conclude(&trial, 0, "repeated-records", 126672);
+}
+
+// The kernel thread that the switch at byte 34,224 starts lives and dies in the hole.
+TEST(a_switch_is_whole_if_the_next_tag_is)
+{
+    struct trial trial = start_trial("good-switches-kernel-threads.ktrace");
+    memset(trial.damaged.bytes + 34264, 0xff, 256);
+    conclude(&trial, count_between(&trial.whole, 34264, 34264 + 256), "hole", 34256);
+}
+
 TEST(a_record_that_is_half_of_each_capture_starts_and_ends_nothing)
 {
     static const struct {
@@ -589,6 +627,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_time_that_is_887_ms_ahead_costs_its_record),
         cmocka_unit_test(a_page_of_ones_that_starts_inside_a_switch_invents_no_cpu),
         cmocka_unit_test(a_kib_that_is_missing_or_doubled_is_found),
+        cmocka_unit_test(a_missing_chunk_lies_behind_the_last_record_of_its_thread),
+        cmocka_unit_test(a_hole_does_not_keep_the_time_of_a_dropped_record),
+        cmocka_unit_test(a_switch_is_whole_if_the_next_tag_is),
         cmocka_unit_test(a_record_that_is_half_of_each_capture_starts_and_ends_nothing),
         cmocka_unit_test(no_run_lasts_until_a_time_that_is_ahead_of_the_hole),
         cmocka_unit_test(an_exception_whose_fault_is_lost_stops_at_the_hole),

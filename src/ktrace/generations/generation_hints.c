@@ -187,9 +187,7 @@ static void note_event(struct generation_hints *hints, const struct ktrace_event
     if (ktrace_event_cpu(event, &cpu))
         note_cpu(hints, cpu);
     ktrace_clocks_see(&hints->handovers, event);
-    const enum ktrace_shape shape = ktrace_describe(kind)->shape;
-    if ((shape == KTRACE_SHAPE_QUAD && ktrace_tag_size(event->tag) != KTRACE_TINY_SIZE) ||
-        (shape == KTRACE_SHAPE_NAMED && !ktrace_is_on_cpu(event)))
+    if (ktrace_has_thread(event))
         note_koid(hints, event->id);
     note_ipt_order(hints, event);
 

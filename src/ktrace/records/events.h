@@ -16,7 +16,9 @@ enum ktrace_kind {
 };
 
 enum {
-    KTRACE_MAX_CPUS = 256
+    KTRACE_MAX_CPUS = 256,
+    KTRACE_TINY_SIZE = 16,
+    KTRACE_QUAD_SIZE = 32,
 };
 
 enum ktrace_shape {
@@ -75,7 +77,7 @@ enum ktrace_state {
 
 // For a gap's time, see ktrace_window_gap_time(). For a pause, c and d (low word first) are
 // the time at which tracing went on; for a slot or a hole, its size, or 0 if that is not known.
-// b is 1 if the bytes of a hole hold records, of another time.
+// b is an enum ktrace_hole_content.
 enum ktrace_gap {
     KTRACE_GAP_PAUSE,
     KTRACE_GAP_SLOT, // one record is lost, so no whole call or run is
@@ -83,6 +85,12 @@ enum ktrace_gap {
     KTRACE_GAP_CUT,  // damage ends the trace
     KTRACE_GAP_FULL, // a full buffer ends it
     KTRACE_GAP_END,  // nothing is missing; always the last event
+};
+
+enum ktrace_hole_content {
+    KTRACE_HOLE_UNKNOWN,
+    KTRACE_HOLE_OF_RECORDS, // of another time
+    KTRACE_HOLE_BEHIND_TAG, // no records but a first tag, so the record before it is whole
 };
 
 enum drop_reason {
@@ -259,6 +267,15 @@ static inline bool ktrace_is_punctual(const struct ktrace_event *event)
 {
     return event->kind == KTRACE_CONTEXT_SWITCH ||
            ktrace_describe(event->kind)->shape == KTRACE_SHAPE_TINY;
+}
+
+// Whether `id` is the thread that logged the event.
+static inline bool ktrace_has_thread(const struct ktrace_event *event)
+{
+    const enum ktrace_shape shape = ktrace_describe(event->kind)->shape;
+    return shape == KTRACE_SHAPE_NAMED
+               ? !ktrace_is_on_cpu(event)
+               : shape == KTRACE_SHAPE_QUAD && ktrace_tag_size(event->tag) != KTRACE_TINY_SIZE;
 }
 
 // Whether `ticks` is the time of a record.

@@ -7,8 +7,6 @@
 
 enum {
     KTRACE_ALIGNMENT = 8,
-    KTRACE_TINY_SIZE = 16,
-    KTRACE_QUAD_SIZE = 32,
     KTRACE_MAX_RECORD = 120,
     KTRACE_HEADER_SIZE = 64, // the version and the tick rate
     KTRACE_VERSION_AT = 16,

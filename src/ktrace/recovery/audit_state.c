@@ -20,11 +20,15 @@ bool audit_has_steps_left(const struct ktrace_audit *audit)
 
 uint64_t audit_drop(struct ktrace_audit *audit, uint64_t from, uint64_t to, enum drop_reason reason)
 {
-    for (uint64_t position = from; position < to; position++) {
+    // The gaps among the records, and straight behind them, had their times from these.
+    for (uint64_t position = from; position < max_u64(to, audit_search_end(audit, from));
+         position++) {
         struct ktrace_event *event = audit_at(audit, position);
         if (event->kind == KTRACE_GAP)
             event->ticks =
                 ktrace_window_gap_time(audit->window, position, (enum ktrace_gap)event->a);
+        else if (audit_is_timed(event) && position >= to)
+            break;
         else if (audit_is_timed(event))
             ktrace_window_discard(audit->window, position, reason);
     }

@@ -25,7 +25,7 @@ static bool is_named_elsewhere(struct ktrace_audit *audit, uint64_t position, co
     return false;
 }
 
-static bool is_spoilt(struct ktrace_audit *audit, uint64_t position, enum ktrace_gap gap)
+static bool is_spoilt(struct ktrace_audit *audit, uint64_t position, bool may_lack_end)
 {
     const struct ktrace_event *event = audit_at(audit, position);
     uint8_t cpu = 0;
@@ -35,7 +35,7 @@ static bool is_spoilt(struct ktrace_audit *audit, uint64_t position, enum ktrace
         return true;
     if (event->kind == KTRACE_CONTEXT_SWITCH && ktrace_switch_of(event).state >= KTRACE_STATES)
         return true;
-    if (event->kind != KTRACE_CONTEXT_SWITCH || gap != KTRACE_GAP_HOLE ||
+    if (event->kind != KTRACE_CONTEXT_SWITCH || !may_lack_end ||
         (event->traits & (KTRACE_HAS_DEADLINES | KTRACE_HAS_PIDS)) != 0)
         return false;
     return (event->id == 0 && !is_named_elsewhere(audit, position, NULL, event->c)) ||
@@ -49,9 +49,11 @@ NEVER_INLINE void ktrace_doubt_neighbours(struct ktrace_audit *audit, uint64_t p
         return;
     const struct ktrace_event *last = audit_timed_before(audit, position);
     const uint64_t before = last != NULL ? ktrace_window_position(audit->window, last) : 0;
-    if (last != NULL && is_spoilt(audit, before, gap))
+    const bool may_lack_end =
+        gap == KTRACE_GAP_HOLE && audit_at(audit, position)->b != KTRACE_HOLE_BEHIND_TAG;
+    if (last != NULL && is_spoilt(audit, before, may_lack_end))
         audit_drop(audit, before, position + 1, DROP_MALFORMED);
-    if (position + 1 < audit->window->added && is_spoilt(audit, position + 1, KTRACE_GAP_SLOT))
+    if (position + 1 < audit->window->added && is_spoilt(audit, position + 1, false))
         audit_drop(audit, position + 1, position + 2, DROP_MALFORMED);
 }
 
@@ -67,7 +69,7 @@ void ktrace_isolate_next_record(struct ktrace_audit *audit, uint64_t position)
 {
     const struct ktrace_event *gap = audit_at(audit, position);
     const bool follows_records =
-        gap->b != 0 ||
+        gap->b == KTRACE_HOLE_OF_RECORDS ||
         (position > audit->window->taken && audit_at(audit, position - 1)->kind == KTRACE_UNUSABLE);
     if (gap->a != KTRACE_GAP_HOLE || !follows_records || !audit_has_steps_left(audit))
         return;

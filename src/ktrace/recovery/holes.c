@@ -73,9 +73,10 @@ static void open_hole(struct ktrace_recovery *recovery, const struct ktrace_plac
     const uint64_t filler = has_word ? place->bytes[0] * UINT64_C(0x0101010101010101) : 1;
     const bool covers_last = has_word && load_le64(place->bytes) == filler && last != NULL &&
                              has_lost_its_end(last, (uint32_t)filler);
-    const bool has_zero_time =
-        has_word && load_le64(place->bytes + 8) == 0 &&
+    const bool has_tag =
+        has_word &&
         ktrace_frame_at(place->framer, place->bytes, place->size).fit == KTRACE_FIT_EXACT;
+    const bool has_zero_time = has_tag && load_le64(place->bytes + 8) == 0;
     const uint64_t start = covers_last ? last->offset : place->offset;
     recovery->window->added -= covers_last;
     recovery->hole = (struct ktrace_hole){
@@ -84,6 +85,7 @@ static void open_hole(struct ktrace_recovery *recovery, const struct ktrace_plac
         .follows_events = recovery->timing.has_started,
         .may_be_remainder = verdict == RECORD_IS_NOTHING && may_be_remainder(place),
         .has_cut_start = verdict == RECORD_IS_CUT || covers_last || has_zero_time,
+        .content = has_tag && !covers_last ? KTRACE_HOLE_BEHIND_TAG : KTRACE_HOLE_UNKNOWN,
         .is_one_byte_repeated = true,
         .first_byte = place->bytes[0],
     };
@@ -96,8 +98,9 @@ size_t ktrace_extend_hole(struct ktrace_recovery *recovery, const struct ktrace_
     if (!hole->is_open)
         open_hole(recovery, place, verdict);
     hole->stale_records += verdict == RECORD_IS_STALE;
-    hole->has_records |= place->offset > hole->start + KTRACE_QUAD_SIZE &&
-                         place->frame.time_at != 0 && ktrace_is_telling(&place->frame);
+    if (place->offset > hole->start + KTRACE_QUAD_SIZE && place->frame.time_at != 0 &&
+        ktrace_is_telling(&place->frame))
+        hole->content = KTRACE_HOLE_OF_RECORDS;
 
     // A transfer can drop or add single bytes, so every offset is tried; but no tag is all zeros.
     size_t size = verdict == RECORD_IS_STALE ? ktrace_measure_leftover(recovery, place) : 1;
@@ -173,7 +176,7 @@ void ktrace_close_hole(struct ktrace_recovery *recovery, uint64_t offset)
     report_hole(recovery, size);
     ktrace_add_gap(recovery, size <= LONGEST_LEGACY_RECORD ? KTRACE_GAP_SLOT : KTRACE_GAP_HOLE,
                    recovery->hole.start, size);
-    last_event(recovery)->b = recovery->hole.has_records;
+    last_event(recovery)->b = recovery->hole.content;
 }
 
 void ktrace_meet_second_capture(struct ktrace_recovery *recovery, uint64_t offset)

@@ -28,7 +28,7 @@ struct ktrace_hole {
     bool follows_events;
     bool may_be_remainder; // of a record whose start was overwritten
     bool has_cut_start;    // it starts with the tag of a record whose rest is missing
-    bool has_records;      // with a telling tag and a time, whatever that is
+    enum ktrace_hole_content content;
     bool is_one_byte_repeated;
     uint8_t first_byte;
     uint64_t start;

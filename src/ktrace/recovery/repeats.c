@@ -1,6 +1,5 @@
 #include "ktrace/recovery/repeats.h"
 
-#include "ktrace/records/frame.h"
 #include "ktrace/recovery/edges.h"
 
 #include <inttypes.h>

@@ -33,8 +33,29 @@ static bool is_unexplained(const struct ktrace_audit *audit, const struct last_s
            (after != 0 ? audit_at(audit, after - 1)->a != event->id : !last->has_gap);
 }
 
-// The missing records lay behind the last good switch of every CPU whose chain they broke. Within
-// that span, they are taken to have filled the longest silence.
+// The switch at `start` put a thread on a CPU, and the one that took it off is missing. Returns the
+// position behind the thread's last record before `end`. If it next leaves another CPU, its records
+// may be from there, and show nothing.
+static uint64_t last_seen_running(struct ktrace_audit *audit, uint64_t start, uint64_t end)
+{
+    const uint32_t koid = ktrace_switch_of(audit_at(audit, start)).in.koid;
+    uint64_t last = start;
+    if (koid == 0 || !audit_has_steps_left(audit))
+        return start + 1;
+    for (uint64_t at = start + 1; at < audit_search_end(audit, end); at++, audit->steps++) {
+        const struct ktrace_event *event = audit_at(audit, at);
+        if (event->kind != KTRACE_CONTEXT_SWITCH)
+            last = at < end && event->id == koid && ktrace_has_thread(event) ? at : last;
+        else if (ktrace_switch_of(event).out.koid == koid)
+            return start + 1;
+        else if (ktrace_switch_of(event).in.koid == koid)
+            break;
+    }
+    return last + 1;
+}
+
+// The missing records lay behind the last sign of the old thread on every CPU whose chain they
+// broke. Within that span, they are taken to have filled the longest silence.
 static void mark_missing_records(struct ktrace_audit *audit, uint64_t position,
                                  const struct last_switches *last)
 {
@@ -49,8 +70,8 @@ static void mark_missing_records(struct ktrace_audit *audit, uint64_t position,
         if (next->kind != KTRACE_CONTEXT_SWITCH || has_switched[cpu])
             continue;
         has_switched[cpu] = true;
-        if (is_unexplained(audit, last, next))
-            from = max_u64(from, last->after[cpu]);
+        if (last->after[cpu] != 0 && is_unexplained(audit, last, next))
+            from = max_u64(from, last_seen_running(audit, last->after[cpu] - 1, position));
     }
     uint64_t place = position;
     uint64_t longest = 0;
