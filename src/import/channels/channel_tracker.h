@@ -1,7 +1,7 @@
 // Writes channel messages as instants, with an arrow from each write to its own read.
 //
 // Writes, reads and deletions first wait in a window of their own, so that pairing.h can see what
-// follows each. An end's state is released when it and its peer are deleted.
+// follows each. This tracker fills that window; message_arrows.h acts on what leaves it.
 #ifndef IMPORT_CHANNELS_CHANNEL_TRACKER_H
 #define IMPORT_CHANNELS_CHANNEL_TRACKER_H
 

@@ -74,9 +74,7 @@ static void place(struct placed_set *placed, uint8_t cpu, uint32_t koid)
 // Whether the event names a thread that is not accounted for.
 static bool has_unplaced_thread(const struct placed_set *placed, const struct ktrace_event *event)
 {
-    const enum ktrace_shape shape = ktrace_describe(event->kind)->shape;
-    return (shape == KTRACE_SHAPE_QUAD || shape == KTRACE_SHAPE_NAMED) &&
-           !ktrace_is_on_cpu(event) && event->id != 0 &&
+    return ktrace_has_thread(event) && event->id != 0 &&
            (placed->koids[event->id % KOID_BITS / 8] & 1U << event->id % 8) == 0;
 }
 

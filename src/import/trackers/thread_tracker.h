@@ -103,6 +103,7 @@ static inline void thread_make_fast(struct thread_tracker *threads, struct threa
     *thread_recent(threads, thread->key) = thread;
 }
 
+// The thread must be in its place in `recent`.
 static inline void thread_enter_cpu(struct thread_tracker *threads, struct thread *thread,
                                     struct cpu *cpu, uint64_t ticks, bool is_logged)
 {

@@ -273,9 +273,9 @@ static inline bool ktrace_is_punctual(const struct ktrace_event *event)
 static inline bool ktrace_has_thread(const struct ktrace_event *event)
 {
     const enum ktrace_shape shape = ktrace_describe(event->kind)->shape;
-    return shape == KTRACE_SHAPE_NAMED
-               ? !ktrace_is_on_cpu(event)
-               : shape == KTRACE_SHAPE_QUAD && ktrace_tag_size(event->tag) != KTRACE_TINY_SIZE;
+    const bool is_quad =
+        shape == KTRACE_SHAPE_QUAD && ktrace_tag_size(event->tag) != KTRACE_TINY_SIZE;
+    return (is_quad || shape == KTRACE_SHAPE_NAMED) && !ktrace_is_on_cpu(event);
 }
 
 // Whether `ticks` is the time of a record.
