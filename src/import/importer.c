@@ -49,10 +49,10 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
     importer->calls = channel_tracker_calls(importer->channels);
 }
 
+// Each entry has been counted as read.
 static void count_pairs(struct record_counts *counts, enum ktrace_kind enter, enum ktrace_kind exit,
                         uint32_t pairs)
 {
-    counts->read[enter] += pairs;
     counts->read[exit] += pairs;
     counts->converted[enter] += pairs;
     counts->converted[exit] += pairs;
@@ -72,13 +72,13 @@ static void take(void *context, const struct ktrace_event *events, size_t count)
     // The fast paths look at the next event, so the last is left to its handler.
     while (event < last) {
         const size_t kind = event->kind;
+        counts->read[kind]++;
         const size_t imported = fast_path_import(importer, kind, event);
         if (imported == 2) {
             pairs[kind]++;
             event += 2;
             continue;
         }
-        counts->read[kind]++;
         if (imported == 0)
             HANDLERS[kind](importer, event);
         event++;

@@ -22,20 +22,6 @@ void end_table_init(struct end_table *ends, const struct import_context *context
     pool_init(&ends->message_pool, context->heap, sizeof(struct channel_message));
 }
 
-struct anchor end_table_write_message(struct end_table *ends, enum fixed_label label, uint32_t koid,
-                                      const struct channel_message *message, enum arg_key mark)
-{
-    const struct fxt_arg args[] = {
-        fxt_uint32_arg(KEY_CHANNEL, koid),
-        fxt_uint32_arg(KEY_NUM_BYTES, message->size),
-        fxt_uint32_arg(KEY_NUM_HANDLES, message->handles),
-    };
-    struct anchor anchor = {message->thread, message->ticks};
-    emit_source(ends->emitter, label == LABEL_WRITE ? KTRACE_CHANNEL_WRITE : KTRACE_CHANNEL_READ);
-    emit_marked_instant(ends->emitter, &anchor, ends->labels->fixed[label], ARGS(args), mark);
-    return anchor;
-}
-
 struct anchor end_table_release_write(struct end_table *ends, struct channel_end *end,
                                       struct channel_message *write, enum arg_key mark)
 {
@@ -57,10 +43,8 @@ static void release_past_writes(struct end_table *ends, struct channel_end *end)
         end_table_release_write(ends, end, end->writes.first, KEY_EMPTY);
 }
 
-void end_table_refresh(struct end_table *ends, struct channel_end *end)
+void end_table_refresh_slow(struct end_table *ends, struct channel_end *end)
 {
-    if (end == NULL || end->gaps == ends->context->gaps)
-        return;
     release_past_writes(ends, end);
     end->gaps = ends->context->gaps;
     end->lost_writes = end->owed_replies = 0;
@@ -68,14 +52,9 @@ void end_table_refresh(struct end_table *ends, struct channel_end *end)
     end->is_settled = end->is_guessing = end->is_in_doubt = end->is_unpairable = false;
 }
 
-struct channel_end *end_table_find(struct end_table *ends, const struct ktrace_event *event,
-                                   uint32_t koid)
+struct channel_end *end_table_add(struct end_table *ends, const struct ktrace_event *event,
+                                  uint32_t koid)
 {
-    struct channel_end *end = map_get(&ends->by_koid, koid);
-    if (end != NULL) {
-        end_table_refresh(ends, end);
-        return end;
-    }
     if (ends->by_koid.count >= MAX_CHANNEL_ENDS) {
         diagnostics_add(ends->context->diagnostics, DIAG_CHANNEL_LIMIT, event->offset,
                         "more than %d channel ends are open at byte %" PRIu64
@@ -83,7 +62,7 @@ struct channel_end *end_table_find(struct end_table *ends, const struct ktrace_e
                         MAX_CHANNEL_ENDS, event->offset);
         return NULL;
     }
-    end = pool_take(&ends->end_pool);
+    struct channel_end *end = pool_take(&ends->end_pool);
     *end = (struct channel_end){
         .next = ends->first, .koid = koid, .gaps = ends->context->gaps, .rests_on_guess = true};
     if (end->next != NULL)

@@ -57,6 +57,10 @@ void label_table_init(struct label_table *labels, struct fxt_strings *strings,
     labels->kernel = kernel;
     map_init(&labels->by_large_number, strings->heap);
     map_init(&labels->by_text, strings->heap);
+    for (size_t family = 0; family < LABEL_FAMILIES; family++) {
+        for (size_t number = 0; number < KTRACE_NAME_IDS; number++)
+            labels->by_small_number[family][number] = &labels->blank;
+    }
     for (size_t i = 0; i < FIXED_LABELS; i++)
         labels->fixed[i] = new_label_of(labels, fixed[i][0], fixed[i][1]);
     for (size_t kind = 0; kind < KTRACE_KINDS; kind++)

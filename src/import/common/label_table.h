@@ -67,6 +67,7 @@ struct label_table {
     struct fxt_writer *writer;
     const struct ktrace_kernel *kernel;
     struct label *by_small_number[LABEL_FAMILIES][KTRACE_NAME_IDS];
+    struct label blank; // all zeros, and in place of a number's label until that is made
     struct map by_large_number;
     struct map by_text;
     uint32_t last_id;
@@ -98,18 +99,18 @@ static inline bool label_is_call(const struct label *label)
     return label->role == ROLE_CALL;
 }
 
-// NULL if the number is new, or large.
-static inline struct label *label_of_number_fast(const struct label_table *labels,
+// For a number that is new or large this is `blank`, with which no fast path writes anything.
+static inline struct label *label_of_number_fast(struct label_table *labels,
                                                  enum label_family family, uint32_t number)
 {
-    return number < KTRACE_NAME_IDS ? labels->by_small_number[family][number] : NULL;
+    return number < KTRACE_NAME_IDS ? labels->by_small_number[family][number] : &labels->blank;
 }
 
 static inline struct label *label_of_number(struct label_table *labels, enum label_family family,
                                             uint32_t number)
 {
     struct label *label = label_of_number_fast(labels, family, number);
-    return label != NULL ? label : label_of_number_slow(labels, family, number);
+    return label != &labels->blank ? label : label_of_number_slow(labels, family, number);
 }
 
 // The label, with the category of the event's group.

@@ -32,7 +32,8 @@ static NEVER_INLINE size_t fast_path_futex_wake(struct importer *importer,
     if (label->role != ROLE_FUTEX_WAKE || event->kind != KTRACE_SYSCALL_ENTER ||
         !fast_path_is_pair(event, KTRACE_SYSCALL_EXIT) ||
         event[1].ticks < event->ticks + importer->context.nanosecond ||
-        !slice_pair_fast(&importer->slices, &thread->track, event, label))
+        !slice_pair_fast(&importer->slices, importer->sched.user_tracks[ktrace_id_cpu(event)],
+                         event, label))
         return 0;
     slice_reserve(&importer->slices, &thread->track, event->ticks);
     futex_note_whole(importer->futexes, thread, event->ticks, event[1].ticks);
@@ -46,8 +47,6 @@ static ALWAYS_INLINE size_t fast_path_syscall(struct importer *importer, size_t 
     struct track *track = importer->sched.user_tracks[ktrace_id_cpu(event)];
     struct label *label =
         label_of_number_fast(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
-    if (track == NULL || label == NULL)
-        return 0;
     if (label->role >= ROLE_CALL)
         return fast_path_futex_wake(importer, event, label);
     if (kind == KTRACE_SYSCALL_EXIT)
@@ -66,6 +65,9 @@ static ALWAYS_INLINE size_t fast_path_import(struct importer *importer, size_t k
 {
     if (kind == KTRACE_SYSCALL_ENTER)
         return fast_path_syscall(importer, KTRACE_SYSCALL_ENTER, event);
+    // The tiny records come first in the table, so this spares the others two tests.
+    if (kind > KTRACE_SYSCALL_EXIT)
+        return 0;
     if (kind == KTRACE_SYSCALL_EXIT)
         return fast_path_syscall(importer, KTRACE_SYSCALL_EXIT, event);
     if (kind != KTRACE_IRQ_ENTER || !fast_path_is_pair(event, KTRACE_IRQ_EXIT) ||
@@ -74,7 +76,7 @@ static ALWAYS_INLINE size_t fast_path_import(struct importer *importer, size_t k
     struct track *track = &importer->sched.cpus[ktrace_id_cpu(event)].track;
     struct label *label =
         label_of_number_fast(&importer->labels, FAMILY_IRQ, ktrace_tiny_number(event));
-    return label != NULL && slice_pair_fast(&importer->slices, track, event, label) ? 2 : 0;
+    return slice_pair_fast(&importer->slices, track, event, label) ? 2 : 0;
 }
 
 #endif

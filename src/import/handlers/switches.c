@@ -36,23 +36,28 @@ static NEVER_INLINE void note_deadline(struct importer *importer, struct thread 
                        importer->labels.fixed[LABEL_DEADLINE], ARGS(args));
 }
 
+static NEVER_INLINE void note_death(struct importer *importer, struct thread *thread,
+                                    uint64_t ticks)
+{
+    if (thread->track.depth > 0 && thread->track.stack[0].label->role == ROLE_FUTEX_WAKE)
+        futex_note_exit(importer->futexes, thread, ticks);
+    thread_mark_dead(&importer->threads, thread, ticks);
+}
+
 void on_context_switch(struct importer *importer, const struct ktrace_event *event)
 {
     struct cpu *cpu = &importer->sched.cpus[ktrace_switch_of(event).cpu];
     struct thread *in = sched_prepare_switch(&importer->sched, cpu, event);
-    struct thread *out = cpu->current;
+    if ((event->traits & KTRACE_HAS_DEADLINES) != 0)
+        note_deadline(importer, cpu->current, ktrace_switch_of(event).out.word, event->ticks);
     const enum fxt_thread_state state = fxt_state(importer, event);
+    struct thread *out = cpu->current;
     const struct ktrace_switch change = ktrace_switch_of(event);
     futex_note_switch(importer->futexes, change, event->ticks);
     wakeup_note_switch_out(&out->waiter, change.state, change.out.priority);
-    if ((event->traits & KTRACE_HAS_DEADLINES) != 0)
-        note_deadline(importer, out, ktrace_switch_of(event).out.word, event->ticks);
     const uint64_t ticks = sched_switch(&importer->sched, cpu, event, in, state);
     if ((event->traits & KTRACE_HAS_DEADLINES) != 0)
         note_deadline(importer, in, ktrace_switch_of(event).in.word, ticks);
-    if (state != FXT_THREAD_DEAD)
-        return;
-    if (out->track.depth > 0 && out->track.stack[0].label->role == ROLE_FUTEX_WAKE)
-        futex_note_exit(importer->futexes, out, ticks);
-    thread_mark_dead(&importer->threads, out, ticks);
+    if (state == FXT_THREAD_DEAD)
+        note_death(importer, out, ticks);
 }

@@ -10,7 +10,7 @@ static struct track *find_caller(struct importer *importer, struct cpu *cpu,
                                  const struct ktrace_event *event)
 {
     sched_check_cpu(&importer->sched, cpu, event);
-    struct track *track = importer->sched.user_tracks[cpu->number];
+    struct track *track = sched_user_track(&importer->sched, cpu);
     return track != NULL ? track : sched_cpu_track(&importer->sched, cpu);
 }
 
@@ -36,7 +36,7 @@ void on_syscall_enter(struct importer *importer, const struct ktrace_event *even
     struct cpu *cpu = &importer->sched.cpus[ktrace_id_cpu(event)];
     struct label *label =
         label_of_number(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
-    struct track *track = importer->sched.user_tracks[cpu->number];
+    struct track *track = sched_user_track(&importer->sched, cpu);
     // If the record does not fit the thread, a switch may be lost.
     if (track == NULL || track->depth > 0) {
         track = find_caller(importer, cpu, event);
@@ -55,7 +55,7 @@ void on_syscall_exit(struct importer *importer, const struct ktrace_event *event
     struct cpu *cpu = &importer->sched.cpus[ktrace_id_cpu(event)];
     struct label *label =
         label_of_number(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
-    struct track *track = importer->sched.user_tracks[cpu->number];
+    struct track *track = sched_user_track(&importer->sched, cpu);
     if (track == NULL || track->depth == 0 || slice_depth_of(track, label) != track->depth - 1)
         track = find_caller(importer, cpu, event);
     // On a CPU's track this is another thread's call, so the open one has left the CPU.

@@ -90,7 +90,7 @@ void on_queue_block(struct importer *importer, const struct ktrace_event *event)
 {
     const uint64_t queue = join_words(event->a, event->b);
     struct thread *thread = resolver_thread(&importer->resolver, event);
-    if (event->id == 0)
+    if (thread == NULL && event->id == 0)
         thread = resolver_blocking_thread(&importer->resolver, event);
     if (thread != NULL)
         wakeup_start_waiting(importer->wakeups, &thread->waiter, queue);
@@ -149,6 +149,8 @@ static NEVER_INLINE void link_to_futex_waker(struct importer *importer, const st
 // A timeout, a suspension and a kill end a wait with no wake.
 static bool was_woken(int32_t status)
 {
+    if (status == 0)
+        return true;
     return status != KTRACE_ERR_TIMED_OUT && status != KTRACE_ERR_INTR_RETRY &&
            status != KTRACE_ERR_INTR_KILLED;
 }
@@ -212,7 +214,7 @@ void on_queue_unblock(struct importer *importer, const struct ktrace_event *even
 {
     const uint64_t queue = join_words(event->a, event->b);
     struct thread *thread = resolver_thread(&importer->resolver, event);
-    if (event->id == 0)
+    if (thread == NULL && event->id == 0)
         thread = resolver_unblocking_thread(&importer->resolver, queue);
     enum arg_key reason = KEY_EMPTY;
     if (thread != NULL) {

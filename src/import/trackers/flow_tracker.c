@@ -28,12 +28,12 @@ void flow_extend(struct flow_tracker *flows, const struct ktrace_event *event,
                  struct label *label)
 {
     struct map *open = &flows->open[family];
-    struct open_flow *flow = map_get(open, id);
+    struct open_flow *flow = part == FLOW_ENDS ? map_remove(open, id) : map_get(open, id);
     if (flow != NULL && part != FLOW_STARTS && flow->gaps == flows->context->gaps)
         flow_draw_arrow(flows, &flow->last, &anchor, label);
     if (part == FLOW_ENDS) {
         if (flow != NULL)
-            pool_give(&flows->pool, map_remove(open, id));
+            pool_give(&flows->pool, flow);
         return;
     }
     if (flow == NULL && open->count == MAX_OPEN_FLOWS) {

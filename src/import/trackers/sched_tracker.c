@@ -16,8 +16,10 @@ void sched_tracker_init(struct sched_tracker *sched, struct thread_tracker *thre
     sched->log.emitter = &sched->slices->emitter;
     sched->cpus = heap_alloc(sched->context->heap, KTRACE_MAX_CPUS, sizeof(struct cpu));
     sched->cpu_count = sched->context->kernel->cpu_count;
-    for (size_t cpu = 0; cpu < KTRACE_MAX_CPUS; cpu++)
+    for (size_t cpu = 0; cpu < KTRACE_MAX_CPUS; cpu++) {
         sched->cpus[cpu].number = (uint8_t)cpu;
+        sched->user_tracks[cpu] = &sched->no_track;
+    }
 }
 
 void sched_open_cpu_track(struct sched_tracker *sched, struct cpu *cpu)
@@ -80,7 +82,7 @@ static ALWAYS_INLINE void enter_cpu(struct sched_tracker *sched, struct cpu *cpu
     cpu->priority = priority;
     cpu->has_run = true;
     sched->user_tracks[cpu->number] =
-        thread->idleness != IS_IDLE && thread_has_koid(thread) ? &thread->track : NULL;
+        thread->idleness != IS_IDLE && thread_has_koid(thread) ? &thread->track : &sched->no_track;
     if (thread->idleness == IS_IDLE)
         cpu->idle = thread->track.id;
 }
@@ -104,7 +106,7 @@ static void end_run(struct sched_tracker *sched, struct cpu *cpu, uint64_t ticks
     }
     thread_leave_cpu(thread, ticks);
     cpu->current = NULL;
-    sched->user_tracks[cpu->number] = NULL;
+    sched->user_tracks[cpu->number] = &sched->no_track;
 }
 
 // Adds the switches that put the outgoing thread of `next` on its CPU, as early as order allows.
@@ -216,7 +218,7 @@ struct thread *sched_check_cpu(struct sched_tracker *sched, struct cpu *cpu,
 {
     sched_find_threads(sched, event);
     const struct ktrace_event *next = next_switch(sched, cpu, event);
-    if (next != NULL && (!cpu->search.is_behind_gap || sched->user_tracks[cpu->number] == NULL))
+    if (next != NULL && (!cpu->search.is_behind_gap || sched_user_track(sched, cpu) == NULL))
         believe_switch(sched, next, event);
     else if (cpu->current == NULL)
         start_steady_threads(sched, event);

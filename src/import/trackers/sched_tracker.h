@@ -23,7 +23,7 @@ struct cpu {
 
 // Starts as all zeros. Others may read the first five.
 struct sched_tracker {
-    struct track *user_tracks[KTRACE_MAX_CPUS]; // of each CPU's thread, if that can make syscalls
+    struct track *user_tracks[KTRACE_MAX_CPUS]; // as sched_user_track(), but `no_track` for NULL
     struct cpu *cpus;
     uint32_t cpu_count;
     bool has_switches;
@@ -33,6 +33,7 @@ struct sched_tracker {
     struct slice_tracker *slices;
     bool has_found_threads;  // in this segment
     uint64_t next_inference; // the position from which steady threads may be looked for again
+    struct track no_track;   // all zeros, so no fast path takes it
     struct schedule_log log;
 };
 
@@ -74,6 +75,14 @@ uint64_t sched_latest(const struct sched_tracker *sched, bool with_events);
 
 // Between batches, as it may release threads.
 void sched_limit_threads(struct sched_tracker *sched, const struct ktrace_event *event);
+
+// The track of the CPU's thread, if that can make syscalls; else NULL.
+static inline struct track *sched_user_track(const struct sched_tracker *sched,
+                                             const struct cpu *cpu)
+{
+    struct track *track = sched->user_tracks[cpu->number];
+    return track != &sched->no_track ? track : NULL;
+}
 
 void sched_open_cpu_track(struct sched_tracker *sched, struct cpu *cpu);
 

@@ -39,7 +39,7 @@ static struct cpu *only_kernel_cpu(struct sched_tracker *sched, bool interrupts_
 {
     struct cpu *only = NULL;
     for (struct cpu *cpu = sched->cpus; cpu < sched->cpus + sched->cpu_count; cpu++) {
-        if (sched->user_tracks[cpu->number] != NULL ||
+        if (sched_user_track(sched, cpu) != NULL ||
             !(is_in_interrupt(cpu) ? interrupts_count : runs_kernel_thread(cpu)))
             continue;
         if (only != NULL)
@@ -55,7 +55,7 @@ struct track *resolver_fallback_track(struct track_resolver *resolver,
     uint8_t number = 0;
     if (event->id == 0 && ktrace_event_cpu(event, &number)) {
         const struct cpu *cpu = &resolver->sched->cpus[number];
-        if (cpu->current != NULL && resolver->sched->user_tracks[number] == NULL)
+        if (cpu->current != NULL && sched_user_track(resolver->sched, cpu) == NULL)
             return &cpu->current->track;
     } else if (event->id == 0) {
         // Interrupt handlers wake threads, and log nothing else without a CPU.

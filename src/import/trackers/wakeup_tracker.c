@@ -41,7 +41,7 @@ struct wakeup_tracker *wakeup_tracker_new(const struct import_context *context)
 
 static struct queue_bucket *bucket_of(struct wakeup_tracker *wakeups, uint64_t queue)
 {
-    return &wakeups->buckets[(queue * UINT64_C(0x9e3779b97f4a7c15) >> 40) % QUEUE_BUCKETS];
+    return &wakeups->buckets[(queue * GOLDEN_RATIO >> 40) % QUEUE_BUCKETS];
 }
 
 void wakeup_stop_waiting(struct waiter *waiter)
