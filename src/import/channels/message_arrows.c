@@ -112,6 +112,7 @@ static void join(struct message_arrows *arrows, struct channel_end *reader,
 {
     struct channel_end *writer = reader->peer;
     struct channel_message *write = pairing.write;
+    assert(writer != NULL && write != NULL);
     const bool is_doubtful = pairing.outcome == PAIRING_DOUBTFUL;
     const bool is_late = write->ticks > read->ticks;
     pass_suspicion(writer, write, is_doubtful);
