@@ -25,6 +25,7 @@ enum loss_kind {
     LOSS_OF_DROPS,
     LOSS_OF_PAUSE,
     LOSS_OF_DAMAGE,
+    LOSS_KINDS,
 };
 
 static inline bool order_loss_has_end(enum loss_kind loss)
@@ -53,7 +54,7 @@ struct order_note {
     uint16_t cpu;
     uint64_t ticks;
     uint64_t until;          // a loss's end; the time at which the next thread is seen
-    uint64_t count;          // of records that were dropped
+    uint32_t count;          // of records that were dropped
     struct switch_side next; // that the CPU's next record shows to be running
 };
 

@@ -327,7 +327,8 @@ static void finish(void *context)
     struct repair *repair = context;
     const bool ends_in_damage = repair->output.counts->ends_in_damage;
     settle_leap(repair, ends_in_damage);
-    rings_finish(repair->rings, repair->output.ticks_per_second, ends_in_damage);
+    rings_finish(repair->rings, repair->output.ticks_per_second, ends_in_damage,
+                 repair->diagnostics);
     if (!repair->has_kernel || repair->task == REPAIR_NOTHING)
         return;
     if (repair->task == REPAIR_PROVIDER) {
@@ -368,7 +369,7 @@ struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uin
         repair->order.records = sorter_new(scratch, 0, RECORDS_BUDGET);
         repair->order.flows = sorter_new(scratch, sizeof(struct flow_item), FLOWS_BUDGET);
     }
-    repair->runs.rings = repair->rings = rings_new(scratch, &repair->order, diagnostics);
+    repair->runs.rings = repair->rings = rings_new(scratch, &repair->order);
     repair->output.sink = next;
     repair->output.counts = counts;
     repair->output.provider = provider_id;

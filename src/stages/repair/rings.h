@@ -1,6 +1,7 @@
 // Reads a kernel's records in file order, where each CPU's ring lies in one part or several, for
-// what only that order shows: rings that filled, records that were dropped, pauses, and who runs on
-// a CPU before its next switch. It warns of each loss, and leaves notes in the order.
+// what only that order shows. It works out which CPU wrote each record and who runs there before
+// its next switch, and leaves notes of that in the order. parts.h and pauses.h find the losses that
+// leave no record.
 #ifndef STAGES_REPAIR_RINGS_H
 #define STAGES_REPAIR_RINGS_H
 
@@ -9,8 +10,7 @@
 
 struct rings;
 
-struct rings *rings_new(struct scratch *scratch, struct order *order,
-                        struct diagnostics *diagnostics);
+struct rings *rings_new(struct scratch *scratch, struct order *order);
 
 // Every record goes to one of these, before it is put in order. One that is left out counts as
 // untimed.
@@ -18,7 +18,8 @@ void rings_see_event(struct rings *rings, const struct fxt_record *event);
 void rings_see_scheduling(struct rings *rings, const struct fxt_record *record);
 void rings_see_untimed(struct rings *rings, const struct fxt_record *record);
 
-void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage);
+void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage,
+                  struct diagnostics *diagnostics);
 
 // Once they are finished.
 uint64_t rings_last_ticks(const struct rings *rings);

@@ -121,8 +121,7 @@ static void mark_loss(struct repair_runs *runs, const struct order_note *loss)
     if (loss->cpu < REPAIR_MAX_CPUS)
         fxt_draft_set_arg(&output->draft, FXT_KEY_CPU, FXT_ARG_UINT32, loss->cpu);
     if (loss->loss == LOSS_OF_DROPS)
-        fxt_draft_set_arg(&output->draft, FXT_KEY_NUM_RECORDS, FXT_ARG_UINT32,
-                          (uint32_t)loss->count);
+        fxt_draft_set_arg(&output->draft, FXT_KEY_NUM_RECORDS, FXT_ARG_UINT32, loss->count);
     if (order_loss_has_end(loss->loss))
         fxt_draft_set_arg(
             &output->draft, FXT_KEY_DURATION_NS, FXT_ARG_UINT64,

@@ -1,0 +1,33 @@
+// Takes each loss that is found, leaves notes of it in the order, and warns of them all at the end.
+#ifndef STAGES_REPAIR_LOSSES_H
+#define STAGES_REPAIR_LOSSES_H
+
+#include "base/diagnostics.h"
+#include "stages/repair/order.h"
+
+struct loss {
+    enum loss_kind kind;
+    uint16_t cpu;
+    uint64_t ticks;
+    uint64_t until;   // if it has an end
+    uint64_t offset;  // where the input shows it
+    uint32_t records; // that the kernel says it dropped
+};
+
+struct loss_tally {
+    uint64_t count;
+    uint64_t records;
+    struct loss earliest[DIAG_MAX_OFFSETS]; // in time order
+};
+
+// Set `order`, and leave the rest zero.
+struct losses {
+    struct order *order;
+    struct loss_tally of_kind[LOSS_KINDS];
+};
+
+void losses_add(struct losses *losses, struct loss loss);
+void losses_warn(const struct losses *losses, uint64_t ticks_per_second,
+                 struct diagnostics *diagnostics);
+
+#endif

@@ -1,0 +1,88 @@
+#include "stages/repair/parts.h"
+
+enum {
+    DROP_STATS_BYTES = 56, // with as much room left, a stop would have written that record
+    MIB = 1 << 20,
+    LONGEST_USUAL_RECORD = 120,
+};
+
+void parts_init(struct parts *parts, struct heap *heap)
+{
+    parts->heap = heap;
+    // The time falls at the first record, which so starts a part like any other.
+    parts->current = (struct ring_part){.cpu = SOME_CPU, .last_ticks = UINT64_MAX};
+}
+
+// A ring's size is a power of two. Returns that, if the part could not have taken one more record.
+static uint64_t ring_filled_by(const struct ring_part *part)
+{
+    if (part->end_offset == 0)
+        return 0;
+    // All that precedes CPU 0's first record is in its ring.
+    const size_t starts = part->cpu == 0 && part->starts[0] == 0 ? 1 : BOUNDARIES;
+    for (size_t start = 0; start < starts; start++) {
+        for (size_t end = BOUNDARIES; end-- > 0;) {
+            const uint64_t size = part->ends[end] - part->starts[start];
+            uint64_t ring = SMALLEST_RING;
+            while (ring < size)
+                ring *= 2;
+            if (ring - size < DROP_STATS_BYTES)
+                return ring;
+        }
+    }
+    return 0;
+}
+
+void parts_start_next(struct parts *parts, uint64_t ticks)
+{
+    struct ring_part *part = &parts->current;
+    const uint64_t end = part->ends[BOUNDARY_BEHIND_TIMED];
+    const bool has_opening = parts->first_opening >= end;
+    part->ends[BOUNDARY_AT_FIRST_OPENING] = has_opening ? parts->first_opening : parts->position;
+    part->ends[BOUNDARY_AT_LAST_OPENING] = has_opening ? parts->last_opening : parts->position;
+    part->ends[BOUNDARY_AT_TIMED] = parts->position;
+    parts->largest = max_u64(parts->largest, end - part->starts[BOUNDARY_AT_TIMED]);
+    if (part->cpu != SOME_CPU)
+        parts->last_of_cpu[part->cpu] = *part;
+    else if (ring_filled_by(part) != 0)
+        *(struct ring_part *)list_add_new(&parts->unnamed, parts->heap, sizeof *part) = *part;
+    memcpy(part->starts, part->ends, sizeof part->starts);
+    part->first_ticks = part->last_ticks = ticks;
+    part->cpu = SOME_CPU;
+}
+
+// A start writes the magic record into the first ring, and the list of names into the caller's.
+void parts_add_untimed(struct parts *parts, const struct fxt_record *record)
+{
+    if (record->kind == FXT_KIND_MAGIC || (record->kind == FXT_KIND_KERNEL_OBJECT &&
+                                           record->type == FXT_OBJECT_PROCESS && record->id == 0)) {
+        if (parts->first_opening < parts->current.ends[BOUNDARY_BEHIND_TIMED])
+            parts->first_opening = parts->position;
+        parts->last_opening = parts->position;
+    }
+    parts->position += record->size;
+}
+
+void parts_find_full_rings(const struct parts *parts, uint64_t last_ticks, struct losses *losses)
+{
+    const bool has_drops = losses->of_kind[LOSS_OF_DROPS].count > 0;
+    for (size_t i = 0; i < REPAIR_MAX_CPUS + parts->unnamed.count; i++) {
+        const struct ring_part *part = i < REPAIR_MAX_CPUS
+                                           ? &parts->last_of_cpu[i]
+                                           : parts->unnamed.items[i - REPAIR_MAX_CPUS];
+        // No part is larger than a ring, unless those of two reads of a stream ran together.
+        const uint64_t ring = ring_filled_by(part);
+        if (ring != 0 && (ring >= parts->largest || has_drops))
+            losses_add(losses, (struct loss){.kind = LOSS_OF_FULL_RING,
+                                             .cpu = part->cpu,
+                                             .ticks = part->last_ticks,
+                                             .offset = part->end_offset});
+    }
+    // Until about 2023 all CPUs shared one buffer, of a whole number of MiB.
+    if (losses->of_kind[LOSS_OF_FULL_RING].count == 0 && !has_drops &&
+        (0 - parts->position) % MIB < LONGEST_USUAL_RECORD)
+        losses_add(losses, (struct loss){.kind = LOSS_OF_FULL_RING,
+                                         .cpu = ALL_CPUS,
+                                         .ticks = last_ticks,
+                                         .offset = parts->position});
+}

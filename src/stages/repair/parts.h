@@ -1,0 +1,76 @@
+// Divides the file into parts, each of them from one ring, and finds by their sizes the rings that
+// filled. Nothing separates two parts, so one ends where the time falls or another CPU is named.
+#ifndef STAGES_REPAIR_PARTS_H
+#define STAGES_REPAIR_PARTS_H
+
+#include "base/list.h"
+#include "stages/repair/losses.h"
+
+enum {
+    SMALLEST_RING = 4096
+};
+
+// A position counts the kernel's own bytes. Records without a time do not show whose they are, so
+// two parts can meet at any of these.
+enum part_boundary {
+    BOUNDARY_BEHIND_TIMED,
+    BOUNDARY_AT_FIRST_OPENING, // a header or a list of names, as a start writes them
+    BOUNDARY_AT_LAST_OPENING,
+    BOUNDARY_AT_TIMED,
+    BOUNDARIES,
+};
+
+struct ring_part {
+    uint64_t starts[BOUNDARIES];
+    uint64_t ends[BOUNDARIES];
+    uint64_t end_offset; // of its last timed record; 0 if that shows the ring to have room
+    uint64_t first_ticks;
+    uint64_t last_ticks;
+    uint16_t cpu;
+};
+
+struct parts {
+    struct heap *heap;
+    struct ring_part current;
+    uint64_t position;
+    uint64_t first_opening; // since the last timed record, unless they lie before it
+    uint64_t last_opening;
+    uint64_t largest;    // from a part's first timed record to its last
+    struct list unnamed; // as large as a full ring, with no record that names their CPU
+    struct ring_part last_of_cpu[REPAIR_MAX_CPUS];
+};
+
+// `parts` starts as all zeros.
+void parts_init(struct parts *parts, struct heap *heap);
+
+// Ends the current part. The next starts with a record that was written at `ticks`.
+void parts_start_next(struct parts *parts, uint64_t ticks);
+void parts_add_untimed(struct parts *parts, const struct fxt_record *record);
+
+static inline void parts_add_timed(struct parts *parts, const struct fxt_record *record,
+                                   uint64_t ticks)
+{
+    parts->current.ends[BOUNDARY_BEHIND_TIMED] = parts->position += record->size;
+    parts->current.end_offset = record->offset + record->size;
+    parts->current.last_ticks = max_u64(parts->current.last_ticks, ticks);
+}
+
+// A writer reads the clock before it has its place, so a ring's times can step back a little. That
+// is never half of a part that could have filled a ring.
+static inline bool parts_time_falls(const struct parts *parts, uint64_t ticks,
+                                    uint64_t ticks_per_second)
+{
+    const struct ring_part *part = &parts->current;
+    if (ticks >= part->last_ticks)
+        return false;
+    const uint64_t size =
+        part->ends[BOUNDARY_BEHIND_TIMED] - part->starts[BOUNDARY_AT_FIRST_OPENING];
+    const uint64_t most_step =
+        size >= SMALLEST_RING / 2 ? (part->last_ticks - part->first_ticks) / 2 : UINT64_MAX;
+    return ticks + min_u64(ticks_per_second / 10000, most_step) < part->last_ticks;
+}
+
+// Once the last part has ended, and all drops are among the losses.
+void parts_find_full_rings(const struct parts *parts, uint64_t last_ticks, struct losses *losses);
+
+#endif
