@@ -23,6 +23,7 @@ QUESTIONS = {
     "faults": "SELECT tid, count(*) FROM thread_slices WHERE name = 'page_fault' GROUP BY 1",
     "futex": "SELECT count(*) FROM slice WHERE name = 'Futex::Wait'",
     "marks": "SELECT name, count(*) FROM slice WHERE category = 'ktrace2fxt' GROUP BY 1",
+    "mark_times": "SELECT ts FROM slice WHERE category = 'ktrace2fxt' ORDER BY ts",
 }
 
 
@@ -94,6 +95,9 @@ class Today(unittest.TestCase):
         self.assertEqual(restated.refused, 12652)
         self.assert_lossy(restated, "buffer-full")
         self.assertEqual(restated.seen["marks"], [("buffer full", 4)])
+        start = restated.ns(restated.source.first)
+        for (ns,), ms in zip(restated.seen["mark_times"], (1631, 1825, 1832, 1993)):
+            self.assertAlmostEqual((ns - start) / 10**6, ms, delta=1)
 
     def test_dropped_records(self):
         for read in ("stream", "ffx"):
@@ -103,12 +107,20 @@ class Today(unittest.TestCase):
                 if read == "stream":
                     self.assertEqual(restated.refused, 10499)
                     self.assertEqual(restated.warnings["records-dropped"]["count"], 46)
+                    self.assertIn("10,499 records", restated.warnings["records-dropped"]["message"])
 
     def test_a_pause(self):
         for read in ("save", "stream", "ffx"):
             with self.subTest(read):
                 restated = Restated("known-workload", read, pause_ms=(150, 350))
                 self.assert_lossy(restated, "tracing-paused")
+                (ns,), = restated.seen["mark_times"]
+                self.assertEqual(round((ns - restated.ns(restated.source.first)) / 10**6), 150)
+
+    def test_a_ring_that_fills_as_tracing_starts_again(self):
+        for name, pause_ms in (("known-workload", (110, 220)), ("restarted", (141, 282))):
+            with self.subTest(name):
+                self.assert_lossy(Restated(name, cpu_kib=32, pause_ms=pause_ms), "buffer-full")
 
     def test_a_finished_file_is_copied_but_its_losses_are_told(self):
         path, report = scratch_path(".fxt"), scratch_path(".json")

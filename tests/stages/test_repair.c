@@ -146,6 +146,145 @@ TEST(flows_past_the_limit_are_dropped_with_a_warning)
     fx_free(&file);
 }
 
+// A kernel's buffer whose tick is a nanosecond, as far as its rate.
+static struct fxt_file opened(struct fxt_file file)
+{
+    FX_RAW(&file, 0x0016547846040010, 0x21, 1000000000);
+    return file;
+}
+
+static void expect_warning(struct fxt_file file, const char *code, const char *words)
+{
+    struct inspection *check = inspect_file(QUESTION_CHECK, &file, NULL);
+    if (!has_line(check->text, words))
+        fail_msg("no %s in:\n%s", words, check->text);
+    assert_non_null(inspection_warning(check, code));
+    assert_null(ktrace2fxt_warning(check->inspector, 1));
+    assert_null(repair_fault_of_bytes(file.bytes, file.size));
+    inspection_free(check);
+    fx_free(&file);
+}
+
+TEST(slices_past_the_depth_limit_leave_the_others_as_they_were)
+{
+    struct fxt_file file = opened((struct fxt_file){0});
+    for (uint64_t i = 0; i < 300; i++)
+        fx_event(&file, FX_BEGIN, 1000 + i, FX_A,
+                 i == 0 ? "kernel:arch/outer" : "kernel:arch/inner", 0);
+    for (uint64_t i = 0; i < 300; i++)
+        fx_event(&file, FX_END, 2000 + i, FX_A,
+                 i == 299 ? "kernel:arch/outer" : "kernel:arch/inner", 0);
+    for (uint64_t i = 0; i < 200; i++)
+        fx_event(&file, FX_COMPLETE, 3200 - i, FX_A, "kernel:arch/inner", 3300 + i);
+    fx_event(&file, FX_COMPLETE, 4000, FX_A, "kernel:arch/later", 4007);
+    struct inspection *stats = inspect_file(QUESTION_STATS, &file, "json");
+    assert_true(has_line(stats->text, "outer|\"total_ns\": 1299,"));
+    assert_true(has_line(stats->text, "later|\"total_ns\": 7,"));
+    assert_int_equal(inspection_warning(stats, "depth-limit")->count, 100);
+    inspection_free(stats);
+    expect_warning(file, "depth-limit", "more than 200 deep on thread 101");
+}
+
+TEST(cpus_and_times_past_their_limits_are_dropped_with_a_warning)
+{
+    struct fxt_file cpus = opened((struct fxt_file){0});
+    for (uint64_t cpu = 1023; cpu <= 1024; cpu++)
+        FX_RAW(&cpus, 0x48 | cpu << 20 | UINT64_C(1) << 60, 1000, cpu + 1000, cpu + 2000);
+    expect_warning(cpus, "bad-record", "cannot show, at byte 56");
+    struct fxt_file times = opened((struct fxt_file){0});
+    fx_switch(&times, 1000, 0, FX_IDLE, FX_A, FX_PREEMPTED);
+    fx_switch(&times, UINT64_C(1) << 55, 0, FX_A, FX_B, FX_PREEMPTED);
+    fx_switch(&times, UINT64_C(1) << 56, 0, FX_B, FX_IDLE, FX_PREEMPTED);
+    expect_warning(times, "bad-record", "cannot show, at byte 120");
+}
+
+TEST(each_drop_is_reported_at_its_own_byte)
+{
+    struct fxt_file file = opened((struct fxt_file){0});
+    const struct fx_thread cpu = {0, 900};
+    const size_t later = fx_event(&file, FX_COMPLETE, 5000, cpu, "kernel:meta/drop_stats", 6000);
+    const size_t first = fx_event(&file, FX_COMPLETE, 1000, cpu, "kernel:meta/drop_stats", 2000);
+    char words[96];
+    snprintf(words, sizeof words, "first at byte %zu;|also at %zu)", first, later);
+    expect_warning(file, "records-dropped", words);
+}
+
+// The thread runs on the CPU for 1 ms from `ms` on.
+static void add_run(struct fxt_file *file, uint8_t cpu, struct fx_thread thread, uint64_t ms)
+{
+    fx_switch(file, ms * 1000000, cpu, FX_IDLE, thread, FX_PREEMPTED);
+    fx_switch(file, (ms + 1) * 1000000, cpu, thread, FX_IDLE, FX_BLOCKED);
+}
+
+TEST(a_pause_ends_by_the_next_record_of_cpu_0_in_any_later_read)
+{
+    struct fxt_file file = opened((struct fxt_file){0});
+    add_run(&file, 0, FX_A, 1);
+    file = opened(file);
+    add_run(&file, 1, FX_B, 1);
+    add_run(&file, 0, FX_A, 10);
+    add_run(&file, 0, FX_A, 500);
+    expect_warning(file, "tracing-paused", "from @0.002000000s to @0.010000000s");
+}
+
+TEST(a_pause_lies_where_a_switch_is_missing)
+{
+    struct fxt_file file = opened((struct fxt_file){0});
+    add_run(&file, 0, FX_A, 1);
+    file = opened(file);
+    add_run(&file, 0, FX_A, 500);
+    fx_switch(&file, 100000000, 1, FX_IDLE, FX_B, FX_PREEMPTED);
+    fx_switch(&file, 110000000, 1, FX_C, FX_IDLE, FX_BLOCKED);
+    expect_warning(file, "tracing-paused", "from @0.100000000s to @0.110000000s");
+}
+
+TEST(what_follows_a_header_is_not_of_the_cpu_before_it)
+{
+    struct fxt_file file = opened((struct fxt_file){0});
+    add_run(&file, 3, FX_A, 1);
+    file = opened(file);
+    fx_event(&file, FX_INSTANT, 50000000, FX_B, "kernel:probe/p", 0);
+    fx_event(&file, FX_INSTANT, 51000000, FX_B, "kernel:probe/p", 0);
+    struct inspection *stats = inspect_file(QUESTION_STATS, &file, "json");
+    assert_printed(stats, "{\"cpu\": 3, \"busy_ns\": 1000000,");
+    inspection_free(stats);
+    expect_warning(file, "tracing-paused", "from @0.002000000s to @0.050000000s");
+}
+
+// Adds names until the file is less than one short of `size`.
+static void fill_with_names(struct fxt_file *file, size_t size)
+{
+    while (file->size + 24 <= size)
+        fx_name_process(file, 100, "p");
+}
+
+TEST(a_ring_is_full_whatever_lies_at_its_edges)
+{
+    // It fills inside the header of a second start.
+    struct fxt_file file = opened((struct fxt_file){0});
+    add_run(&file, 0, FX_A, 1);
+    file = opened(file);
+    fill_with_names(&file, 4096);
+    add_run(&file, 1, FX_B, 1);
+    expect_warning(file, "buffer-full", "the ring of CPU 0 filled up at byte 120,");
+
+    // The next ring starts with a name.
+    file = opened((struct fxt_file){0});
+    fill_with_names(&file, 4096 - 96);
+    add_run(&file, 0, FX_A, 5);
+    fx_name_thread(&file, FX_B, "b");
+    add_run(&file, 1, FX_B, 1);
+    expect_warning(file, "buffer-full", "the ring of CPU 0 filled up");
+
+    // The ring before it holds only the header.
+    file = opened((struct fxt_file){0});
+    fill_with_names(&file, 1000);
+    for (uint64_t ms = 1; ms < 2 * (4096 / 96); ms += 2)
+        add_run(&file, 1, FX_B, ms);
+    fx_switch(&file, 99000000, 1, FX_IDLE, FX_B, FX_PREEMPTED);
+    expect_warning(file, "buffer-full", "the ring of CPU 1 filled up");
+}
+
 static uint32_t next_random(uint64_t *seed)
 {
     *seed = *seed * UINT64_C(6364136223846793005) + 1;
@@ -175,8 +314,7 @@ TEST(random_kernels_are_repaired_even_with_flipped_bits)
 static struct fxt_file two_rings(uint64_t first_probe_ns)
 {
     const uint64_t start = 7000000000;
-    struct fxt_file file = {0};
-    FX_RAW(&file, 0x0016547846040010, 0x21, 1000000000);
+    struct fxt_file file = opened((struct fxt_file){0});
     fx_switch(&file, start, 1, FX_IDLE, FX_B, FX_PREEMPTED);
     fx_switch(&file, start + 90000000, 1, FX_B, FX_IDLE, FX_BLOCKED);
     fx_switch(&file, start, 0, FX_IDLE, FX_A, FX_PREEMPTED);
@@ -231,6 +369,13 @@ int main(void)
         cmocka_unit_test(a_later_read_is_refused_as_one),
         cmocka_unit_test(a_thread_with_an_empty_name_gets_one),
         cmocka_unit_test(flows_past_the_limit_are_dropped_with_a_warning),
+        cmocka_unit_test(slices_past_the_depth_limit_leave_the_others_as_they_were),
+        cmocka_unit_test(cpus_and_times_past_their_limits_are_dropped_with_a_warning),
+        cmocka_unit_test(each_drop_is_reported_at_its_own_byte),
+        cmocka_unit_test(a_pause_ends_by_the_next_record_of_cpu_0_in_any_later_read),
+        cmocka_unit_test(a_pause_lies_where_a_switch_is_missing),
+        cmocka_unit_test(what_follows_a_header_is_not_of_the_cpu_before_it),
+        cmocka_unit_test(a_ring_is_full_whatever_lies_at_its_edges),
         cmocka_unit_test(random_kernels_are_repaired_even_with_flipped_bits),
         cmocka_unit_test(a_wrong_time_harms_only_its_record),
         cmocka_unit_test(a_run_ends_at_its_last_record_before_damage),

@@ -3,6 +3,7 @@
 #ifndef STAGES_REPAIR_OUTPUT_H
 #define STAGES_REPAIR_OUTPUT_H
 
+#include "base/diagnostics.h"
 #include "fxt/encoder.h"
 
 // Why records were left out.
@@ -19,6 +20,7 @@ struct repair_counts {
 struct repair_output {
     struct fxt_sink sink;
     struct repair_counts *counts;
+    struct diagnostics *diagnostics;
     struct fxt_decoder decoder;
     struct fxt_draft draft;
     uint32_t provider;

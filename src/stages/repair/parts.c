@@ -9,8 +9,15 @@ enum {
 void parts_init(struct parts *parts, struct heap *heap)
 {
     parts->heap = heap;
-    // The time falls at the first record, which so starts a part like any other.
-    parts->current = (struct ring_part){.cpu = SOME_CPU, .last_ticks = UINT64_MAX};
+    parts->current.cpu = SOME_CPU;
+    parts_end(parts);
+}
+
+// All that precedes CPU 0's first record is in its ring.
+static size_t last_possible_start(const struct ring_part *part)
+{
+    return part->cpu == 0 && part->starts[BOUNDARY_BEHIND_TIMED] == 0 ? BOUNDARY_BEHIND_TIMED
+                                                                      : BOUNDARY_AT_TIMED;
 }
 
 // A ring's size is a power of two. Returns that, if the part could not have taken one more record.
@@ -18,9 +25,10 @@ static uint64_t ring_filled_by(const struct ring_part *part)
 {
     if (part->end_offset == 0)
         return 0;
-    // All that precedes CPU 0's first record is in its ring.
-    const size_t starts = part->cpu == 0 && part->starts[0] == 0 ? 1 : BOUNDARIES;
-    for (size_t start = 0; start < starts; start++) {
+    for (size_t start = 0; start <= last_possible_start(part); start++) {
+        // A header is in no other CPU's ring.
+        if (part->cpu != 0 && part->cpu != SOME_CPU && part->starts[start] < part->header_end)
+            continue;
         for (size_t end = BOUNDARIES; end-- > 0;) {
             const uint64_t size = part->ends[end] - part->starts[start];
             uint64_t ring = SMALLEST_RING;
@@ -41,14 +49,23 @@ void parts_start_next(struct parts *parts, uint64_t ticks)
     part->ends[BOUNDARY_AT_FIRST_OPENING] = has_opening ? parts->first_opening : parts->position;
     part->ends[BOUNDARY_AT_LAST_OPENING] = has_opening ? parts->last_opening : parts->position;
     part->ends[BOUNDARY_AT_TIMED] = parts->position;
-    parts->largest = max_u64(parts->largest, end - part->starts[BOUNDARY_AT_TIMED]);
+    parts->largest = max_u64(parts->largest, end - part->starts[last_possible_start(part)]);
     if (part->cpu != SOME_CPU)
         parts->last_of_cpu[part->cpu] = *part;
     else if (ring_filled_by(part) != 0)
         *(struct ring_part *)list_add_new(&parts->unnamed, parts->heap, sizeof *part) = *part;
     memcpy(part->starts, part->ends, sizeof part->starts);
+    part->header_end = parts->header_end;
     part->first_ticks = part->last_ticks = ticks;
     part->cpu = SOME_CPU;
+}
+
+// An empty part stays behind, from which the time falls at any record.
+void parts_end(struct parts *parts)
+{
+    parts_start_next(parts, UINT64_MAX);
+    parts->current.ends[BOUNDARY_BEHIND_TIMED] = parts->position;
+    parts->current.end_offset = 0;
 }
 
 // A start writes the magic record into the first ring, and the list of names into the caller's.
@@ -61,6 +78,8 @@ void parts_add_untimed(struct parts *parts, const struct fxt_record *record)
         parts->last_opening = parts->position;
     }
     parts->position += record->size;
+    if (record->kind == FXT_KIND_MAGIC)
+        parts->header_end = parts->position;
 }
 
 void parts_find_full_rings(const struct parts *parts, uint64_t last_ticks, struct losses *losses)

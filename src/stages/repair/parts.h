@@ -23,6 +23,7 @@ enum part_boundary {
 struct ring_part {
     uint64_t starts[BOUNDARIES];
     uint64_t ends[BOUNDARIES];
+    uint64_t header_end; // behind the last magic record before it
     uint64_t end_offset; // of its last timed record; 0 if that shows the ring to have room
     uint64_t first_ticks;
     uint64_t last_ticks;
@@ -35,7 +36,8 @@ struct parts {
     uint64_t position;
     uint64_t first_opening; // since the last timed record, unless they lie before it
     uint64_t last_opening;
-    uint64_t largest;    // from a part's first timed record to its last
+    uint64_t header_end;
+    uint64_t largest;    // of the sizes that a part must at least have
     struct list unnamed; // as large as a full ring, with no record that names their CPU
     struct ring_part last_of_cpu[REPAIR_MAX_CPUS];
 };
@@ -45,6 +47,9 @@ void parts_init(struct parts *parts, struct heap *heap);
 
 // Ends the current part. The next starts with a record that was written at `ticks`.
 void parts_start_next(struct parts *parts, uint64_t ticks);
+
+// Ends the current part, where no timed record follows at once.
+void parts_end(struct parts *parts);
 void parts_add_untimed(struct parts *parts, const struct fxt_record *record);
 
 static inline void parts_add_timed(struct parts *parts, const struct fxt_record *record,

@@ -17,7 +17,6 @@ enum {
 
 struct repair {
     struct scratch *scratch;
-    struct diagnostics *diagnostics;
     enum repair_task task;
     bool has_kernel;
     bool drops_payload;     // with the record that it belongs to
@@ -162,7 +161,7 @@ static void see_kernel_record(struct repair *repair, const struct fxt_record *re
     const bool is_header = record->kind == FXT_KIND_INITIALIZATION || record->header == FXT_MAGIC;
     repair->drops_payload = !is_sound;
     if (record->problem == FXT_PROBLEM_NONE && !is_sound && !is_header)
-        diagnostics_add_at(repair->diagnostics, DIAG_BAD_RECORD, record->offset,
+        diagnostics_add_at(repair->output.diagnostics, DIAG_BAD_RECORD, record->offset,
                            "a record has a time, an id or a value that Perfetto cannot show");
     if (record->kind == FXT_KIND_PADDING) {
         repair->output.counts->padding_records++;
@@ -190,7 +189,7 @@ static void settle_leap(struct repair *repair, bool is_wild)
         return;
     if (is_wild) {
         repair->output.counts->wild_times++;
-        diagnostics_add_at(repair->diagnostics, DIAG_WILD_TIME, leaps->offset,
+        diagnostics_add_at(repair->output.diagnostics, DIAG_WILD_TIME, leaps->offset,
                            "dropped a record whose time is far from its neighbours'");
         rings_see_untimed(repair->rings, &(struct fxt_record){.size = leaps->size});
     } else {
@@ -328,7 +327,7 @@ static void finish(void *context)
     const bool ends_in_damage = repair->output.counts->ends_in_damage;
     settle_leap(repair, ends_in_damage);
     rings_finish(repair->rings, repair->output.ticks_per_second, ends_in_damage,
-                 repair->diagnostics);
+                 repair->output.diagnostics);
     if (!repair->has_kernel || repair->task == REPAIR_NOTHING)
         return;
     if (repair->task == REPAIR_PROVIDER) {
@@ -339,7 +338,7 @@ static void finish(void *context)
         restore_definitions(repair);
     repair_threads_name_rest(&repair->threads);
     struct flow_plan flows;
-    flow_plan_make(&flows, repair->scratch, repair->order.flows, repair->diagnostics);
+    flow_plan_make(&flows, repair->scratch, repair->order.flows, repair->output.diagnostics);
     for (const struct sorter_header *item = sorter_next(repair->order.records); item != NULL;
          item = sorter_next(repair->order.records)) {
         const uint8_t *bytes = (const uint8_t *)(item + 1);
@@ -363,7 +362,7 @@ struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uin
 {
     struct repair *repair = heap_alloc(scratch->heap, 1, sizeof *repair);
     repair->scratch = repair->definitions.scratch = scratch;
-    repair->diagnostics = repair->runs.diagnostics = diagnostics;
+    repair->output.diagnostics = diagnostics;
     repair->task = task;
     if (task != REPAIR_NOTHING) {
         repair->order.records = sorter_new(scratch, 0, RECORDS_BUDGET);

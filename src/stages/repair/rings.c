@@ -141,16 +141,26 @@ static void credit_sighting(struct rings *rings)
 
 // ---- Whose record it is ----
 
+// A start writes its header into CPU 0's ring, so any other CPU's part has ended.
+static void see_start(struct rings *rings, uint64_t offset)
+{
+    if (rings->parts.current.cpu != 0 && rings->parts.current.cpu != SOME_CPU) {
+        credit_sighting(rings);
+        parts_end(&rings->parts);
+    }
+    pauses_see_start(&rings->pauses, rings->last_ticks, offset);
+}
+
 void rings_see_untimed(struct rings *rings, const struct fxt_record *record)
 {
+    if (record->kind == FXT_KIND_MAGIC)
+        see_start(rings, record->offset);
     parts_add_untimed(&rings->parts, record);
     uint16_t cpu = 0;
     if (record->kind == FXT_KIND_KERNEL_OBJECT && record->type == FXT_OBJECT_THREAD &&
         fxt_parse_cpu_name(record->name, &cpu) && cpu < REPAIR_MAX_CPUS &&
         fxt_thread_object_koids(record).pid == 0)
         map_put(&rings->by_cpu_thread, record->id, &rings->rings[cpu]);
-    if (record->kind == FXT_KIND_MAGIC)
-        pauses_see_start(&rings->pauses, rings->last_ticks, record->offset);
 }
 
 // The record was written at `ticks`, on `cpu`.
@@ -222,7 +232,7 @@ void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage,
     if (rings->first_ticks == UINT64_MAX)
         return;
     credit_sighting(rings);
-    parts_start_next(&rings->parts, rings->last_ticks);
+    parts_end(&rings->parts);
     order_add_note(
         rings->order,
         (struct order_note){.kind = ORDER_LOSS_END, .cpu = ALL_CPUS, .ticks = rings->first_ticks});

@@ -77,7 +77,7 @@ static void break_chain(struct repair_runs *runs, struct repair_cpu *cpu, uint64
         repair_threads_draft_mark(runs->threads, FXT_NAME_DAMAGED, last_ticks);
         repair_put_draft(output);
         diagnostics_add(
-            runs->diagnostics, DIAG_MISSING_RECORDS, 0,
+            output->diagnostics, DIAG_MISSING_RECORDS, 0,
             "records of CPU %u are missing before %s: its switches do not follow from each other",
             (unsigned)(cpu - runs->cpus),
             format_trace_time(viewer_ns(&output->decoder.clock, ticks, output->ticks_per_second))

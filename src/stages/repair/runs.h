@@ -15,11 +15,10 @@ struct repair_cpu {
     bool is_known;
 };
 
-// Set the first five, and leave the rest zero.
+// Set the first four, and leave the rest zero.
 struct repair_runs {
     struct repair_threads *threads;
     const struct rings *rings;
-    struct diagnostics *diagnostics;
     enum fxt_kind switch_kind; // FXT_KIND_UNKNOWN if the trace has no switches
     uint16_t cpu_count;
     bool has_started;

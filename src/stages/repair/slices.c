@@ -3,6 +3,8 @@
 #include "base/hints.h"
 #include "fxt/names.h"
 
+#include <inttypes.h>
+
 enum {
     MAX_DEPTH = 200,
     UNMATCHED_LEVELS = 2, // a syscall, and one slice inside it
@@ -70,6 +72,7 @@ static NEVER_INLINE void close_from(struct repair_threads *threads, struct repai
                                     size_t depth, uint64_t ticks)
 {
     for (; thread->depth > depth; thread->depth--) {
+        thread->too_deep = 0;
         const struct repair_slice *slice = &thread->stack[thread->depth - 1];
         uint64_t until = slice->until;
         for (size_t outer = thread->depth; until == OPEN && outer-- > 0;)
@@ -329,6 +332,20 @@ static void put_flow(struct repair_threads *threads, struct repair_thread *threa
     put(threads, thread, event);
 }
 
+static NEVER_INLINE void put_too_deep(struct repair_threads *threads, struct repair_thread *thread,
+                                      const struct fxt_record *event)
+{
+    if (event->type == FXT_END)
+        thread->too_deep--;
+    else
+        diagnostics_add(threads->output->diagnostics, DIAG_DEPTH_LIMIT, 0,
+                        "slices nest more than %d deep on thread %" PRIu64
+                        "; deeper ones became instants on 'unknown thread'",
+                        MAX_DEPTH, thread->koids.tid);
+    thread->too_deep += event->type == FXT_BEGIN;
+    put_on_stand_in(threads, event);
+}
+
 void repair_slices_put(struct repair_threads *threads, struct repair_thread *thread,
                        struct fxt_record *event)
 {
@@ -344,12 +361,14 @@ void repair_slices_put(struct repair_threads *threads, struct repair_thread *thr
         hold(threads, thread, event);
         return;
     }
-    if (thread == NULL || is_off_cpu || (thread->depth >= MAX_DEPTH && event->type != FXT_END)) {
+    if (thread == NULL || is_off_cpu) {
         put_on_stand_in(threads, event);
         return;
     }
     catch_up(threads, thread, event->ticks, false);
-    if (event->type == FXT_END) {
+    if (thread->depth >= MAX_DEPTH && (event->type != FXT_END || thread->too_deep > 0)) {
+        put_too_deep(threads, thread, event);
+    } else if (event->type == FXT_END) {
         put_end(threads, thread, event);
     } else if (event->type == FXT_BEGIN) {
         put_begin(threads, thread, event);
