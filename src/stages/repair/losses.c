@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void add_to_tally(struct loss_tally *tally, struct loss loss)
+static void add_to_tally(struct loss_tally *tally, struct repair_loss loss)
 {
     size_t at = (size_t)min_u64(tally->count++, DIAG_MAX_OFFSETS);
     for (; at > 0 && loss.ticks < tally->earliest[at - 1].ticks; at--) {
@@ -18,7 +18,7 @@ static void add_to_tally(struct loss_tally *tally, struct loss loss)
     tally->records += loss.records;
 }
 
-void losses_add(struct losses *losses, struct loss loss)
+void losses_add(struct losses *losses, struct repair_loss loss)
 {
     add_to_tally(&losses->of_kind[loss.kind], loss);
     struct order_note note = {.kind = ORDER_LOSS_START,
@@ -44,7 +44,7 @@ static uint64_t ns_of(uint64_t ticks, uint64_t ticks_per_second)
 static void warn_of_full_rings(const struct loss_tally *full, const char *advice,
                                struct diagnostics *diagnostics)
 {
-    const struct loss *first = &full->earliest[0];
+    const struct repair_loss *first = &full->earliest[0];
     char whose[48];
     if (full->count > 1)
         snprintf(whose, sizeof whose, "the rings of %" PRIu64 " CPUs", full->count);
@@ -59,7 +59,7 @@ static void warn_of_full_rings(const struct loss_tally *full, const char *advice
 }
 
 // A warning keeps no more offsets than a tally does.
-static const struct loss *nth_loss(const struct loss_tally *tally, uint64_t n)
+static const struct repair_loss *nth_loss(const struct loss_tally *tally, uint64_t n)
 {
     return &tally->earliest[min_u64(n, DIAG_MAX_OFFSETS - 1)];
 }
@@ -88,7 +88,7 @@ void losses_warn(const struct losses *losses, uint64_t ticks_per_second,
             format_count(drops->records).text, drops->earliest[0].offset, advice);
     const struct loss_tally *pauses = &losses->of_kind[LOSS_OF_PAUSE];
     for (uint64_t i = 0; i < pauses->count; i++) {
-        const struct loss *pause = nth_loss(pauses, i);
+        const struct repair_loss *pause = nth_loss(pauses, i);
         diagnostics_add(
             diagnostics, DIAG_PAUSED, pause->offset,
             "tracing was paused from %s to %s, and started again at byte %" PRIu64 "; %s",

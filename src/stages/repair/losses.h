@@ -5,7 +5,7 @@
 #include "base/diagnostics.h"
 #include "stages/repair/order.h"
 
-struct loss {
+struct repair_loss {
     enum loss_kind kind;
     uint16_t cpu;
     uint64_t ticks;
@@ -17,7 +17,7 @@ struct loss {
 struct loss_tally {
     uint64_t count;
     uint64_t records;
-    struct loss earliest[DIAG_MAX_OFFSETS]; // in time order
+    struct repair_loss earliest[DIAG_MAX_OFFSETS]; // in time order
 };
 
 // Set `order`, and leave the rest zero.
@@ -26,7 +26,7 @@ struct losses {
     struct loss_tally of_kind[LOSS_KINDS];
 };
 
-void losses_add(struct losses *losses, struct loss loss);
+void losses_add(struct losses *losses, struct repair_loss loss);
 void losses_warn(const struct losses *losses, uint64_t ticks_per_second,
                  struct diagnostics *diagnostics);
 

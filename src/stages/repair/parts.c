@@ -92,16 +92,16 @@ void parts_find_full_rings(const struct parts *parts, uint64_t last_ticks, struc
         // No part is larger than a ring, unless those of two reads of a stream ran together.
         const uint64_t ring = ring_filled_by(part);
         if (ring != 0 && (ring >= parts->largest || has_drops))
-            losses_add(losses, (struct loss){.kind = LOSS_OF_FULL_RING,
-                                             .cpu = part->cpu,
-                                             .ticks = part->last_ticks,
-                                             .offset = part->end_offset});
+            losses_add(losses, (struct repair_loss){.kind = LOSS_OF_FULL_RING,
+                                                    .cpu = part->cpu,
+                                                    .ticks = part->last_ticks,
+                                                    .offset = part->end_offset});
     }
     // Until about 2023 all CPUs shared one buffer, of a whole number of MiB.
     if (losses->of_kind[LOSS_OF_FULL_RING].count == 0 && !has_drops &&
         (0 - parts->position) % MIB < LONGEST_USUAL_RECORD)
-        losses_add(losses, (struct loss){.kind = LOSS_OF_FULL_RING,
-                                         .cpu = ALL_CPUS,
-                                         .ticks = last_ticks,
-                                         .offset = parts->position});
+        losses_add(losses, (struct repair_loss){.kind = LOSS_OF_FULL_RING,
+                                                .cpu = ALL_CPUS,
+                                                .ticks = last_ticks,
+                                                .offset = parts->position});
 }

@@ -87,11 +87,11 @@ void pauses_find(struct pauses *pauses, struct losses *losses)
             previous = *ticks;
         }
         if (longest > 0)
-            losses_add(losses, (struct loss){.kind = LOSS_OF_PAUSE,
-                                             .cpu = ALL_CPUS,
-                                             .ticks = restart->after,
-                                             .until = restart->after + longest,
-                                             .offset = restart->offset});
+            losses_add(losses, (struct repair_loss){.kind = LOSS_OF_PAUSE,
+                                                    .cpu = ALL_CPUS,
+                                                    .ticks = restart->after,
+                                                    .until = restart->after + longest,
+                                                    .offset = restart->offset});
     }
 }
 

@@ -123,12 +123,12 @@ static void see_drops(struct rings *rings, uint16_t cpu, const struct fxt_record
     ring->anchor = max_u64(record->extra, record->ticks + 1);
     ring->follows_switch = false;
     losses_add(&rings->losses,
-               (struct loss){.kind = LOSS_OF_DROPS,
-                             .cpu = cpu,
-                             .ticks = record->ticks,
-                             .until = record->extra,
-                             .offset = record->offset,
-                             .records = count != NULL ? (uint32_t)count->value : 0});
+               (struct repair_loss){.kind = LOSS_OF_DROPS,
+                                    .cpu = cpu,
+                                    .ticks = record->ticks,
+                                    .until = record->extra,
+                                    .offset = record->offset,
+                                    .records = count != NULL ? (uint32_t)count->value : 0});
 }
 
 static void credit_sighting(struct rings *rings)
@@ -243,9 +243,9 @@ void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage,
         // What is lost may hold more of any ring.
         if (ends_in_damage)
             losses_add(&rings->losses,
-                       (struct loss){.kind = LOSS_OF_DAMAGE,
-                                     .cpu = (uint16_t)cpu,
-                                     .ticks = rings->parts.last_of_cpu[cpu].last_ticks});
+                       (struct repair_loss){.kind = LOSS_OF_DAMAGE,
+                                            .cpu = (uint16_t)cpu,
+                                            .ticks = rings->parts.last_of_cpu[cpu].last_ticks});
     }
     pauses_find(&rings->pauses, &rings->losses);
     parts_find_full_rings(&rings->parts, rings->last_ticks, &rings->losses);
