@@ -150,6 +150,7 @@ static void start(struct model *model, struct cpu *caller)
 {
     model->is_paused = false;
     WRITE(model, model->cpus, UINT64_C(0x0016547846040010));
+    model->trace.may_hide_loss |= model->cpus[0].dropped > 0;
     WRITE(model, model->cpus, 1, model->rate);
     for (uint64_t i = 0; i < sizeof texts / sizeof texts[0]; i++) {
         const uint64_t length = strlen(texts[i]);
@@ -276,6 +277,8 @@ struct model_trace model_run(const uint8_t *choices, size_t count)
         step(&model, choices[2 * i], choices[2 * i + 1]);
     }
     stop(&model);
+    for (size_t i = 0; i < CPUS; i++)
+        model.trace.may_hide_loss |= model.cpus[i].dropped > 0 && model.trace.size > 0;
     read_rings(&model);
     for (size_t i = 0; i < CPUS; i++)
         reschedule(&model, &model.cpus[i], NULL, PREEMPTED);

@@ -17,6 +17,9 @@ struct model_trace {
     size_t size;
     uint64_t cpu_ticks[MODEL_THREADS]; // the truth, whatever was lost
     bool has_losses;
+    // A start's header was refused, or a ring was full at a stream's last read, which can run
+    // together with the one before.
+    bool may_hide_loss;
 };
 
 struct model_trace model_run(const uint8_t *choices, size_t count);

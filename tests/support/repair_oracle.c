@@ -76,10 +76,11 @@ const char *repair_fault_of_model(const struct model_trace *trace)
     if (trace->size == 0)
         return NULL;
     const struct repaired output = repair(trace->bytes, trace->size);
+    const bool gains = !trace->may_hide_loss && gains_time(&output, trace);
     const char *fault = !output.is_buffer                         ? "the buffer was refused"
                         : output.has_damage && !trace->has_losses ? "a whole buffer is damaged"
-                        : gains_time(&output, trace) ? "a thread has more CPU time than it had"
-                                                     : own_check(output.bytes, output.size);
+                        : gains ? "a thread has more CPU time than it had"
+                                : own_check(output.bytes, output.size);
     free(output.bytes);
     return fault;
 }

@@ -8,7 +8,8 @@
 // Whatever is taken for a kernel's buffer converts to a trace that passes --check.
 const char *repair_fault_of_bytes(const uint8_t *bytes, size_t size);
 
-// Besides, what the model wrote is not damaged unless it lost records, and no thread gains time.
+// Besides, what the model wrote is not damaged unless it lost records, and no thread gains time
+// unless the file can hide a loss.
 const char *repair_fault_of_model(const struct model_trace *trace);
 
 #endif
