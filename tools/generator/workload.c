@@ -307,7 +307,7 @@ static void act(struct cpu *cpu, enum mix mix)
     } actions[] = {
         {call_plainly, {45, 23}}, {use_an_event, {11, 6}}, {be_preempted, {8, 19}},
         {take_timer, {5, 1}},     {fault, {3, 3}},         {converse, {15, 21}},
-        {wait_on_port, {4, 11}},   {wait_on_futex, {1, 5}}, {wake_a_sleeper, {8, 11}},
+        {wait_on_port, {4, 11}},  {wait_on_futex, {1, 5}}, {wake_a_sleeper, {8, 11}},
     };
     size_t i = 0;
     for (uint32_t left = random_below(&machine, 100); left >= actions[i].percent[mix]; i++)
