@@ -2,7 +2,7 @@
 #ifndef STAGES_COPY_H
 #define STAGES_COPY_H
 
-#include "fxt/decoder.h"
+#include "fxt/record.h"
 #include "fxt/writer.h"
 
 static inline void copy_bytes(struct fxt_output *output, const uint8_t *bytes, size_t size)

@@ -5,7 +5,7 @@
 #define STAGES_MERGE_H
 
 #include "base/diagnostics.h"
-#include "fxt/decoder.h"
+#include "fxt/record.h"
 
 struct merge;
 

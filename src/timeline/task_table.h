@@ -6,7 +6,7 @@
 #include "base/interner.h"
 #include "base/list.h"
 #include "base/options.h"
-#include "fxt/decoder.h"
+#include "fxt/record.h"
 
 enum {
     TASK_MAX_NAME = 255 // longer names are cut, and end in a hash of the whole

@@ -4,7 +4,7 @@
 
 #include "analysis/dump/dump.h"
 #include "base/scratch.h"
-#include "fxt/decoder.h"
+#include "fxt/record.h"
 
 // With a filter the lines come when the sink is finished, by when `extent` is complete.
 struct fxt_sink dump_fxt_start(struct dump *dump, struct scratch *scratch,

@@ -3,7 +3,7 @@
 #ifndef STAGES_REPAIR_LEAPS_H
 #define STAGES_REPAIR_LEAPS_H
 
-#include "fxt/decoder.h"
+#include "fxt/record.h"
 
 // Starts as all zeros.
 struct leaps {

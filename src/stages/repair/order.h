@@ -3,7 +3,7 @@
 #define STAGES_REPAIR_ORDER_H
 
 #include "base/sorter.h"
-#include "fxt/decoder.h"
+#include "fxt/record.h"
 
 // In place of a CPU: all of them, or one that nothing names.
 enum {
