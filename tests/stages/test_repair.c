@@ -352,13 +352,23 @@ TEST(a_run_ends_at_its_last_record_before_damage)
 }
 
 // Three rings fill within 8 us, so the time hardly falls where the next one starts.
-TEST(rings_that_fill_at_once_are_told_apart)
+static void expect_true_repair_of_model(const char *path_of_choices)
 {
-    struct fxt_file choices = fx_load("tests/fuzz/seeds/found-rings-full-at-once");
+    struct fxt_file choices = fx_load(path_of_choices);
     const struct model_trace trace = model_run(choices.bytes, choices.size);
     assert_null(repair_fault_of_model(&trace));
     free(trace.bytes);
     fx_free(&choices);
+}
+
+TEST(rings_that_fill_at_once_are_told_apart)
+{
+    expect_true_repair_of_model("tests/fuzz/seeds/found-rings-full-at-once");
+}
+
+TEST(a_thread_that_logs_where_two_rings_meet_runs_only_where_it_was_switched_in)
+{
+    expect_true_repair_of_model("tests/fuzz/seeds/found-event-between-two-rings");
 }
 
 int main(void)
@@ -380,6 +390,8 @@ int main(void)
         cmocka_unit_test(a_wrong_time_harms_only_its_record),
         cmocka_unit_test(a_run_ends_at_its_last_record_before_damage),
         cmocka_unit_test(rings_that_fill_at_once_are_told_apart),
+        cmocka_unit_test(
+            a_thread_that_logs_where_two_rings_meet_runs_only_where_it_was_switched_in),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

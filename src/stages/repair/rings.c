@@ -25,6 +25,7 @@ struct rings {
     struct sighting thread; // the last that logged in this part, since a record named its CPU
     uint64_t first_ticks;   // of writing
     uint64_t last_ticks;
+    size_t cpu_count; // one more than the highest that has a switch
     struct pauses pauses;
     struct losses losses;
     struct parts parts;
@@ -109,6 +110,7 @@ static void see_switch(struct rings *rings, struct ring *ring, const struct fxt_
     ring->incoming = rings_side_of(record, true).tid;
     if (outgoing.tid == 0 || ring->incoming == 0)
         ring->idle = outgoing.tid == 0 ? record->thread : record->incoming;
+    rings->cpu_count = (size_t)max_u64(rings->cpu_count, record->cpu + 1U);
     ring->anchor = record->ticks;
     ring->follows_switch = true;
     ring->thread = (struct sighting){0, 0};
@@ -131,12 +133,25 @@ static void see_drops(struct rings *rings, uint16_t cpu, const struct fxt_record
                                     .records = count != NULL ? (uint32_t)count->value : 0});
 }
 
+static NEVER_INLINE bool runs_on_a_cpu(const struct rings *rings, struct sighting thread)
+{
+    for (const struct ring *ring = rings->rings; ring < rings->rings + rings->cpu_count; ring++) {
+        if (ring->follows_switch && ring->incoming == thread.tid && ring->anchor <= thread.ticks)
+            return true;
+    }
+    return false;
+}
+
+// Two parts can run together with no sign, so a switch says more of a thread than its place does.
 static void credit_sighting(struct rings *rings)
 {
-    const uint16_t cpu = rings->parts.current.cpu;
-    if (cpu != SOME_CPU && rings->thread.tid != 0)
-        rings->rings[cpu].thread = rings->thread;
+    const struct sighting thread = rings->thread;
+    struct ring *ring = &rings->rings[rings->parts.current.cpu];
     rings->thread = (struct sighting){0, 0};
+    if (rings->parts.current.cpu != SOME_CPU && thread.tid != 0 &&
+        (thread.tid == ring->incoming || thread.tid == ring->thread.tid ||
+         !runs_on_a_cpu(rings, thread)))
+        ring->thread = thread;
 }
 
 // ---- Whose record it is ----
