@@ -17,6 +17,7 @@ struct switch_side {
     uint64_t tid;
     uint64_t weight; // or priority
     bool has_weight;
+    bool is_only_sighted; // no switch gave it: it logged an event in what seems the CPU's ring
 };
 
 enum loss_kind {

@@ -49,14 +49,16 @@ struct switch_side rings_side_of(const struct fxt_record *record, bool is_incomi
     if (record->kind == FXT_KIND_LEGACY_SWITCH) {
         const uint8_t priority =
             is_incoming ? record->incoming_priority : record->outgoing_priority;
-        return (struct switch_side){priority == 0 && koids.pid == 0 ? 0 : koids.tid, priority,
-                                    true};
+        return (struct switch_side){.tid = priority == 0 && koids.pid == 0 ? 0 : koids.tid,
+                                    .weight = priority,
+                                    .has_weight = true};
     }
     const struct fxt_decoded_arg *weight = fxt_switch_weight(record, is_incoming);
     if (weight == NULL)
-        return (struct switch_side){koids.tid, 0, false};
-    return (struct switch_side){weight->value == FXT_IDLE_WEIGHT ? 0 : koids.tid, weight->value,
-                                true};
+        return (struct switch_side){.tid = koids.tid};
+    return (struct switch_side){.tid = weight->value == FXT_IDLE_WEIGHT ? 0 : koids.tid,
+                                .weight = weight->value,
+                                .has_weight = true};
 }
 
 struct fxt_koids rings_idle_thread(const struct rings *rings, uint16_t cpu)
@@ -95,7 +97,8 @@ static void note_next(struct rings *rings, struct ring *ring, struct switch_side
 
 static void note_last_to_log(struct rings *rings, struct ring *ring)
 {
-    note_next(rings, ring, (struct switch_side){.tid = ring->thread.tid}, ring->thread.ticks);
+    note_next(rings, ring, (struct switch_side){.tid = ring->thread.tid, .is_only_sighted = true},
+              ring->thread.ticks);
     ring->thread = (struct sighting){0, 0};
 }
 

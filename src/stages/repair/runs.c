@@ -106,6 +106,9 @@ void repair_runs_see(struct repair_runs *runs, struct repair_thread *thread, uin
     if (cpu->next.tid != thread->koids.tid || cpu->losses > 0 || cpu->next_ticks < ticks ||
         runs->threads->active_losses > 0)
         return;
+    // The ring of a CPU that never switches can follow this one's with no sign.
+    if (cpu->is_known && cpu->next.is_only_sighted)
+        return;
     break_chain(runs, cpu, ticks);
     adopt(runs, cpu, ticks);
 }
