@@ -182,12 +182,12 @@ static void see_kernel_record(struct repair *repair, const struct fxt_record *re
     }
 }
 
-static void settle_leap(struct repair *repair, bool is_wild)
+static void settle_leap(struct repair *repair, bool drops_it)
 {
     struct leaps *leaps = &repair->leaps;
     if (leaps->size == 0)
         return;
-    if (is_wild) {
+    if (drops_it) {
         repair->output.counts->wild_times++;
         diagnostics_add_at(repair->output.diagnostics, DIAG_WILD_TIME, leaps->offset,
                            "dropped a record whose time is far from its neighbours'");
@@ -201,11 +201,24 @@ static void settle_leap(struct repair *repair, bool is_wild)
     leaps->size = 0;
 }
 
+// In a stream, a quiet ring's one record can be as late as the busy ones have come.
+static bool is_wild(struct repair *repair, const struct fxt_record *next)
+{
+    struct repair_output *output = &repair->output;
+    return leaps_is_refuted(&repair->leaps, next->end_ns) &&
+           leaps_are_apart(repair->leaps.suspect_ns,
+                           viewer_ns(&output->decoder.clock, rings_last_ticks(repair->rings),
+                                     output->ticks_per_second));
+}
+
 // A held record is read again with the first definitions, so only while those hold.
 static void screen_kernel_record(struct repair *repair, const struct fxt_record *record)
 {
     const bool is_timed = fxt_record_is_timed(record);
-    settle_leap(repair, is_timed && leaps_is_refuted(&repair->leaps, record->end_ns));
+    settle_leap(repair, repair->leaps.size > 0 && is_timed && is_wild(repair, record));
+    // Any time can follow a pause.
+    if (record->header == FXT_MAGIC)
+        repair->leaps.before_ns = 0;
     if (!is_timed || repair->task == REPAIR_NOTHING || repair->has_redefinitions ||
         !leaps_hold(&repair->leaps, record))
         see_kernel_record(repair, record);
