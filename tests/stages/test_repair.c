@@ -376,6 +376,11 @@ TEST(a_lone_record_behind_a_pause_is_not_wild)
     expect_true_repair_of_model("tests/fuzz/seeds/found-one-record-behind-a-pause");
 }
 
+TEST(a_record_that_may_be_of_either_ring_hides_no_full_one)
+{
+    expect_true_repair_of_model("tests/fuzz/seeds/found-wakeup-between-full-rings");
+}
+
 TEST(a_thread_that_logs_where_two_rings_meet_runs_only_where_it_was_switched_in)
 {
     expect_true_repair_of_model("tests/fuzz/seeds/found-event-between-two-rings");
@@ -400,6 +405,7 @@ int main(void)
         cmocka_unit_test(a_wrong_time_harms_only_its_record),
         cmocka_unit_test(a_run_ends_at_its_last_record_before_damage),
         cmocka_unit_test(rings_that_fill_at_once_are_told_apart),
+        cmocka_unit_test(a_record_that_may_be_of_either_ring_hides_no_full_one),
         cmocka_unit_test(a_lone_record_behind_a_pause_is_not_wild),
         cmocka_unit_test(a_cpu_that_never_switches_is_no_sign_of_damage),
         cmocka_unit_test(

@@ -41,14 +41,20 @@ static uint64_t ring_filled_by(const struct ring_part *part)
     return 0;
 }
 
+static void close_part(struct parts *parts)
+{
+    struct ring_part *part = &parts->current;
+    const bool has_opening = parts->first_opening >= part->ends[BOUNDARY_BEHIND_TIMED];
+    part->ends[BOUNDARY_AT_FIRST_OPENING] = has_opening ? parts->first_opening : parts->position;
+    part->ends[BOUNDARY_AT_LAST_OPENING] = has_opening ? parts->last_opening : parts->position;
+    part->ends[BOUNDARY_AT_TIMED] = parts->position;
+}
+
 void parts_start_next(struct parts *parts, uint64_t ticks)
 {
     struct ring_part *part = &parts->current;
     const uint64_t end = part->ends[BOUNDARY_BEHIND_TIMED];
-    const bool has_opening = parts->first_opening >= end;
-    part->ends[BOUNDARY_AT_FIRST_OPENING] = has_opening ? parts->first_opening : parts->position;
-    part->ends[BOUNDARY_AT_LAST_OPENING] = has_opening ? parts->last_opening : parts->position;
-    part->ends[BOUNDARY_AT_TIMED] = parts->position;
+    close_part(parts);
     parts->largest = max_u64(parts->largest, end - part->starts[last_possible_start(part)]);
     if (part->cpu != SOME_CPU)
         parts->last_of_cpu[part->cpu] = *part;
@@ -58,6 +64,18 @@ void parts_start_next(struct parts *parts, uint64_t ticks)
     part->header_end = parts->header_end;
     part->first_ticks = part->last_ticks = ticks;
     part->cpu = SOME_CPU;
+}
+
+void parts_start_next_cpu(struct parts *parts, uint64_t ticks)
+{
+    struct ring_part *part = &parts->current;
+    close_part(parts);
+    if (part->ends[BOUNDARY_BEHIND_TIMED] > parts->sure_end.position && ring_filled_by(part) == 0) {
+        part->ends[BOUNDARY_BEHIND_TIMED] = parts->sure_end.position;
+        part->end_offset = parts->sure_end.offset;
+        part->last_ticks = parts->sure_end.ticks;
+    }
+    parts_start_next(parts, ticks);
 }
 
 // An empty part stays behind, from which the time falls at any record.

@@ -30,9 +30,17 @@ struct ring_part {
     uint16_t cpu;
 };
 
+// Where a part stood behind a record that named its CPU.
+struct sure_end {
+    uint64_t position;
+    uint64_t offset;
+    uint64_t ticks;
+};
+
 struct parts {
     struct heap *heap;
     struct ring_part current;
+    struct sure_end sure_end;
     uint64_t position;
     uint64_t first_opening; // since the last timed record, unless they lie before it
     uint64_t last_opening;
@@ -48,16 +56,22 @@ void parts_init(struct parts *parts, struct heap *heap);
 // Ends the current part. The next starts with a record that was written at `ticks`.
 void parts_start_next(struct parts *parts, uint64_t ticks);
 
+// The same, where the time does not fall but another CPU is named. The records since the last that
+// named one can be of either, and count as the first's only if they fill its ring.
+void parts_start_next_cpu(struct parts *parts, uint64_t ticks);
+
 // Ends the current part, where no timed record follows at once.
 void parts_end(struct parts *parts);
 void parts_add_untimed(struct parts *parts, const struct fxt_record *record);
 
 static inline void parts_add_timed(struct parts *parts, const struct fxt_record *record,
-                                   uint64_t ticks)
+                                   uint64_t ticks, bool names_cpu)
 {
     parts->current.ends[BOUNDARY_BEHIND_TIMED] = parts->position += record->size;
     parts->current.end_offset = record->offset + record->size;
     parts->current.last_ticks = max_u64(parts->current.last_ticks, ticks);
+    if (names_cpu)
+        parts->sure_end = (struct sure_end){parts->position, parts->current.end_offset, ticks};
 }
 
 // A writer reads the clock before it has its place, so a ring's times can step back a little. That

@@ -190,16 +190,15 @@ static ALWAYS_INLINE void add_to_part(struct rings *rings, const struct fxt_reco
         credit_sighting(rings);
         parts_start_next(&rings->parts, ticks);
     } else if (cpu != SOME_CPU && cpu != part->cpu && part->cpu != SOME_CPU) {
-        // Where two parts run together, the events in between can be of either.
         rings->thread = (struct sighting){0, 0};
-        parts_start_next(&rings->parts, ticks);
+        parts_start_next_cpu(&rings->parts, ticks);
     }
     if (cpu != SOME_CPU) {
         part->cpu = cpu;
         rings->rings[cpu].is_used = true;
         credit_sighting(rings);
     }
-    parts_add_timed(&rings->parts, record, ticks);
+    parts_add_timed(&rings->parts, record, ticks, cpu != SOME_CPU);
     rings->first_ticks = min_u64(rings->first_ticks, ticks);
     rings->last_ticks = max_u64(rings->last_ticks, ticks);
     pauses_see_time(&rings->pauses, cpu, ticks);
