@@ -52,6 +52,8 @@ enum ktrace2fxt_status ktrace2fxt_set(struct ktrace2fxt *converter, const char *
                                       const char *value);
 
 // Put bytes at an offset of a scratch space, and get them back. They return false if they cannot.
+// The bytes to store stay valid until `store` next returns or the converter is freed, so another
+// thread can write them meanwhile.
 typedef bool ktrace2fxt_store_fn(void *context, uint64_t offset, const void *bytes, size_t size);
 typedef bool ktrace2fxt_load_fn(void *context, uint64_t offset, void *bytes, size_t size);
 

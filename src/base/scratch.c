@@ -2,8 +2,11 @@
 
 #include <assert.h>
 
+// A piece is stored while the next fills. A large one takes a sorter's whole run, so that the sorter
+// need not wait.
 enum {
-    PIECE_BYTES = 128 << 10
+    SMALL_PIECE_BYTES = 128 << 10,
+    LARGE_PIECE_BYTES = 2 << 20,
 };
 
 static const char failure[] = "the scratch space for temporary files is full, or cannot be used";
@@ -11,14 +14,19 @@ static const char failure[] = "the scratch space for temporary files is full, or
 static void make_room(struct scratch *scratch)
 {
     if (scratch->store == NULL || scratch->capacity == 0) {
-        const size_t half = scratch->capacity > 0 ? scratch->capacity : PIECE_BYTES / 2;
+        const size_t first = scratch->saves_memory ? SMALL_PIECE_BYTES : LARGE_PIECE_BYTES;
+        const size_t half = scratch->capacity > 0 ? scratch->capacity : first / 2;
         scratch->memory = heap_resize(scratch->heap, scratch->memory, half, 2);
         scratch->capacity = half * 2;
-    } else if (scratch->store(scratch->context, scratch->stored, scratch->memory, PIECE_BYTES)) {
-        scratch->stored += PIECE_BYTES;
-    } else {
-        heap_refuse(scratch->heap, failure);
+        return;
     }
+    uint8_t *piece = scratch->memory;
+    if (!scratch->store(scratch->context, scratch->stored, piece, scratch->capacity))
+        heap_refuse(scratch->heap, failure);
+    scratch->stored += scratch->capacity;
+    scratch->memory = scratch->resting != NULL ? scratch->resting
+                                               : heap_alloc(scratch->heap, scratch->capacity, 1);
+    scratch->resting = piece;
 }
 
 void scratch_append(struct scratch *scratch, const void *bytes, size_t size)

@@ -13,9 +13,11 @@ struct scratch {
     ktrace2fxt_store_fn *store;
     ktrace2fxt_load_fn *load;
     void *context;
+    bool saves_memory; // at some cost in time; set it before the first use
     uint64_t size;
     uint64_t stored; // the bytes from there on are in `memory`
     uint8_t *memory;
+    uint8_t *resting; // the piece that was last given to `store`
     size_t capacity;
 };
 

@@ -254,8 +254,8 @@ enum exit_code job_run(const struct args *args, struct comparison *comparison)
     output_close(&job.report);
     output_close(&job.saved);
     undo_outputs(&job);
+    scratch_file_close(&job.scratch); // first, as it may be writing from the converter's memory
     ktrace2fxt_free(job.converter);
-    scratch_file_close(&job.scratch);
     bool is_closed = true;
     for (size_t i = 0; i <= args->merged_count; i++)
         is_closed &= input_close(&job.inputs[i]);

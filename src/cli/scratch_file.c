@@ -1,8 +1,6 @@
 #include "cli/scratch_file.h"
 
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 
 static bool seek(FILE *file, uint64_t offset)
 {
@@ -19,16 +17,13 @@ static void write_piece(void *context)
 static bool store(void *context, uint64_t offset, const void *bytes, size_t size)
 {
     struct scratch_file *scratch = context;
-    if (scratch->capacity == 0)
+    if (scratch->piece == NULL)
         worker_start(&scratch->writer);
     worker_wait(&scratch->writer);
-    if (size > scratch->capacity) {
-        free(scratch->piece);
-        scratch->piece = malloc(scratch->capacity = size);
-    }
-    if (scratch->failed || scratch->piece == NULL)
+    if (scratch->failed)
         return false;
-    memcpy(scratch->piece, bytes, scratch->size = size);
+    scratch->piece = bytes;
+    scratch->size = size;
     scratch->offset = offset;
     worker_run(&scratch->writer);
     return true;
@@ -58,5 +53,4 @@ void scratch_file_close(struct scratch_file *scratch)
         return;
     worker_stop(&scratch->writer);
     fclose(scratch->file);
-    free(scratch->piece);
 }

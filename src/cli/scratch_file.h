@@ -12,8 +12,8 @@
 struct scratch_file {
     FILE *file;
     struct worker writer;
-    uint8_t *piece; // a copy of what is being written
-    size_t size, capacity;
+    const void *piece; // that is being written
+    size_t size;
     uint64_t offset;
     bool failed;
 };

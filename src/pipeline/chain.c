@@ -138,6 +138,7 @@ static void open_stages(struct chain *chain)
                                chain->kind != INPUT_FINISHED_FXT && chain->merge == NULL;
     chain->cuts = options_have_filter(options) &&
                   (converts || checks_buffer || request->question.needs_report);
+    request->scratch.saves_memory = chain->cuts;
     chain->has_timeline = !converts && !is_asked(chain, QUESTION_DUMP) && !checks_buffer;
     fxt_output_init(&chain->output, &request->heap, converts ? request->write : discard,
                     request->context);
