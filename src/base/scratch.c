@@ -2,8 +2,8 @@
 
 #include <assert.h>
 
-// A piece is stored while the next fills. A large one takes a sorter's whole run, so that the sorter
-// need not wait.
+// A piece is stored while the next fills. A large one takes a sorter's whole run, so that the
+// sorter need not wait.
 enum {
     SMALL_PIECE_BYTES = 128 << 10,
     LARGE_PIECE_BYTES = 2 << 20,
