@@ -13,11 +13,9 @@ struct printer *json_item(struct json *json, const char *key)
     json->has_items = true;
     if (key == NULL)
         return out;
-    const size_t length = strlen(key);
-    char *text = printer_take(out, length + 3);
-    text[0] = text[length + 1] = '"';
-    text[length + 2] = ':';
-    memcpy(text + 1, key, length);
+    print_char(out, '"');
+    print_text(out, key);
+    print_text(out, "\":");
     if (!json->is_compact)
         print_char(out, ' ');
     return out;

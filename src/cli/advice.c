@@ -99,9 +99,10 @@ struct fitted_advice advice_fit(const struct args *args, const char *path, const
         print_path(&out, path);
     print(&out, "%s" PROGRAM_NAME, can_pipe ? " | " : "");
     for (char *const *word = args->words; *word != NULL; word++) {
-        const char *packed = word_names(*word, path) ? path : later_packed_input(args, path, *word);
+        const bool is_this_input = word_names(*word, path);
+        const char *packed = is_this_input ? path : later_packed_input(args, path, *word);
         print(&out, " ");
-        if (packed == NULL) {
+        if (!is_this_input && packed == NULL) {
             print_shell_word(&out, *word);
             continue;
         }
