@@ -256,17 +256,20 @@ static size_t cost_of(size_t size)
     return size + 2 * sizeof(struct sort_entry);
 }
 
+static size_t spent(const struct sorter *sorter)
+{
+    return sorter->used + sorter->count * cost_of(0);
+}
+
 static NEVER_INLINE void make_room(struct sorter *sorter, size_t size)
 {
-    if (sorter->used + sorter->count * cost_of(0) + cost_of(size) > sorter->budget &&
-        sorter->count > 0)
+    if (spent(sorter) + cost_of(size) > sorter->budget && sorter->count > 0)
         spill(sorter);
     if (size > sorter->capacity - sorter->used) {
         sorter->capacity = min_size(2 * sorter->used + FIRST_CAPACITY, sorter->budget) + size;
         sorter->items = heap_resize(sorter->scratch->heap, sorter->items, sorter->capacity, 1);
     }
-    const size_t unspent =
-        (size_t)subtract_saturating(sorter->budget, sorter->used + sorter->count * cost_of(0));
+    const size_t unspent = (size_t)subtract_saturating(sorter->budget, spent(sorter));
     sorter->room =
         (size_t)max_u64(min_size(unspent, sorter->capacity - sorter->used), cost_of(size));
 }

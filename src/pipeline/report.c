@@ -108,6 +108,5 @@ void report_print(const struct report *report, struct printer *printer)
     json_number(json, "records", report->output_records);
     json_close(json, '}');
     json->line_break = "\n";
-    json_close(json, '}');
-    print(printer, "\n");
+    json_end(json);
 }
