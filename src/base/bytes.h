@@ -12,10 +12,21 @@
 
 #define NS_PER_SECOND UINT64_C(1000000000)
 
+// Compilers know the answer, and keep only one side of a branch on it.
+static inline bool host_is_little_endian(void)
+{
+    const uint32_t one = 1;
+    return *(const uint8_t *)&one == 1;
+}
+
+// Joining bytes ends as one instruction too, but looks too long to a compiler that inlines.
 static inline uint32_t load_le32(const uint8_t *bytes)
 {
-    return (uint32_t)bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 |
-           (uint32_t)bytes[3] << 24;
+    uint32_t word = 0;
+    memcpy(&word, bytes, sizeof word);
+    return host_is_little_endian() ? word
+                                   : (uint32_t)bytes[0] | (uint32_t)bytes[1] << 8 |
+                                         (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
 static inline uint64_t join_words(uint32_t high, uint32_t low)
@@ -25,12 +36,15 @@ static inline uint64_t join_words(uint32_t high, uint32_t low)
 
 static inline uint64_t load_le64(const uint8_t *bytes)
 {
-    return join_words(load_le32(bytes + 4), load_le32(bytes));
+    uint64_t word = 0;
+    memcpy(&word, bytes, sizeof word);
+    return host_is_little_endian() ? word : join_words(load_le32(bytes + 4), load_le32(bytes));
 }
 
 static inline void store_le64(uint8_t *bytes, uint64_t word)
 {
-    for (size_t i = 0; i < sizeof word; i++)
+    memcpy(bytes, &word, sizeof word);
+    for (size_t i = 0; i < sizeof word && !host_is_little_endian(); i++)
         bytes[i] = (uint8_t)(word >> 8 * i);
 }
 
@@ -48,13 +62,6 @@ static inline void copy_short(uint8_t *to, const uint8_t *from, size_t size)
     memcpy(to + second, from + second, pair);
     memcpy(to + size - pair - second, from + size - pair - second, pair);
     memcpy(to + size - pair, from + size - pair, pair);
-}
-
-// Compilers know the answer, and keep only one side of a branch on it.
-static inline bool host_is_little_endian(void)
-{
-    const uint32_t one = 1;
-    return load_le32((const uint8_t *)&one) == one;
 }
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)

@@ -20,6 +20,13 @@ struct sort_entry {
     size_t at; // in `items`
 };
 
+// Where the merge of the items in memory stands.
+struct merger {
+    const struct sort_entry *late, *late_end;
+    size_t at;       // of the next item that came in order
+    uint64_t latest; // its key
+};
+
 // A sorted run in scratch space, and the part of it that has been loaded.
 struct sorted_run {
     uint64_t from, to; // what is not loaded yet
@@ -33,12 +40,14 @@ struct sorter {
     size_t item_size;
     size_t budget;
     uint8_t *items; // in order of arrival
-    size_t used, capacity, count;
-    size_t room;                // what may still be spent before make_room() must look again
-    struct sort_entry *entries; // two for each item
-    size_t entry_capacity;
-    const struct sort_entry *timely, *timely_end; // among those, once they are sorted
-    const struct sort_entry *late, *late_end;
+    size_t used, capacity;
+    size_t room;     // that may still be used before make_room() must look again
+    size_t newest;   // in `items`; its key has not been looked at
+    uint64_t latest; // of the keys that have
+    // Most items of a trace come in order. Only the late ones are sorted, to be merged with those.
+    struct sort_entry *entries; // and as many spare ones
+    size_t late_count, entry_capacity;
+    struct merger merger;
     struct sorted_run *runs;
     size_t run_count, run_capacity;
     struct sorted_run **queue; // a binary heap, whose top has the next item
@@ -64,8 +73,7 @@ static uint64_t word_at(const uint8_t *bytes)
 
 static size_t size_of(const struct sorter *sorter, const uint8_t *item)
 {
-    return sorter->item_size != 0 ? sorter->item_size
-                                  : (size_t)word_at(item + offsetof(struct sorter_header, size));
+    return sorter->item_size != 0 ? sorter->item_size : ((const struct sorter_header *)item)->size;
 }
 
 // ---- In memory ----
@@ -105,39 +113,47 @@ static const struct sort_entry *radix_sort(struct sort_entry *entries, struct so
     return entries;
 }
 
-// Most items of a trace come in order. Only the late ones are sorted, to be merged with those.
+static NEVER_INLINE void note_late(struct sorter *sorter, uint64_t key)
+{
+    sorter->entries = list_make_room(sorter->scratch->heap, sorter->entries, sorter->late_count,
+                                     &sorter->entry_capacity, 2 * sizeof *sorter->entries);
+    sorter->entries[sorter->late_count++] = (struct sort_entry){key, sorter->newest};
+    sorter->room = (size_t)subtract_saturating(sorter->room, 2 * sizeof *sorter->entries);
+}
+
+static ALWAYS_INLINE void see_newest(struct sorter *sorter)
+{
+    if (sorter->used == 0)
+        return;
+    const uint64_t key = word_at(sorter->items + sorter->newest);
+    if (key < sorter->latest)
+        note_late(sorter, key);
+    else
+        sorter->latest = key;
+}
+
 static void sort_items(struct sorter *sorter)
 {
-    const size_t count = sorter->count;
-    if (count >= sorter->entry_capacity) {
-        sorter->entry_capacity = count + 1;
-        sorter->entries = heap_resize(sorter->scratch->heap, sorter->entries, count + 1,
-                                      2 * sizeof *sorter->entries);
-    }
-    struct sort_entry *timely = sorter->entries;
-    struct sort_entry *late = sorter->entries + count + 1;
-    size_t late_count = 0;
-    uint64_t most = 0;
-    for (size_t i = 0, at = 0; i < count; at += size_of(sorter, sorter->items + at), i++) {
-        const uint64_t key = word_at(sorter->items + at);
-        timely[i - late_count] = late[late_count] = (struct sort_entry){key, at};
-        late_count += key < most;
-        most = max_u64(most, key);
-    }
-    sorter->timely = timely;
-    sorter->timely_end = timely + count - late_count;
-    sorter->late = radix_sort(late, timely + count - late_count, late_count);
-    sorter->late_end = sorter->late + late_count;
+    const struct sort_entry *late =
+        radix_sort(sorter->entries, sorter->entries + sorter->late_count, sorter->late_count);
+    sorter->merger = (struct merger){late, late + sorter->late_count, 0, 0};
 }
 
 // The last timely item is later than every late one. In a tie, the timely one came first.
-static ALWAYS_INLINE const uint8_t *next_in_memory(struct sorter *sorter)
+static ALWAYS_INLINE const uint8_t *next_in_memory(const struct sorter *sorter,
+                                                   struct merger *merger)
 {
-    if (sorter->timely == sorter->timely_end)
-        return NULL;
-    const bool is_late =
-        sorter->late != sorter->late_end && sorter->late->key < sorter->timely->key;
-    return sorter->items + (is_late ? sorter->late++ : sorter->timely++)->at;
+    for (; merger->at < sorter->used; merger->at += size_of(sorter, sorter->items + merger->at)) {
+        const uint8_t *item = sorter->items + merger->at;
+        if (word_at(item) < merger->latest)
+            continue;
+        merger->latest = word_at(item);
+        if (merger->late != merger->late_end && merger->late->key < merger->latest)
+            return sorter->items + merger->late++->at;
+        merger->at += size_of(sorter, item);
+        return item;
+    }
+    return NULL;
 }
 
 // ---- In scratch space ----
@@ -232,13 +248,28 @@ static const uint8_t *next_merged(struct sorter *sorter)
     return sorter->top != NULL ? take_item(sorter, sorter->top) : NULL;
 }
 
-static ALWAYS_INLINE struct sorted_run store_run(struct sorter *sorter, bool is_merging)
+static struct sorted_run store_merged(struct sorter *sorter)
 {
     struct scratch *scratch = sorter->scratch;
     const uint64_t from = scratch->size;
-    const uint8_t *item = NULL;
-    while ((item = is_merging ? next_merged(sorter) : next_in_memory(sorter)) != NULL)
+    for (const uint8_t *item = next_merged(sorter); item != NULL; item = next_merged(sorter))
         scratch_append_short(scratch, item, size_of(sorter, item));
+    return (struct sorted_run){.from = from, .to = scratch->size};
+}
+
+// Neighbours that stay neighbours are copied at once.
+static struct sorted_run store_items(struct sorter *sorter)
+{
+    struct scratch *scratch = sorter->scratch;
+    const uint64_t from = scratch->size;
+    struct merger merger = sorter->merger;
+    for (const uint8_t *item = next_in_memory(sorter, &merger); item != NULL;) {
+        const uint8_t *start = item;
+        const uint8_t *end = item;
+        for (; item == end; item = next_in_memory(sorter, &merger))
+            end += size_of(sorter, item);
+        scratch_append_short(scratch, start, (size_t)(end - start));
+    }
     return (struct sorted_run){.from = from, .to = scratch->size};
 }
 
@@ -247,42 +278,51 @@ static NEVER_INLINE void spill(struct sorter *sorter)
     sort_items(sorter);
     sorter->runs = list_make_room(sorter->scratch->heap, sorter->runs, sorter->run_count,
                                   &sorter->run_capacity, sizeof *sorter->runs);
-    sorter->runs[sorter->run_count++] = store_run(sorter, false);
-    sorter->used = sorter->count = 0;
-}
-
-static size_t cost_of(size_t size)
-{
-    return size + 2 * sizeof(struct sort_entry);
+    sorter->runs[sorter->run_count++] = store_items(sorter);
+    sorter->used = sorter->late_count = 0;
+    sorter->latest = 0;
 }
 
 static size_t spent(const struct sorter *sorter)
 {
-    return sorter->used + sorter->count * cost_of(0);
+    return sorter->used + sorter->late_count * 2 * sizeof *sorter->entries;
 }
 
 static NEVER_INLINE void make_room(struct sorter *sorter, size_t size)
 {
-    if (spent(sorter) + cost_of(size) > sorter->budget && sorter->count > 0)
+    if (spent(sorter) + size > sorter->budget && sorter->used > 0)
         spill(sorter);
     if (size > sorter->capacity - sorter->used) {
         sorter->capacity = min_size(2 * sorter->used + FIRST_CAPACITY, sorter->budget) + size;
         sorter->items = heap_resize(sorter->scratch->heap, sorter->items, sorter->capacity, 1);
     }
     const size_t unspent = (size_t)subtract_saturating(sorter->budget, spent(sorter));
-    sorter->room =
-        (size_t)max_u64(min_size(unspent, sorter->capacity - sorter->used), cost_of(size));
+    sorter->room = (size_t)max_u64(min_size(unspent, sorter->capacity - sorter->used), size);
+}
+
+static ALWAYS_INLINE void *take_room(struct sorter *sorter, size_t size)
+{
+    sorter->room -= size;
+    sorter->newest = sorter->used;
+    sorter->used += size;
+    return sorter->items + sorter->newest;
+}
+
+static NEVER_INLINE void *add_slow(struct sorter *sorter, size_t size)
+{
+    see_newest(sorter);
+    if (size > sorter->room)
+        make_room(sorter, size);
+    return take_room(sorter, size);
 }
 
 void *sorter_add(struct sorter *sorter, size_t size)
 {
     assert(!sorter->is_reading && size % sizeof(uint64_t) == 0);
-    if (cost_of(size) > sorter->room)
-        make_room(sorter, size);
-    sorter->room -= cost_of(size);
-    sorter->count++;
-    sorter->used += size;
-    return sorter->items + sorter->used - size;
+    if (size > sorter->room || word_at(sorter->items + sorter->newest) < sorter->latest)
+        return add_slow(sorter, size);
+    sorter->latest = word_at(sorter->items + sorter->newest);
+    return take_room(sorter, size);
 }
 
 static void release_items(struct sorter *sorter)
@@ -303,7 +343,7 @@ static void merge_some_runs(struct sorter *sorter, size_t at_once)
         count = min_size(min_size(at_once, waiting), excess + 1);
         if (count > 1)
             start_merge(sorter, sorter->runs + first, count);
-        sorter->runs[left++] = count > 1 ? store_run(sorter, true) : sorter->runs[first];
+        sorter->runs[left++] = count > 1 ? store_merged(sorter) : sorter->runs[first];
     }
     sorter->run_count = left;
 }
@@ -311,6 +351,7 @@ static void merge_some_runs(struct sorter *sorter, size_t at_once)
 static NEVER_INLINE void start_reading(struct sorter *sorter)
 {
     sorter->is_reading = true;
+    see_newest(sorter);
     if (sorter->run_count == 0) {
         sort_items(sorter);
         return;
@@ -328,7 +369,8 @@ static NEVER_INLINE const void *next_slow(struct sorter *sorter)
 {
     if (!sorter->is_reading)
         start_reading(sorter);
-    const uint8_t *item = sorter->run_count > 0 ? next_merged(sorter) : next_in_memory(sorter);
+    const uint8_t *item =
+        sorter->run_count > 0 ? next_merged(sorter) : next_in_memory(sorter, &sorter->merger);
     if (item == NULL)
         release_items(sorter);
     return item;

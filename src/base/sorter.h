@@ -10,7 +10,8 @@
 // The start of an item, in a sorter whose items differ in size.
 struct sorter_header {
     uint64_t key;
-    uint64_t size; // of the whole item
+    uint32_t size;  // of the whole item
+    uint32_t spare; // for the item's own use
 };
 
 struct sorter;

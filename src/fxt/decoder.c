@@ -1,6 +1,7 @@
 #include "fxt/decoder.h"
 
 #include "base/hints.h"
+#include "fxt/shapes.h"
 
 #include <assert.h>
 
@@ -9,15 +10,6 @@ enum {
     BLOB_FORMAT_EVENT = 0,
     BLOB_FORMAT_ATTACHMENT = 1,
     TRACE_INFO_MAGIC = 0,
-    KNOWN_EVENT_BITS = 9,
-};
-
-// Most events repeat the header of an earlier one, but for its thread. So each keeps its record, in
-// which the next has only to fill in what lies behind the header.
-struct fxt_known_event {
-    uint64_t header;
-    uint64_t definitions; // that the decoder had seen
-    struct fxt_record record;
 };
 
 // The unread part of a record or an argument. Reading past its end gives zeros and marks the
@@ -111,22 +103,12 @@ static ALWAYS_INLINE struct fxt_koids take_thread(struct cursor *cursor, uint64_
 static ALWAYS_INLINE void decode_arg(struct cursor *body, struct fxt_decoded_arg *arg)
 {
     const uint64_t header = body->header;
-    const uint64_t sign_bit = UINT64_C(1) << 31;
     arg->type = (enum fxt_arg_type)fxt_get(header, FXT_ARG_TYPE);
     arg->name = take_string(body, fxt_get(header, FXT_ARG_NAME));
     arg->text = empty_text;
     arg->value = 0;
     switch (arg->type) {
     case FXT_ARG_NULL:
-        break;
-    case FXT_ARG_INT32:
-        arg->value = (fxt_get(header, FXT_ARG_VALUE) ^ sign_bit) - sign_bit;
-        break;
-    case FXT_ARG_UINT32:
-        arg->value = fxt_get(header, FXT_ARG_VALUE);
-        break;
-    case FXT_ARG_BOOL:
-        arg->value = fxt_get(header, FXT_ARG_VALUE) & 1;
         break;
     case FXT_ARG_STRING:
         arg->text = take_string(body, fxt_get(header, FXT_ARG_STRING_REF));
@@ -139,7 +121,7 @@ static ALWAYS_INLINE void decode_arg(struct cursor *body, struct fxt_decoded_arg
             arg->text = take_text(body, (uint32_t)arg->value);
         break;
     default:
-        arg->value = fxt_arg_is_wide(arg->type) ? take_word(body) : fxt_get(header, FXT_ARG_VALUE);
+        arg->value = fxt_arg_is_wide(arg->type) ? take_word(body) : fxt_narrow_value(header);
         if (arg->type > FXT_ARG_BOOL)
             arg->text = take_text(body, (uint32_t)(body->words_left * FXT_WORD));
         break;
@@ -215,29 +197,18 @@ static enum fxt_kind decode_thread(struct cursor *cursor, struct fxt_record *rec
     return FXT_KIND_THREAD;
 }
 
-static ALWAYS_INLINE void decode_event_body(struct cursor *cursor, struct fxt_record *record,
-                                            bool has_names)
+static enum fxt_kind decode_event(struct cursor *cursor, struct fxt_record *record)
 {
     const uint32_t type = header_field(cursor, FXT_EVENT_TYPE);
+    if (type > FXT_FLOW_END)
+        return FXT_KIND_UNKNOWN;
     record->type = (uint8_t)type;
     record->ticks = take_word(cursor);
     record->thread = take_thread(cursor, header_field(cursor, FXT_EVENT_THREAD));
-    if (!has_names) {
-        record->category = take_string(cursor, header_field(cursor, FXT_EVENT_CATEGORY));
-        record->name = take_string(cursor, header_field(cursor, FXT_EVENT_NAME));
-    }
+    record->category = take_string(cursor, header_field(cursor, FXT_EVENT_CATEGORY));
+    record->name = take_string(cursor, header_field(cursor, FXT_EVENT_NAME));
     take_args(cursor, header_field(cursor, FXT_EVENT_ARG_COUNT));
-    // Some writers leave out an instant's scope.
-    const bool has_extra =
-        type == FXT_INSTANT ? cursor->words_left > 0 : type != FXT_BEGIN && type != FXT_END;
-    record->extra = has_extra ? take_word(cursor) : 0;
-}
-
-static enum fxt_kind decode_event(struct cursor *cursor, struct fxt_record *record)
-{
-    if (header_field(cursor, FXT_EVENT_TYPE) > FXT_FLOW_END)
-        return FXT_KIND_UNKNOWN;
-    decode_event_body(cursor, record, false);
+    record->extra = fxt_event_has_extra(type, cursor->words_left > 0) ? take_word(cursor) : 0;
     return FXT_KIND_EVENT;
 }
 
@@ -417,8 +388,8 @@ static enum fxt_problem update_tables(struct fxt_tables *tables, const struct fx
 void fxt_decoder_init(struct fxt_decoder *decoder, struct heap *heap)
 {
     fxt_tables_init(&decoder->tables, heap);
-    decoder->known = heap_alloc(heap, 1 << KNOWN_EVENT_BITS, sizeof *decoder->known);
-    decoder->definitions = 1; // so that no empty place is known
+    decoder->shapes = heap_alloc(heap, 1 << FXT_SHAPE_BITS, sizeof *decoder->shapes);
+    decoder->definitions = 1; // so that no empty place counts as a shape
 }
 
 // Field by field, as compilers turn an initializer of this size into a slow block fill.
@@ -426,21 +397,16 @@ static ALWAYS_INLINE void clear_fields(struct fxt_record *record)
 {
     record->problem = FXT_PROBLEM_NONE;
     record->offset = record->ticks = record->id = record->extra = record->source_note = 0;
-    record->thread = record->incoming = (struct fxt_koids){0, 0};
-    record->category = record->name = empty_text;
+    record->thread.pid = record->thread.tid = record->incoming.pid = record->incoming.tid = 0;
+    record->category = empty_text;
+    record->name = empty_text;
     record->cpu = 0;
     record->type = record->state = record->arg_count = 0;
     record->outgoing_priority = record->incoming_priority = 0;
 }
 
-static uint64_t header_but_thread(uint64_t header)
-{
-    return header & ~fxt_put(FXT_EVENT_THREAD, FXT_MAX_THREAD_INDEX);
-}
-
-static NEVER_INLINE struct fxt_record *decode_slow(struct fxt_decoder *decoder,
-                                                   const uint8_t *bytes, size_t size,
-                                                   struct fxt_known_event *known)
+static NEVER_INLINE struct fxt_record *
+decode_slow(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size, struct fxt_shape *shape)
 {
     struct fxt_record *record = &decoder->record;
     clear_fields(record);
@@ -460,46 +426,32 @@ static NEVER_INLINE struct fxt_record *decode_slow(struct fxt_decoder *decoder,
     decoder->definitions +=
         record->kind == FXT_KIND_STRING || record->kind == FXT_KIND_INITIALIZATION ||
         record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION;
-    if (record->kind == FXT_KIND_EVENT && record->problem == FXT_PROBLEM_NONE &&
-        header_field(&cursor, FXT_EVENT_CATEGORY) < FXT_INLINE_STRING &&
-        header_field(&cursor, FXT_EVENT_NAME) < FXT_INLINE_STRING)
-        *known = (struct fxt_known_event){header_but_thread(record->header), decoder->definitions,
-                                          *record};
+    fxt_shape_learn(shape, decoder, record);
     return record;
 }
 
-static ALWAYS_INLINE struct fxt_record *decode_known(struct fxt_decoder *decoder,
-                                                     struct fxt_record *record)
+static NEVER_INLINE struct fxt_record *decode_known(struct fxt_decoder *decoder,
+                                                    struct fxt_shape *shape)
 {
-    struct cursor cursor = start_cursor(record, &decoder->tables);
-    decode_event_body(&cursor, record, true);
-    fxt_decoder_set_times(decoder, record);
-    return record;
-}
-
-// Apart, so that an event without arguments needs few registers.
-static NEVER_INLINE struct fxt_record *decode_known_with_args(struct fxt_decoder *decoder,
-                                                              struct fxt_record *record)
-{
-    return decode_known(decoder, record);
+    return fxt_shape_fill(shape, decoder)
+               ? &shape->record
+               : decode_slow(decoder, shape->record.bytes, shape->record.size, shape);
 }
 
 struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size)
 {
     const uint64_t header = load_le64(bytes);
-    const uint64_t key = header_but_thread(header);
-    struct fxt_known_event *known = &decoder->known[cache_slot(key, KNOWN_EVENT_BITS)];
-    if (known->header != key || known->definitions != decoder->definitions)
-        return decode_slow(decoder, bytes, size, known);
-    struct fxt_record *record = &known->record;
-    record->problem = FXT_PROBLEM_NONE;
+    const uint64_t key = fxt_shape_key(header);
+    struct fxt_shape *shape = &decoder->shapes[cache_slot(key, FXT_SHAPE_BITS)];
+    if (shape->key != key || shape->definitions != decoder->definitions)
+        return decode_slow(decoder, bytes, size, shape);
+    struct fxt_record *record = &shape->record;
     record->bytes = bytes;
     record->size = size;
     record->header = header;
     record->offset = record->source_note = 0;
-    record->arg_count = 0;
-    return fxt_get(header, FXT_EVENT_ARG_COUNT) == 0 ? decode_known(decoder, record)
-                                                     : decode_known_with_args(decoder, record);
+    return shape->is_short && fxt_shape_fill_short(shape, decoder) ? record
+                                                                   : decode_known(decoder, shape);
 }
 
 struct fxt_record fxt_decode_alone(const uint8_t *bytes, struct fxt_decoded_arg args[FXT_MAX_ARGS])

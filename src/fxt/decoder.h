@@ -12,7 +12,7 @@ struct fxt_decoder {
     struct fxt_tables tables;
     struct fxt_record record;
     struct fxt_decoded_arg args[FXT_MAX_ARGS];
-    struct fxt_known_event *known;
+    struct fxt_shape *shapes;
 };
 
 void fxt_decoder_init(struct fxt_decoder *decoder, struct heap *heap);

@@ -197,6 +197,33 @@ static inline uint64_t fxt_put(enum fxt_field field, uint64_t value)
     return value * (UINT64_C(1) << (field >> 8));
 }
 
+enum {
+    FXT_BARE_BYTES = 4 * FXT_WORD
+};
+
+// Whether it is an event that has room only for its time and an inline thread.
+static inline bool fxt_is_bare(uint64_t header)
+{
+    return fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_EVENT &&
+           fxt_get(header, FXT_RECORD_WORDS) == FXT_BARE_BYTES / FXT_WORD &&
+           fxt_get(header, FXT_EVENT_THREAD) == 0;
+}
+
+// The value in an argument's header. An int32 is sign-extended.
+static inline uint64_t fxt_narrow_value(uint64_t header)
+{
+    const uint64_t type = fxt_get(header, FXT_ARG_TYPE);
+    const uint64_t value = fxt_get(header, FXT_ARG_VALUE);
+    const uint64_t sign_bit = type == FXT_ARG_INT32 ? UINT64_C(1) << 31 : 0;
+    return type == FXT_ARG_BOOL ? value & 1 : (value ^ sign_bit) - sign_bit;
+}
+
+// Whether a word follows an event's arguments. Some writers leave out an instant's scope.
+static inline bool fxt_event_has_extra(uint32_t type, bool has_words_left)
+{
+    return type == FXT_INSTANT ? has_words_left : type != FXT_BEGIN && type != FXT_END;
+}
+
 static inline size_t fxt_words_for(size_t bytes)
 {
     return (bytes + FXT_WORD - 1) / FXT_WORD;

@@ -1,6 +1,7 @@
 #include "fxt/output.h"
 
 #include "base/bytes.h"
+#include "base/hints.h"
 #include "fxt/layout.h"
 
 #include <string.h>
@@ -55,7 +56,7 @@ void fxt_output_finish(struct fxt_output *output)
         fxt_output_flush(output);
 }
 
-void fxt_output_copy_slow(struct fxt_output *output, const uint8_t *bytes, size_t size)
+NEVER_INLINE void fxt_output_copy_slow(struct fxt_output *output, const uint8_t *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at += FXT_WORD) {
         *fxt_output_room(output) = load_le64(bytes + at);

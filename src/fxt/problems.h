@@ -18,7 +18,7 @@ struct fxt_review {
 static inline bool fxt_review_is_needed(const struct fxt_review *review,
                                         const struct fxt_record *record)
 {
-    return record->kind != FXT_KIND_EVENT || record->problem != FXT_PROBLEM_NONE ||
+    return !fxt_record_is_timed(record) || record->problem != FXT_PROBLEM_NONE ||
            (review->early_rate != 0 && record->provider != 0);
 }
 

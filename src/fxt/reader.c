@@ -7,13 +7,15 @@ enum {
     MAX_DECODED_BYTES = (6 + (2 + FXT_MAX_ARGS) * (FXT_MAX_RECORD_WORDS + 1)) * FXT_WORD
 };
 
-static ALWAYS_INLINE void hand_over(struct fxt_reader *reader, const uint8_t *bytes, size_t size)
+// Returns NULL for a source note.
+static ALWAYS_INLINE const struct fxt_record *hand_over(struct fxt_reader *reader,
+                                                        const uint8_t *bytes, size_t size)
 {
     const uint64_t header = load_le64(bytes);
     if (reader->reads_source_notes && fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
         fxt_get(header, FXT_METADATA_TYPE) == FXT_METADATA_SOURCE) {
         reader->source_note = header;
-        return;
+        return NULL;
     }
     struct fxt_record *record = fxt_decode(&reader->decoder, bytes, size);
     record->offset = reader->offset;
@@ -24,6 +26,7 @@ static ALWAYS_INLINE void hand_over(struct fxt_reader *reader, const uint8_t *by
     }
     reader->records++;
     reader->sink.put(reader->sink.context, record);
+    return record;
 }
 
 // The bytes that must be there before a record can be handed over.
@@ -56,10 +59,16 @@ static size_t read_events(struct fxt_reader *reader, const uint8_t *bytes, size_
     size_t left = size;
     while (left >= FXT_WORD) {
         const uint64_t header = load_le64(bytes);
-        const size_t used = (size_t)fxt_get(header, FXT_RECORD_WORDS) * FXT_WORD;
+        size_t used = (size_t)fxt_get(header, FXT_RECORD_WORDS) * FXT_WORD;
         if (fxt_get(header, FXT_RECORD_TYPE) != FXT_RECORD_EVENT || used - 1 >= left)
             break;
-        hand_over(reader, bytes, used);
+        const struct fxt_record *event = hand_over(reader, bytes, used);
+        if (reader->skimmer.skim != NULL && fxt_is_bare(header)) {
+            const size_t count =
+                reader->skimmer.skim(reader->skimmer.context, event, left / FXT_BARE_BYTES - 1);
+            reader->records += count;
+            used += count * FXT_BARE_BYTES;
+        }
         reader->offset += used;
         bytes += used;
         left -= used;

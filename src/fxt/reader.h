@@ -24,12 +24,20 @@ struct fxt_extent {
 
 #define FXT_NO_EXTENT ((struct fxt_extent){UINT64_MAX, 0, NS_PER_SECOND, 0})
 
+// Lets a sink take the bare events behind one that it has just had, undecoded. `skim` returns how
+// many it took of the `most` that can follow in memory. It may be NULL.
+struct fxt_skimmer {
+    size_t (*skim)(void *context, const struct fxt_record *event, size_t most);
+    void *context;
+};
+
 struct fxt_reader {
     struct fxt_decoder decoder;
     uint8_t *carry; // what a piece ended in the middle of
     size_t carried;
     uint64_t offset;
     struct fxt_sink sink;
+    struct fxt_skimmer skimmer;
     bool reads_source_notes; // so a note is no record, but part of the one that it announces
     uint64_t source_note;
     uint64_t payload_left;

@@ -126,7 +126,9 @@ static inline uint64_t fxt_record_end_ticks(const struct fxt_record *record)
 // Whether it has a place on a timeline.
 static inline bool fxt_record_is_timed(const struct fxt_record *record)
 {
-    return record->kind == FXT_KIND_EVENT || fxt_record_is_scheduling(record);
+    const uint32_t kinds = 1U << FXT_KIND_EVENT | 1U << FXT_KIND_LEGACY_SWITCH |
+                           1U << FXT_KIND_SWITCH | 1U << FXT_KIND_WAKEUP;
+    return (kinds >> record->kind & 1) != 0;
 }
 
 static inline bool fxt_record_is_profiler(const struct fxt_record *record)

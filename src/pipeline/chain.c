@@ -101,6 +101,14 @@ static void put(void *context, const struct fxt_record *record)
     chain->next.put(chain->next.context, record);
 }
 
+// The output does the counting.
+static void put_to_copy(void *context, const struct fxt_record *record)
+{
+    struct chain *chain = context;
+    fxt_extent_add(&chain->extent, record);
+    copy_record(&chain->output, record);
+}
+
 // Most modes have one taker of records.
 static struct fxt_sink choose_next(struct chain *chain)
 {
@@ -195,10 +203,12 @@ enum ktrace2fxt_status chain_open_input(struct chain *chain, const struct head *
     source->request = request;
     source->report = chain->report;
     source->kind = kind;
-    source->next = chain->merge != NULL ? merge_start_input(chain->merge)
-                                        : (struct fxt_sink){put, NULL, chain};
-    source->direct =
-        is_lone_capture(chain) && !chain->cuts && !chain->has_timeline ? &chain->output : NULL;
+    const bool only_copies = chain->merge == NULL && chain->next.put == copy_record;
+    source->next = chain->merge != NULL
+                       ? merge_start_input(chain->merge)
+                       : (struct fxt_sink){only_copies ? put_to_copy : put, NULL, chain};
+    const bool only_converts = is_lone_capture(chain) && !chain->cuts && !chain->has_timeline;
+    source->direct = only_converts || only_copies ? &chain->output : NULL;
     source->notes_sources = chain->cuts;
     source->repairs = repairs(chain, kind);
     source->writes_trace = writes_trace(chain);

@@ -113,7 +113,7 @@ static enum ktrace2fxt_status open_fxt(struct source *source, const struct head 
                                   : source->repairs ? REPAIR_PROVIDER
                                                     : REPAIR_NOTHING;
     source->next = repair_start(&request->scratch, task, options->provider_id, source->next,
-                                &source->left_out, diagnostics);
+                                source->direct, &source->left_out, diagnostics);
     source->review = (struct fxt_review){
         .diagnostics = diagnostics,
         .tells_problems = source->repairs || !is_asked(source, QUESTION_NONE),
@@ -121,6 +121,7 @@ static enum ktrace2fxt_status open_fxt(struct source *source, const struct head 
         .tells_uncounted = !is_asked(source, QUESTION_NONE) && !is_asked(source, QUESTION_DUMP)};
     fxt_reader_init(&source->reader, &request->heap, (struct fxt_sink){review, NULL, source});
     source->reader.decoder.given_rate = rate;
+    source->reader.skimmer = repair_skimmer(source->next);
     return KTRACE2FXT_OK;
 }
 

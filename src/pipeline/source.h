@@ -15,7 +15,7 @@ struct source {
     struct report *report;
     enum input_kind kind;
     struct fxt_sink next;
-    struct fxt_output *direct; // takes a capture's FXT as bytes, in place of `next`; or NULL
+    struct fxt_output *direct; // takes FXT as bytes, where `next` would only copy it; or NULL
     bool notes_sources;        // for a cut
     bool repairs;              // a kernel's records; else they are only watched for losses
     bool writes_trace;

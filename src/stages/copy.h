@@ -14,10 +14,12 @@ static inline void copy_bytes(struct fxt_output *output, const uint8_t *bytes, s
 // A sink's `put`, whose context is an output that has its magic record already.
 static inline void copy_record(void *context, const struct fxt_record *record)
 {
-    if (record->kind == FXT_KIND_PAYLOAD)
-        fxt_output_copy(context, record->bytes, record->size);
-    else if (record->header != FXT_MAGIC || record->offset != 0)
-        copy_bytes(context, record->bytes, record->size);
+    struct fxt_output *output = context;
+    const bool is_payload = record->kind == FXT_KIND_PAYLOAD;
+    if (record->offset == 0 && record->header == FXT_MAGIC)
+        return;
+    output->records += !is_payload;
+    fxt_output_copy(output, record->bytes, record->size);
 }
 
 #endif

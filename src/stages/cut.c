@@ -101,7 +101,7 @@ static void move_draft(struct cut *cut, uint64_t order)
     const size_t size = sizeof(struct moved_record) + cut->draft.size;
     struct moved_record *moved = sorter_add(cut->moved, size);
     *moved = (struct moved_record){
-        {order, size}, cut->draft.record.provider, cut->draft.record.ticks_per_second};
+        {order, (uint32_t)size, 0}, cut->draft.record.provider, cut->draft.record.ticks_per_second};
     memcpy(moved + 1, cut->draft.bytes, cut->draft.size);
 }
 

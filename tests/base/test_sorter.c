@@ -19,7 +19,8 @@ static void sort_and_check(size_t budget, bool has_one_size, uint64_t count)
         const size_t words = has_one_size ? 0 : i % 5000 == 7 ? 20000 : next_random(&seed) % 9;
         const size_t size = sizeof(struct item) + words * sizeof(uint64_t);
         struct item *item = sorter_add(sorter, size);
-        *item = (struct item){{i / 50 + next_random(&seed) % (i % 3 == 0 ? 1000 : 3), size}, i};
+        *item = (struct item){
+            {i / 50 + next_random(&seed) % (i % 3 == 0 ? 1000 : 3), (uint32_t)size, 0}, i};
         for (size_t word = 0; word < words; word++)
             item->filler[word] = i + word;
     }

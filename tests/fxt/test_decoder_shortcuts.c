@@ -1,4 +1,4 @@
-// The decoder's two shortcuts change nothing: a header that it has seen, and times with no
+// The decoder's two shortcuts change nothing: a shape that it has seen, and times with no
 // division.
 #include "fxt/decoder.h"
 #include "support/damage.h"
@@ -28,6 +28,20 @@ TEST(a_time_is_the_one_that_perfetto_computes)
     }
 }
 
+// Mostly a number with an indexed name, as a shape can hold.
+static void add_random_arg(struct fxt_file *file, uint64_t *seed)
+{
+    static const enum fx_arg_type types[] = {FX_INT32, FX_UINT32, FX_BOOL,
+                                             FX_KOID,  FX_STRING, FX_NULL};
+    const enum fx_arg_type type =
+        types[next_random(seed) % 4 == 0 ? next_random(seed) % LENGTH_OF(types) : 0];
+    const uint64_t name = next_random(seed) % 16 == 0 ? 2 : 1;
+    const uint64_t value = type == FX_STRING ? 1 + next_random(seed) % 2 : random_word(seed);
+    fx_word(file, type | (type == FX_KOID ? 2U : 1U) << 4 | name << 16 | value << 32);
+    if (type == FX_KOID)
+        fx_word(file, random_word(seed));
+}
+
 // Few headers, so that they repeat, with every record in between that changes what one means.
 static void add_random_record(struct fxt_file *file, uint64_t *seed)
 {
@@ -47,18 +61,29 @@ static void add_random_record(struct fxt_file *file, uint64_t *seed)
     } else if (choice == 7) {
         // A provider's info, or more often its section.
         fx_record(file, (next_random(seed) % 4 == 0 ? 1U : 2U) << 16 | index << 20);
+    } else if (choice < 30) {
+        // A switch or a wakeup, on CPUs that differ where an event has its thread.
+        const uint64_t args = next_random(seed) % 3;
+        fx_record(file,
+                  8 | args << 16 | (uint64_t)(next_random(seed) % 2 * 16) << 20 | index << 60);
+        for (uint64_t words = index == 1 ? 3 : 2; words > 0; words--)
+            fx_word(file, next_random(seed));
+        for (uint64_t i = 0; i < args; i++)
+            add_random_arg(file, seed);
     } else {
-        const uint64_t type = next_random(seed) % 2 == 0 ? FX_BEGIN : FX_COMPLETE;
+        const uint64_t type =
+            next_random(seed) % 3 * FX_BEGIN; // or an instant, or a complete event
         const uint64_t args = next_random(seed) % 2;
         const uint64_t thread = next_random(seed) % 3;
         fx_record(file,
                   4 | type << 16 | args << 20 | thread << 24 | UINT64_C(1) << 32 | index << 48);
-        // Some are a word too short.
-        for (uint64_t words = (thread == 0 ? 3U : 1U) - (choice < 12); words > 0; words--)
+        fx_word(file, next_random(seed) % 8 == 0 ? random_word(seed) : next_random(seed));
+        // Some are too short, and some too long.
+        for (uint64_t words = (thread == 0) != (choice < 36) ? 2 : 0; words > 0; words--)
             fx_word(file, next_random(seed));
         if (args > 0)
-            fx_word(file, FX_UINT32 | 1 << 4 | index << 16 | (uint64_t)next_random(seed) << 32);
-        if (type == FX_COMPLETE)
+            add_random_arg(file, seed);
+        if (type == FX_COMPLETE || (type == FX_INSTANT && choice % 2 == 0))
             fx_word(file, next_random(seed));
     }
 }
@@ -71,15 +96,17 @@ static void assert_same(const struct fxt_record *a, const struct fxt_record *b)
     assert_true(a->ticks_per_second == b->ticks_per_second);
     assert_true(a->ns == b->ns && a->end_ns == b->end_ns);
     assert_true(a->thread.pid == b->thread.pid && a->thread.tid == b->thread.tid);
+    assert_true(a->incoming.tid == b->incoming.tid && a->cpu == b->cpu && a->state == b->state);
     assert_true(fxt_texts_are_same(a->category, b->category));
     assert_true(fxt_texts_are_same(a->name, b->name));
     assert_int_equal(a->arg_count, b->arg_count);
     for (size_t i = 0; i < a->arg_count; i++)
-        assert_true(a->args[i].value == b->args[i].value &&
+        assert_true(a->args[i].type == b->args[i].type && a->args[i].value == b->args[i].value &&
+                    fxt_texts_are_same(a->args[i].text, b->args[i].text) &&
                     fxt_texts_are_same(a->args[i].name, b->args[i].name));
 }
 
-TEST(a_known_header_decodes_as_a_new_one)
+TEST(a_known_shape_decodes_as_a_new_one)
 {
     static struct fxt_decoder remembering;
     static struct fxt_decoder forgetting;
@@ -89,7 +116,7 @@ TEST(a_known_header_decodes_as_a_new_one)
     fxt_decoder_init(&forgetting, &heap);
     uint64_t seed = 4;
     size_t known = 0;
-    for (unsigned round = 0; round < 50000; round++) {
+    for (unsigned round = 0; round < 200000; round++) {
         const size_t at = file.size;
         add_random_record(&file, &seed);
         const struct fxt_record *record = fxt_decode(&remembering, file.bytes + at, file.size - at);
@@ -106,7 +133,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_time_is_the_one_that_perfetto_computes),
-        cmocka_unit_test(a_known_header_decodes_as_a_new_one),
+        cmocka_unit_test(a_known_shape_decodes_as_a_new_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

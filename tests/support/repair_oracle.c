@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "ktrace2fxt.h"
 #include "support/own_check.h"
+#include "support/slow_repair.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,10 +43,20 @@ static struct repaired repair(const uint8_t *bytes, size_t size)
     return output;
 }
 
+static const char *fault_of_output(const struct repaired *output, const uint8_t *bytes, size_t size)
+{
+    struct repaired slow = {0};
+    slow_repair(bytes, size, keep, &slow);
+    const bool is_same =
+        slow.size == output->size && memcmp(slow.bytes, output->bytes, slow.size) == 0;
+    free(slow.bytes);
+    return is_same ? own_check(output->bytes, output->size) : "a fast path changed the output";
+}
+
 const char *repair_fault_of_bytes(const uint8_t *bytes, size_t size)
 {
     const struct repaired output = repair(bytes, size);
-    const char *fault = output.is_buffer ? own_check(output.bytes, output.size) : NULL;
+    const char *fault = output.is_buffer ? fault_of_output(&output, bytes, size) : NULL;
     free(output.bytes);
     return fault;
 }
@@ -80,7 +91,7 @@ const char *repair_fault_of_model(const struct model_trace *trace)
     const char *fault = !output.is_buffer                         ? "the buffer was refused"
                         : output.has_damage && !trace->has_losses ? "a whole buffer is damaged"
                         : gains ? "a thread has more CPU time than it had"
-                                : own_check(output.bytes, output.size);
+                                : fault_of_output(&output, trace->bytes, trace->size);
     free(output.bytes);
     return fault;
 }

@@ -5,7 +5,8 @@
 
 #include "support/kernel_model.h"
 
-// Whatever is taken for a kernel's buffer converts to a trace that passes --check.
+// Whatever is taken for a kernel's buffer converts to a trace that passes --check, and that the
+// fast paths have not changed.
 const char *repair_fault_of_bytes(const uint8_t *bytes, size_t size);
 
 // Besides, what the model wrote is not damaged unless it lost records, and no thread gains time

@@ -3,7 +3,7 @@
 #define STAGES_REPAIR_ORDER_H
 
 #include "base/sorter.h"
-#include "fxt/record.h"
+#include "stages/repair/packing.h"
 
 // In place of a CPU: all of them, or one that nothing names.
 enum {
@@ -62,8 +62,9 @@ struct order_note {
 struct order {
     struct sorter *records; // and notes; NULL if nothing is to be ordered
     struct sorter *flows;   // struct flow_item
-    uint64_t base;          // no record may be earlier, nor 2^56 ticks later
-    bool has_base;
+    uint64_t base;          // no record may be earlier,
+    uint64_t span;          // nor this much later; 0 until one has set the base
+    struct packing packing;
 };
 
 // A flow event, or an edge of a loss.
@@ -76,21 +77,63 @@ struct flow_item {
     bool is_contention;
 };
 
-// Returns false if the record lies years from the first.
-static inline bool order_has_room(struct order *order, const struct fxt_record *record)
+// The first record's time decides which others have room.
+void order_set_base(struct order *order, uint64_t ticks, uint64_t ticks_per_second);
+
+// Returns false if the record lies years from the first, or where Perfetto's times overflow.
+static inline bool order_has_room(const struct order *order, const struct fxt_record *record)
 {
-    if (!order->has_base) {
-        order->base = subtract_saturating(record->ticks, UINT64_C(1) << (63 - ORDER_RANK_BITS));
-        order->has_base = true;
-    }
     const uint64_t end = fxt_record_end_ticks(record);
-    return record->ticks >= order->base && end >= record->ticks &&
-           end - order->base < UINT64_MAX >> ORDER_RANK_BITS;
+    return record->ticks - order->base < order->span && end >= record->ticks &&
+           end - order->base < order->span;
 }
 
 // `bytes` stand for the record.
 void order_add_record(struct order *order, const struct fxt_record *record, const uint8_t *bytes,
                       size_t size);
+
+// Adds the streak behind a bare event: up to `most` more of its thread, each less than `step` ticks
+// after the one before, with headers that have been added before. Returns how many there are.
+size_t order_add_streak(struct order *order, const struct fxt_record *event, size_t most,
+                        uint64_t step);
+
 void order_add_note(struct order *order, struct order_note note);
+
+enum order_item_kind {
+    ORDER_ITEM_NONE, // behind the last
+    ORDER_ITEM_NOTE,
+    ORDER_ITEM_WHOLE,  // bytes, size
+    ORDER_ITEM_PACKED, // places, ticks, size
+};
+
+// What it points to is valid until the next is taken.
+struct order_item {
+    enum order_item_kind kind;
+    struct packed_places places;
+    size_t size;
+    union {
+        const struct order_note *note;
+        const uint8_t *bytes;
+        uint64_t ticks;
+    };
+};
+
+static inline struct order_item order_next(struct order *order)
+{
+    const struct sorter_header *item = sorter_next(order->records);
+    if (item == NULL)
+        return (struct order_item){.kind = ORDER_ITEM_NONE};
+    if (item->size == sizeof *item)
+        return (struct order_item){.kind = ORDER_ITEM_PACKED,
+                                   .places = {(uint16_t)(item->spare >> 16), (uint16_t)item->spare},
+                                   .size = FXT_BARE_BYTES,
+                                   .ticks = order->base + (item->key >> ORDER_RANK_BITS)};
+    const uint8_t *bytes = (const uint8_t *)(item + 1);
+    if (load_le64(bytes) == 0)
+        return (struct order_item){.kind = ORDER_ITEM_NOTE,
+                                   .note = (const struct order_note *)item};
+    return (struct order_item){
+        .kind = ORDER_ITEM_WHOLE, .size = item->size - sizeof *item, .bytes = bytes};
+}
 
 #endif

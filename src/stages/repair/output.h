@@ -5,6 +5,7 @@
 
 #include "base/diagnostics.h"
 #include "fxt/encoder.h"
+#include "fxt/output.h"
 
 // Why records were left out.
 struct repair_counts {
@@ -19,6 +20,7 @@ struct repair_counts {
 
 struct repair_output {
     struct fxt_sink sink;
+    struct fxt_output *direct; // that the sink only copies to, or NULL
     struct repair_counts *counts;
     struct diagnostics *diagnostics;
     struct fxt_decoder decoder;

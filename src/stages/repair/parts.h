@@ -64,11 +64,11 @@ void parts_start_next_cpu(struct parts *parts, uint64_t ticks);
 void parts_end(struct parts *parts);
 void parts_add_untimed(struct parts *parts, const struct fxt_record *record);
 
-static inline void parts_add_timed(struct parts *parts, const struct fxt_record *record,
+static inline void parts_add_timed(struct parts *parts, uint64_t offset, size_t size,
                                    uint64_t ticks, bool names_cpu)
 {
-    parts->current.ends[BOUNDARY_BEHIND_TIMED] = parts->position += record->size;
-    parts->current.end_offset = record->offset + record->size;
+    parts->current.ends[BOUNDARY_BEHIND_TIMED] = parts->position += size;
+    parts->current.end_offset = offset + size;
     parts->current.last_ticks = max_u64(parts->current.last_ticks, ticks);
     if (names_cpu)
         parts->sure_end = (struct sure_end){parts->position, parts->current.end_offset, ticks};

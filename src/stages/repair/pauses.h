@@ -19,9 +19,14 @@ void pauses_init(struct pauses *pauses, struct scratch *scratch);
 void pauses_see_start(struct pauses *pauses, uint64_t last_ticks, uint64_t offset);
 void pauses_see_time_slow(struct pauses *pauses, uint16_t cpu, uint64_t ticks);
 
+static inline bool pauses_need_times(const struct pauses *pauses)
+{
+    return pauses->restarts.count > 0;
+}
+
 static inline void pauses_see_time(struct pauses *pauses, uint16_t cpu, uint64_t ticks)
 {
-    if (pauses->restarts.count > 0)
+    if (pauses_need_times(pauses))
         pauses_see_time_slow(pauses, cpu, ticks);
 }
 

@@ -3,11 +3,8 @@
 #include "base/hints.h"
 #include "base/spool.h"
 #include "fxt/names.h"
-#include "fxt/reader.h"
-#include "stages/repair/flow_plan.h"
 #include "stages/repair/leaps.h"
-#include "stages/repair/runs.h"
-#include "stages/repair/slices.h"
+#include "stages/repair/mend.h"
 
 enum {
     SLOWEST_CLOCK = 10000000, // ticks per second
@@ -22,6 +19,7 @@ struct repair {
     bool drops_payload;     // with the record that it belongs to
     bool follows_magic;     // inside a provider's section
     bool has_redefinitions; // so later records cannot rely on their indexes
+    uint64_t usual_end;     // the offset behind the last event that put_usual_event() took
     struct spool definitions;
     struct order order;
     struct leaps leaps;
@@ -98,12 +96,6 @@ static bool is_mistyped(const struct fxt_record *record, const char *name, enum 
     return arg != NULL && arg->type != type;
 }
 
-static ALWAYS_INLINE bool has_valid_times(struct repair *repair, const struct fxt_record *record)
-{
-    return max_u64(record->ns, record->end_ns) < VIEWER_MAX_NS / 2 &&
-           order_has_room(&repair->order, record);
-}
-
 // Whether Perfetto would take the record, with an index that is not defined as its only fault.
 static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
 {
@@ -120,7 +112,9 @@ static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
         if (!fxt_arg_is_number(record->args[i].type))
             return false;
     }
-    return record->cpu < REPAIR_MAX_CPUS && has_valid_times(repair, record);
+    if (record->cpu < REPAIR_MAX_CPUS && repair->order.span == 0)
+        order_set_base(&repair->order, record->ticks, repair->output.ticks_per_second);
+    return record->cpu < REPAIR_MAX_CPUS && order_has_room(&repair->order, record);
 }
 
 static void hold(struct repair *repair, const struct fxt_record *record)
@@ -270,18 +264,18 @@ static NEVER_INLINE void put_slow(struct repair *repair, const struct fxt_record
 }
 
 // Does what put_slow() would for the usual event of a kernel, if this is one.
-static NEVER_INLINE void put_kernel_event(struct repair *repair, const struct fxt_record *event)
+static ALWAYS_INLINE bool put_usual_event(struct repair *repair, const struct fxt_record *event)
 {
     if (repair->task == REPAIR_NOTHING || repair->has_redefinitions ||
         event->problem != FXT_PROBLEM_NONE || event->type == FXT_COUNTER ||
-        !leaps_follows(&repair->leaps, event) || !has_valid_times(repair, event) ||
-        !repair_threads_meet_one(&repair->threads, event->thread, true)) {
-        put_slow(repair, event);
-        return;
-    }
+        !leaps_follows(&repair->leaps, event) || !order_has_room(&repair->order, event) ||
+        !repair_threads_meet_one(&repair->threads, event->thread, true))
+        return false;
     repair->leaps.before_ns = event->end_ns;
+    repair->usual_end = event->offset + event->size;
     rings_see_event(repair->rings, event);
     order_add_record(&repair->order, event, event->bytes, event->size);
+    return true;
 }
 
 static void put(void *context, const struct fxt_record *record)
@@ -294,10 +288,34 @@ static void put(void *context, const struct fxt_record *record)
     }
     repair->output.offset = record->offset + record->size;
     repair->follows_magic = false;
-    if (is_buffer || (repair->has_kernel && record->provider == repair->output.provider))
-        put_kernel_event(repair, record);
-    else
+    if (!is_buffer && (!repair->has_kernel || record->provider != repair->output.provider))
         pass_on(repair, record);
+    else if (!put_usual_event(repair, record))
+        put_slow(repair, record);
+}
+
+// Does what put() would for the events that go on from a usual one.
+static size_t skim(void *context, const struct fxt_record *event, size_t most)
+{
+    struct repair *repair = context;
+    if (repair->usual_end != event->offset + event->size ||
+        !rings_take_streak(repair->rings, event))
+        return 0;
+    const size_t count = order_add_streak(&repair->order, event, most, leaps_safe_step(event));
+    if (count == 0)
+        return 0;
+    const size_t size = count * FXT_BARE_BYTES;
+    const uint64_t ticks = load_le64(event->bytes + size + FXT_WORD);
+    repair->leaps.before_ns =
+        viewer_ns(&repair->output.decoder.clock, ticks, event->ticks_per_second);
+    repair->output.offset += size;
+    rings_see_streak(repair->rings, size, ticks);
+    return count;
+}
+
+struct fxt_skimmer repair_skimmer(struct fxt_sink sink)
+{
+    return (struct fxt_skimmer){skim, sink.context};
 }
 
 // ---- In time order ----
@@ -317,23 +335,6 @@ static void restore_definitions(struct repair *repair)
     fxt_reader_end(reader);
 }
 
-static void replay_event(struct repair *repair, struct flow_plan *flows, struct fxt_record *event)
-{
-    if (event->type >= FXT_FLOW_BEGIN) {
-        bool has_arrow_in = false;
-        bool has_arrow_out = false;
-        flow_plan_next(flows, &has_arrow_in, &has_arrow_out);
-        repair->output.counts->unpaired_flows += !has_arrow_in && !has_arrow_out;
-        if (!has_arrow_in && !has_arrow_out)
-            return;
-        event->type = !has_arrow_in ? FXT_FLOW_BEGIN : has_arrow_out ? FXT_FLOW_STEP : FXT_FLOW_END;
-    }
-    struct repair_thread *thread = repair_thread(&repair->threads, event->thread.tid);
-    if (thread != NULL)
-        repair_runs_see(&repair->runs, thread, event->ticks);
-    repair_slices_put(&repair->threads, thread, event);
-}
-
 static void finish(void *context)
 {
     struct repair *repair = context;
@@ -350,28 +351,12 @@ static void finish(void *context)
     if (repair->has_redefinitions)
         restore_definitions(repair);
     repair_threads_name_rest(&repair->threads);
-    struct flow_plan flows;
-    flow_plan_make(&flows, repair->scratch, repair->order.flows, repair->output.diagnostics);
-    for (const struct sorter_header *item = sorter_next(repair->order.records); item != NULL;
-         item = sorter_next(repair->order.records)) {
-        const uint8_t *bytes = (const uint8_t *)(item + 1);
-        struct fxt_record *record =
-            load_le64(bytes) != 0
-                ? repair_decode(&repair->output, bytes, (size_t)item->size - sizeof *item)
-                : NULL;
-        if (record == NULL)
-            repair_runs_note(&repair->runs, (const struct order_note *)item);
-        else if (record->kind == FXT_KIND_EVENT)
-            replay_event(repair, &flows, record);
-        else
-            repair_runs_put(&repair->runs, record);
-    }
-    repair_runs_finish(&repair->runs, rings_last_ticks(repair->rings));
+    repair_mend(repair->scratch, &repair->order, &repair->runs);
 }
 
 struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uint32_t provider_id,
-                             struct fxt_sink next, struct repair_counts *counts,
-                             struct diagnostics *diagnostics)
+                             struct fxt_sink next, struct fxt_output *direct,
+                             struct repair_counts *counts, struct diagnostics *diagnostics)
 {
     struct repair *repair = heap_alloc(scratch->heap, 1, sizeof *repair);
     repair->scratch = repair->definitions.scratch = scratch;
@@ -383,6 +368,7 @@ struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uin
     }
     repair->runs.rings = repair->rings = rings_new(scratch, &repair->order);
     repair->output.sink = next;
+    repair->output.direct = direct;
     repair->output.counts = counts;
     repair->output.provider = provider_id;
     fxt_decoder_init(&repair->output.decoder, scratch->heap);

@@ -9,6 +9,7 @@
 #include "base/diagnostics.h"
 #include "base/options.h"
 #include "base/scratch.h"
+#include "fxt/reader.h"
 #include "stages/repair/output.h"
 
 enum repair_task {
@@ -21,9 +22,13 @@ enum repair_task {
 uint64_t repair_find_rate(struct heap *heap, const uint8_t *head, size_t size,
                           const struct options *options, struct diagnostics *diagnostics);
 
-// A buffer is written as provider `provider_id`. Finishing the sink does not finish `next`.
+// A buffer is written as provider `provider_id`. Finishing the sink does not finish `next`. If
+// `next` only copies to an output, give that as `direct`, or else NULL.
 struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uint32_t provider_id,
-                             struct fxt_sink next, struct repair_counts *counts,
-                             struct diagnostics *diagnostics);
+                             struct fxt_sink next, struct fxt_output *direct,
+                             struct repair_counts *counts, struct diagnostics *diagnostics);
+
+// A quicker way into the sink that repair_start() gave.
+struct fxt_skimmer repair_skimmer(struct fxt_sink sink);
 
 #endif

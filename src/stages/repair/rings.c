@@ -198,7 +198,7 @@ static ALWAYS_INLINE void add_to_part(struct rings *rings, const struct fxt_reco
         rings->rings[cpu].is_used = true;
         credit_sighting(rings);
     }
-    parts_add_timed(&rings->parts, record, ticks, cpu != SOME_CPU);
+    parts_add_timed(&rings->parts, record->offset, record->size, ticks, cpu != SOME_CPU);
     rings->first_ticks = min_u64(rings->first_ticks, ticks);
     rings->last_ticks = max_u64(rings->last_ticks, ticks);
     pauses_see_time(&rings->pauses, cpu, ticks);
@@ -232,6 +232,19 @@ void rings_see_event(struct rings *rings, const struct fxt_record *event)
     }
     add_to_part(rings, event, event->ticks, SOME_CPU);
     rings->thread = (struct sighting){event->thread.tid, event->ticks};
+}
+
+bool rings_take_streak(const struct rings *rings, const struct fxt_record *event)
+{
+    return event->thread.pid != 0 && event->ticks == rings->parts.current.last_ticks &&
+           !pauses_need_times(&rings->pauses);
+}
+
+void rings_see_streak(struct rings *rings, size_t size, uint64_t ticks)
+{
+    parts_add_timed(&rings->parts, rings->parts.current.end_offset, size, ticks, false);
+    rings->last_ticks = max_u64(rings->last_ticks, ticks);
+    rings->thread.ticks = ticks;
 }
 
 // A wakeup names the CPU that it chose, not the one that wrote it.

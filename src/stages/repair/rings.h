@@ -18,6 +18,11 @@ void rings_see_event(struct rings *rings, const struct fxt_record *event);
 void rings_see_scheduling(struct rings *rings, const struct fxt_record *record);
 void rings_see_untimed(struct rings *rings, const struct fxt_record *record);
 
+// Whether more events of the same thread, in order, would only make the last event's part longer.
+// Then they can be seen at once, by their size and the last one's time.
+bool rings_take_streak(const struct rings *rings, const struct fxt_record *event);
+void rings_see_streak(struct rings *rings, size_t size, uint64_t ticks);
+
 void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage,
                   struct diagnostics *diagnostics);
 

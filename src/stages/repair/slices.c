@@ -35,7 +35,7 @@ static NEVER_INLINE void put_changed(struct repair_threads *threads, const struc
     changed->type = type;
     changed->ticks = ticks;
     changed->extra = extra;
-    if (changed->name.length == 0 || changed->name.bytes[0] == '\0')
+    if (!repair_slices_keep_name(changed))
         changed->name = fxt_text_of("(no name)");
     if (mark != NULL)
         fxt_draft_set_arg(&threads->output->draft, mark, FXT_ARG_BOOL, 1);
@@ -47,8 +47,7 @@ static ALWAYS_INLINE void put(struct repair_threads *threads, const struct repai
 {
     const bool is_as_logged =
         fxt_get(event->header, FXT_EVENT_TYPE) == event->type && event->problem == FXT_PROBLEM_NONE;
-    if (is_as_logged && event->thread.pid == thread->koids.pid && event->name.length > 0 &&
-        event->name.bytes[0] != '\0')
+    if (is_as_logged && event->thread.pid == thread->koids.pid && repair_slices_keep_name(event))
         repair_put(threads->output, event);
     else
         put_changed(threads, event, thread->koids, event->type, event->ticks, event->extra, NULL);
@@ -110,14 +109,16 @@ static void end_from(struct repair_threads *threads, struct repair_thread *threa
                      uint64_t ticks, uint64_t now)
 {
     const uint64_t until = known_end(thread, depth, ticks);
-    if (until <= now)
+    if (until <= now) {
         close_from(threads, thread, depth, until);
-    else
-        thread->stack[depth].until = until;
+        return;
+    }
+    thread->stack[depth].until = until;
+    thread->first_end = min_u64(thread->first_end, until);
 }
 
-static ALWAYS_INLINE void pop_ended(struct repair_threads *threads, struct repair_thread *thread,
-                                    uint64_t now)
+static NEVER_INLINE void pop_ended(struct repair_threads *threads, struct repair_thread *thread,
+                                   uint64_t now)
 {
     for (size_t depth = 0; depth < thread->depth; depth++) {
         if (thread->stack[depth].until < now)
@@ -125,6 +126,9 @@ static ALWAYS_INLINE void pop_ended(struct repair_threads *threads, struct repai
     }
     while (thread->depth > 0 && thread->stack[thread->depth - 1].until == now)
         close_from(threads, thread, thread->depth - 1, now);
+    thread->first_end = OPEN;
+    for (size_t depth = 0; depth < thread->depth; depth++)
+        thread->first_end = min_u64(thread->first_end, thread->stack[depth].until);
 }
 
 static ALWAYS_INLINE void push(struct repair_threads *threads, struct repair_thread *thread,
@@ -133,6 +137,7 @@ static ALWAYS_INLINE void push(struct repair_threads *threads, struct repair_thr
     thread->stack = list_make_room(threads->heap, thread->stack, thread->depth, &thread->capacity,
                                    sizeof slice);
     thread->stack[thread->depth++] = slice;
+    thread->first_end = min_u64(thread->first_end, slice.until);
 }
 
 static void put_span(struct repair_threads *threads, struct repair_thread *thread,
@@ -207,7 +212,8 @@ static ALWAYS_INLINE void catch_up(struct repair_threads *threads, struct repair
     if (thread->held_count > 0 && thread->cpu != SOME_CPU)
         release_held(threads, thread, now);
     close_if_lost(threads, thread, now);
-    pop_ended(threads, thread, now);
+    if (thread->first_end <= now)
+        pop_ended(threads, thread, now);
     if (thread->awaits_first_sight) {
         thread->awaits_first_sight = false;
         thread->unmatched_levels =
@@ -264,7 +270,7 @@ static ALWAYS_INLINE size_t find_open(const struct repair_thread *thread,
 static void put_begin(struct repair_threads *threads, struct repair_thread *thread,
                       struct fxt_record *event)
 {
-    if (is_syscall(event)) {
+    if ((thread->depth > 0 || thread->unmatched_levels > 0) && is_syscall(event)) {
         // Syscalls do not nest, so one that is open has lost its end.
         const size_t open = find_open(thread, event, false);
         if (open < thread->depth)
@@ -296,16 +302,27 @@ static NEVER_INLINE void put_unmatched_end(struct repair_threads *threads,
     thread->has_anchor = true;
 }
 
+static bool ends_innermost(const struct repair_thread *thread, const struct fxt_record *event)
+{
+    const struct repair_slice *slice = thread->depth > 0 ? &thread->stack[thread->depth - 1] : NULL;
+    return slice != NULL && slice->until == OPEN &&
+           fxt_texts_are_same(slice->category, event->category) &&
+           fxt_texts_are_same(slice->name, event->name);
+}
+
 static void put_end(struct repair_threads *threads, struct repair_thread *thread,
                     struct fxt_record *event)
 {
-    const size_t depth = find_open(thread, event, is_syscall(event));
+    const size_t depth = ends_innermost(thread, event)
+                             ? thread->depth - 1
+                             : find_open(thread, event, is_syscall(event));
     if (depth == thread->depth) {
         put_unmatched_end(threads, thread, event);
-    } else if (known_end(thread, depth, event->ticks) > event->ticks) {
+    } else if (known_end(thread, depth + 1, event->ticks) > event->ticks) {
         end_from(threads, thread, depth, event->ticks, event->ticks);
     } else {
-        close_from(threads, thread, depth + 1, event->ticks);
+        if (thread->depth > depth + 1)
+            close_from(threads, thread, depth + 1, event->ticks);
         put(threads, thread, event);
         thread->depth--;
         thread->has_anchor = false;

@@ -10,6 +10,21 @@
 void repair_slices_put(struct repair_threads *threads, struct repair_thread *thread,
                        struct fxt_record *event);
 
+// An event with an empty name is given one.
+static inline bool repair_slices_keep_name(const struct fxt_record *event)
+{
+    return event->name.length > 0 && event->name.bytes[0] != '\0';
+}
+
+// Whether, behind the event that was just put, a begin and its end with the same koids would be
+// written as they are, and change nothing but `last_ticks`.
+static inline bool repair_slices_are_at_rest(const struct repair_thread *thread,
+                                             const struct fxt_record *event)
+{
+    return thread->cpu != SOME_CPU && thread->depth == 0 && !thread->has_anchor &&
+           thread->unmatched_levels == 0 && thread->koids.pid == event->thread.pid;
+}
+
 // The thread comes on `cpu`, or with SOME_CPU leaves one.
 void repair_slices_switch(struct repair_threads *threads, struct repair_thread *thread,
                           uint16_t cpu, uint64_t ticks);

@@ -33,6 +33,7 @@ struct repair_thread {
     struct repair_slice *stack;
     size_t depth;
     size_t capacity;
+    uint64_t first_end;         // no slice on the stack is known to end before this
     uint64_t too_deep;          // begins that found the stack full, and have not ended
     struct repair_slice anchor; // what Perfetto would bind a flow to, unless it is on the stack
     bool has_anchor;
