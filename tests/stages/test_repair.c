@@ -258,6 +258,85 @@ static void fill_with_names(struct fxt_file *file, size_t size)
         fx_name_process(file, 100, "p");
 }
 
+// CPU 0's ring fills at 2 ms. From then on b runs on CPU 1, and logs at 10 and at 60 ms.
+static struct fxt_file behind_a_full_cpu_0(bool has_second_list)
+{
+    struct fxt_file file = opened((struct fxt_file){0});
+    fx_name_process(&file, 0, "kernel");
+    fill_with_names(&file, 4096 - 96);
+    add_run(&file, 0, FX_A, 1);
+    fx_switch(&file, 500000, 1, FX_IDLE, FX_C, FX_PREEMPTED);
+    fx_switch(&file, 2000000, 1, FX_C, FX_B, FX_BLOCKED);
+    fx_event(&file, FX_INSTANT, 10000000, FX_B, "kernel:probe/p", 0);
+    if (has_second_list)
+        fx_name_process(&file, 0, "kernel");
+    fx_event(&file, FX_INSTANT, 60000000, FX_B, "kernel:probe/p", 0);
+    fx_switch(&file, 61000000, 1, FX_B, FX_IDLE, FX_BLOCKED);
+    return file;
+}
+
+// `pause` is a part of that warning, or NULL for none.
+static void expect_pause(struct fxt_file file, const char *pause, const char *figures)
+{
+    struct inspection *stats = inspect_file(QUESTION_STATS, &file, "json");
+    const struct ktrace2fxt_warning *warning = inspection_warning(stats, "tracing-paused");
+    assert_int_equal(warning != NULL ? warning->count : 0, pause != NULL);
+    if (warning != NULL && pause != NULL && strstr(warning->message, pause) == NULL)
+        fail_msg("no %s in: %s", pause, warning->message);
+    assert_null(inspection_warning(stats, "missing-switch"));
+    assert_printed(stats, figures);
+    assert_null(repair_fault_of_bytes(file.bytes, file.size));
+    inspection_free(stats);
+    fx_free(&file);
+}
+
+TEST(a_pause_that_cpu_0_could_not_log_shows_in_another_ring)
+{
+    expect_pause(behind_a_full_cpu_0(false), NULL, "{\"cpu\": 1, \"busy_ns\": 60500000,");
+    const char *words = "seems to have been paused from @0.010000000s to @0.060000000s";
+    const char *figures = "{\"cpu\": 1, \"busy_ns\": 10500000,";
+    expect_pause(behind_a_full_cpu_0(true), words, figures);
+    struct fxt_file file = behind_a_full_cpu_0(false);
+    fx_switch(&file, 10000000, 2, FX_IDLE, FX_C, FX_PREEMPTED);
+    fx_switch(&file, 60000000, 2, FX_A, FX_IDLE, FX_BLOCKED);
+    expect_pause(file, words, figures);
+}
+
+TEST(a_pause_can_lie_among_the_drops_of_cpu_0)
+{
+    const struct fx_thread cpu = {0, 900};
+    struct fxt_file file = opened((struct fxt_file){0});
+    fx_name_thread(&file, cpu, "cpu-0");
+    fx_event(&file, FX_COMPLETE, 5000000, cpu, "kernel:meta/drop_stats", 60000000);
+    fx_event(&file, FX_COMPLETE, 80000000, cpu, "kernel:meta/drop_stats", 90000000);
+    fx_switch(&file, 10000000, 1, FX_IDLE, FX_C, FX_PREEMPTED);
+    fx_switch(&file, 60000000, 1, FX_A, FX_IDLE, FX_BLOCKED);
+    expect_pause(file, "seems to have been paused from @0.010000000s to @0.060000000s",
+                 "{\"cpu\": 1, \"busy_ns\": 0,");
+}
+
+// Between CPU 0's records at 2 and 42 ms, b runs throughout and logs twice, 1 ms apart.
+static struct fxt_file two_silences(uint64_t first_log_ms)
+{
+    struct fxt_file file = opened((struct fxt_file){0});
+    add_run(&file, 0, FX_A, 1);
+    file = opened(file);
+    add_run(&file, 0, FX_A, 42);
+    fx_switch(&file, 1000000, 1, FX_IDLE, FX_B, FX_PREEMPTED);
+    fx_event(&file, FX_INSTANT, first_log_ms * 1000000, FX_B, "kernel:probe/p", 0);
+    fx_event(&file, FX_INSTANT, (first_log_ms + 1) * 1000000, FX_B, "kernel:probe/p", 0);
+    fx_switch(&file, 43000000, 1, FX_B, FX_IDLE, FX_BLOCKED);
+    return file;
+}
+
+TEST(no_run_crosses_a_silence_that_may_be_the_pause)
+{
+    expect_pause(two_silences(5), "paused from @0.006000000s to @0.042000000s",
+                 "{\"cpu\": 1, \"busy_ns\": 6000000,");
+    expect_pause(two_silences(15), "a part of the time from @0.002000000s to @0.042000000s",
+                 "{\"cpu\": 1, \"busy_ns\": 3000000,");
+}
+
 TEST(a_ring_is_full_whatever_lies_at_its_edges)
 {
     // It fills inside the header of a second start.
@@ -386,6 +465,11 @@ TEST(a_thread_that_logs_where_two_rings_meet_runs_only_where_it_was_switched_in)
     expect_true_repair_of_model("tests/fuzz/seeds/found-event-between-two-rings");
 }
 
+TEST(a_thread_runs_where_a_switch_shows_it_and_not_where_its_events_seem_to_lie)
+{
+    expect_true_repair_of_model("tests/fuzz/seeds/found-sighted-and-switched-out");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -400,6 +484,11 @@ int main(void)
         cmocka_unit_test(a_pause_ends_by_the_next_record_of_cpu_0_in_any_later_read),
         cmocka_unit_test(a_pause_lies_where_a_switch_is_missing),
         cmocka_unit_test(what_follows_a_header_is_not_of_the_cpu_before_it),
+        cmocka_unit_test(a_pause_that_cpu_0_could_not_log_shows_in_another_ring),
+        cmocka_unit_test(a_pause_can_lie_among_the_drops_of_cpu_0),
+        cmocka_unit_test(no_run_crosses_a_silence_that_may_be_the_pause),
+        cmocka_unit_test(
+            a_thread_runs_where_a_switch_shows_it_and_not_where_its_events_seem_to_lie),
         cmocka_unit_test(a_ring_is_full_whatever_lies_at_its_edges),
         cmocka_unit_test(random_kernels_are_repaired_even_with_flipped_bits),
         cmocka_unit_test(a_wrong_time_harms_only_its_record),

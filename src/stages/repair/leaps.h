@@ -19,12 +19,6 @@ static inline bool leaps_are_apart(uint64_t a_ns, uint64_t b_ns)
     return (a_ns > b_ns ? a_ns - b_ns : b_ns - a_ns) > NS_PER_SECOND;
 }
 
-// In ticks: a record that is less than this after `record` is no leap.
-static inline uint64_t leaps_safe_step(const struct fxt_record *record)
-{
-    return record->ticks_per_second / 2;
-}
-
 // Whether no record is held, and this one gives no cause to.
 static inline bool leaps_follows(const struct leaps *leaps, const struct fxt_record *record)
 {

@@ -18,21 +18,29 @@ static void add_to_tally(struct loss_tally *tally, struct repair_loss loss)
     tally->records += loss.records;
 }
 
-void losses_add(struct losses *losses, struct repair_loss loss)
+void losses_add_within(struct losses *losses, struct repair_loss loss,
+                       const struct time_span *spans, size_t count)
 {
     add_to_tally(&losses->of_kind[loss.kind], loss);
-    struct order_note note = {.kind = ORDER_LOSS_START,
-                              .loss = loss.kind,
-                              .cpu = loss.cpu,
-                              .ticks = loss.ticks,
-                              .until = loss.until,
-                              .count = loss.records};
-    order_add_note(losses->order, note);
-    if (!order_loss_has_end(loss.kind))
-        return;
-    note.kind = ORDER_LOSS_END;
-    note.ticks = max_u64(loss.until, loss.ticks + 1);
-    order_add_note(losses->order, note);
+    for (size_t i = 0; i < count; i++) {
+        struct order_note note = {.kind = ORDER_LOSS_START,
+                                  .loss = loss.kind,
+                                  .cpu = loss.cpu,
+                                  .is_marked = i == 0,
+                                  .ticks = spans[i].from,
+                                  .until = loss.until,
+                                  .count = loss.records};
+        order_add_note(losses->order, note);
+        note.kind = ORDER_LOSS_END;
+        note.ticks = max_u64(spans[i].to, spans[i].from + 1);
+        if (order_loss_has_end(loss.kind))
+            order_add_note(losses->order, note);
+    }
+}
+
+void losses_add(struct losses *losses, struct repair_loss loss)
+{
+    losses_add_within(losses, loss, &(struct time_span){loss.ticks, loss.until}, 1);
 }
 
 static uint64_t ns_of(uint64_t ticks, uint64_t ticks_per_second)
@@ -89,10 +97,14 @@ void losses_warn(const struct losses *losses, uint64_t ticks_per_second,
     const struct loss_tally *pauses = &losses->of_kind[LOSS_OF_PAUSE];
     for (uint64_t i = 0; i < pauses->count; i++) {
         const struct repair_loss *pause = nth_loss(pauses, i);
-        diagnostics_add(
-            diagnostics, DIAG_PAUSED, pause->offset,
-            "tracing was paused from %s to %s, and started again at byte %" PRIu64 "; %s",
-            format_trace_time(ns_of(pause->ticks, ticks_per_second)).text,
-            format_trace_time(ns_of(pause->until, ticks_per_second)).text, pause->offset, advice);
+        diagnostics_add(diagnostics, DIAG_PAUSED, pause->offset,
+                        "tracing %s paused %sfrom %s to %s, %s at byte %" PRIu64 "; %s",
+                        pause->is_hidden ? "seems to have been" : "was",
+                        pause->is_vague ? "for a part of the time " : "",
+                        format_trace_time(ns_of(pause->ticks, ticks_per_second)).text,
+                        format_trace_time(ns_of(pause->until, ticks_per_second)).text,
+                        pause->is_hidden ? "when CPU 0 had no room to say so; the sign of it is"
+                                         : "and started again",
+                        pause->offset, advice);
     }
 }

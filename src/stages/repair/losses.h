@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "stages/repair/order.h"
+#include "stages/repair/silences.h"
 
 struct repair_loss {
     enum loss_kind kind;
@@ -12,6 +13,8 @@ struct repair_loss {
     uint64_t until;   // if it has an end
     uint64_t offset;  // where the input shows it
     uint32_t records; // that the kernel says it dropped
+    bool is_hidden;   // a pause whose header is missing
+    bool is_vague;    // one that fills only a part of its time
 };
 
 struct loss_tally {
@@ -27,6 +30,11 @@ struct losses {
 };
 
 void losses_add(struct losses *losses, struct repair_loss loss);
+
+// For a loss that is just one of these spans. It gets one mark, and nothing crosses any of them.
+void losses_add_within(struct losses *losses, struct repair_loss loss,
+                       const struct time_span *spans, size_t count);
+
 void losses_warn(const struct losses *losses, uint64_t ticks_per_second,
                  struct diagnostics *diagnostics);
 

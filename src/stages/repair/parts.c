@@ -89,8 +89,7 @@ void parts_end(struct parts *parts)
 // A start writes the magic record into the first ring, and the list of names into the caller's.
 void parts_add_untimed(struct parts *parts, const struct fxt_record *record)
 {
-    if (record->kind == FXT_KIND_MAGIC || (record->kind == FXT_KIND_KERNEL_OBJECT &&
-                                           record->type == FXT_OBJECT_PROCESS && record->id == 0)) {
+    if (record->kind == FXT_KIND_MAGIC || parts_is_list_of_names(record)) {
         if (parts->first_opening < parts->current.ends[BOUNDARY_BEHIND_TIMED])
             parts->first_opening = parts->position;
         parts->last_opening = parts->position;
@@ -100,20 +99,24 @@ void parts_add_untimed(struct parts *parts, const struct fxt_record *record)
         parts->header_end = parts->position;
 }
 
-void parts_find_full_rings(const struct parts *parts, uint64_t last_ticks, struct losses *losses)
+uint64_t parts_find_full_rings(const struct parts *parts, uint64_t last_ticks,
+                               struct losses *losses)
 {
     const bool has_drops = losses->of_kind[LOSS_OF_DROPS].count > 0;
+    uint64_t cpu_0_ticks = UINT64_MAX;
     for (size_t i = 0; i < REPAIR_MAX_CPUS + parts->unnamed.count; i++) {
         const struct ring_part *part = i < REPAIR_MAX_CPUS
                                            ? &parts->last_of_cpu[i]
                                            : parts->unnamed.items[i - REPAIR_MAX_CPUS];
         // No part is larger than a ring, unless those of two reads of a stream ran together.
         const uint64_t ring = ring_filled_by(part);
-        if (ring != 0 && (ring >= parts->largest || has_drops))
-            losses_add(losses, (struct repair_loss){.kind = LOSS_OF_FULL_RING,
-                                                    .cpu = part->cpu,
-                                                    .ticks = part->last_ticks,
-                                                    .offset = part->end_offset});
+        if (ring == 0 || (ring < parts->largest && !has_drops))
+            continue;
+        cpu_0_ticks = i == 0 ? part->last_ticks : cpu_0_ticks;
+        losses_add(losses, (struct repair_loss){.kind = LOSS_OF_FULL_RING,
+                                                .cpu = part->cpu,
+                                                .ticks = part->last_ticks,
+                                                .offset = part->end_offset});
     }
     // Until about 2023 all CPUs shared one buffer, of a whole number of MiB.
     if (losses->of_kind[LOSS_OF_FULL_RING].count == 0 && !has_drops &&
@@ -122,4 +125,5 @@ void parts_find_full_rings(const struct parts *parts, uint64_t last_ticks, struc
                                                 .cpu = ALL_CPUS,
                                                 .ticks = last_ticks,
                                                 .offset = parts->position});
+    return cpu_0_ticks;
 }

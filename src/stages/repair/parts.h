@@ -50,6 +50,13 @@ struct parts {
     struct ring_part last_of_cpu[REPAIR_MAX_CPUS];
 };
 
+// Whether the record is the first of the names that a start writes.
+static inline bool parts_is_list_of_names(const struct fxt_record *record)
+{
+    return record->kind == FXT_KIND_KERNEL_OBJECT && record->type == FXT_OBJECT_PROCESS &&
+           record->id == 0;
+}
+
 // `parts` starts as all zeros.
 void parts_init(struct parts *parts, struct heap *heap);
 
@@ -89,7 +96,9 @@ static inline bool parts_time_falls(const struct parts *parts, uint64_t ticks,
     return ticks + min_u64(ticks_per_second / 10000, most_step) < part->last_ticks;
 }
 
-// Once the last part has ended, and all drops are among the losses.
-void parts_find_full_rings(const struct parts *parts, uint64_t last_ticks, struct losses *losses);
+// Once the last part has ended, and all drops are among the losses. Returns when CPU 0's ring
+// filled, or UINT64_MAX.
+uint64_t parts_find_full_rings(const struct parts *parts, uint64_t last_ticks,
+                               struct losses *losses);
 
 #endif

@@ -23,7 +23,7 @@ struct repair {
     struct spool definitions;
     struct order order;
     struct leaps leaps;
-    struct rings *rings;
+    struct rings *rings; // once it has the kernel
     struct repair_output output;
     struct repair_threads threads;
     struct repair_runs runs;
@@ -224,6 +224,8 @@ static void meet_kernel(struct repair *repair, const struct fxt_record *rate)
     repair->has_kernel = true;
     output->provider = repair->task == REPAIR_BUFFER ? output->provider : rate->provider;
     output->decoder.given_rate = output->ticks_per_second = rate->ticks_per_second;
+    repair->runs.rings = repair->rings =
+        rings_new(repair->scratch, &repair->order, rate->ticks_per_second);
     output->nanosecond = (rate->ticks_per_second - 1) / NS_PER_SECOND + 1;
     if (repair->task == REPAIR_BUFFER)
         put_metadata(repair, FXT_KIND_PROVIDER_INFO);
@@ -298,10 +300,10 @@ static void put(void *context, const struct fxt_record *record)
 static size_t skim(void *context, const struct fxt_record *event, size_t most)
 {
     struct repair *repair = context;
-    if (repair->usual_end != event->offset + event->size ||
-        !rings_take_streak(repair->rings, event))
+    if (repair->usual_end != event->offset + event->size)
         return 0;
-    const size_t count = order_add_streak(&repair->order, event, most, leaps_safe_step(event));
+    const size_t count =
+        order_add_streak(&repair->order, event, most, rings_streak_step(repair->rings, event));
     if (count == 0)
         return 0;
     const size_t size = count * FXT_BARE_BYTES;
@@ -339,10 +341,12 @@ static void finish(void *context)
 {
     struct repair *repair = context;
     const bool ends_in_damage = repair->output.counts->ends_in_damage;
+    if (!repair->has_kernel)
+        return;
     settle_leap(repair, ends_in_damage);
     rings_finish(repair->rings, repair->output.ticks_per_second, ends_in_damage,
                  repair->output.diagnostics);
-    if (!repair->has_kernel || repair->task == REPAIR_NOTHING)
+    if (repair->task == REPAIR_NOTHING)
         return;
     if (repair->task == REPAIR_PROVIDER) {
         put_metadata(repair, FXT_KIND_PROVIDER_SECTION);
@@ -366,7 +370,6 @@ struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uin
         repair->order.records = sorter_new(scratch, 0, RECORDS_BUDGET);
         repair->order.flows = sorter_new(scratch, sizeof(struct flow_item), FLOWS_BUDGET);
     }
-    repair->runs.rings = repair->rings = rings_new(scratch, &repair->order);
     repair->output.sink = next;
     repair->output.direct = direct;
     repair->output.counts = counts;

@@ -32,13 +32,13 @@ struct rings {
     struct ring rings[SOME_CPU + 1];
 };
 
-struct rings *rings_new(struct scratch *scratch, struct order *order)
+struct rings *rings_new(struct scratch *scratch, struct order *order, uint64_t ticks_per_second)
 {
     struct rings *rings = heap_alloc(scratch->heap, 1, sizeof *rings);
     rings->order = rings->losses.order = order;
     rings->first_ticks = UINT64_MAX;
     parts_init(&rings->parts, scratch->heap);
-    pauses_init(&rings->pauses, scratch);
+    pauses_init(&rings->pauses, scratch, ticks_per_second);
     map_init(&rings->by_cpu_thread, scratch->heap);
     return rings;
 }
@@ -108,7 +108,8 @@ static void see_switch(struct rings *rings, struct ring *ring, const struct fxt_
     if (!ring->follows_switch || outgoing.tid != ring->incoming) {
         note_next(rings, ring, outgoing, max_u64(record->ticks, 1));
         if (ring->follows_switch)
-            pauses_see_missing_switch(&rings->pauses, ring->anchor, record->ticks);
+            pauses_see_missing_switch(
+                &rings->pauses, (struct time_span){ring->anchor, record->ticks}, record->offset);
     }
     ring->incoming = rings_side_of(record, true).tid;
     if (outgoing.tid == 0 || ring->incoming == 0)
@@ -127,6 +128,8 @@ static void see_drops(struct rings *rings, uint16_t cpu, const struct fxt_record
         note_last_to_log(rings, ring);
     ring->anchor = max_u64(record->extra, record->ticks + 1);
     ring->follows_switch = false;
+    if (cpu == 0)
+        pauses_see_no_room(&rings->pauses, (struct time_span){record->ticks, ring->anchor});
     losses_add(&rings->losses,
                (struct repair_loss){.kind = LOSS_OF_DROPS,
                                     .cpu = cpu,
@@ -173,6 +176,8 @@ void rings_see_untimed(struct rings *rings, const struct fxt_record *record)
 {
     if (record->kind == FXT_KIND_MAGIC)
         see_start(rings, record->offset);
+    else if (parts_is_list_of_names(record))
+        pauses_see_names(&rings->pauses, record->offset);
     parts_add_untimed(&rings->parts, record);
     uint16_t cpu = 0;
     if (record->kind == FXT_KIND_KERNEL_OBJECT && record->type == FXT_OBJECT_THREAD &&
@@ -234,10 +239,11 @@ void rings_see_event(struct rings *rings, const struct fxt_record *event)
     rings->thread = (struct sighting){event->thread.tid, event->ticks};
 }
 
-bool rings_take_streak(const struct rings *rings, const struct fxt_record *event)
+uint64_t rings_streak_step(const struct rings *rings, const struct fxt_record *event)
 {
-    return event->thread.pid != 0 && event->ticks == rings->parts.current.last_ticks &&
-           !pauses_need_times(&rings->pauses);
+    return event->thread.pid != 0 && event->ticks == rings->parts.current.last_ticks
+               ? rings->pauses.silences.shortest
+               : 0;
 }
 
 void rings_see_streak(struct rings *rings, size_t size, uint64_t ticks)
@@ -245,6 +251,7 @@ void rings_see_streak(struct rings *rings, size_t size, uint64_t ticks)
     parts_add_timed(&rings->parts, rings->parts.current.end_offset, size, ticks, false);
     rings->last_ticks = max_u64(rings->last_ticks, ticks);
     rings->thread.ticks = ticks;
+    silences_see_streak(&rings->pauses.silences, ticks);
 }
 
 // A wakeup names the CPU that it chose, not the one that wrote it.
@@ -277,7 +284,9 @@ void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage,
                                             .cpu = (uint16_t)cpu,
                                             .ticks = rings->parts.last_of_cpu[cpu].last_ticks});
     }
-    pauses_find(&rings->pauses, &rings->losses);
-    parts_find_full_rings(&rings->parts, rings->last_ticks, &rings->losses);
+    const uint64_t cpu_0_filled =
+        parts_find_full_rings(&rings->parts, rings->last_ticks, &rings->losses);
+    pauses_see_no_room(&rings->pauses, (struct time_span){cpu_0_filled, UINT64_MAX});
+    pauses_find(&rings->pauses, rings->last_ticks, &rings->losses);
     losses_warn(&rings->losses, rate, diagnostics);
 }

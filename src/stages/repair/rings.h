@@ -10,7 +10,7 @@
 
 struct rings;
 
-struct rings *rings_new(struct scratch *scratch, struct order *order);
+struct rings *rings_new(struct scratch *scratch, struct order *order, uint64_t ticks_per_second);
 
 // Every record goes to one of these, before it is put in order. One that is left out counts as
 // untimed.
@@ -18,9 +18,10 @@ void rings_see_event(struct rings *rings, const struct fxt_record *event);
 void rings_see_scheduling(struct rings *rings, const struct fxt_record *record);
 void rings_see_untimed(struct rings *rings, const struct fxt_record *record);
 
-// Whether more events of the same thread, in order, would only make the last event's part longer.
-// Then they can be seen at once, by their size and the last one's time.
-bool rings_take_streak(const struct rings *rings, const struct fxt_record *event);
+// More events of the same thread, each less than this many ticks after the one before, would only
+// make the last event's part longer. They can be seen at once, by their size and the last one's
+// time. It is well under a second.
+uint64_t rings_streak_step(const struct rings *rings, const struct fxt_record *event);
 void rings_see_streak(struct rings *rings, size_t size, uint64_t ticks);
 
 void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage,

@@ -87,12 +87,27 @@ static void break_chain(struct repair_runs *runs, struct repair_cpu *cpu, uint64
     runs->threads->active_losses -= is_damage;
 }
 
+// Two rings can run together with no sign, so a switch says more of a thread than its place does.
+static bool is_outweighed(const struct repair_runs *runs, const struct repair_cpu *cpu,
+                          uint64_t ticks)
+{
+    for (const struct repair_cpu *other = runs->cpus;
+         cpu->next.is_only_sighted && other < runs->cpus + runs->cpu_count; other++) {
+        if (other->next.tid == cpu->next.tid && cpu->next.tid != 0 &&
+            !other->next.is_only_sighted && other->losses == 0 && other->next_ticks >= ticks &&
+            other->next_ticks != UINT64_MAX)
+            return true;
+    }
+    return false;
+}
+
 // Puts on the CPU the thread that its next record shows, unless that runs elsewhere.
 static void adopt(struct repair_runs *runs, struct repair_cpu *cpu, uint64_t ticks)
 {
     struct repair_thread *thread = repair_thread(runs->threads, cpu->next.tid);
     if (runs->switch_kind == FXT_KIND_UNKNOWN || cpu->next_ticks < ticks || cpu->current != NULL ||
-        cpu->losses > 0 || (thread != NULL && thread->cpu != SOME_CPU))
+        cpu->losses > 0 || (thread != NULL && thread->cpu != SOME_CPU) ||
+        is_outweighed(runs, cpu, ticks))
         return;
     add_switch(runs, cpu, thread, cpu->next, ticks, FXT_THREAD_RUNNING);
     cpu->is_known = cpu->next_ticks != 0;
@@ -149,17 +164,19 @@ void repair_runs_note(struct repair_runs *runs, const struct order_note *note)
         return;
     }
     const bool is_start = note->kind == ORDER_LOSS_START;
-    if (is_start) {
+    if (is_start)
         start_loss(runs->threads, note->ticks);
+    if (is_start && note->is_marked)
         mark_loss(runs, note);
-    }
     runs->threads->active_losses -= !is_start && note->loss != LOSS_OF_START;
     runs->has_started |= note->loss == LOSS_OF_START;
     const size_t end =
         note->cpu == ALL_CPUS ? runs->cpu_count : min_size(note->cpu + 1U, runs->cpu_count);
-    for (size_t number = note->cpu == ALL_CPUS ? 0 : note->cpu; number < end; number++) {
+    const size_t first = note->cpu == ALL_CPUS ? 0 : note->cpu;
+    for (size_t number = first; number < end; number++)
+        runs->cpus[number].losses += is_start ? 1 : note->loss != LOSS_OF_START ? UINT32_MAX : 0;
+    for (size_t number = first; number < end; number++) {
         struct repair_cpu *cpu = &runs->cpus[number];
-        cpu->losses += is_start ? 1 : note->loss != LOSS_OF_START ? UINT32_MAX : 0;
         // A record from behind a pause does not show who ran before it.
         if (is_start)
             end_run(runs, cpu, note->ticks);
