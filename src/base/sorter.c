@@ -103,8 +103,7 @@ static const struct sort_entry *radix_sort(struct sort_entry *entries, struct so
         least = min_u64(least, entries[i].key);
         most = max_u64(most, entries[i].key);
     }
-    for (unsigned shift = 0; count > 0 && shift < 64 && (most - least) >> shift != 0;
-         shift += DIGIT_BITS) {
+    for (unsigned shift = 0; shift < 64 && (most - least) >> shift != 0; shift += DIGIT_BITS) {
         struct sort_entry *sorted = spare;
         sort_by_digit(entries, sorted, count, least, shift);
         spare = entries;
@@ -134,9 +133,12 @@ static ALWAYS_INLINE void see_newest(struct sorter *sorter)
 
 static void sort_items(struct sorter *sorter)
 {
-    const struct sort_entry *late =
+    sorter->merger = (struct merger){0};
+    if (sorter->late_count == 0)
+        return;
+    sorter->merger.late =
         radix_sort(sorter->entries, sorter->entries + sorter->late_count, sorter->late_count);
-    sorter->merger = (struct merger){late, late + sorter->late_count, 0, 0};
+    sorter->merger.late_end = sorter->merger.late + sorter->late_count;
 }
 
 // The last timely item is later than every late one. In a tie, the timely one came first.

@@ -9,9 +9,9 @@
 
 // The start of an item, in a sorter whose items differ in size.
 struct sorter_header {
-    uint64_t key;
-    uint32_t size;  // of the whole item
-    uint32_t spare; // for the item's own use
+    _Alignas(8) uint64_t key; // so that a 32-bit host pads an item to whole keys too
+    uint32_t size;            // of the whole item
+    uint32_t spare;           // for the item's own use
 };
 
 struct sorter;

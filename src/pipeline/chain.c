@@ -203,12 +203,12 @@ enum ktrace2fxt_status chain_open_input(struct chain *chain, const struct head *
     source->request = request;
     source->report = chain->report;
     source->kind = kind;
-    const bool only_copies = chain->merge == NULL && chain->next.put == copy_record;
+    const bool sink_is_copy = chain->merge == NULL && chain->next.put == copy_record;
     source->next = chain->merge != NULL
                        ? merge_start_input(chain->merge)
-                       : (struct fxt_sink){only_copies ? put_to_copy : put, NULL, chain};
-    const bool only_converts = is_lone_capture(chain) && !chain->cuts && !chain->has_timeline;
-    source->direct = only_converts || only_copies ? &chain->output : NULL;
+                       : (struct fxt_sink){sink_is_copy ? put_to_copy : put, NULL, chain};
+    const bool only_imports = is_lone_capture(chain) && !chain->cuts && !chain->has_timeline;
+    source->direct = only_imports || sink_is_copy ? &chain->output : NULL;
     source->notes_sources = chain->cuts;
     source->repairs = repairs(chain, kind);
     source->writes_trace = writes_trace(chain);

@@ -302,17 +302,47 @@ TEST(a_pause_that_cpu_0_could_not_log_shows_in_another_ring)
     expect_pause(file, words, figures);
 }
 
-TEST(a_pause_can_lie_among_the_drops_of_cpu_0)
+// CPU 1 lacks a switch between its records at 10 and 60 ms, and CPU 0 drops records twice.
+static struct fxt_file two_drops(uint64_t from_ms, uint64_t to_ms)
 {
     const struct fx_thread cpu = {0, 900};
     struct fxt_file file = opened((struct fxt_file){0});
     fx_name_thread(&file, cpu, "cpu-0");
-    fx_event(&file, FX_COMPLETE, 5000000, cpu, "kernel:meta/drop_stats", 60000000);
-    fx_event(&file, FX_COMPLETE, 80000000, cpu, "kernel:meta/drop_stats", 90000000);
+    fx_event(&file, FX_COMPLETE, from_ms * 1000000, cpu, "kernel:meta/drop_stats", to_ms * 1000000);
+    fx_event(&file, FX_COMPLETE, 59900000, cpu, "kernel:meta/drop_stats", 59950000);
+    fx_event(&file, FX_INSTANT, 59800000, FX_B, "kernel:probe/p", 0);
     fx_switch(&file, 10000000, 1, FX_IDLE, FX_C, FX_PREEMPTED);
     fx_switch(&file, 60000000, 1, FX_A, FX_IDLE, FX_BLOCKED);
-    expect_pause(file, "seems to have been paused from @0.010000000s to @0.060000000s",
-                 "{\"cpu\": 1, \"busy_ns\": 0,");
+    return file;
+}
+
+TEST(a_pause_can_end_among_the_drops_of_cpu_0)
+{
+    const char *words = "seems to have been paused from @0.010000000s to @0.059000000s";
+    expect_pause(two_drops(5, 59), words, "{\"cpu\": 1, \"busy_ns\": 1000000,");
+    expect_pause(two_drops(58, 59), words, "{\"cpu\": 1, \"busy_ns\": 1000000,");
+}
+
+TEST(a_switch_that_is_missing_while_cpu_0_has_room_is_damage)
+{
+    struct fxt_file file = two_drops(5, 10);
+    struct inspection *stats = inspect_file(QUESTION_STATS, &file, NULL);
+    assert_null(inspection_warning(stats, "tracing-paused"));
+    assert_true(inspection_warning(stats, "missing-switch")->is_damage);
+    inspection_free(stats);
+    fx_free(&file);
+}
+
+TEST(a_pause_with_no_silence_costs_a_tenth_of_a_millisecond)
+{
+    struct fxt_file file = opened((struct fxt_file){0});
+    add_run(&file, 0, FX_A, 1);
+    file = opened(file);
+    fx_switch(&file, 1000000, 1, FX_IDLE, FX_B, FX_PREEMPTED);
+    for (uint64_t ns = 1000000; ns < 10000000; ns += 80000)
+        fx_event(&file, FX_INSTANT, ns, FX_B, "kernel:probe/p", 0);
+    fx_switch(&file, 10000000, 1, FX_B, FX_IDLE, FX_BLOCKED);
+    expect_pause(file, "from @0.002000000s to @0.002100000s", "{\"cpu\": 1, \"busy_ns\": 8900000,");
 }
 
 // Between CPU 0's records at 2 and 42 ms, b runs throughout and logs twice, 1 ms apart.
@@ -335,6 +365,14 @@ TEST(no_run_crosses_a_silence_that_may_be_the_pause)
                  "{\"cpu\": 1, \"busy_ns\": 6000000,");
     expect_pause(two_silences(15), "a part of the time from @0.002000000s to @0.042000000s",
                  "{\"cpu\": 1, \"busy_ns\": 3000000,");
+    struct fxt_file file = two_silences(15);
+    struct inspection *stats = inspect_file(QUESTION_STATS, &file, NULL);
+    assert_true(has_line(stats->text, "3.000 ms|100.0%"));
+    inspection_free(stats);
+    struct inspection *dump = repaired(file);
+    assert_true(has_line(dump->text, "0.002000000|tracing paused|=13000000|inferred=true"));
+    assert_true(has_line(dump->text, "0.016000000|tracing paused|=26000000|inferred=true"));
+    inspection_free(dump);
 }
 
 TEST(a_ring_is_full_whatever_lies_at_its_edges)
@@ -485,7 +523,9 @@ int main(void)
         cmocka_unit_test(a_pause_lies_where_a_switch_is_missing),
         cmocka_unit_test(what_follows_a_header_is_not_of_the_cpu_before_it),
         cmocka_unit_test(a_pause_that_cpu_0_could_not_log_shows_in_another_ring),
-        cmocka_unit_test(a_pause_can_lie_among_the_drops_of_cpu_0),
+        cmocka_unit_test(a_pause_can_end_among_the_drops_of_cpu_0),
+        cmocka_unit_test(a_switch_that_is_missing_while_cpu_0_has_room_is_damage),
+        cmocka_unit_test(a_pause_with_no_silence_costs_a_tenth_of_a_millisecond),
         cmocka_unit_test(no_run_crosses_a_silence_that_may_be_the_pause),
         cmocka_unit_test(
             a_thread_runs_where_a_switch_shows_it_and_not_where_its_events_seem_to_lie),

@@ -26,9 +26,9 @@ void losses_add_within(struct losses *losses, struct repair_loss loss,
         struct order_note note = {.kind = ORDER_LOSS_START,
                                   .loss = loss.kind,
                                   .cpu = loss.cpu,
-                                  .is_marked = i == 0,
+                                  .is_inferred = loss.is_hidden || loss.is_vague,
                                   .ticks = spans[i].from,
-                                  .until = loss.until,
+                                  .until = spans[i].to,
                                   .count = loss.records};
         order_add_note(losses->order, note);
         note.kind = ORDER_LOSS_END;

@@ -31,7 +31,7 @@ struct losses {
 
 void losses_add(struct losses *losses, struct repair_loss loss);
 
-// For a loss that is just one of these spans. It gets one mark, and nothing crosses any of them.
+// For a loss that is just one of these spans. It counts once, and each span gets a mark.
 void losses_add_within(struct losses *losses, struct repair_loss loss,
                        const struct time_span *spans, size_t count);
 

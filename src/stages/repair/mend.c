@@ -54,7 +54,7 @@ static struct repair_thread *put_item(struct mend *mend, const struct order_item
         return NULL;
     if (record->type != FXT_BEGIN)
         return repair_slices_are_at_rest(thread, record) ? thread : NULL;
-    mend->is_plain_begin[item->places.header] = repair_slices_keep_name(record);
+    mend->is_plain_begin[item->places.header] = repair_event_has_name(record);
     return NULL;
 }
 

@@ -18,6 +18,8 @@ struct pauses {
     uint64_t names_offset; // of a list that no timed record has followed yet, or 0
     uint64_t headers;
     uint64_t name_lists;
+    uint64_t *starts; // of the silences that have been taken for pauses, in order
+    size_t start_count, start_capacity;
 };
 
 void pauses_init(struct pauses *pauses, struct scratch *scratch, uint64_t ticks_per_second);
@@ -36,9 +38,6 @@ static inline void pauses_see_time(struct pauses *pauses, uint16_t cpu, uint64_t
 
 // A CPU's switches at these two times do not follow from each other, and it dropped nothing.
 void pauses_see_missing_switch(struct pauses *pauses, struct time_span switches, uint64_t offset);
-
-// CPU 0 refused records in this time.
-void pauses_see_no_room(struct pauses *pauses, struct time_span span);
 
 void pauses_find(struct pauses *pauses, uint64_t last_ticks, struct losses *losses);
 

@@ -129,7 +129,8 @@ static void see_drops(struct rings *rings, uint16_t cpu, const struct fxt_record
     ring->anchor = max_u64(record->extra, record->ticks + 1);
     ring->follows_switch = false;
     if (cpu == 0)
-        pauses_see_no_room(&rings->pauses, (struct time_span){record->ticks, ring->anchor});
+        silences_see_refusal(&rings->pauses.silences,
+                             (struct time_span){record->ticks, ring->anchor});
     losses_add(&rings->losses,
                (struct repair_loss){.kind = LOSS_OF_DROPS,
                                     .cpu = cpu,
@@ -286,7 +287,9 @@ void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage,
     }
     const uint64_t cpu_0_filled =
         parts_find_full_rings(&rings->parts, rings->last_ticks, &rings->losses);
-    pauses_see_no_room(&rings->pauses, (struct time_span){cpu_0_filled, UINT64_MAX});
+    if (cpu_0_filled != UINT64_MAX)
+        silences_see_refusal(&rings->pauses.silences,
+                             (struct time_span){cpu_0_filled + 1, UINT64_MAX});
     pauses_find(&rings->pauses, rings->last_ticks, &rings->losses);
     losses_warn(&rings->losses, rate, diagnostics);
 }

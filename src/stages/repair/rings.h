@@ -20,7 +20,7 @@ void rings_see_untimed(struct rings *rings, const struct fxt_record *record);
 
 // More events of the same thread, each less than this many ticks after the one before, would only
 // make the last event's part longer. They can be seen at once, by their size and the last one's
-// time. It is well under a second.
+// time. The step is far too short for a leap, and 0 where each event must be seen alone.
 uint64_t rings_streak_step(const struct rings *rings, const struct fxt_record *event);
 void rings_see_streak(struct rings *rings, size_t size, uint64_t ticks);
 

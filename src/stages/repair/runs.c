@@ -87,15 +87,16 @@ static void break_chain(struct repair_runs *runs, struct repair_cpu *cpu, uint64
     runs->threads->active_losses -= is_damage;
 }
 
-// Two rings can run together with no sign, so a switch says more of a thread than its place does.
+// Whether its next thread was only sighted, and another CPU's next switch takes that thread out.
 static bool is_outweighed(const struct repair_runs *runs, const struct repair_cpu *cpu,
                           uint64_t ticks)
 {
-    for (const struct repair_cpu *other = runs->cpus;
-         cpu->next.is_only_sighted && other < runs->cpus + runs->cpu_count; other++) {
-        if (other->next.tid == cpu->next.tid && cpu->next.tid != 0 &&
-            !other->next.is_only_sighted && other->losses == 0 && other->next_ticks >= ticks &&
-            other->next_ticks != UINT64_MAX)
+    if (!cpu->next.is_only_sighted || cpu->next.tid == 0)
+        return false;
+    for (const struct repair_cpu *other = runs->cpus; other < runs->cpus + runs->cpu_count;
+         other++) {
+        if (other->next.tid == cpu->next.tid && !other->next.is_only_sighted &&
+            other->losses == 0 && other->next_ticks >= ticks && other->next_ticks != UINT64_MAX)
             return true;
     }
     return false;
@@ -144,6 +145,8 @@ static void mark_loss(struct repair_runs *runs, const struct order_note *loss)
         fxt_draft_set_arg(
             &output->draft, FXT_KEY_DURATION_NS, FXT_ARG_UINT64,
             viewer_ns(&output->decoder.clock, loss->until - loss->ticks, output->ticks_per_second));
+    if (loss->is_inferred)
+        fxt_draft_set_arg(&output->draft, FXT_KEY_INFERRED, FXT_ARG_BOOL, 1);
     repair_put_draft(output);
     if (loss->loss == LOSS_OF_FULL_RING) {
         repair_draft(output, FXT_KIND_PROVIDER_EVENT, 0, (struct fxt_koids){0, 0}, 0);
@@ -164,10 +167,10 @@ void repair_runs_note(struct repair_runs *runs, const struct order_note *note)
         return;
     }
     const bool is_start = note->kind == ORDER_LOSS_START;
-    if (is_start)
+    if (is_start) {
         start_loss(runs->threads, note->ticks);
-    if (is_start && note->is_marked)
         mark_loss(runs, note);
+    }
     runs->threads->active_losses -= !is_start && note->loss != LOSS_OF_START;
     runs->has_started |= note->loss == LOSS_OF_START;
     const size_t end =

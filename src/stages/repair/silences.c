@@ -1,24 +1,42 @@
 #include "stages/repair/silences.h"
 
 enum {
-    BURSTS_BUDGET = 1 << 19,
+    SORTER_BUDGET = 1 << 19,
     SHORTEST_PER_SECOND = 10000,
-    SHORTEST_IN_LONG = 10,
-    RIVALS_IN_LONGEST = 4, // at most
+    LONG_OVER_SHORTEST = 10,
+    LONGEST_OVER_RIVAL = 4,
 };
 
 void silences_init(struct silences *silences, struct scratch *scratch, uint64_t ticks_per_second)
 {
     *silences =
-        (struct silences){.bursts = sorter_new(scratch, sizeof(struct time_span), BURSTS_BUDGET),
+        (struct silences){.bursts = sorter_new(scratch, sizeof(struct time_span), SORTER_BUDGET),
+                          .refusals = sorter_new(scratch, sizeof(struct time_span), SORTER_BUDGET),
                           .shortest = ticks_per_second / SHORTEST_PER_SECOND};
+}
+
+static void end_burst(struct silences *silences)
+{
+    if (silences->burst.to != 0)
+        *(struct time_span *)sorter_add(silences->bursts, sizeof silences->burst) = silences->burst;
 }
 
 void silences_start_burst(struct silences *silences, uint64_t ticks)
 {
-    if (silences->burst.to != 0)
-        *(struct time_span *)sorter_add(silences->bursts, sizeof silences->burst) = silences->burst;
+    end_burst(silences);
     silences->burst.from = ticks;
+}
+
+void silences_see_refusal(struct silences *silences, struct time_span span)
+{
+    *(struct time_span *)sorter_add(silences->refusals, sizeof span) = span;
+}
+
+static bool next_meets_refusal(struct silences *silences)
+{
+    while (silences->refusal != NULL && silences->refusal->to <= silences->next.from)
+        silences->refusal = sorter_next(silences->refusals);
+    return silences->refusal != NULL && silences->refusal->from <= silences->next.to;
 }
 
 static void take_next(struct silences *silences)
@@ -53,25 +71,29 @@ static void keep_if_longer(struct silence_list *list, struct time_span silence, 
     list->spans[list->count++] = silence;
 }
 
-struct silence_list silences_find_longest(struct silences *silences, struct time_span bounds,
-                                          size_t most)
+struct silence_list silences_find(struct silences *silences, struct time_span bounds,
+                                  enum silence_search search)
 {
-    if (!silences->is_reading)
-        silences_start_burst(silences, 0);
-    silences->is_reading = true;
+    if (!silences->is_reading) {
+        end_burst(silences);
+        silences->refusal = sorter_next(silences->refusals);
+        silences->is_reading = true;
+    }
+    const uint64_t long_ticks = LONG_OVER_SHORTEST * silences->shortest;
     struct silence_list all = {0};
     uint64_t longest = 0;
     for (; silences->next.to <= bounds.to; take_next(silences)) {
-        if (silences->next.from < max_u64(bounds.from, 1))
+        const uint64_t length = length_of(silences->next);
+        if (silences->next.from < max_u64(bounds.from, 1) ||
+            (search == SEARCH_HIDDEN && (length <= long_ticks || !next_meets_refusal(silences))))
             continue;
-        keep_if_longer(&all, silences->next, most);
-        longest = max_u64(longest, length_of(silences->next));
+        keep_if_longer(&all, silences->next, search == SEARCH_LONGEST ? 1 : MAX_SILENCES);
+        longest = max_u64(longest, length);
     }
-    const uint64_t long_ticks = SHORTEST_IN_LONG * silences->shortest;
-    struct silence_list list = {.is_long = longest > long_ticks};
+    struct silence_list list = {0};
     for (size_t i = 0; i < all.count; i++) {
         const uint64_t length = length_of(all.spans[i]);
-        if (length == longest || length > max_u64(long_ticks, longest / RIVALS_IN_LONGEST))
+        if (length == longest || length > max_u64(long_ticks, longest / LONGEST_OVER_RIVAL))
             list.spans[list.count++] = all.spans[i];
     }
     return list;

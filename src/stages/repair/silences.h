@@ -21,13 +21,14 @@ struct silences {
     uint64_t shortest;      // in ticks, 0.1 ms
     struct time_span next;  // to be looked at; behind the last burst it ends at UINT64_MAX
     uint64_t busy_until;
+    struct sorter *refusals;         // struct time_span: in which CPU 0 had no room
+    const struct time_span *refusal; // the first that `next` has not left behind
     bool is_reading;
 };
 
 struct silence_list {
     struct time_span spans[MAX_SILENCES]; // in time order
     size_t count;
-    bool is_long; // one of them lasts over 1 ms
 };
 
 void silences_init(struct silences *silences, struct scratch *scratch, uint64_t ticks_per_second);
@@ -47,9 +48,17 @@ static inline void silences_see_streak(struct silences *silences, uint64_t last_
     silences->burst.to = last_ticks;
 }
 
-// The longest silence within the bounds, and the long ones that come near its length: `most` in
-// all. No time can be seen after this, and the bounds of a later call must lie later.
-struct silence_list silences_find_longest(struct silences *silences, struct time_span bounds,
-                                          size_t most);
+// CPU 0 refused records in this time.
+void silences_see_refusal(struct silences *silences, struct time_span span);
+
+enum silence_search {
+    SEARCH_LONGEST,
+    SEARCH_RIVALS, // also those of over 1 ms and over a quarter of the longest
+    SEARCH_HIDDEN, // the same, among those of over 1 ms that meet a refusal
+};
+
+// Nothing can be seen after this, and the bounds of a later call must lie later.
+struct silence_list silences_find(struct silences *silences, struct time_span bounds,
+                                  enum silence_search search);
 
 #endif

@@ -35,7 +35,7 @@ static NEVER_INLINE void put_changed(struct repair_threads *threads, const struc
     changed->type = type;
     changed->ticks = ticks;
     changed->extra = extra;
-    if (!repair_slices_keep_name(changed))
+    if (!repair_event_has_name(changed))
         changed->name = fxt_text_of("(no name)");
     if (mark != NULL)
         fxt_draft_set_arg(&threads->output->draft, mark, FXT_ARG_BOOL, 1);
@@ -47,7 +47,7 @@ static ALWAYS_INLINE void put(struct repair_threads *threads, const struct repai
 {
     const bool is_as_logged =
         fxt_get(event->header, FXT_EVENT_TYPE) == event->type && event->problem == FXT_PROBLEM_NONE;
-    if (is_as_logged && event->thread.pid == thread->koids.pid && repair_slices_keep_name(event))
+    if (is_as_logged && event->thread.pid == thread->koids.pid && repair_event_has_name(event))
         repair_put(threads->output, event);
     else
         put_changed(threads, event, thread->koids, event->type, event->ticks, event->extra, NULL);

@@ -11,7 +11,7 @@ void repair_slices_put(struct repair_threads *threads, struct repair_thread *thr
                        struct fxt_record *event);
 
 // An event with an empty name is given one.
-static inline bool repair_slices_keep_name(const struct fxt_record *event)
+static inline bool repair_event_has_name(const struct fxt_record *event)
 {
     return event->name.length > 0 && event->name.bytes[0] != '\0';
 }
