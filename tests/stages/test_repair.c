@@ -319,8 +319,9 @@ static struct fxt_file two_drops(uint64_t from_ms, uint64_t to_ms)
 TEST(a_pause_can_end_among_the_drops_of_cpu_0)
 {
     const char *words = "seems to have been paused from @0.010000000s to @0.059000000s";
-    expect_pause(two_drops(5, 59), words, "{\"cpu\": 1, \"busy_ns\": 1000000,");
-    expect_pause(two_drops(58, 59), words, "{\"cpu\": 1, \"busy_ns\": 1000000,");
+    // Nothing shows that a ran before its switch.
+    expect_pause(two_drops(5, 59), words, "{\"cpu\": 1, \"busy_ns\": 0,");
+    expect_pause(two_drops(58, 59), words, "{\"cpu\": 1, \"busy_ns\": 0,");
 }
 
 TEST(a_switch_that_is_missing_while_cpu_0_has_room_is_damage)
@@ -367,7 +368,7 @@ TEST(no_run_crosses_a_silence_that_may_be_the_pause)
                  "{\"cpu\": 1, \"busy_ns\": 3000000,");
     struct fxt_file file = two_silences(15);
     struct inspection *stats = inspect_file(QUESTION_STATS, &file, NULL);
-    assert_true(has_line(stats->text, "3.000 ms|100.0%"));
+    assert_true(has_line(stats->text, "cpu 1|100.0%|3.0 ms"));
     inspection_free(stats);
     struct inspection *dump = repaired(file);
     assert_true(has_line(dump->text, "0.002000000|tracing paused|=13000000|inferred=true"));

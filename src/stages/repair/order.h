@@ -53,7 +53,8 @@ struct order_note {
     enum order_kind kind;
     enum loss_kind loss;
     uint16_t cpu;
-    bool is_inferred; // the loss may not be there
+    bool is_hidden; // as in struct repair_loss
+    bool is_vague;
     uint64_t ticks;
     uint64_t until;          // a loss's end; the time at which the next thread is seen
     uint32_t count;          // of records that were dropped

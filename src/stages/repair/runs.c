@@ -145,7 +145,7 @@ static void mark_loss(struct repair_runs *runs, const struct order_note *loss)
         fxt_draft_set_arg(
             &output->draft, FXT_KEY_DURATION_NS, FXT_ARG_UINT64,
             viewer_ns(&output->decoder.clock, loss->until - loss->ticks, output->ticks_per_second));
-    if (loss->is_inferred)
+    if (loss->is_hidden || loss->is_vague)
         fxt_draft_set_arg(&output->draft, FXT_KEY_INFERRED, FXT_ARG_BOOL, 1);
     repair_put_draft(output);
     if (loss->loss == LOSS_OF_FULL_RING) {
@@ -180,11 +180,13 @@ void repair_runs_note(struct repair_runs *runs, const struct order_note *note)
         runs->cpus[number].losses += is_start ? 1 : note->loss != LOSS_OF_START ? UINT32_MAX : 0;
     for (size_t number = first; number < end; number++) {
         struct repair_cpu *cpu = &runs->cpus[number];
-        // A record from behind a pause does not show who ran before it.
+        // A record from behind a pause does not show who ran before it, and where one pause is
+        // hidden, another can be.
         if (is_start)
             end_run(runs, cpu, note->ticks);
         else if (cpu->next_ticks == UINT64_MAX ||
-                 !rings_pause_between(runs->rings, note->ticks, cpu->next_ticks))
+                 (!note->is_hidden &&
+                  !rings_pause_between(runs->rings, note->ticks, cpu->next_ticks)))
             adopt(runs, cpu, note->ticks);
     }
 }
