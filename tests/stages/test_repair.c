@@ -302,6 +302,19 @@ TEST(a_pause_that_cpu_0_could_not_log_shows_in_another_ring)
     expect_pause(file, words, figures);
 }
 
+// After a pause CPU 0's ring fills, so b's switch at 90 ms may follow a second one.
+TEST(a_switch_behind_a_full_cpu_0_does_not_show_who_ran_since_a_pause)
+{
+    struct fxt_file file = opened((struct fxt_file){0});
+    add_run(&file, 0, FX_A, 1);
+    file = opened(file);
+    fill_with_names(&file, 4096 - 96);
+    add_run(&file, 0, FX_A, 20);
+    add_run(&file, 1, FX_C, 1);
+    fx_switch(&file, 90000000, 1, FX_B, FX_IDLE, FX_BLOCKED);
+    expect_pause(file, "from @0.002000000s to @0.020000000s", "{\"cpu\": 1, \"busy_ns\": 1000000,");
+}
+
 // CPU 1 lacks a switch between its records at 10 and 60 ms, and CPU 0 drops records twice.
 static struct fxt_file two_drops(uint64_t from_ms, uint64_t to_ms)
 {
@@ -524,6 +537,7 @@ int main(void)
         cmocka_unit_test(a_pause_lies_where_a_switch_is_missing),
         cmocka_unit_test(what_follows_a_header_is_not_of_the_cpu_before_it),
         cmocka_unit_test(a_pause_that_cpu_0_could_not_log_shows_in_another_ring),
+        cmocka_unit_test(a_switch_behind_a_full_cpu_0_does_not_show_who_ran_since_a_pause),
         cmocka_unit_test(a_pause_can_end_among_the_drops_of_cpu_0),
         cmocka_unit_test(a_switch_that_is_missing_while_cpu_0_has_room_is_damage),
         cmocka_unit_test(a_pause_with_no_silence_costs_a_tenth_of_a_millisecond),

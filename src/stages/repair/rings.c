@@ -25,6 +25,7 @@ struct rings {
     struct sighting thread; // the last that logged in this part, since a record named its CPU
     uint64_t first_ticks;   // of writing
     uint64_t last_ticks;
+    uint64_t cpu_0_filled;
     size_t cpu_count; // one more than the highest that has a switch
     struct pauses pauses;
     struct losses losses;
@@ -73,6 +74,11 @@ struct fxt_koids rings_idle_thread(const struct rings *rings, uint16_t cpu)
 uint64_t rings_last_ticks(const struct rings *rings)
 {
     return rings->last_ticks;
+}
+
+uint64_t rings_cpu_0_filled(const struct rings *rings)
+{
+    return rings->cpu_0_filled;
 }
 
 bool rings_pause_between(const struct rings *rings, uint64_t from, uint64_t to)
@@ -285,11 +291,10 @@ void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage,
                                             .cpu = (uint16_t)cpu,
                                             .ticks = rings->parts.last_of_cpu[cpu].last_ticks});
     }
-    const uint64_t cpu_0_filled =
-        parts_find_full_rings(&rings->parts, rings->last_ticks, &rings->losses);
-    if (cpu_0_filled != UINT64_MAX)
+    rings->cpu_0_filled = parts_find_full_rings(&rings->parts, rings->last_ticks, &rings->losses);
+    if (rings->cpu_0_filled != UINT64_MAX)
         silences_see_refusal(&rings->pauses.silences,
-                             (struct time_span){cpu_0_filled + 1, UINT64_MAX});
+                             (struct time_span){rings->cpu_0_filled + 1, UINT64_MAX});
     pauses_find(&rings->pauses, rings->last_ticks, &rings->losses);
     losses_warn(&rings->losses, rate, diagnostics);
 }

@@ -29,6 +29,7 @@ void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage,
 
 // Once they are finished.
 uint64_t rings_last_ticks(const struct rings *rings);
+uint64_t rings_cpu_0_filled(const struct rings *rings); // UINT64_MAX if its ring never did
 bool rings_pause_between(const struct rings *rings, uint64_t from, uint64_t to);
 
 // An idle thread for the CPU: its own, or failing that any.

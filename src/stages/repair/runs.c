@@ -154,6 +154,19 @@ static void mark_loss(struct repair_runs *runs, const struct order_note *loss)
     }
 }
 
+// Whether the CPU's next record shows who ran at the end of the loss. One from behind a pause does
+// not, and where tracing has been broken off once, a hidden pause is likely enough.
+static bool shows_who_ran(const struct repair_runs *runs, const struct repair_cpu *cpu,
+                          const struct order_note *end)
+{
+    if (cpu->next_ticks == UINT64_MAX)
+        return true;
+    const bool may_hide_pause =
+        end->is_hidden ||
+        (end->loss == LOSS_OF_PAUSE && cpu->next_ticks > rings_cpu_0_filled(runs->rings));
+    return !may_hide_pause && !rings_pause_between(runs->rings, end->ticks, cpu->next_ticks);
+}
+
 void repair_runs_note(struct repair_runs *runs, const struct order_note *note)
 {
     if (note->kind == ORDER_RECORD || note->kind == ORDER_NEXT_THREAD_AFTER_LOSS) {
@@ -180,13 +193,9 @@ void repair_runs_note(struct repair_runs *runs, const struct order_note *note)
         runs->cpus[number].losses += is_start ? 1 : note->loss != LOSS_OF_START ? UINT32_MAX : 0;
     for (size_t number = first; number < end; number++) {
         struct repair_cpu *cpu = &runs->cpus[number];
-        // A record from behind a pause does not show who ran before it, and where one pause is
-        // hidden, another can be.
         if (is_start)
             end_run(runs, cpu, note->ticks);
-        else if (cpu->next_ticks == UINT64_MAX ||
-                 (!note->is_hidden &&
-                  !rings_pause_between(runs->rings, note->ticks, cpu->next_ticks)))
+        else if (shows_who_ran(runs, cpu, note))
             adopt(runs, cpu, note->ticks);
     }
 }
