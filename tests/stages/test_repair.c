@@ -407,6 +407,15 @@ TEST(a_ring_is_full_whatever_lies_at_its_edges)
     add_run(&file, 1, FX_B, 1);
     expect_warning(file, "buffer-full", "the ring of CPU 0 filled up");
 
+    // The time does not fall, and only their threads tell the rings' events apart.
+    file = opened((struct fxt_file){0});
+    fill_with_names(&file, 4096 - 48 - 2 * 56);
+    fx_switch(&file, 1000000, 0, FX_IDLE, FX_A, FX_PREEMPTED);
+    for (uint64_t i = 0; i < 4; i++)
+        fx_event(&file, FX_BEGIN, 2000000 + i, i < 2 ? FX_A : FX_B, "kernel:probe/p", 0);
+    fx_switch(&file, 3000000, 1, FX_B, FX_IDLE, FX_BLOCKED);
+    expect_warning(file, "buffer-full", "the ring of CPU 0 filled up|whole until @0.002000001s");
+
     // The ring before it holds only the header.
     file = opened((struct fxt_file){0});
     fill_with_names(&file, 1000);

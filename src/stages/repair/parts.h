@@ -30,7 +30,8 @@ struct ring_part {
     uint16_t cpu;
 };
 
-// Where a part stood behind a record that named its CPU.
+// Where a part stood behind a record that showed its CPU: it named that, or the thread that runs
+// there.
 struct sure_end {
     uint64_t position;
     uint64_t offset;
@@ -64,7 +65,7 @@ void parts_init(struct parts *parts, struct heap *heap);
 void parts_start_next(struct parts *parts, uint64_t ticks);
 
 // The same, where the time does not fall but another CPU is named. The records since the last that
-// named one can be of either, and count as the first's only if they fill its ring.
+// showed one can be of either, and count as the first's only if they fill its ring.
 void parts_start_next_cpu(struct parts *parts, uint64_t ticks);
 
 // Ends the current part, where no timed record follows at once.
@@ -72,12 +73,12 @@ void parts_end(struct parts *parts);
 void parts_add_untimed(struct parts *parts, const struct fxt_record *record);
 
 static inline void parts_add_timed(struct parts *parts, uint64_t offset, size_t size,
-                                   uint64_t ticks, bool names_cpu)
+                                   uint64_t ticks, bool shows_cpu)
 {
     parts->current.ends[BOUNDARY_BEHIND_TIMED] = parts->position += size;
     parts->current.end_offset = offset + size;
     parts->current.last_ticks = max_u64(parts->current.last_ticks, ticks);
-    if (names_cpu)
+    if (shows_cpu)
         parts->sure_end = (struct sure_end){parts->position, parts->current.end_offset, ticks};
 }
 

@@ -193,6 +193,13 @@ void rings_see_untimed(struct rings *rings, const struct fxt_record *record)
         map_put(&rings->by_cpu_thread, record->id, &rings->rings[cpu]);
 }
 
+// Whether it is the thread that the part's CPU last switched to.
+static bool runs_on_this_cpu(const struct rings *rings, uint64_t tid)
+{
+    const struct ring *ring = &rings->rings[rings->parts.current.cpu];
+    return ring->follows_switch && ring->incoming == tid;
+}
+
 // The record was written at `ticks`, on `cpu`.
 static ALWAYS_INLINE void add_to_part(struct rings *rings, const struct fxt_record *record,
                                       uint64_t ticks, uint16_t cpu)
@@ -210,7 +217,9 @@ static ALWAYS_INLINE void add_to_part(struct rings *rings, const struct fxt_reco
         rings->rings[cpu].is_used = true;
         credit_sighting(rings);
     }
-    parts_add_timed(&rings->parts, record->offset, record->size, ticks, cpu != SOME_CPU);
+    parts_add_timed(&rings->parts, record->offset, record->size, ticks,
+                    cpu != SOME_CPU || (record->kind == FXT_KIND_EVENT &&
+                                        runs_on_this_cpu(rings, record->thread.tid)));
     rings->first_ticks = min_u64(rings->first_ticks, ticks);
     rings->last_ticks = max_u64(rings->last_ticks, ticks);
     pauses_see_time(&rings->pauses, cpu, ticks);
@@ -255,7 +264,8 @@ uint64_t rings_streak_step(const struct rings *rings, const struct fxt_record *e
 
 void rings_see_streak(struct rings *rings, size_t size, uint64_t ticks)
 {
-    parts_add_timed(&rings->parts, rings->parts.current.end_offset, size, ticks, false);
+    parts_add_timed(&rings->parts, rings->parts.current.end_offset, size, ticks,
+                    runs_on_this_cpu(rings, rings->thread.tid));
     rings->last_ticks = max_u64(rings->last_ticks, ticks);
     rings->thread.ticks = ticks;
     silences_see_streak(&rings->pauses.silences, ticks);
