@@ -20,11 +20,17 @@ struct sort_entry {
     size_t at; // in `items`
 };
 
+// Items in memory that are neighbours, and stay so in their order.
+struct stretch {
+    size_t from, to; // in `items`
+};
+
 // Where the merge of the items in memory stands.
 struct merger {
     const struct sort_entry *late, *late_end;
-    size_t at;       // of the next item that came in order
-    uint64_t latest; // its key
+    size_t at;       // of the next item that may have come in order
+    uint64_t latest; // of the keys before it
+    struct stretch unread;
 };
 
 // A sorted run in scratch space, and the part of it that has been loaded.
@@ -141,21 +147,39 @@ static void sort_items(struct sorter *sorter)
     sorter->merger.late_end = sorter->merger.late + sorter->late_count;
 }
 
-// The last timely item is later than every late one. In a tie, the timely one came first.
-static ALWAYS_INLINE const uint8_t *next_in_memory(const struct sorter *sorter,
-                                                   struct merger *merger)
+// The last timely item is later than every late one. In a tie, the timely one came first. Behind
+// the last, the stretch is empty.
+static ALWAYS_INLINE struct stretch next_stretch(const struct sorter *sorter, struct merger *merger)
 {
-    for (; merger->at < sorter->used; merger->at += size_of(sorter, sorter->items + merger->at)) {
-        const uint8_t *item = sorter->items + merger->at;
-        if (word_at(item) < merger->latest)
-            continue;
-        merger->latest = word_at(item);
-        if (merger->late != merger->late_end && merger->late->key < merger->latest)
-            return sorter->items + merger->late++->at;
-        merger->at += size_of(sorter, item);
-        return item;
-    }
-    return NULL;
+    const uint8_t *items = sorter->items;
+    size_t at = merger->at;
+    while (at < sorter->used && word_at(items + at) < merger->latest)
+        at += size_of(sorter, items + at);
+    const size_t from = at;
+    const bool has_late = merger->late != merger->late_end;
+    const uint64_t most = has_late ? merger->late->key : UINT64_MAX;
+    uint64_t latest = merger->latest;
+    for (; at < sorter->used && word_at(items + at) >= latest && word_at(items + at) <= most;
+         at += size_of(sorter, items + at))
+        latest = word_at(items + at);
+    merger->at = at;
+    merger->latest = latest;
+    if (at > from || !has_late)
+        return (struct stretch){from, at};
+    const size_t late_at = merger->late++->at;
+    return (struct stretch){late_at, late_at + size_of(sorter, items + late_at)};
+}
+
+static const uint8_t *next_in_memory(struct sorter *sorter)
+{
+    struct stretch *unread = &sorter->merger.unread;
+    if (unread->from == unread->to)
+        *unread = next_stretch(sorter, &sorter->merger);
+    if (unread->from == unread->to)
+        return NULL;
+    const uint8_t *item = sorter->items + unread->from;
+    unread->from += size_of(sorter, item);
+    return item;
 }
 
 // ---- In scratch space ----
@@ -259,19 +283,14 @@ static struct sorted_run store_merged(struct sorter *sorter)
     return (struct sorted_run){.from = from, .to = scratch->size};
 }
 
-// Neighbours that stay neighbours are copied at once.
 static struct sorted_run store_items(struct sorter *sorter)
 {
     struct scratch *scratch = sorter->scratch;
     const uint64_t from = scratch->size;
     struct merger merger = sorter->merger;
-    for (const uint8_t *item = next_in_memory(sorter, &merger); item != NULL;) {
-        const uint8_t *start = item;
-        const uint8_t *end = item;
-        for (; item == end; item = next_in_memory(sorter, &merger))
-            end += size_of(sorter, item);
-        scratch_append_short(scratch, start, (size_t)(end - start));
-    }
+    for (struct stretch next = next_stretch(sorter, &merger); next.from < next.to;
+         next = next_stretch(sorter, &merger))
+        scratch_append_short(scratch, sorter->items + next.from, next.to - next.from);
     return (struct sorted_run){.from = from, .to = scratch->size};
 }
 
@@ -371,8 +390,7 @@ static NEVER_INLINE const void *next_slow(struct sorter *sorter)
 {
     if (!sorter->is_reading)
         start_reading(sorter);
-    const uint8_t *item =
-        sorter->run_count > 0 ? next_merged(sorter) : next_in_memory(sorter, &sorter->merger);
+    const uint8_t *item = sorter->run_count > 0 ? next_merged(sorter) : next_in_memory(sorter);
     if (item == NULL)
         release_items(sorter);
     return item;

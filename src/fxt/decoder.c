@@ -422,18 +422,18 @@ decode_slow(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size, stru
     record->provider = provider->id;
     record->ticks_per_second =
         decoder->given_rate != 0 ? decoder->given_rate : provider->ticks_per_second;
-    fxt_decoder_set_times(decoder, record);
+    fxt_record_set_times(record, &decoder->clock);
     decoder->definitions +=
         record->kind == FXT_KIND_STRING || record->kind == FXT_KIND_INITIALIZATION ||
         record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION;
-    fxt_shape_learn(shape, decoder, record);
+    fxt_shape_learn(shape, record, decoder->definitions);
     return record;
 }
 
 static NEVER_INLINE struct fxt_record *decode_known(struct fxt_decoder *decoder,
                                                     struct fxt_shape *shape)
 {
-    return fxt_shape_fill(shape, decoder)
+    return fxt_shape_fill(shape, &decoder->tables, &decoder->clock)
                ? &shape->record
                : decode_slow(decoder, shape->record.bytes, shape->record.size, shape);
 }
@@ -450,8 +450,9 @@ struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes,
     record->size = size;
     record->header = header;
     record->offset = record->source_note = 0;
-    return shape->is_short && fxt_shape_fill_short(shape, decoder) ? record
-                                                                   : decode_known(decoder, shape);
+    return shape->is_short && fxt_shape_fill_short(shape, &decoder->tables, &decoder->clock)
+               ? record
+               : decode_known(decoder, shape);
 }
 
 struct fxt_record fxt_decode_alone(const uint8_t *bytes, struct fxt_decoded_arg args[FXT_MAX_ARGS])

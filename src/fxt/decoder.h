@@ -25,13 +25,4 @@ struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes,
 // The same for an event that has everything inline, as fxt_draft_encode() leaves one.
 struct fxt_record fxt_decode_alone(const uint8_t *bytes, struct fxt_decoded_arg args[FXT_MAX_ARGS]);
 
-// Sets `ns` and `end_ns` from the record's ticks and rate.
-static inline void fxt_decoder_set_times(struct fxt_decoder *decoder, struct fxt_record *record)
-{
-    record->ns = record->end_ns =
-        viewer_ns(&decoder->clock, record->ticks, record->ticks_per_second);
-    if (record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE)
-        record->end_ns = viewer_ns(&decoder->clock, record->extra, record->ticks_per_second);
-}
-
 #endif

@@ -99,6 +99,14 @@ static inline bool fxt_record_is_usable(const struct fxt_record *record)
     return record->kind != FXT_KIND_UNKNOWN && record->problem <= FXT_PROBLEM_UNDEFINED_THREAD;
 }
 
+// Sets `ns` and `end_ns` from the record's ticks and rate.
+static inline void fxt_record_set_times(struct fxt_record *record, struct viewer_clock *clock)
+{
+    record->ns = record->end_ns = viewer_ns(clock, record->ticks, record->ticks_per_second);
+    if (record->kind == FXT_KIND_EVENT && record->type == FXT_COMPLETE)
+        record->end_ns = viewer_ns(clock, record->extra, record->ticks_per_second);
+}
+
 // Perfetto drops a record that fails this.
 static inline bool fxt_record_has_valid_times(const struct fxt_record *record)
 {

@@ -30,8 +30,7 @@ static bool is_plain_number(uint64_t header)
            fxt_get(header, FXT_ARG_WORDS) == (is_narrow ? 1 : 2);
 }
 
-void fxt_shape_learn(struct fxt_shape *shape, const struct fxt_decoder *decoder,
-                     const struct fxt_record *record)
+void fxt_shape_learn(struct fxt_shape *shape, const struct fxt_record *record, uint64_t definitions)
 {
     if (!has_only_indexed_names(record) || record->problem != FXT_PROBLEM_NONE ||
         record->arg_count > FXT_SHAPE_MAX_ARGS)
@@ -45,7 +44,7 @@ void fxt_shape_learn(struct fxt_shape *shape, const struct fxt_decoder *decoder,
         at += fxt_get(headers[i], FXT_ARG_WORDS) * FXT_WORD;
     }
     shape->key = fxt_shape_key(record->header);
-    shape->definitions = decoder->definitions;
+    shape->definitions = definitions;
     shape->size = record->size - (has_inline_thread(record) ? 2 * FXT_WORD : 0);
     shape->is_short = record->kind == FXT_KIND_EVENT && shape->size == 2 * FXT_WORD;
     shape->record = *record;
@@ -66,11 +65,12 @@ static bool fill_scheduling(struct fxt_shape *shape)
     return true;
 }
 
-bool fxt_shape_fill(struct fxt_shape *shape, struct fxt_decoder *decoder)
+bool fxt_shape_fill(struct fxt_shape *shape, const struct fxt_tables *tables,
+                    struct viewer_clock *clock)
 {
     struct fxt_record *record = &shape->record;
     const bool is_event = record->kind == FXT_KIND_EVENT;
-    if (is_event ? !fxt_shape_fill_thread(shape, decoder) : !fill_scheduling(shape))
+    if (is_event ? !fxt_shape_fill_thread(shape, tables) : !fill_scheduling(shape))
         return false;
     const uint8_t *at = start_of_args(record);
     for (size_t i = 0; i < record->arg_count; i++) {
@@ -87,6 +87,6 @@ bool fxt_shape_fill(struct fxt_shape *shape, struct fxt_decoder *decoder)
         if (fxt_event_has_extra(record->type, at < record->bytes + record->size))
             record->extra = load_le64(at);
     }
-    fxt_decoder_set_times(decoder, record);
+    fxt_record_set_times(record, clock);
     return true;
 }

@@ -5,7 +5,7 @@
 #define FXT_SHAPES_H
 
 #include "base/hints.h"
-#include "fxt/decoder.h"
+#include "fxt/record.h"
 
 enum {
     FXT_SHAPE_BITS = 9,
@@ -28,20 +28,21 @@ static inline uint64_t fxt_shape_key(uint64_t header)
 }
 
 // Keeps the shape of a record that has just been decoded, if it holds nothing but numbers.
-void fxt_shape_learn(struct fxt_shape *shape, const struct fxt_decoder *decoder,
-                     const struct fxt_record *record);
+void fxt_shape_learn(struct fxt_shape *shape, const struct fxt_record *record,
+                     uint64_t definitions);
 
 // For a record that has the shape's key. These return false if it differs in another way.
-bool fxt_shape_fill(struct fxt_shape *shape, struct fxt_decoder *decoder);
+bool fxt_shape_fill(struct fxt_shape *shape, const struct fxt_tables *tables,
+                    struct viewer_clock *clock);
 
 static ALWAYS_INLINE bool fxt_shape_fill_thread(struct fxt_shape *shape,
-                                                const struct fxt_decoder *decoder)
+                                                const struct fxt_tables *tables)
 {
     struct fxt_record *record = &shape->record;
     const uint32_t ref = (uint32_t)fxt_get(record->header, FXT_EVENT_THREAD);
     if (record->size != shape->size + (ref == 0 ? 2 * FXT_WORD : 0))
         return false;
-    const struct fxt_koids *koids = ref != 0 ? fxt_tables_thread(&decoder->tables, ref) : NULL;
+    const struct fxt_koids *koids = ref != 0 ? fxt_tables_thread(tables, ref) : NULL;
     if (ref == 0)
         record->thread = (struct fxt_koids){load_le64(record->bytes + 2 * FXT_WORD),
                                             load_le64(record->bytes + 3 * FXT_WORD)};
@@ -52,14 +53,15 @@ static ALWAYS_INLINE bool fxt_shape_fill_thread(struct fxt_shape *shape,
 
 // Two records in three are short, and this needs few registers.
 static ALWAYS_INLINE bool fxt_shape_fill_short(struct fxt_shape *shape,
-                                               const struct fxt_decoder *decoder)
+                                               const struct fxt_tables *tables,
+                                               const struct viewer_clock *clock)
 {
     struct fxt_record *record = &shape->record;
-    if (!fxt_shape_fill_thread(shape, decoder))
+    if (!fxt_shape_fill_thread(shape, tables))
         return false;
     record->ticks = load_le64(record->bytes + FXT_WORD);
-    record->ns = record->end_ns = viewer_clock_read(&decoder->clock, record->ticks);
-    return viewer_clock_is_set(&decoder->clock, record->ticks, record->ticks_per_second);
+    record->ns = record->end_ns = viewer_clock_read(clock, record->ticks);
+    return viewer_clock_is_set(clock, record->ticks, record->ticks_per_second);
 }
 
 #endif

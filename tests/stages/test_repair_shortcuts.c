@@ -113,8 +113,8 @@ TEST(random_calls_convert_as_they_do_one_record_at_a_time)
         uint64_t seed = round;
         struct fxt_file file = {0};
         add_header(&file);
-        for (uint8_t cpu = 0; cpu < 1 + round % 3; cpu++)
-            add_random_ring(&file, cpu, 5000000000 + next_random(&seed) % 10000, &seed);
+        for (uint64_t cpu = 0; cpu <= round % 3; cpu++)
+            add_random_ring(&file, (uint8_t)cpu, 5000000000 + next_random(&seed) % 10000, &seed);
         const char *fault = repair_fault_of_bytes(file.bytes, file.size);
         if (fault != NULL)
             fail_msg("round %u: %s", (unsigned)round, fault);

@@ -32,6 +32,6 @@ void repair_put_draft(struct repair_output *output)
     fxt_draft_encode(&output->draft);
     record->provider = output->provider;
     record->ticks_per_second = output->ticks_per_second;
-    fxt_decoder_set_times(&output->decoder, record);
+    fxt_record_set_times(record, &output->decoder.clock);
     repair_put(output, record);
 }
