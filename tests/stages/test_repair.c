@@ -379,6 +379,15 @@ TEST(no_run_crosses_a_silence_that_may_be_the_pause)
                  "{\"cpu\": 1, \"busy_ns\": 6000000,");
     expect_pause(two_silences(15), "a part of the time from @0.002000000s to @0.042000000s",
                  "{\"cpu\": 1, \"busy_ns\": 3000000,");
+    // CPU 0 logs nothing behind its header, and the longest silence follows b's run.
+    struct fxt_file open_ended = opened((struct fxt_file){0});
+    add_run(&open_ended, 0, FX_A, 1);
+    open_ended = opened(open_ended);
+    fx_switch(&open_ended, 1000000, 1, FX_IDLE, FX_B, FX_PREEMPTED);
+    fx_switch(&open_ended, 32000000, 1, FX_B, FX_IDLE, FX_BLOCKED);
+    add_run(&open_ended, 1, FX_C, 82);
+    expect_pause(open_ended, "a part of the time from @0.002000000s to @0.082000000s",
+                 "{\"cpu\": 1, \"busy_ns\": 2000000,");
     struct fxt_file file = two_silences(15);
     struct inspection *stats = inspect_file(QUESTION_STATS, &file, NULL);
     assert_true(has_line(stats->text, "cpu 1|100.0%|3.0 ms"));

@@ -124,10 +124,11 @@ static void place_restart(struct pauses *pauses, size_t index, uint64_t last_tic
     const uint64_t next =
         index + 1 < pauses->restarts.count ? restart_at(pauses, index + 1)->after : last_ticks;
     const struct time_span bounds = {restart->bounds.from, min_u64(restart->bounds.to, next)};
-    // Without an upper bound, every later silence would be under suspicion.
-    struct silence_list likely =
-        silences_find(&pauses->silences, bounds,
-                      restart->bounds.to != UINT64_MAX ? SEARCH_RIVALS : SEARCH_LONGEST);
+    // Without an upper bound, every later silence is under suspicion. That pays only where runs
+    // could cross the pause.
+    struct silence_list likely = silences_find(
+        &pauses->silences, bounds,
+        restart->bounds.to != UINT64_MAX || pauses->has_switches ? SEARCH_RIVALS : SEARCH_LONGEST);
     // It was too short to be told from the time between two records.
     if (likely.count == 0 && bounds.from != 0 && bounds.from < bounds.to)
         likely.spans[likely.count++] = (struct time_span){

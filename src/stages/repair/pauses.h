@@ -16,6 +16,7 @@ struct pauses {
     struct sorter *hints;
     struct silences silences;
     uint64_t names_offset; // of a list that no timed record has followed yet, or 0
+    bool has_switches;     // set it when the first is seen
     uint64_t headers;
     uint64_t name_lists;
     uint64_t *starts; // of the silences that have been taken for pauses, in order

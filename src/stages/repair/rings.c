@@ -122,7 +122,7 @@ static void see_switch(struct rings *rings, struct ring *ring, const struct fxt_
         ring->idle = outgoing.tid == 0 ? record->thread : record->incoming;
     rings->cpu_count = (size_t)max_u64(rings->cpu_count, record->cpu + 1U);
     ring->anchor = record->ticks;
-    ring->follows_switch = true;
+    ring->follows_switch = rings->pauses.has_switches = true;
     ring->thread = (struct sighting){0, 0};
 }
 
