@@ -538,6 +538,7 @@ TEST(a_thread_that_logs_where_two_rings_meet_runs_only_where_it_was_switched_in)
 TEST(a_thread_runs_where_a_switch_shows_it_and_not_where_its_events_seem_to_lie)
 {
     expect_true_repair_of_model("tests/fuzz/seeds/found-sighted-and-switched-out");
+    expect_true_repair_of_model("tests/fuzz/seeds/found-sighted-before-a-drop");
 }
 
 int main(void)

@@ -102,13 +102,29 @@ static bool is_outweighed(const struct repair_runs *runs, const struct repair_cp
     return false;
 }
 
+// A switch shows the thread on `cpu`, so it is not where it was only sighted.
+static void end_sighted_run(struct repair_runs *runs, const struct repair_cpu *cpu,
+                            const struct repair_thread *thread, uint64_t ticks)
+{
+    if (thread == NULL || thread->cpu == SOME_CPU)
+        return;
+    struct repair_cpu *other = &runs->cpus[thread->cpu];
+    if (other == cpu || !other->side.is_only_sighted)
+        return;
+    end_run(runs, other, ticks);
+    other->next_ticks = 0;
+}
+
 // Puts on the CPU the thread that its next record shows, unless that runs elsewhere.
 static void adopt(struct repair_runs *runs, struct repair_cpu *cpu, uint64_t ticks)
 {
     struct repair_thread *thread = repair_thread(runs->threads, cpu->next.tid);
     if (runs->switch_kind == FXT_KIND_UNKNOWN || cpu->next_ticks < ticks || cpu->current != NULL ||
-        cpu->losses > 0 || (thread != NULL && thread->cpu != SOME_CPU) ||
-        is_outweighed(runs, cpu, ticks))
+        cpu->losses > 0 || is_outweighed(runs, cpu, ticks))
+        return;
+    if (!cpu->next.is_only_sighted)
+        end_sighted_run(runs, cpu, thread, ticks);
+    if (thread != NULL && thread->cpu != SOME_CPU)
         return;
     add_switch(runs, cpu, thread, cpu->next, ticks, FXT_THREAD_RUNNING);
     cpu->is_known = cpu->next_ticks != 0;
@@ -209,6 +225,7 @@ static void put_switch(struct repair_runs *runs, struct fxt_record *record)
     struct repair_thread *in = repair_thread(runs->threads, in_side.tid);
     if (cpu->current != out) {
         break_chain(runs, cpu, record->ticks);
+        end_sighted_run(runs, cpu, out, record->ticks);
         if (out != NULL && out->cpu == SOME_CPU)
             add_switch(runs, cpu, out, out_side, record->ticks, FXT_THREAD_RUNNING);
     }
