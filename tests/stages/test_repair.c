@@ -539,6 +539,7 @@ TEST(a_thread_runs_where_a_switch_shows_it_and_not_where_its_events_seem_to_lie)
 {
     expect_true_repair_of_model("tests/fuzz/seeds/found-sighted-and-switched-out");
     expect_true_repair_of_model("tests/fuzz/seeds/found-sighted-before-a-drop");
+    expect_true_repair_of_model("tests/fuzz/seeds/found-sighted-before-its-switch");
 }
 
 int main(void)

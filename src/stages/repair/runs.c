@@ -177,6 +177,11 @@ static bool shows_who_ran(const struct repair_runs *runs, const struct repair_cp
 {
     if (cpu->next_ticks == UINT64_MAX)
         return true;
+    // A thread that a switch brings in has not kept a CPU throughout, so its ring was mistaken.
+    const struct repair_thread *thread = repair_thread(runs->threads, cpu->next.tid);
+    if (end->loss == LOSS_OF_START && cpu->next.is_only_sighted && thread != NULL &&
+        thread->is_switched_in)
+        return false;
     const bool may_hide_pause =
         end->is_hidden ||
         (end->loss == LOSS_OF_PAUSE && cpu->next_ticks > rings_cpu_0_filled(runs->rings));

@@ -54,8 +54,14 @@ bool repair_threads_meet(struct repair_threads *threads, const struct fxt_record
     if (record->kind == FXT_KIND_KERNEL_OBJECT)
         return meet_object(threads, record);
     const bool gives_process = record->kind != FXT_KIND_SWITCH && record->kind != FXT_KIND_WAKEUP;
-    return repair_threads_meet_one(threads, record->thread, gives_process) &&
-           repair_threads_meet_one(threads, record->incoming, gives_process);
+    if (!repair_threads_meet_one(threads, record->thread, gives_process) ||
+        !repair_threads_meet_one(threads, record->incoming, gives_process))
+        return false;
+    struct repair_thread *incoming =
+        record->incoming.tid != 0 ? repair_thread(threads, record->incoming.tid) : NULL;
+    if (incoming != NULL)
+        incoming->is_switched_in = true;
+    return true;
 }
 
 // Zircon allows an empty name, and Perfetto would show a blank track for it.

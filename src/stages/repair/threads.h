@@ -25,6 +25,7 @@ struct repair_thread {
     bool has_process;
     bool is_named;
     bool is_scheduled;
+    bool is_switched_in;   // anywhere in the file
     uint16_t cpu;          // where it runs, or SOME_CPU
     uint16_t expected_cpu; // where a later record shows it, or SOME_CPU
     uint64_t last_ticks;   // of its last event or switch
