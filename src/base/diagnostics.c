@@ -56,6 +56,26 @@ void diagnostics_add_at(struct diagnostics *diagnostics, enum diagnostic_kind ki
     va_end(arguments);
 }
 
+static bool take_word(void *context, const void *bytes, size_t size)
+{
+    struct input_word *word = context;
+    if (size < sizeof word->text)
+        snprintf(word->text, sizeof word->text, "%.*s", (int)size, (const char *)bytes);
+    return false; // a second piece would be the rest of a word that is too long
+}
+
+struct input_word diagnostics_input_word(const struct diagnostics *diagnostics)
+{
+    const char *name =
+        diagnostics->merged_input != NULL ? diagnostics->merged_input : diagnostics->input;
+    struct input_word word = {" FILE"};
+    struct printer printer = {.write = take_word, .context = &word};
+    if (name != NULL && strcmp(name, "-") != 0)
+        print_shell_path(&printer, name);
+    printer_flush(&printer);
+    return word;
+}
+
 bool diagnostics_have_damage(const struct diagnostics *diagnostics)
 {
     for (size_t i = 0; i < diagnostics->count; i++) {

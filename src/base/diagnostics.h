@@ -35,6 +35,7 @@ struct diagnostic {
 struct diagnostics {
     const struct diagnostic *list[DIAG_KINDS]; // in order of first occurrence
     size_t count;
+    const char *input;        // the first one's name, or NULL
     const char *merged_input; // that is being read, to be named in messages; or NULL
     struct diagnostic of_kind[DIAG_KINDS];
 };
@@ -45,6 +46,13 @@ void diagnostics_add(struct diagnostics *diagnostics, enum diagnostic_kind kind,
 // The same, with ", at byte" and the offset behind the message.
 void diagnostics_add_at(struct diagnostics *diagnostics, enum diagnostic_kind kind, uint64_t offset,
                         const char *format, ...) PRINTF_LIKE(4);
+
+// The input that is being read, as a word of a command that a message suggests, with a space before
+// it. It is FILE if there is no name, or no room for it.
+struct input_word {
+    char text[MAX_MESSAGE / 2];
+};
+struct input_word diagnostics_input_word(const struct diagnostics *diagnostics);
 
 static inline bool diagnostics_have(const struct diagnostics *diagnostics,
                                     enum diagnostic_kind kind)

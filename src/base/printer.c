@@ -104,10 +104,41 @@ size_t escape_controls(char *out, size_t capacity, const char *text, size_t leng
     return used;
 }
 
+static bool is_printable(const char *text, size_t length)
+{
+    for (size_t at = 0, size = 0; at < length; at += size) {
+        uint32_t code_point = 0;
+        size = utf8_decode((const uint8_t *)text + at, length - at, &code_point);
+        if (size == 0 || is_control(code_point))
+            return false;
+    }
+    return true;
+}
+
+// Not every shell knows $'...'. The substitution would lose a word's last newlines.
+static void print_through_printf(struct printer *printer, const char *word, size_t length)
+{
+    const char *newlines = word + length;
+    while (newlines > word && newlines[-1] == '\n')
+        newlines--;
+    print_text(printer, "\"$(printf '");
+    for (const char *at = word; at < newlines; at++) {
+        if (needs_no_escape(*at) && strchr("'%!", *at) == NULL && (*at != '-' || at > word))
+            print_char(printer, *at);
+        else
+            print(printer, "\\%03o", (unsigned)(uint8_t)*at);
+    }
+    print(printer, "')%s\"", newlines);
+}
+
 void print_shell_word(struct printer *printer, const char *word)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%=";
+    if (!is_printable(word, strlen(word))) {
+        print_through_printf(printer, word, strlen(word));
+        return;
+    }
     const char *quote =
         word[0] == '\0' || word[0] == '=' || word[strspn(word, plain)] != '\0' ? "'" : "";
     print_text(printer, quote);
@@ -118,4 +149,10 @@ void print_shell_word(struct printer *printer, const char *word)
             print_char(printer, *word);
     }
     print_text(printer, quote);
+}
+
+void print_shell_path(struct printer *printer, const char *path)
+{
+    print_text(printer, path[0] == '-' && path[1] != '\0' ? " ./" : " ");
+    print_shell_word(printer, path);
 }

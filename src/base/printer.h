@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    PRINTER_BUFFER_SIZE = 65536,
+    PRINTER_BUFFER_SIZE = 16384,  // small enough for the stack
     PRINTER_MAX_FORMATTED = 1024, // what one print() yields is cut here
 };
 
@@ -72,8 +72,12 @@ static inline void print_spaces(struct printer *printer, size_t count)
 // whatever the bytes, so it is safe on a terminal too.
 void print_quoted(struct printer *printer, const char *text, size_t length);
 
-// Quotes the word, where it needs that, so that a POSIX shell reads it back.
+// Quotes the word, where it needs that, so that a POSIX shell reads it back and a terminal sees no
+// control code.
 void print_shell_word(struct printer *printer, const char *word);
+
+// A space, and then a file's name as a word that no command takes for an option.
+void print_shell_path(struct printer *printer, const char *path);
 
 // Copies `text` with control codes as JSON escapes and bad bytes as U+FFFD, cut to fit and ended
 // with a NUL. Returns the length.

@@ -13,6 +13,7 @@ static const char failure[] = "the scratch space for temporary files is full, or
 
 static void make_room(struct scratch *scratch)
 {
+    scratch_poll(scratch);
     if (scratch->store == NULL || scratch->capacity == 0) {
         const size_t first = scratch->saves_memory ? SMALL_PIECE_BYTES : LARGE_PIECE_BYTES;
         const size_t half = scratch->capacity > 0 ? scratch->capacity : first / 2;
@@ -44,6 +45,7 @@ void scratch_append(struct scratch *scratch, const void *bytes, size_t size)
 void scratch_load(const struct scratch *scratch, uint64_t offset, void *bytes, size_t size)
 {
     assert(offset + size <= scratch->size);
+    scratch_poll(scratch);
     const size_t stored = (size_t)min_u64(size, subtract_saturating(scratch->stored, offset));
     if (stored > 0 && !scratch->load(scratch->context, offset, bytes, stored))
         heap_refuse(scratch->heap, failure);

@@ -13,13 +13,22 @@ struct scratch {
     ktrace2fxt_store_fn *store;
     ktrace2fxt_load_fn *load;
     void *context;
-    bool saves_memory; // at some cost in time; set it before the first use
+    void (*poll)(void); // lets the program act on a signal during long work; or NULL
+    bool saves_memory;  // at some cost in time; set it before the first use
     uint64_t size;
     uint64_t stored; // the bytes from there on are in `memory`
     uint8_t *memory;
     uint8_t *resting; // the piece that was last given to `store`
     size_t capacity;
 };
+
+// Work on what lies in scratch space has no bound, so each use of it calls this. So must a loop
+// that can go long without one.
+static inline void scratch_poll(const struct scratch *scratch)
+{
+    if (scratch->poll != NULL)
+        scratch->poll();
+}
 
 // Adds the bytes at offset `scratch->size`.
 void scratch_append(struct scratch *scratch, const void *bytes, size_t size);

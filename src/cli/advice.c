@@ -19,12 +19,6 @@ static bool append(void *context, const void *bytes, size_t size)
     return true;
 }
 
-static void print_path(struct printer *out, const char *path)
-{
-    print(out, " %s", path[0] == '-' ? "./" : "");
-    print_shell_word(out, path);
-}
-
 // Only the name can tell of an input that has not been read: opening a FIFO might never end.
 static const char *guess_unpacker(const char *path)
 {
@@ -77,26 +71,22 @@ static void print_substitution(struct printer *out, const char *unpacker, size_t
                                const char *path)
 {
     print(out, "<(%.*s", (int)length, unpacker);
-    print_path(out, path);
+    print_shell_path(out, path);
     print(out, ")");
 }
 
-struct fitted_advice advice_fit(const struct args *args, const char *path, const char *error)
+// Returns false if the command does not fit.
+static bool write_command(struct fitted_advice *advice, const struct args *args, const char *path,
+                          const char *error, const char *end)
 {
-    struct fitted_advice plain;
-    snprintf(plain.text, sizeof plain.text, "%s", error);
-    const char *end = strstr(error, SNIFF_PIPE_ADVICE);
-    if (end == NULL)
-        return plain;
     const char *tool = strrchr(error, ':') + strlen(": ");
     const bool is_piped = path_is_standard_stream(path);
     const bool can_pipe = is_piped || args_count_standard_inputs(args) == 0;
 
-    struct fitted_advice advice = {""};
-    struct printer out = {.write = append, .context = &advice};
+    struct printer out = {.write = append, .context = advice};
     print_bytes(&out, error, (size_t)((can_pipe ? end : tool) - error));
     if (can_pipe && !is_piped)
-        print_path(&out, path);
+        print_shell_path(&out, path);
     print(&out, "%s" PROGRAM_NAME, can_pipe ? " | " : "");
     for (char *const *word = args->words; *word != NULL; word++) {
         const bool is_this_input = word_names(*word, path);
@@ -116,6 +106,15 @@ struct fitted_advice advice_fit(const struct args *args, const char *path, const
             print_substitution(&out, tool, (size_t)(end - tool), path);
     }
     if (args->derived_output_path != NULL && path == args->input_path)
-        print_path(&out, args->derived_output_path);
-    return printer_flush(&out) ? advice : plain;
+        print_shell_path(&out, args->derived_output_path);
+    return printer_flush(&out);
+}
+
+void advice_fit(struct fitted_advice *advice, const struct args *args, const char *path,
+                const char *error)
+{
+    const char *end = strstr(error, SNIFF_PIPE_ADVICE);
+    advice->text[0] = '\0';
+    if (end == NULL || !write_command(advice, args, path, error, end))
+        snprintf(advice->text, sizeof advice->text, "%s", error);
 }

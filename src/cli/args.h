@@ -40,7 +40,6 @@ struct args {
     bool has_threshold;
     bool counts_only;
     bool as_json;
-    bool has_filter;
     bool is_forced;
     bool is_strict;
     bool is_quiet;

@@ -1,4 +1,4 @@
-// What ISO C can find out about files, which it can only open, rename and remove.
+// What ISO C can find out about a file, which it can only open, read and seek in.
 #ifndef CLI_FILE_H
 #define CLI_FILE_H
 
@@ -12,18 +12,21 @@ enum {
     ENOENT = -1,
     EEXIST = -2,
     EISDIR = -3,
-    EPIPE = -4
+    EPIPE = -4,
+    EINTR = -5,
 };
 #endif
+
+// False for a pipe or a terminal.
+static inline bool file_can_seek(FILE *file)
+{
+    return fgetpos(file, &(fpos_t){0}) == 0;
+}
 
 // Moves to the end of the file. Returns -1 for a pipe, or a size that is too large to tell.
 long file_size(FILE *file);
 
 // True also for a link to nothing. Creates nothing, and does not wait on a FIFO.
 bool file_is_missing(const char *path);
-
-// `file` is open at `path`, and `other_path` is no FIFO. A hard link counts as another file. An
-// open descriptor has no name to follow, so it counts as the same file if it has the same bytes.
-bool file_is_same(FILE *file, const char *path, const char *other_path);
 
 #endif

@@ -11,17 +11,23 @@ enum {
     // On some processors the system copies far faster into a buffer that starts on a page.
     PAGE_BYTES = 4096,
     CHUNK_CAPACITY = 256 * 1024,
+    PIPE_CHUNK = 64 * 1024, // what a pipe holds, so that its writer can stay a chunk ahead
 };
 
 static void read_ahead(void *context)
 {
     struct input *input = context;
     struct chunk *chunk = &input->ahead;
+    const size_t wanted = input->is_pipe ? PIPE_CHUNK : CHUNK_CAPACITY;
+    if (input->is_pipe && interrupt_has_ended_input()) {
+        *chunk = (struct chunk){.bytes = chunk->bytes, .is_last = true};
+        return;
+    }
     errno = 0;
-    chunk->size = fread(chunk->bytes, 1, CHUNK_CAPACITY, input->file);
+    chunk->size = fread(chunk->bytes, 1, wanted, input->file);
     chunk->error = errno;
-    chunk->failed = ferror(input->file) != 0;
-    chunk->is_last = chunk->size < CHUNK_CAPACITY;
+    chunk->failed = ferror(input->file) != 0 && !(input->is_pipe && errno == EINTR);
+    chunk->is_last = chunk->size < wanted;
 }
 
 static void note_failure(struct input *input, const char *action, int error)
@@ -55,7 +61,9 @@ bool input_open(struct input *input, const char *path)
         return false;
     }
     input->reader = (struct worker){.task = read_ahead, .context = input};
-    worker_start(&input->reader);
+    input->is_pipe = !file_can_seek(input->file);
+    if (!input->is_pipe)
+        worker_start(&input->reader);
     return true;
 }
 
@@ -80,17 +88,24 @@ bool input_check_not_empty(struct input *input)
     return false;
 }
 
-const struct chunk *input_read(struct input *input)
+const struct chunk *input_peek(struct input *input)
 {
     if (!input->is_reading_ahead)
         worker_run(&input->reader);
+    input->is_reading_ahead = true;
     worker_wait(&input->reader);
+    return &input->ahead;
+}
+
+const struct chunk *input_read(struct input *input)
+{
+    input_peek(input);
     const struct chunk used = input->current;
     input->current = input->ahead;
     input->ahead = used;
     if (input->current.failed)
         note_failure(input, "read", input->current.error);
-    input->is_reading_ahead = !input->current.is_last;
+    input->is_reading_ahead = !input->current.is_last && !input->is_pipe;
     if (input->is_reading_ahead)
         worker_run(&input->reader);
     return &input->current;
@@ -101,14 +116,11 @@ void input_explain_failure(const struct input *input)
     message("%s: %s", input->name, input->failure);
 }
 
-bool input_close(struct input *input)
+void input_close(struct input *input)
 {
-    if (input->is_reading_ahead)
-        return false;
     worker_stop(&input->reader);
     free(input->current.bytes);
     free(input->ahead.bytes);
     if (input->file != NULL && input->file != stdin)
         fclose(input->file);
-    return true;
 }

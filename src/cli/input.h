@@ -1,4 +1,5 @@
-// Reads the input in large chunks, one chunk ahead of the caller.
+// Reads an input in large chunks. A file is read one chunk ahead, on a second thread. A pipe is
+// read by the main thread, since that is the one whose read a signal cuts short.
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
@@ -20,6 +21,7 @@ struct input {
     const char *path;
     const char *name; // for messages
     FILE *file;
+    bool is_pipe;
     struct worker reader;
     bool is_reading_ahead;
     struct chunk current;
@@ -40,11 +42,12 @@ uint64_t input_size(struct input *input);
 // The chunk is valid until the next call. There is none after the last.
 const struct chunk *input_read(struct input *input);
 
+// The chunk that the next read will give.
+const struct chunk *input_peek(struct input *input);
+
 // Says why the last chunk failed.
 void input_explain_failure(const struct input *input);
 
-// Returns false, and releases nothing, if a read is under way: on a pipe it might never end. The
-// program must then leave through _Exit(), as exit() may wait for the stream's lock.
-bool input_close(struct input *input);
+void input_close(struct input *input);
 
 #endif

@@ -24,6 +24,8 @@ struct job {
     struct output output;
     struct output report;
     struct output saved;
+    uint64_t input_bytes; // 0 if that is not known
+    char unused_name[32]; // for the --save that --why suggests
 };
 
 static void undo_outputs(void *context)
@@ -34,21 +36,44 @@ static void undo_outputs(void *context)
     output_undo(&job->saved);
 }
 
+// The shell may have sent standard output to the file of another output. Written at its end, it
+// then shows in that file's size.
+static bool write_answer(void *context, const void *bytes, size_t size)
+{
+    struct job *job = context;
+    if (job->saved.path != NULL && job->output.size == 0 && output_flush(&job->saved))
+        fseek(stdout, 0, SEEK_END);
+    return output_write(&job->output, bytes, size);
+}
+
+// Any file that exists may be an input under another name.
+static const char *find_unused_name(struct job *job)
+{
+    const unsigned most_tries = 1000;
+    snprintf(job->unused_name, sizeof job->unused_name, "why.fxt");
+    for (unsigned number = 2; number < most_tries && !file_is_missing(job->unused_name); number++)
+        snprintf(job->unused_name, sizeof job->unused_name, "why-%u.fxt", number);
+    return job->unused_name;
+}
+
 static enum ktrace2fxt_status make_converter(struct job *job)
 {
     const struct args *args = job->args;
-    job->converter = ktrace2fxt_new(output_write, &job->output);
+    job->converter = ktrace2fxt_new(write_answer, job);
     if (job->converter == NULL)
         return KTRACE2FXT_NO_MEMORY;
-    pipeline_ask(job->converter,
-                 (struct question){.kind = (enum question_kind)args->mode,
-                                   .as_json = args->as_json,
-                                   .needs_report = args->report_path != NULL,
-                                   .file = args->input_path,
-                                   .is_strict = args->is_strict,
-                                   .comparison = job->comparison,
-                                   .save = args->save_path != NULL ? output_write : NULL,
-                                   .save_context = &job->saved});
+    pipeline_ask(
+        job->converter,
+        (struct question){.kind = (enum question_kind)args->mode,
+                          .as_json = args->as_json,
+                          .needs_report = args->report_path != NULL,
+                          .file = args->input_path,
+                          .unused_name = args->mode == MODE_WHY ? find_unused_name(job) : NULL,
+                          .poll = interrupt_check,
+                          .is_strict = args->is_strict,
+                          .comparison = job->comparison,
+                          .save = args->save_path != NULL ? output_write : NULL,
+                          .save_context = &job->saved});
     enum ktrace2fxt_status status = KTRACE2FXT_OK;
     for (size_t i = 0; i < args->setting_count && status == KTRACE2FXT_OK; i++)
         status = ktrace2fxt_set(job->converter, args->settings[i].name, args->settings[i].value);
@@ -58,6 +83,7 @@ static enum ktrace2fxt_status make_converter(struct job *job)
 static bool open_inputs(struct job *job)
 {
     const struct args *args = job->args;
+    bool are_sizes_known = true;
     for (size_t i = 0; i <= args->merged_count; i++) {
         struct input *input = &job->inputs[i];
         if (!input_open(input, i == 0 ? args->input_path : args->merged_paths[i - 1]) ||
@@ -65,101 +91,119 @@ static bool open_inputs(struct job *job)
             failure_print(args, input->path, input->failure);
             return false;
         }
+        const uint64_t size = input_size(input);
+        are_sizes_known &= size > 0;
+        job->input_bytes = are_sizes_known ? job->input_bytes + size : 0;
     }
     return true;
+}
+
+// Otherwise a signal is best left to end the program itself.
+static bool needs_signals(const struct job *job)
+{
+    const struct args *args = job->args;
+    bool has_pipe = false;
+    for (size_t i = 0; i <= args->merged_count; i++)
+        has_pipe |= job->inputs[i].is_pipe;
+    return has_pipe || !path_is_special(args->output_path) ||
+           (args->report_path != NULL && !path_is_special(args->report_path)) ||
+           (args->save_path != NULL && !path_is_special(args->save_path));
 }
 
 static bool open_files(struct job *job)
 {
     const struct args *args = job->args;
     const bool is_trace = args->mode == MODE_CONVERT;
-    const bool has_report = args->report_path != NULL;
-    const bool saves = args->save_path != NULL;
     if (!open_inputs(job))
         return false;
-    if (job->comparison != NULL)
-        return true;
-    if (!path_is_special(args->output_path) ||
-        (has_report && !path_is_special(args->report_path)) ||
-        (saves && !path_is_special(args->save_path)))
-        interrupt_catch(undo_outputs, job);
-    return output_open(&job->output, args->output_path, is_trace, args, job->inputs) &&
-           (!saves || output_open(&job->saved, args->save_path, true, args, job->inputs)) &&
-           (!has_report || output_open(&job->report, args->report_path, false, args, job->inputs));
+    interrupt_set_undo(undo_outputs, job);
+    if (needs_signals(job))
+        interrupt_catch();
+    return job->comparison != NULL ||
+           (output_open(&job->output, args->output_path, is_trace, args, job->inputs) &&
+            (args->save_path == NULL ||
+             output_open(&job->saved, args->save_path, true, args, job->inputs)) &&
+            (args->report_path == NULL ||
+             output_open(&job->report, args->report_path, false, args, job->inputs)));
 }
 
-static struct fitted_advice describe_error(const struct job *job)
+static enum exit_code explain_status(struct job *job, enum ktrace2fxt_status status)
 {
-    return advice_fit(job->args, job->input->path, ktrace2fxt_error(job->converter));
-}
-
-static enum exit_code explain_status(const struct job *job, enum ktrace2fxt_status status)
-{
-    if (status == KTRACE2FXT_NO_MEMORY)
-        message_out_of_memory();
-    else if (job->input->name == NULL)
-        message("%s", ktrace2fxt_error(job->converter));
-    else
-        message("%s: %s", job->input->name, describe_error(job).text);
+    struct fitted_advice error;
+    if (job->input->name == NULL) {
+        message("%s", job->converter != NULL ? ktrace2fxt_error(job->converter) : "out of memory");
+        return status == KTRACE2FXT_BAD_OPTION ? CODE_USAGE : CODE_FAILED;
+    }
+    if (!scratch_file_explain(&job->scratch, status, error.text, sizeof error.text))
+        advice_fit(&error, job->args, job->input->path, ktrace2fxt_error(job->converter));
+    failure_print(job->args, job->input->path, error.text);
+    message("%s: %s", job->input->name, error.text);
     return status == KTRACE2FXT_BAD_OPTION ? CODE_USAGE : CODE_FAILED;
 }
 
-// Stops early, with KTRACE2FXT_OK, if an input cannot be read.
-static enum ktrace2fxt_status pump(struct job *job, struct progress *progress)
+// Stops early, with KTRACE2FXT_OK, if the input cannot be read.
+static enum ktrace2fxt_status pump_input(struct job *job, struct progress *progress)
 {
-    for (;;) {
+    struct guard *guards[] = {&job->output.guard, &job->saved.guard, &job->report.guard};
+    enum ktrace2fxt_status status = KTRACE2FXT_OK;
+    interrupt_set_reading_pipe(job->input->is_pipe);
+    for (bool is_last = false; !is_last && status == KTRACE2FXT_OK;) {
         const struct chunk *chunk = input_read(job->input);
         if (chunk->failed)
-            return KTRACE2FXT_OK;
-        enum ktrace2fxt_status status = ktrace2fxt_feed(job->converter, chunk->bytes, chunk->size);
-        if (status != KTRACE2FXT_OK)
-            return status;
+            break;
+        is_last = chunk->is_last;
+        for (size_t i = 0; i < COUNT_OF(guards); i++)
+            guard_see_input(guards[i], chunk->bytes, chunk->size, is_last);
+        status = ktrace2fxt_feed(job->converter, chunk->bytes, chunk->size);
         progress_add(progress, chunk->size);
-        if (!chunk->is_last)
-            continue;
-        if (job->input == &job->inputs[job->args->merged_count])
-            return ktrace2fxt_finish(job->converter);
-        status = ktrace2fxt_next_input(job->converter);
-        if (status != KTRACE2FXT_OK)
-            return status;
-        job->input++;
     }
+    interrupt_set_reading_pipe(false);
+    return status;
 }
 
-// 0 if it is not known.
-static uint64_t total_input_size(struct job *job)
+static enum ktrace2fxt_status pump(struct job *job, struct progress *progress)
 {
-    uint64_t total = 0;
-    for (size_t i = 0; i <= job->args->merged_count; i++) {
-        const uint64_t size = input_size(&job->inputs[i]);
-        if (size == 0)
-            return 0;
-        total += size;
+    const struct input *last = &job->inputs[job->args->merged_count];
+    for (;; job->input++) {
+        enum ktrace2fxt_status status = pump_input(job, progress);
+        if (status != KTRACE2FXT_OK || job->input->current.failed)
+            return status;
+        if (job->input == last || (job->input[1].is_pipe && interrupt_has_ended_input()))
+            return ktrace2fxt_finish(job->converter);
+        if ((status = ktrace2fxt_next_input(job->converter)) != KTRACE2FXT_OK)
+            return status;
     }
-    return total;
 }
 
 static bool write_report(struct job *job)
 {
-    // After "--report - IN OUT >OUT" it must land behind the trace, to be noticed.
-    if (job->output.was_empty)
-        fseek(job->report.file, 0, SEEK_END);
-    const enum ktrace2fxt_status status =
-        ktrace2fxt_write_report(job->converter, output_write, &job->report);
-    if (output_close(&job->report) && status == KTRACE2FXT_OK)
-        return output_is_apart(&job->report, &job->output);
-    message_cannot(job->report.name, "write", job->report.error);
-    return false;
+    if (job->report.file == stdout)
+        fseek(stdout, 0, SEEK_END);
+    ktrace2fxt_write_report(job->converter, output_write, &job->report);
+    return output_flush(&job->report);
 }
 
-static bool keep_saved(struct job *job)
+// Returns the first that failed, or NULL.
+static const struct output *finish_writing(struct job *job, bool has_result)
 {
-    if (job->saved.size == 0) {
+    const bool is_saved = output_flush(&job->saved);
+    if (!output_flush(&job->output))
+        return &job->output;
+    if (!is_saved)
+        return &job->saved;
+    return has_result && job->report.path != NULL && !write_report(job) ? &job->report : NULL;
+}
+
+static bool put_in_place(struct job *job)
+{
+    const bool is_partial = interrupt_has_ended_input();
+    if (job->saved.path != NULL && job->saved.size == 0) {
         message("%s: not written, as there is no operation to explain", job->saved.name);
         return false;
     }
-    return output_is_apart(&job->saved, &job->output) &&
-           output_is_apart(&job->report, &job->saved) && output_commit(&job->saved);
+    return output_close(&job->output, is_partial) && output_close(&job->saved, is_partial) &&
+           output_close(&job->report, is_partial) && output_commit(&job->output) &&
+           output_commit(&job->saved) && output_commit(&job->report);
 }
 
 static enum exit_code conclude(const struct job *job)
@@ -179,7 +223,8 @@ static enum exit_code conclude(const struct job *job)
     if (suffix != NULL && strcmp(suffix, ".gz") == 0)
         message("%s: note: this is not compressed; for that, give - as OUT and pipe it to gzip",
                 args->output_path);
-    message_summary(job->inputs[0].name, job->output.name, job->converter);
+    message_summary(job->inputs[0].name, job->output.name, job->output.is_unchanged,
+                    job->converter);
     return code;
 }
 
@@ -205,40 +250,26 @@ static enum exit_code run(struct job *job)
 
     struct progress progress = {0};
     if (args->shows_progress)
-        progress_start(&progress, total_input_size(job));
+        progress_start(&progress, job->input_bytes);
     status = pump(job, &progress);
-    if (job->input->current.failed)
-        failure_print(args, job->input->path, job->input->failure);
-    else if (status != KTRACE2FXT_OK && status != KTRACE2FXT_WRITE_FAILED)
-        failure_print(args, job->input->path, describe_error(job).text);
-    const bool is_written = output_close(&job->output);
-    const bool is_saved = output_close(&job->saved);
+    const bool is_unread = job->input->current.failed;
+    const struct output *failed = finish_writing(job, status == KTRACE2FXT_OK && !is_unread);
     progress_end(&progress);
 
     if (was_read_far_enough(job))
         return CODE_DONE;
-    if (job->input->current.failed) {
+    if (is_unread) {
+        failure_print(args, job->input->path, job->input->failure);
         input_explain_failure(job->input);
         return CODE_FAILED;
     }
-    if (!is_written || !is_saved) {
-        const struct output *failed = is_written ? &job->saved : &job->output;
-        message_cannot(failed->name, "write", failed->error);
+    if (failed != NULL) {
+        output_explain_failure(failed);
         return CODE_FAILED;
     }
     if (status != KTRACE2FXT_OK)
         return explain_status(job, status);
-    if (args->report_path != NULL && !write_report(job))
-        return CODE_FAILED;
-    if (args->save_path != NULL && !keep_saved(job))
-        return CODE_FAILED;
-    if (strcmp(ktrace2fxt_generation(job->converter), "fxt") == 0 && !args->has_filter &&
-        !output_spares_input(&job->output, job->inputs,
-                             ktrace2fxt_figure(job->converter, KTRACE2FXT_INPUT_BYTES)))
-        return CODE_FAILED;
-    if (!output_commit(&job->output) || !output_commit(&job->report))
-        return CODE_FAILED;
-    return conclude(job);
+    return put_in_place(job) ? conclude(job) : CODE_FAILED;
 }
 
 enum exit_code job_run(const struct args *args, struct comparison *comparison)
@@ -250,18 +281,14 @@ enum exit_code job_run(const struct args *args, struct comparison *comparison)
         return CODE_FAILED;
     }
     const enum exit_code code = run(&job);
-    output_close(&job.output);
-    output_close(&job.report);
-    output_close(&job.saved);
-    undo_outputs(&job);
+    output_free(&job.output);
+    output_free(&job.report);
+    output_free(&job.saved);
+    interrupt_set_undo(NULL, NULL);
     scratch_file_close(&job.scratch); // first, as it may be writing from the converter's memory
     ktrace2fxt_free(job.converter);
-    bool is_closed = true;
     for (size_t i = 0; i <= args->merged_count; i++)
-        is_closed &= input_close(&job.inputs[i]);
-    interrupt_check();
-    if (!is_closed)
-        _Exit((int)code);
+        input_close(&job.inputs[i]);
     free(job.inputs);
     return code;
 }

@@ -5,8 +5,7 @@
 
 #include "cli/args.h"
 
-// After a failure this may end the program itself, rather than wait for more input. With a
-// `comparison`, it adds the input to that and has no output.
+// With a `comparison`, it adds the input to that and has no output.
 enum exit_code job_run(const struct args *args, struct comparison *comparison);
 
 #endif

@@ -1,5 +1,6 @@
 // The ktrace2fxt command. Only this folder opens a file, prints, or picks an exit code.
 #include "cli/compare_job.h"
+#include "cli/interrupt.h"
 #include "cli/job.h"
 #include "cli/message.h"
 #include "cli/option_table.h"
@@ -51,5 +52,6 @@ int main(int argc, char **argv)
         code = args.mode == MODE_COMPARE ? compare_job_run(&args) : job_run(&args, NULL);
     }
     args_free(&args);
+    interrupt_finish();
     return (int)code;
 }

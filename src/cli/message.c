@@ -57,7 +57,7 @@ static void append_figure(char *text, size_t capacity, uint64_t figure, const ch
         snprintf(text + used, capacity - used, ", %s %s", format_count(figure).text, label);
 }
 
-void message_summary(const char *input_name, const char *output_name,
+void message_summary(const char *input_name, const char *output_name, bool is_unchanged,
                      const struct ktrace2fxt *converter)
 {
     char facts[256] = "";
@@ -72,7 +72,8 @@ void message_summary(const char *input_name, const char *output_name,
                   "filtered");
     append_figure(facts, sizeof facts, ktrace2fxt_figure(converter, KTRACE2FXT_RECORDS_DROPPED),
                   "dropped");
-    message("%s: generation %s%s; wrote %s to %s", input_name, ktrace2fxt_generation(converter),
-            facts, format_size(ktrace2fxt_figure(converter, KTRACE2FXT_OUTPUT_BYTES)).text,
-            output_name);
+    message("%s: generation %s%s; %s %s %s %s", input_name, ktrace2fxt_generation(converter), facts,
+            is_unchanged ? "these" : "wrote",
+            format_size(ktrace2fxt_figure(converter, KTRACE2FXT_OUTPUT_BYTES)).text,
+            is_unchanged ? "are already in" : "to", output_name);
 }

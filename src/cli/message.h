@@ -17,7 +17,7 @@ void message_cannot(const char *name, const char *action, int error);
 
 void message_out_of_memory(void);
 void message_warning(const char *input_name, const struct ktrace2fxt_warning *warning);
-void message_summary(const char *input_name, const char *output_name,
+void message_summary(const char *input_name, const char *output_name, bool is_unchanged,
                      const struct ktrace2fxt *converter);
 
 #endif

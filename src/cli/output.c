@@ -1,20 +1,55 @@
 #include "cli/output.h"
 
 #include "cli/file.h"
+#include "cli/interrupt.h"
 #include "cli/message.h"
 #include "cli/path.h"
-
-#include "pipeline/sniff.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define SAME_FILE "it, as the trace goes to this file too"
-
-static bool refuse(const struct output *output, const char *what)
+static bool refuse(struct output *output, enum guard_verdict verdict)
 {
-    message("%s: will not overwrite %s; give the %s another name", output->name, what,
-            output->is_trace ? "output" : "report");
+    output->refusal = verdict;
+    output->failed = true;
+    return false;
+}
+
+void output_explain_failure(const struct output *output)
+{
+    const char *name = output->name;
+    const char *result = output->is_trace ? "output" : "report";
+    switch (output->refusal) {
+    case GUARD_UNREADABLE:
+        message("%s: will not overwrite a file that cannot be compared with the input (%s); remove "
+                "it, or give the %s another name",
+                name, message_reason(output->guard.error), result);
+        break;
+    case GUARD_IS_INPUT:
+        message("%s: will not overwrite the input; give the %s another name, or remove this file "
+                "first if it is only a copy",
+                name, result);
+        break;
+    case GUARD_NEEDS_FORCE:
+        message("%s: will not overwrite %s without --force; %s", name, output->guard.needs_force,
+                output->is_trace ? "the input comes first, then the output"
+                                 : "give the report another name");
+        break;
+    case GUARD_IS_BEING_WRITTEN:
+        message("%s: will not overwrite it, as another output or another program writes to this "
+                "file too; give the %s another name",
+                name, result);
+        break;
+    default:
+        message_cannot(name, "write", output->error);
+        break;
+    }
+}
+
+static bool refuse_aloud(struct output *output, enum guard_verdict verdict)
+{
+    refuse(output, verdict);
+    output_explain_failure(output);
     return false;
 }
 
@@ -24,75 +59,74 @@ static bool cannot(const struct output *output, const char *action)
     return false;
 }
 
-static bool holds_nothing_precious(const struct output *output)
-{
-    static uint8_t head[HEAD_CAPACITY];
-    FILE *file = fopen(output->path, "rb");
-    const size_t size = file != NULL ? fread(head, 1, sizeof head, file) : 0;
-    const bool is_read = file != NULL && ferror(file) == 0;
-    if (file != NULL)
-        fclose(file);
-    if (!is_read)
-        return cannot(output, "check that it holds no capture");
-    const char *what = sniff_irreplaceable(head, size);
-    if (what == NULL && !output->is_trace && memchr(head, '\0', size) != NULL)
-        what = "a trace or other binary data";
-    if (what != NULL)
-        message("%s: will not overwrite %s without --force; %s", output->name, what,
-                output->is_trace ? "the input comes first, then the output"
-                                 : "give the report another name");
-    return what == NULL;
-}
+// ---- Opening ----
 
 static bool open_temporary(struct output *output)
 {
-    char *path = path_temporary(output->path, "tmp");
-    output->file = path != NULL ? fopen(path, "wbx") : NULL;
+    char *path = path_temporary(output->path);
+    if (path == NULL)
+        return cannot(output, "write");
+    output->file = fopen(path, "wbx");
     if (output->file != NULL) {
         output->temporary_path = path;
         return true;
     }
     if (errno == EEXIST)
-        refuse(output, SAME_FILE);
+        refuse_aloud(output, GUARD_IS_BEING_WRITTEN);
     else
         cannot(output, errno == ENOENT ? "write" : "create a temporary file in its folder");
     free(path);
     return false;
 }
 
-static bool open_path(struct output *output, const struct args *args, const struct input *inputs)
+// Writing in place cannot wait for the inputs' ends, so their starts must tell.
+static bool may_append(struct output *output, struct input *inputs, size_t input_count)
 {
-    const bool is_special = path_is_special(output->path);
-    for (size_t i = 0; i <= args->merged_count && !is_special; i++) {
-        if (strcmp(output->path, inputs[i].path) == 0)
-            return refuse(output, "the input");
+    for (size_t i = 0; i < input_count; i++) {
+        const struct chunk *first = input_peek(&inputs[i]);
+        guard_see_input(&output->guard, first->bytes, first->size, true);
     }
-    if (!is_special && file_is_missing(output->path))
+    if (guard_objection(&output->guard) != GUARD_MAY_REPLACE)
+        return refuse_aloud(output, guard_objection(&output->guard));
+    guard_close(&output->guard);
+    return true;
+}
+
+static bool open_path(struct output *output, const struct args *args, struct input *inputs)
+{
+    const struct guard_rules rules = {args->merged_count + 1, args->is_forced, output->is_trace};
+    const bool is_special = path_is_special(output->path);
+    bool names_input = false;
+    for (size_t i = 0; i < rules.input_count && !is_special; i++)
+        names_input |= strcmp(output->path, inputs[i].path) == 0;
+    output->was_missing = !is_special && file_is_missing(output->path);
+    if (output->was_missing)
         return open_temporary(output);
 
     // Appending is the one way to open a file for writing that does it no harm.
     output->file = fopen(output->path, "ab");
     if (output->file == NULL)
         return cannot(output, "write");
-    setvbuf(output->file, NULL, _IONBF, 0);
-    if (fseek(output->file, 0, SEEK_END) != 0)
-        return true;
-    if (ftell(output->file) == 0) {
-        output->was_empty = !is_special;
-        return true;
+    const bool can_seek = file_can_seek(output->file);
+    if (!can_seek || file_size(output->file) == 0) {
+        output->was_empty = can_seek && !is_special;
+        return !names_input || refuse_aloud(output, GUARD_IS_INPUT);
     }
-    if (!args->is_forced && !holds_nothing_precious(output))
-        return false;
-    // Otherwise the input can only be finished FXT, which a copy of itself does not harm.
-    for (size_t i = 0; i <= args->merged_count && (args->is_forced || args->has_filter); i++) {
-        if (file_is_same(inputs[i].file, inputs[i].path, output->path))
-            return refuse(output, "the input");
+    if (!is_special) {
+        fclose(output->file);
+        output->file = NULL;
     }
+    guard_open(&output->guard, output->path, rules);
     if (is_special)
-        return true;
-    fclose(output->file);
-    return open_temporary(output);
+        return may_append(output, inputs, rules.input_count);
+    output->guard.is_input = names_input;
+    const enum guard_verdict objection = guard_objection(&output->guard);
+    if (objection == GUARD_MAY_REPLACE)
+        return open_temporary(output);
+    return guard_may_equal_result(&output->guard) || refuse_aloud(output, objection);
 }
+
+// ---- Writing ----
 
 static void note_failure(struct output *output)
 {
@@ -101,16 +135,30 @@ static void note_failure(struct output *output)
     output->failed = true;
 }
 
+// A signal may cut the write short. Whoever waits for it decides whether it goes on.
 static void store_piece(void *context)
 {
     struct output *output = context;
     errno = 0;
-    if (fwrite(output->piece, 1, output->piece_size, output->file) != output->piece_size)
+    const size_t stored = fwrite(output->piece, 1, output->piece_size, output->file);
+    output->piece += stored;
+    output->piece_size -= stored;
+    if (output->piece_size > 0 && errno != EINTR)
         note_failure(output);
 }
 
+static bool await_piece(struct output *output)
+{
+    worker_wait(&output->writer);
+    while (output->piece_size > 0 && !output->failed) {
+        worker_run(&output->writer);
+        worker_wait(&output->writer);
+    }
+    return !output->failed;
+}
+
 bool output_open(struct output *output, const char *path, bool is_trace, const struct args *args,
-                 const struct input *inputs)
+                 struct input *inputs)
 {
     const bool is_standard = path_is_standard_output(path);
     *output = (struct output){
@@ -122,8 +170,9 @@ bool output_open(struct output *output, const char *path, bool is_trace, const s
     };
     if (!is_standard && !open_path(output, args, inputs))
         return false;
-    if (is_standard || output->temporary_path != NULL)
-        setvbuf(output->file, NULL, _IONBF, 0);
+    if (output->file == NULL)
+        return true;
+    setvbuf(output->file, NULL, _IONBF, 0);
     if (is_trace)
         worker_start(&output->writer);
     return true;
@@ -132,73 +181,134 @@ bool output_open(struct output *output, const char *path, bool is_trace, const s
 bool output_write(void *context, const void *bytes, size_t size)
 {
     struct output *output = context;
-    worker_wait(&output->writer);
-    if (output->failed)
+    if (!await_piece(output))
         return false;
+    if (output->was_empty && output->size == 0 && file_size(output->file) > 0)
+        return refuse(output, GUARD_IS_BEING_WRITTEN);
+    guard_see_result(&output->guard, bytes, size);
+    output->size += size;
+    if (output->file == NULL)
+        return guard_may_equal_result(&output->guard) ||
+               refuse(output, guard_objection(&output->guard));
     output->piece = bytes;
     output->piece_size = size;
-    output->size += size;
     worker_run(&output->writer);
-    if (!output->is_trace)
-        worker_wait(&output->writer);
-    return true;
+    return output->is_trace || await_piece(output);
 }
 
-bool output_close(struct output *output)
+bool output_flush(struct output *output)
 {
+    await_piece(output);
     worker_stop(&output->writer);
-    if (output->file != NULL && fclose(output->file) != 0)
-        note_failure(output);
-    output->file = NULL;
     return !output->failed;
 }
 
-// Two writers in place show in the size. A new name shows when its temporary file is made.
-static bool is_shared(const struct output *output, const struct output *other)
+// ---- Ending ----
+
+static void close_file(struct output *output)
 {
-    const bool are_replaced = output->temporary_path != NULL && other->temporary_path != NULL;
-    FILE *file = output->was_empty || are_replaced ? fopen(output->path, "rb") : NULL;
-    if (file == NULL)
-        return false;
-    const bool shared = are_replaced ? file_is_same(file, output->path, other->path)
-                                     : file_size(file) > (int64_t)output->size;
-    fclose(file);
-    return shared;
+    if (output->file != NULL && fclose(output->file) != 0)
+        note_failure(output);
+    output->file = NULL;
 }
 
-bool output_is_apart(const struct output *report, const struct output *trace)
+// A file that came while the inputs were read, as from tee, was not compared with them.
+static enum guard_verdict judge_newcomer(struct output *output)
 {
-    return !(is_shared(report, trace) || is_shared(trace, report)) || refuse(report, SAME_FILE);
+    guard_open(&output->guard, output->path, (struct guard_rules){.is_forced = true});
+    if (output->guard.size == 0)
+        return guard_objection(&output->guard);
+    output->guard.is_input = true;
+    FILE *result = fopen(output->temporary_path, "rb");
+    if (result == NULL)
+        return GUARD_IS_BEING_WRITTEN;
+    uint8_t bytes[BUFSIZ];
+    for (size_t size = 0; (size = fread(bytes, 1, sizeof bytes, result)) > 0;)
+        guard_see_result(&output->guard, bytes, size);
+    fclose(result);
+    return guard_verdict(&output->guard) == GUARD_EQUALS_RESULT ? GUARD_EQUALS_RESULT
+                                                                : GUARD_IS_BEING_WRITTEN;
 }
 
-bool output_spares_input(const struct output *output, const struct input *input,
-                         uint64_t input_bytes)
+// An earlier partial result may be all that there is of a recording, so none is replaced.
+static bool reserve_partial_path(struct output *output)
 {
-    return output->temporary_path == NULL || output->size >= input_bytes ||
-           file_is_missing(output->path) || !file_is_same(input->file, input->path, output->path) ||
-           refuse(output, "the input");
+    for (unsigned number = 1;; number++) {
+        char *path = path_partial(output->path, number);
+        FILE *reserved = path != NULL ? fopen(path, "wbx") : NULL;
+        if (reserved != NULL) {
+            fclose(reserved);
+            output->partial_path = path;
+            return true;
+        }
+        const int error = errno;
+        free(path);
+        if (error != EEXIST) {
+            message_cannot(output->name, "create a file beside it", error);
+            return false;
+        }
+    }
+}
+
+bool output_close(struct output *output, bool is_partial)
+{
+    if (output->was_empty && file_size(output->file) > (int64_t)output->size)
+        refuse(output, GUARD_IS_BEING_WRITTEN);
+    close_file(output);
+    if (output->failed)
+        return refuse_aloud(output, output->refusal);
+    if (is_partial && output->temporary_path != NULL)
+        return reserve_partial_path(output);
+    const enum guard_verdict verdict = output->was_missing && !file_is_missing(output->path)
+                                           ? judge_newcomer(output)
+                                           : guard_verdict(&output->guard);
+    output->is_unchanged = verdict == GUARD_EQUALS_RESULT;
+    return output->is_unchanged || verdict == GUARD_MAY_REPLACE || refuse_aloud(output, verdict);
 }
 
 bool output_commit(struct output *output)
 {
-    if (output->temporary_path != NULL && rename(output->temporary_path, output->path) != 0)
+    guard_close(&output->guard);
+    output->was_empty = false;
+    if (output->temporary_path == NULL || output->is_unchanged)
+        return true;
+    const bool is_partial = output->partial_path != NULL;
+    if (rename(output->temporary_path, is_partial ? output->partial_path : output->path) != 0)
         return cannot(output, "put the result in place");
     free(output->temporary_path);
     output->temporary_path = NULL;
-    output->was_empty = false;
+    if (is_partial) {
+        message("%s: left as it was, since the input was interrupted; what had come is in %s",
+                output->name, output->partial_path);
+        output->name = output->partial_path;
+    }
     return true;
 }
 
 void output_undo(struct output *output)
 {
-    if (output->temporary_path != NULL)
+    if (output->temporary_path != NULL) {
         remove(output->temporary_path);
+        if (output->partial_path != NULL)
+            remove(output->partial_path);
+    }
     free(output->temporary_path);
     output->temporary_path = NULL;
-    if (output->was_empty) {
+    if (output->was_empty && output->size > 0) {
         worker_wait(&output->writer);
+        close_file(output); // which frees a descriptor for the next line
         FILE *emptied = fopen(output->path, "wb");
         if (emptied != NULL)
             fclose(emptied);
     }
+}
+
+void output_free(struct output *output)
+{
+    worker_stop(&output->writer);
+    output_undo(output);
+    close_file(output);
+    guard_close(&output->guard);
+    free(output->partial_path);
+    *output = (struct output){.path = NULL};
 }

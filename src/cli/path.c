@@ -1,5 +1,6 @@
 #include "cli/path.h"
 
+#include "base/bytes.h"
 #include "base/interner.h"
 #include "cli/message.h"
 
@@ -45,36 +46,62 @@ static const char *base_name(const char *path)
     return slash != NULL ? slash + 1 : path;
 }
 
-char *path_with_tail(const char *path, const char *old_tail, const char *new_tail)
+// The start of `path` up to `end`, and then two more parts.
+static char *join(const char *path, const char *end, const char *middle, const char *tail)
 {
-    const size_t kept = (size_t)(old_tail - path);
-    const size_t added = strlen(new_tail) + 1;
-    char *result = malloc(kept + added);
-    if (result != NULL) {
-        memcpy(result, path, kept);
-        memcpy(result + kept, new_tail, added);
-    }
+    const size_t size = (size_t)(end - path) + strlen(middle) + strlen(tail) + 1;
+    char *result = malloc(size);
+    if (result != NULL)
+        snprintf(result, size, "%.*s%s%s", (int)(end - path), path, middle, tail);
     return result;
+}
+
+// A number is no suffix: run.1 and run.2 must not end up with one name.
+static const char *find_suffix(const char *path)
+{
+    const char *base = base_name(path);
+    const char *dot = strrchr(base, '.');
+    return dot != NULL && dot != base && isalpha((unsigned char)dot[1]) ? dot : base + strlen(base);
 }
 
 char *path_with_suffix(const char *path, const char *suffix)
 {
-    // A number is no suffix: run.1 and run.2 must not end up with one name.
-    const char *base = base_name(path);
-    const char *dot = strrchr(base, '.');
-    const bool has_suffix = dot != NULL && dot != base && isalpha((unsigned char)dot[1]);
-    return path_with_tail(path, has_suffix ? dot : base + strlen(base), suffix);
+    return join(path, find_suffix(path), suffix, "");
 }
 
-char *path_temporary(const char *path, const char *suffix)
+char *path_partial(const char *path, unsigned number)
 {
-    static struct timespec first_call;
-    if (first_call.tv_sec == 0)
-        timespec_get(&first_call, TIME_UTC);
+    char middle[32] = ".partial";
+    if (number > 1)
+        snprintf(middle, sizeof middle, ".partial-%u", number);
+    return join(path, find_suffix(path), middle, find_suffix(path));
+}
+
+// ISO C has no source of chance, but a nanosecond and two addresses that the system moves from run
+// to run come close.
+static char *temporary(const char *path, const char *end, const char *separator, const char *name)
+{
+    static uint64_t salt;
+    if (salt == 0) {
+        struct timespec now = {0};
+        timespec_get(&now, TIME_UTC);
+        const uint64_t chance[] = {(uint64_t)now.tv_sec, (uint64_t)now.tv_nsec, (uintptr_t)&now,
+                                   (uintptr_t)&salt};
+        salt = hash_words(chance, COUNT_OF(chance), 0);
+    }
     // A hash fits in the folder however long the real name is.
-    const uint64_t salt = (uint64_t)first_call.tv_sec << 32 ^ (uint64_t)first_call.tv_nsec;
-    const uint64_t hash = hash_text(base_name(path), strlen(base_name(path)), salt);
-    char name[64];
-    snprintf(name, sizeof name, PROGRAM_NAME "-%016" PRIx64 ".%s", hash, suffix);
-    return path_with_tail(path, base_name(path), name);
+    char hashed[64];
+    snprintf(hashed, sizeof hashed, PROGRAM_NAME "-%016" PRIx64 ".tmp",
+             hash_text(name, strlen(name), salt));
+    return join(path, end, separator, hashed);
+}
+
+char *path_temporary(const char *path)
+{
+    return temporary(path, base_name(path), "", base_name(path));
+}
+
+char *path_temporary_in(const char *folder)
+{
+    return temporary(folder, folder + strlen(folder), "/", "");
 }

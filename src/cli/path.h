@@ -16,11 +16,16 @@ bool path_is_standard_output(const char *path);
 bool path_is_special(const char *path);
 
 // These return a new string for the caller to free, or NULL if there is no memory.
-char *path_with_tail(const char *path, const char *old_tail, const char *new_tail);
 char *path_with_suffix(const char *path, const char *suffix);
 
-// A name in the folder of `path` that differs from run to run. Within a run it depends only on the
-// last part of `path`, so two spellings of one name collide.
-char *path_temporary(const char *path, const char *suffix);
+// For out.fxt: out.partial.fxt if `number` is 1, then out.partial-2.fxt and so on.
+char *path_partial(const char *path, unsigned number);
+
+// A name in the folder of `path` that is hard to guess. Within a run it depends only on the last
+// part of `path`, so two spellings of one name collide.
+char *path_temporary(const char *path);
+
+// The same in `folder`.
+char *path_temporary_in(const char *folder);
 
 #endif

@@ -4,6 +4,9 @@
 #ifndef FXT_NAMES_H
 #define FXT_NAMES_H
 
+// The provider that every trace of our making starts with. It tells such a file from a recording.
+#define FXT_OWN_PROVIDER "ktrace2fxt"
+
 #define FXT_KERNEL_PREFIX "kernel:"
 #define FXT_CATEGORY_META FXT_KERNEL_PREFIX "meta"
 #define FXT_CATEGORY_LIFECYCLE FXT_KERNEL_PREFIX "lifecycle"

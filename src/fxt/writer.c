@@ -1,5 +1,7 @@
 #include "fxt/writer.h"
 
+#include "fxt/names.h"
+
 #include "base/bytes.h"
 
 #include <string.h>
@@ -30,7 +32,7 @@ void fxt_write_magic(struct fxt_output *output)
 
 void fxt_write_provider(struct fxt_output *output, uint32_t provider_id)
 {
-    const char name[] = "ktrace2fxt";
+    const char name[] = FXT_OWN_PROVIDER;
     const size_t words = 1 + put_text(fxt_output_room(output) + 1, name, strlen(name));
     fxt_finish_record(output, FXT_RECORD_METADATA,
                       fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_INFO) |

@@ -134,8 +134,20 @@ struct chain *chain_new(struct request *request, struct report *report)
     return chain;
 }
 
+// A conversion starts with our provider anyway. What is made of FXT gets an empty one as its mark.
+// Its id counts on from the input's, and tells a merge from a cut: so no result starts with the
+// whole of an input, and can be mistaken for it.
+static uint32_t choose_mark(const struct chain *chain, const struct head *head)
+{
+    const uint32_t of_cut = UINT32_C(2) << 30;
+    const uint32_t of_merge = UINT32_C(3) << 30;
+    const uint32_t earlier = sniff_own_provider(head->bytes, head->size);
+    const uint32_t count = earlier >= of_cut ? (earlier + 1) & ~of_merge : 0;
+    return (chain->merge != NULL ? of_merge : of_cut) | count;
+}
+
 // Sets up all that lies behind the sources.
-static void open_stages(struct chain *chain)
+static void open_stages(struct chain *chain, uint32_t mark)
 {
     struct request *request = chain->request;
     const struct options *options = &request->options;
@@ -152,6 +164,9 @@ static void open_stages(struct chain *chain)
                     request->context);
     if (chain->cuts || (converts && !is_lone_capture(chain))) {
         fxt_write_magic(&chain->output);
+        if (chain->merge != NULL ||
+            (chain->kind == INPUT_FINISHED_FXT && (chain->cuts || options->repair)))
+            fxt_write_provider(&chain->output, mark);
         chain->writer = (struct fxt_sink){copy_record, NULL, &chain->output};
     }
     if (chain->cuts)
@@ -161,7 +176,7 @@ static void open_stages(struct chain *chain)
     if (chain->has_timeline)
         timeline_init(&chain->timeline, &request->scratch, TIMELINE_BUDGET, options, &chain->extent,
                       is_asked(chain, QUESTION_CHECK) ? diagnostics : &chain->unasked);
-    explain_start_saving(&chain->saved, request, &chain->extent);
+    explain_start_saving(&chain->saved, request, mark, &chain->extent);
     if (is_asked(chain, QUESTION_DUMP))
         dump_init(&chain->dump, &request->heap, options, &chain->text, request->question.as_json);
     if (is_asked(chain, QUESTION_DUMP) && !dumps_ktrace(chain))
@@ -192,7 +207,7 @@ enum ktrace2fxt_status chain_open_input(struct chain *chain, const struct head *
         return KTRACE2FXT_BAD_INPUT;
     if (chain->inputs++ == 0) {
         chain->kind = kind;
-        open_stages(chain);
+        open_stages(chain, choose_mark(chain, head));
     } else {
         chain->report->diagnostics.merged_input = request->options.merged.words[chain->inputs - 2];
     }

@@ -3,13 +3,14 @@
 #include "analysis/why/why.h"
 #include "fxt/writer.h"
 
-void explain_start_saving(struct saved_stretch *saved, struct request *request,
+void explain_start_saving(struct saved_stretch *saved, struct request *request, uint32_t mark,
                           const struct fxt_extent *extent)
 {
     const struct question *question = &request->question;
     if (question->kind != QUESTION_WHY || question->save == NULL)
         return;
     options_init(&saved->options);
+    saved->mark = mark;
     fxt_output_init(&saved->output, &request->heap, question->save, question->save_context);
     saved->sink = cut_start(&request->scratch, &saved->options, extent, &saved->output,
                             &saved->left_out, &saved->unasked);
@@ -25,6 +26,7 @@ static void save(struct saved_stretch *saved, struct why *why)
         (struct option_time){true, true, subtract_saturating(operation->start_ns, margin_ns)};
     saved->options.to = (struct option_time){true, true, end_ns + margin_ns};
     fxt_write_magic(&saved->output);
+    fxt_write_provider(&saved->output, saved->mark);
     saved->sink.finish(saved->sink.context);
     why_write_track(&saved->output, why);
     fxt_output_finish(&saved->output);
@@ -37,6 +39,8 @@ void explain_answer(struct request *request, struct timeline *timeline, struct p
     struct why why = {.timeline = timeline,
                       .scratch = &request->scratch,
                       .file = question->file,
+                      .unused_name =
+                          question->unused_name != NULL ? question->unused_name : "why.fxt",
                       .will_save = saved->sink.put != NULL};
     if (question->kind == QUESTION_SLOWEST) {
         why_find_slowest(&why);

@@ -11,13 +11,14 @@
 struct saved_stretch {
     struct fxt_sink sink;   // wants every record, unless its `put` is NULL
     struct options options; // of the cut, whose window is known only with the answer
+    uint32_t mark;
     struct cut_counts left_out;
     struct diagnostics unasked;
     struct fxt_output output;
 };
 
-// Does nothing unless the question has somewhere to save.
-void explain_start_saving(struct saved_stretch *saved, struct request *request,
+// Does nothing unless the question has somewhere to save. The file starts with provider `mark`.
+void explain_start_saving(struct saved_stretch *saved, struct request *request, uint32_t mark,
                           const struct fxt_extent *extent);
 
 // Replays the finished timeline. If there is no operation to explain, nothing is saved.

@@ -51,7 +51,8 @@ void ktrace2fxt_free(struct ktrace2fxt *converter)
 void pipeline_ask(struct ktrace2fxt *converter, struct question question)
 {
     converter->request.question = question;
-    converter->report.file = question.file;
+    converter->request.scratch.poll = question.poll;
+    converter->report.file = converter->report.diagnostics.input = question.file;
 }
 
 static enum ktrace2fxt_status fail(struct ktrace2fxt *converter, enum ktrace2fxt_status status,
@@ -106,8 +107,9 @@ enum ktrace2fxt_status ktrace2fxt_set_scratch(struct ktrace2fxt *converter,
         return check_unfed(converter);
     if (store == NULL || load == NULL)
         return fail(converter, KTRACE2FXT_MISUSE, "a scratch space needs both its callbacks");
-    converter->request.scratch = (struct scratch){
-        .heap = &converter->request.heap, .store = store, .load = load, .context = context};
+    converter->request.scratch.store = store;
+    converter->request.scratch.load = load;
+    converter->request.scratch.context = context;
     return KTRACE2FXT_OK;
 }
 

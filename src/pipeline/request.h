@@ -21,6 +21,8 @@ struct question {
     bool as_json;
     bool needs_report;         // whose counts of filtered records take a cut
     const char *file;          // the input's name, or NULL; it must outlive the converter
+    const char *unused_name;   // of no file yet, for the --save that QUESTION_WHY suggests; or NULL
+    void (*poll)(void);        // see struct scratch
     ktrace2fxt_write_fn *save; // with QUESTION_WHY, takes the stretch as a trace; or NULL
     void *save_context;
     bool is_strict; // any warning fails a check

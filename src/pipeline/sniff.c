@@ -28,6 +28,9 @@ struct signature {
 // clang-format off
 #define SIGNATURE(at, bytes, message) {at, bytes, sizeof(bytes) - 1, message}
 // clang-format on
+#define BASE64 "a capture as base64 text; decode it first: base64 -d" SNIFF_PIPE_ADVICE
+#define HEX_DUMP                                                                                   \
+    "a capture as a hex dump, which is text; turn it back into bytes first, as with xxd -r"
 #define MACOS                                                                                      \
     "a macOS ktrace (kdebug) file" NOT_ZIRCON "; open it with Instruments or `ktrace dump`"
 
@@ -56,13 +59,22 @@ static const struct signature FOREIGN[] = {
     SIGNATURE(0, "\x00\x02\xaa\x55", MACOS),
     SIGNATURE(0, "\x00\x03\xaa\x55", MACOS),
     SIGNATURE(0, "\x00\x10\x00\x00", MACOS),
+};
+
+static const struct signature ENCODED[] = {
     SIGNATURE(0, "\xff\xfe", "UTF-16 text, as PowerShell's > makes of a capture" COPY_AGAIN),
     SIGNATURE(0, "\xfe\xff", "UTF-16 text, as a shell can make of a capture" COPY_AGAIN),
     SIGNATURE(0, "\xef\xbb\xbf\x04", "a capture that was saved as UTF-8 text" COPY_AGAIN),
     SIGNATURE(
         0, "\x04\x10",
         "a capture turned into text: a shell removed its zero bytes, as $(...) does" COPY_AGAIN),
-    SIGNATURE(0, "BAAQ", "a capture as base64 text; decode it first: base64 -d" SNIFF_PIPE_ADVICE),
+    SIGNATURE(
+        0,
+        "\x10\x04"
+        "FxT\x16",
+        "a capture turned into text: a shell removed its zero bytes, as $(...) does" COPY_AGAIN),
+    SIGNATURE(0, "BAAQ", BASE64),
+    SIGNATURE(0, "EAAERnhUFg", BASE64),
 };
 
 // A header survives these treatments, but the records behind it do not.
@@ -194,17 +206,26 @@ static bool holds_fxt_records(const uint8_t *bytes, size_t size)
     return false;
 }
 
+// Returns `size` if there is none.
+static size_t find_magic(const uint8_t *bytes, size_t size)
+{
+    for (size_t at = 0; at + FXT_WORD <= size; at++) {
+        if (load_le64(bytes + at) == FXT_MAGIC)
+            return at;
+    }
+    return size;
+}
+
 // Returns false unless FXT lies behind something else, such as a terminal's banner.
 static bool describe_late_fxt(const uint8_t *bytes, size_t size, char *message, size_t message_size)
 {
-    for (size_t at = 1; at + FXT_WORD <= size; at++) {
-        if (load_le64(bytes + at) == FXT_MAGIC) {
-            snprintf(message, message_size,
-                     "the input has %zu other bytes before its FXT; leave them out: tail -c +%zu "
-                     "FILE | ktrace2fxt - out.fxt",
-                     at, at + 1);
-            return true;
-        }
+    const size_t at = find_magic(bytes, size);
+    if (at < size) {
+        snprintf(message, message_size,
+                 "the input has %zu other bytes before its FXT; leave them out: tail -c "
+                 "+%zu" SNIFF_PIPE_ADVICE,
+                 at, at + 1);
+        return true;
     }
     if (!holds_fxt_records(bytes, size))
         return false;
@@ -248,9 +269,24 @@ static const char *find_signature(const struct signature *signatures, size_t cou
     return NULL;
 }
 
+enum {
+    TELLING_TEXT = 256
+};
+
+// The start of either header, as xxd, hexdump and od spell it.
+static bool is_hex_dump(const char *text)
+{
+    static const char *const spellings[] = {"0400 1000", "04 00 10 00", "04001000", "0004 0010",
+                                            "1000 0446", "10 00 04 46", "10000446", "0010 4604"};
+    bool is_found = false;
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        is_found |= strstr(text, spellings[i]) != NULL;
+    return is_found;
+}
+
 static const char *describe_text(const uint8_t *bytes, size_t size)
 {
-    char text[256] = {0};
+    char text[TELLING_TEXT] = {0};
     const size_t skipped = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     const size_t length = min_size(size - skipped, sizeof text - 1);
     memcpy(text, bytes + skipped, length);
@@ -261,10 +297,8 @@ static const char *describe_text(const uint8_t *bytes, size_t size)
     const char first = text[strspn(text, " \t\r\n")];
     if (first == '{' || first == '[')
         return "JSON text" NOT_ZIRCON "; Perfetto opens a JSON trace as it is";
-    if (strstr(text, "0400 1000") != NULL || strstr(text, "04 00 10 00") != NULL ||
-        strstr(text, "04001000") != NULL || strstr(text, "0004 0010") != NULL)
-        return "a capture as a hex dump, which is text; turn it back into bytes first, as with xxd "
-               "-r";
+    if (is_hex_dump(text))
+        return HEX_DUMP;
     return "text" NOT_ZIRCON "; if a shell or serial line made it of one" COPY_AGAIN;
 }
 
@@ -342,6 +376,8 @@ enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, si
         description = find_signature(PACKED, COUNT_OF(PACKED), bytes, size);
     if (description == NULL)
         description = find_signature(FOREIGN, COUNT_OF(FOREIGN), bytes, size);
+    if (description == NULL)
+        description = find_signature(ENCODED, COUNT_OF(ENCODED), bytes, size);
     const size_t start = description == NULL ? ktrace_leading_bytes(bytes, size) : 0;
     if (start != 0)
         description = describe_mangling(bytes + start, size - start);
@@ -356,20 +392,44 @@ enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, si
     return INPUT_OTHER;
 }
 
+bool sniff_has_magic(const uint8_t *bytes, size_t size)
+{
+    return size >= FXT_WORD && load_le64(bytes) == FXT_MAGIC;
+}
+
+uint32_t sniff_own_provider(const uint8_t *bytes, size_t size)
+{
+    const size_t length = strlen(FXT_OWN_PROVIDER);
+    if (size < 2 * FXT_WORD + length || !sniff_has_magic(bytes, size))
+        return 0;
+    const uint64_t header = load_le64(bytes + FXT_WORD);
+    const bool is_own = fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
+                        fxt_get(header, FXT_METADATA_TYPE) == FXT_METADATA_PROVIDER_INFO &&
+                        fxt_get(header, FXT_PROVIDER_NAME_LENGTH) == length &&
+                        memcmp(bytes + 2 * FXT_WORD, FXT_OWN_PROVIDER, length) == 0;
+    return is_own ? (uint32_t)fxt_get(header, FXT_PROVIDER_ID) : 0;
+}
+
+// One that was turned into text, or has other bytes around it, can still be recovered.
+static bool may_hold_capture(const uint8_t *bytes, size_t size)
+{
+    const char *text = describe_text(bytes, size);
+    return (text != NULL && strcmp(text, HEX_DUMP) == 0) ||
+           find_signature(ENCODED, COUNT_OF(ENCODED), bytes, size) != NULL ||
+           find_magic(bytes, size) < size || is_later_read(bytes, size) ||
+           holds_fxt_records(bytes, size) || ktrace_has_header(bytes, size) ||
+           ktrace_holds_records(bytes, size) || ktrace_leading_bytes(bytes, size) != 0;
+}
+
 const char *sniff_irreplaceable(const uint8_t *bytes, size_t size)
 {
-    char message[1];
-    const enum input_kind kind = sniff_input(bytes, size, message, sizeof message);
-    if (kind == INPUT_KTRACE || kind == INPUT_KERNEL_FXT)
-        return "a ktrace capture";
-    if (kind == INPUT_FINISHED_FXT)
+    if (sniff_own_provider(bytes, size) != 0)
         return NULL;
+    if (classify_fxt(bytes, size) == INPUT_FINISHED_FXT)
+        return "FXT that ktrace2fxt did not make";
     if (find_signature(PACKED, COUNT_OF(PACKED), bytes, size) != NULL)
         return "a compressed file or an archive";
-    // One that was turned into text or packed unchanged can still be recovered.
-    return is_later_read(bytes, size) || holds_fxt_records(bytes, size) ||
-                   ktrace_has_header(bytes, size) || ktrace_holds_records(bytes, size) ||
-                   ktrace_leading_bytes(bytes, size) != 0
+    return classify_fxt(bytes, size) == INPUT_KERNEL_FXT || may_hold_capture(bytes, size)
                ? "a ktrace capture"
                : NULL;
 }

@@ -17,8 +17,14 @@ enum input_kind {
 // For INPUT_OTHER, `message` says what the file is and gives the next step.
 enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, size_t message_size);
 
-// What the file is, such as "a ktrace capture", if it is or may hold a kernel's buffer, which
-// cannot be made again; else NULL. Like sniff_input() it needs the file's whole head.
+// Whether it starts as all FXT does that we write.
+bool sniff_has_magic(const uint8_t *bytes, size_t size);
+
+// The id of our own provider, if the file starts with the magic record and that; else 0.
+uint32_t sniff_own_provider(const uint8_t *bytes, size_t size);
+
+// What the file is, such as "a ktrace capture", if it is or may hold a recording, which cannot be
+// made again; else NULL. Like sniff_input() it needs the file's whole head.
 const char *sniff_irreplaceable(const uint8_t *bytes, size_t size);
 
 #endif

@@ -37,6 +37,13 @@ static bool chooses(const struct task_choice *choice, struct fxt_text text)
     return is_chosen;
 }
 
+// Users know a name as it is in the trace, or as it is shown to them.
+static bool chooses_name(const struct task_choice *choice, struct fxt_text name,
+                         const struct interned *shown)
+{
+    return chooses(choice, name) || chooses(choice, fxt_text_of(shown->text));
+}
+
 static bool chooses_id(const struct task_choice *choice, uint64_t id)
 {
     char digits[24];
@@ -122,6 +129,7 @@ struct trace_thread *task_table_place_thread(struct task_table *tasks, struct fx
         thread->process = process;
         thread->tid_number = usual->tid_number;
         thread->is_placed = true;
+        thread->shares_tid = usual->shares_tid = thread != usual;
         map_put(&tasks->placed_threads, key, thread);
     }
     return thread;
@@ -145,12 +153,12 @@ void task_table_name_process(struct task_table *tasks, uint64_t pid, struct fxt_
 {
     struct trace_process *process = task_table_process(tasks, pid);
     process->name = task_table_name(tasks, name);
-    process->is_chosen |= chooses(&tasks->process_choice, name);
+    process->is_chosen |= chooses_name(&tasks->process_choice, name, process->name);
 }
 
 void task_table_name_thread(struct task_table *tasks, struct trace_thread *thread,
                             struct fxt_text name)
 {
     thread->name = task_table_name(tasks, name);
-    thread->is_chosen |= chooses(&tasks->thread_choice, name);
+    thread->is_chosen |= chooses_name(&tasks->thread_choice, name, thread->name);
 }

@@ -27,6 +27,7 @@ struct trace_thread {
     const struct interned *name;
     bool is_chosen;
     bool is_placed;      // a record that Perfetto believes has given its process
+    bool shares_tid;     // with a thread of another process
     uint32_t tid_number; // the index of the first thread with its tid
 };
 

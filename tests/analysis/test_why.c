@@ -428,7 +428,7 @@ TEST(lists_outermost_slices_but_no_waits_and_none_unfinished)
     expect(QUESTION_SLOWEST, &file, "json to=@650ns", "\"duration_ns\": 500, \"typical_ns\": 20");
     expect(QUESTION_SLOWEST, &file, "groups=syscall",
            "The only operation is vmo_write on a, at 400 ns");
-    expect(QUESTION_SLOWEST, &file, "groups=syscall", "--at @0.000000150s --groups=syscall -\n");
+    expect(QUESTION_SLOWEST, &file, "groups=syscall", "--at @0.000000150s --groups syscall -\n");
     expect(QUESTION_SLOWEST, &file, "top=2", "--at @0.000000700s -\n\nEach command");
     expect(QUESTION_SLOWEST, &file, "top=0", "--at @0.000000800s -\n\nEach command");
     expect(QUESTION_WHY, &file, "thread=a at=@6000ns", "thread_exit on a took at least 4.0 us");

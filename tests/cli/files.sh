@@ -75,7 +75,7 @@ test_what_cannot_be_made_again_needs_force() {
     refused all.tar 'a compressed file or an archive'
     cp "$root/tests/fuzz/seeds/kernel-buffer.fxt" buffer.fxt
     refused buffer.fxt 'a ktrace capture'
-    cp in.ktrace copy
+    capture good-irq-only copy
     refused copy 'a ktrace capture'
     files_are all.tar before buffer.fxt copy in.ktrace in.ktrace.gz
 }
@@ -121,8 +121,9 @@ test_force_never_replaces_the_input() {
     expect 1 --force --report ./x x /dev/null
     said 'will not overwrite the input; give the report'
     ln x hard
-    expect 0 --force x hard
-    cmp x before
+    expect 1 --force x hard
+    said 'remove this file first if it is only a copy'
+    cmp hard before
 }
 
 test_cut_never_replaces_its_input() {
@@ -136,16 +137,15 @@ test_cut_never_replaces_its_input() {
 test_cut_replaces_another_file_however_alike() {
     local name
     expect 0 "$root/testdata/good-restarted.ktrace" x
-    cp x copy
     head -c -8 x >shorter
     { head -c -8 x && printf 12345678; } >other-end
-    for name in copy shorter other-end; do
+    for name in shorter other-end; do
         expect 0 --to 1ms x "$name"
     done
     { head -c -8 x && printf 12345678; } >other-end
     expect 0 --to 1ms - other-end <x
-    cmp copy other-end
-    files_are copy other-end shorter x
+    cmp shorter other-end
+    files_are other-end shorter x
 }
 
 test_comparing_with_the_output_consumes_no_input() {
@@ -193,7 +193,7 @@ test_report_and_trace_are_not_one_file() {
     capture good-tiny
     expect 1 --report out.fxt in.ktrace out.fxt
     expect 1 --report "$PWD/out.fxt" in.ktrace out.fxt
-    said 'the trace goes to this file too'
+    said 'writes to this file too'
     expect 1 --report in.fxt in.ktrace
     expect 2 --report - in.ktrace -
     expect 2 --report /dev/stdout --stats in.ktrace
@@ -209,8 +209,9 @@ test_report_and_trace_are_not_one_existing_file() {
     for content in '' old; do
         printf %s "$content" >out
         for pair in out:out out:./out out:soft soft:out; do
+            [[ -z $content || $pair != *soft* ]] || continue
             expect 1 --force --report "${pair%:*}" in.ktrace "${pair#*:}"
-            said 'the trace goes to this file too'
+            said 'writes to this file too'
             equal "$(<out)" "$content"
         done
         printf %s "$content" >twin
@@ -220,12 +221,21 @@ test_report_and_trace_are_not_one_existing_file() {
     files_are in.ktrace out soft
 }
 
+# A link is replaced itself, so it and its target are two files.
+test_report_and_trace_through_a_link_are_both_kept() {
+    capture good-tiny
+    echo old >out
+    ln -s out soft
+    expect 0 --report soft in.ktrace out
+    equal "$(json soft 'it["output"]["bytes"]')" "$(wc -c <out)"
+}
+
 test_report_and_trace_are_not_one_file_through_standard_output() {
     capture good-tiny
     expect 1 --report "$stdout" in.ktrace -
-    said 'the trace goes to this file too'
+    said 'writes to this file too'
     expect 1 --report - in.ktrace "$stdout"
-    said 'the trace goes to this file too'
+    said 'writes to this file too'
     [[ ! -s $stdout ]]
 }
 

@@ -25,10 +25,21 @@ foreach(path IN LISTS unit_tests)
     set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 600)
 endforeach()
 
-file(GLOB command_tests CONFIGURE_DEPENDS tests/cli/*.sh)
+# The command again, with an allocation that fails on demand.
+add_executable(ktrace2fxt-failing ${command_sources} tests/cli/failing/allocations.c)
+target_compile_definitions(ktrace2fxt-failing PRIVATE KTRACE2FXT_NO_THREADS)
+target_link_libraries(ktrace2fxt-failing PRIVATE internals)
+target_link_options(ktrace2fxt-failing PRIVATE
+    LINKER:--wrap=calloc,--wrap=realloc,--wrap=malloc,--wrap=aligned_alloc)
+
+file(GLOB command_tests CONFIGURE_DEPENDS tests/cli/*.sh tests/cli/test_*.py)
 foreach(path IN LISTS command_tests)
     get_filename_component(name ${path} NAME_WE)
-    add_test(NAME cli/${name} COMMAND bash ${path})
+    if(path MATCHES "py$")
+        add_test(NAME cli/${name} COMMAND Python3::Interpreter ${path})
+    else()
+        add_test(NAME cli/${name} COMMAND bash ${path})
+    endif()
     set_tests_properties(cli/${name} PROPERTIES
         LABELS cli TIMEOUT 600 ENVIRONMENT "${test_environment}")
 endforeach()

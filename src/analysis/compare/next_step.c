@@ -1,7 +1,7 @@
 #include "analysis/compare/next_step.h"
 
+#include "analysis/command.h"
 #include "base/format.h"
-#include "base/printer.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -22,12 +22,6 @@ static bool append(void *context, const void *bytes, size_t size)
     return true;
 }
 
-static void print_option(struct printer *out, const char *name, const char *value)
-{
-    print(out, " --%s%s", name, value[0] == '-' ? "=" : " ");
-    print_shell_word(out, value);
-}
-
 static const char *word_command(struct comparison *comparison, const struct options *options,
                                 const struct figure *figure)
 {
@@ -39,20 +33,14 @@ static const char *word_command(struct comparison *comparison, const struct opti
     if (thread->needs_ids) {
         print(&out, " --thread %" PRIu64, example->length_ns > 0 ? example->tid : thread->tid);
     } else {
-        print_option(&out, "process", thread->process->text);
-        print_option(&out, "thread", thread->name->text);
+        command_print_option(&out, "process", thread->process->text);
+        command_print_option(&out, "thread", thread->name->text);
     }
     // At either end of the slice, its neighbour may be under way too.
     if (example->length_ns > 0)
-        print_option(&out, "at",
-                     format_trace_time(example->start_ns + example->length_ns / 2).text);
-    if (options->ticks_per_second != 0)
-        print(&out, " --ticks-per-second %" PRIu64, options->ticks_per_second);
-    if (options->generation != NULL)
-        print_option(&out, "generation", options->generation);
-    const char *file = comparison_new_run(comparison)->file;
-    print(&out, "%s", file[0] == '-' && file[1] != '\0' ? " -- " : " ");
-    print_shell_word(&out, file);
+        command_print_option(&out, "at",
+                             format_trace_time(example->start_ns + example->length_ns / 2).text);
+    command_print_input(&out, options, comparison_new_run(comparison)->file);
     printer_flush(&out);
     return command.text;
 }

@@ -32,6 +32,14 @@ struct sweep {
     struct list walks;
     struct link chain[PATH_MAX_THREADS];
     size_t chain_length;
+    uint64_t changes_undone;
+
+    // A copy of the chain for each cause would take memory by the square of its length. So the
+    // largest cause's is found again, from the threads at the walk's start and the changes since.
+    struct thread_now *threads_at_start; // NULL unless the observer keeps the path
+    uint32_t gaps_at_start;
+    const struct event_label *gap_at_start;
+    struct spool changes;
 };
 
 // ---- The path at one moment ----
@@ -77,6 +85,33 @@ static void follow_wakers(struct sweep *sweep, uint32_t track)
     }
 }
 
+static void undo(struct sweep *sweep, const struct history_change *change)
+{
+    switch ((enum change_kind)change->kind) {
+    case CHANGE_STATE:
+        sweep->threads[change->track].state = *change;
+        break;
+    case CHANGE_HOLDER:
+        sweep->busy_cpus -= sweep->holders[change->cpu] != IDLE_TRACK;
+        sweep->busy_cpus += change->track != IDLE_TRACK;
+        sweep->holders[change->cpu] = change->track;
+        break;
+    case CHANGE_FAULT_END:
+        sweep->threads[change->track].open_faults++;
+        break;
+    case CHANGE_FAULT_START:
+        sweep->threads[change->track].open_faults--;
+        break;
+    case CHANGE_GAP_END:
+        sweep->gap = label_at(sweep, change->label);
+        sweep->open_gaps++;
+        break;
+    case CHANGE_GAP_START:
+        sweep->open_gaps--;
+        break;
+    }
+}
+
 // ---- Adding up ----
 
 static void blame_cpu(const struct sweep *sweep, struct walk *walk, struct cause *cause,
@@ -115,11 +150,7 @@ static void add_to_cause(const struct sweep *sweep, struct walk *walk,
     if (walk->step.duration_ns > cause->longest_ns) {
         cause->longest_ns = walk->step.duration_ns;
         cause->link = piece->link;
-        if (cause->chain_length != sweep->chain_length)
-            cause->chain =
-                heap_resize(sweep->heap, cause->chain, sweep->chain_length, sizeof(struct link));
-        cause->chain_length = sweep->chain_length;
-        memcpy(cause->chain, sweep->chain, sweep->chain_length * sizeof(struct link));
+        cause->longest_at = sweep->changes_undone;
     }
     cause->link.is_inferred = is_inferred;
     if (piece->link.state == PATH_RUNNABLE)
@@ -214,7 +245,6 @@ static void free_causes(struct heap *heap, const struct list *causes)
     for (size_t i = 0; i < causes->count; i++) {
         const struct cause *cause = causes->items[i];
         free_list(heap, &cause->behind);
-        heap_free(heap, cause->chain);
     }
     free_list(heap, causes);
 }
@@ -226,6 +256,39 @@ static void start_walk(struct sweep *sweep, const struct operation *operation)
     walk->reached_ns = operation->start_ns + operation->duration_ns;
     map_init(&walk->causes, sweep->heap);
     map_init(&walk->holders, sweep->heap);
+    if (!sweep->observer->keeps_path)
+        return;
+    const size_t size = sweep->timeline->selection.tasks.threads.count * sizeof *sweep->threads;
+    sweep->threads_at_start = memcpy(heap_alloc(sweep->heap, size, 1), sweep->threads, size);
+    sweep->gaps_at_start = sweep->open_gaps;
+    sweep->gap_at_start = sweep->gap;
+    sweep->changes_undone = 0;
+}
+
+static void take_bytes(void *context, const uint8_t *bytes, size_t size)
+{
+    uint8_t **next = context;
+    memcpy(*next, bytes, size);
+    *next += size;
+}
+
+// Winds the sweep back, which is then of no further use.
+static void find_chain(struct sweep *sweep, struct path *path)
+{
+    const struct cause *largest = path->causes.items[0];
+    struct spool_cursor cursor = {.spool = &sweep->changes};
+    sweep->threads = sweep->threads_at_start;
+    sweep->open_gaps = sweep->gaps_at_start;
+    sweep->gap = sweep->gap_at_start;
+    for (uint64_t i = 0; i < largest->longest_at; i++) {
+        struct history_change change = {0};
+        spool_read_part(&cursor, i * sizeof change, sizeof change, take_bytes,
+                        &(uint8_t *){(uint8_t *)&change});
+        undo(sweep, &change);
+    }
+    follow_wakers(sweep, path->operation.thread->index);
+    path->chain = sweep->chain;
+    path->chain_length = sweep->chain_length;
 }
 
 static void end_walk(struct sweep *sweep, struct walk *walk)
@@ -241,7 +304,10 @@ static void end_walk(struct sweep *sweep, struct walk *walk)
     }
     assert(total_ns == walk->path.operation.duration_ns);
     (void)total_ns;
-    if (!sweep->observer->on_path(sweep->observer->context, &walk->path))
+    if (sweep->observer->keeps_path)
+        find_chain(sweep, &walk->path);
+    sweep->observer->on_path(sweep->observer->context, &walk->path);
+    if (!sweep->observer->keeps_path)
         free_causes(sweep->heap, causes);
     heap_free(sweep->heap, walk->causes.slots);
     heap_free(sweep->heap, walk->holders.slots);
@@ -252,6 +318,7 @@ static void end_walk(struct sweep *sweep, struct walk *walk)
 static bool advance(struct sweep *sweep, struct walk *walk, uint64_t ns)
 {
     const uint64_t start_ns = walk->path.operation.start_ns;
+    scratch_poll(sweep->timeline->scratch);
     if (walk->reached_ns > ns)
         walk_back(sweep, walk, max_u64(ns, start_ns));
     if (ns > start_ns)
@@ -262,33 +329,6 @@ static bool advance(struct sweep *sweep, struct walk *walk, uint64_t ns)
 
 // ---- The sweep ----
 
-static void undo(struct sweep *sweep, const struct history_change *change)
-{
-    switch ((enum change_kind)change->kind) {
-    case CHANGE_STATE:
-        sweep->threads[change->track].state = *change;
-        break;
-    case CHANGE_HOLDER:
-        sweep->busy_cpus -= sweep->holders[change->cpu] != IDLE_TRACK;
-        sweep->busy_cpus += change->track != IDLE_TRACK;
-        sweep->holders[change->cpu] = change->track;
-        break;
-    case CHANGE_FAULT_END:
-        sweep->threads[change->track].open_faults++;
-        break;
-    case CHANGE_FAULT_START:
-        sweep->threads[change->track].open_faults--;
-        break;
-    case CHANGE_GAP_END:
-        sweep->gap = label_at(sweep, change->label);
-        sweep->open_gaps++;
-        break;
-    case CHANGE_GAP_START:
-        sweep->open_gaps--;
-        break;
-    }
-}
-
 static struct sweep *new_sweep(const struct timeline *timeline,
                                const struct path_observer *observer)
 {
@@ -298,6 +338,7 @@ static struct sweep *new_sweep(const struct timeline *timeline,
     sweep->timeline = timeline;
     sweep->observer = observer;
     sweep->heap = heap;
+    sweep->changes.scratch = timeline->scratch;
     sweep->threads = heap_alloc(heap, track_count, sizeof *sweep->threads);
     sweep->holders = heap_alloc(heap, timeline->cpu_count, sizeof *sweep->holders);
     sweep->cpus = heap_alloc(heap, timeline->cpu_count, sizeof *sweep->cpus);
@@ -331,7 +372,11 @@ void path_sweep(const struct timeline *timeline, struct sorter *changes, struct 
             start_walk(sweep, next);
             walks->count -= !advance(sweep, walks->items[walks->count - 1], ns);
         }
-        if (change != NULL)
-            undo(sweep, change);
+        if (change == NULL)
+            continue;
+        undo(sweep, change);
+        sweep->changes_undone++;
+        if (sweep->threads_at_start != NULL)
+            spool_add(&sweep->changes, change, sizeof *change);
     }
 }

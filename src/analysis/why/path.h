@@ -41,8 +41,7 @@ struct cause {
     struct list behind; // struct holder, the longest first, down to a tenth of that
     uint64_t idle_ns;   // in which the CPU that a runnable thread got was idle
     uint64_t longest_ns;
-    struct link *chain; // in that stretch, from the operation's thread to this one
-    size_t chain_length;
+    uint64_t longest_at; // how many changes the sweep had undone by that stretch
 };
 
 // Such a wait is the kernel's or a host's doing, though others may have had the CPU for a moment.
@@ -60,13 +59,16 @@ struct path {
     uint64_t unwoken_ns;            // blocked, with no wake to follow
     uint64_t untraced_ns;           // blocked, and woken by no thread that can be followed
     const struct event_label *loss; // behind some of the unknown time, or NULL
+    // Of a path that is kept: from the operation's thread to the largest cause, at its longest.
+    const struct link *chain;
+    size_t chain_length;
 };
 
 struct path_observer {
     void *context;
     void (*on_step)(void *context, const struct path_step *step); // latest first; may be NULL
-    // Returns true to keep what the path points to, which is otherwise freed.
-    bool (*on_path)(void *context, const struct path *path);
+    void (*on_path)(void *context, const struct path *path);
+    bool keeps_path; // for one operation only; else what a path points to is freed
 };
 
 // `changes` is a finished history's, and `operations` comes from operations_choose().

@@ -33,7 +33,7 @@ static void print_row(struct printer *out, const struct why *why, const struct v
         print(out, "it waited for %s; ", wording_awaited(verdict->own_reason));
     wording_print_cause(out, verdict);
     print(out, "\n%16s", "");
-    wording_print_command(out, why, operation, "");
+    wording_print_command(out, why, operation, NULL);
 }
 
 void why_print_slowest_text(struct printer *out, struct why *why)

@@ -61,13 +61,12 @@ static void find_paths(struct why *why, bool is_one, const struct path_observer 
     path_sweep(timeline, changes, operations_choose(&why->operations), observer);
 }
 
-static bool add_verdict(void *context, const struct path *path)
+static void add_verdict(void *context, const struct path *path)
 {
     struct why *why = context;
     struct verdict *verdict = sorter_add(why->verdicts, sizeof *verdict);
     *verdict = why_verdict_of(path);
     verdict->operation.key = path->operation.rank;
-    return false;
 }
 
 struct verdict why_verdict_of(const struct path *path)
@@ -94,7 +93,7 @@ struct verdict why_verdict_of(const struct path *path)
 void why_find_slowest(struct why *why)
 {
     why->verdicts = sorter_new(why->scratch, sizeof(struct verdict), RESULT_BUDGET);
-    find_paths(why, false, &(struct path_observer){why, NULL, add_verdict});
+    find_paths(why, false, &(struct path_observer){why, NULL, add_verdict, false});
 }
 
 static void add_step(void *context, const struct path_step *step)
@@ -105,17 +104,16 @@ static void add_step(void *context, const struct path_step *step)
         *(struct path_step *)sorter_add(why->saved_steps, sizeof *step) = *step;
 }
 
-static bool keep_path(void *context, const struct path *path)
+static void keep_path(void *context, const struct path *path)
 {
     struct why *why = context;
     why->path = *path;
     why->has_path = true;
-    return true;
 }
 
 void why_explain(struct why *why)
 {
     why->steps = sorter_new(why->scratch, sizeof(struct path_step), RESULT_BUDGET);
     why->saved_steps = sorter_new(why->scratch, sizeof(struct path_step), RESULT_BUDGET);
-    find_paths(why, true, &(struct path_observer){why, add_step, keep_path});
+    find_paths(why, true, &(struct path_observer){why, add_step, keep_path, true});
 }

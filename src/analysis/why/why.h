@@ -19,11 +19,12 @@ struct verdict {
     uint64_t own_reason_ns;
 };
 
-// Set the first four fields, and leave the rest zero. Each sorter can be read once.
+// Set the first five fields, and leave the rest zero. Each sorter can be read once.
 struct why {
     struct timeline *timeline;
     struct scratch *scratch;
     const char *file; // for the commands that the text suggests; NULL or "-" if there is none
+    const char *unused_name; // that they may write to
     bool will_save;
 
     struct operations operations;

@@ -104,12 +104,11 @@ static void put_cause(struct json *json, const struct cause *cause)
 
 static void put_chain(struct json *json, const struct path *path)
 {
-    const struct cause *first = path->causes.count > 0 ? path->causes.items[0] : NULL;
     json_open_table(json, "chain");
-    for (size_t i = 0; first != NULL && i < first->chain_length; i++) {
+    for (size_t i = 0; i < path->chain_length; i++) {
         json_open_row(json);
-        put_link(json, &first->chain[i]);
-        put_details(json, &first->chain[i]);
+        put_link(json, &path->chain[i]);
+        put_details(json, &path->chain[i]);
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -58,14 +58,14 @@ static void print_share(struct printer *out, uint64_t ns, const struct path *pat
           wording_percent(ns, path->operation.duration_ns));
 }
 
-static void print_chain(struct printer *out, const struct cause *cause)
+static void print_chain(struct printer *out, const struct path *path)
 {
-    const size_t length = cause->chain_length;
+    const size_t length = path->chain_length;
     if (length == 1)
         return;
     print(out, "\nWHO WAITED FOR WHOM, at the longest step of that cause\n");
     for (size_t i = 0; i < length; i++) {
-        const struct link *link = &cause->chain[i];
+        const struct link *link = &path->chain[i];
         if (length > SHOWN_LINKS + 1 && i >= SHOWN_LINKS / 2 && i < length - SHOWN_LINKS / 2) {
             if (i == SHOWN_LINKS / 2)
                 print(out, "  ... %zu more threads, each waiting for the next\n",
@@ -261,7 +261,7 @@ void why_print_text(struct printer *out, struct why *why)
         return;
     }
     print_answer(out, &why->path);
-    print_chain(out, why->path.causes.items[0]);
+    print_chain(out, &why->path);
     print_own_time(out, &why->path);
     print_causes(out, why);
     print_steps(out, why);
@@ -274,5 +274,5 @@ void why_print_text(struct printer *out, struct why *why)
         return;
     }
     print(out, "\nTo see this stretch in Perfetto, with the path on a track of its own:\n  ");
-    wording_print_command(out, why, &why->path.operation, " --save why.fxt");
+    wording_print_command(out, why, &why->path.operation, why->unused_name);
 }

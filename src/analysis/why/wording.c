@@ -1,5 +1,6 @@
 #include "analysis/why/wording.h"
 
+#include "analysis/command.h"
 #include "base/format.h"
 
 #include <inttypes.h>
@@ -104,41 +105,20 @@ void wording_print_cause(struct printer *out, const struct verdict *verdict)
               format_plural(verdict->holder_count - 1));
 }
 
-// Prints a space, and the word so that a POSIX shell reads it back.
-static void print_word(struct printer *out, const char *prefix, const char *word)
-{
-    print(out, " %s", prefix);
-    print_shell_word(out, word);
-}
-
-// The options that decide what the trace holds, and what an operation is, then the input.
 static void print_input(struct printer *out, const struct why *why)
 {
-    const struct options *options = why->timeline->selection.options;
-    for (size_t i = 0; i < options->groups.count; i++)
-        print_word(out, "--groups=", options->groups.words[i]);
-    for (size_t i = 0; i < options->merged.count; i++)
-        print_word(out, "--merge=", options->merged.words[i]);
-    if (options->generation != NULL)
-        print_word(out, "--generation ", options->generation);
-    if (options->ticks_per_second != 0)
-        print(out, " --ticks-per-second %" PRIu64, options->ticks_per_second);
-    const char *file = why->file != NULL ? why->file : "-";
-    print_word(out, file[0] == '-' && file[1] != '\0' ? "./" : "", file);
+    command_print_input(out, why->timeline->selection.options, why->file);
     print(out, "\n");
 }
 
 void wording_print_command(struct printer *out, const struct why *why,
-                           const struct operation *operation, const char *options)
+                           const struct operation *operation, const char *save_name)
 {
-    print(out, "ktrace2fxt --why --thread %" PRIu64 " --at %s%s", operation->thread->tid,
-          format_trace_time(operation->start_ns).text, options);
-    const struct list *threads = &why->timeline->selection.tasks.threads;
-    size_t namesakes = 0;
-    for (size_t i = 0; i < threads->count; i++)
-        namesakes +=
-            ((const struct trace_thread *)threads->items[i])->tid == operation->thread->tid;
-    if (namesakes > 1)
+    print(out, "ktrace2fxt --why --thread %" PRIu64 " --at %s", operation->thread->tid,
+          format_trace_time(operation->start_ns).text);
+    if (save_name != NULL)
+        command_print_option(out, "save", save_name);
+    if (operation->thread->shares_tid)
         print(out, " --process %" PRIu64, operation->thread->process->pid);
     print_input(out, why);
 }

@@ -25,9 +25,10 @@ unsigned wording_percent(uint64_t part, uint64_t whole);
 // "cache-flusher was sleeping for 77.3 ms (98%)"
 void wording_print_cause(struct printer *out, const struct verdict *verdict);
 
-// "ktrace2fxt --why --thread 1206 --at @1.1429s OPTIONS trace.ktrace", and the end of the line.
+// "ktrace2fxt --why --thread 1206 --at @1.1429s trace.ktrace", and the end of the line. With a
+// `save_name` it has --save too.
 void wording_print_command(struct printer *out, const struct why *why,
-                           const struct operation *operation, const char *options);
+                           const struct operation *operation, const char *save_name);
 
 // Says that there is no operation to show, and what to try.
 void wording_print_nothing(struct printer *out, const struct why *why);

@@ -271,8 +271,8 @@ void ktrace_judge_ending(struct ktrace_recovery *recovery)
                         "a second capture starts at byte %" PRIu64
                         ", as cat leaves it, and was not converted: "
                         "its clock and ids need not match; convert it with tail -c +%" PRIu64
-                        " FILE | ktrace2fxt - second.fxt",
-                        size, size + 1);
+                        "%s | ktrace2fxt - second.fxt",
+                        size, size + 1, diagnostics_input_word(recovery->diagnostics).text);
     }
     ktrace_add_gap(recovery, KTRACE_GAP_END, end, 0);
 }

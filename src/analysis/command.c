@@ -1,0 +1,22 @@
+#include "analysis/command.h"
+
+#include <inttypes.h>
+
+void command_print_option(struct printer *out, const char *name, const char *value)
+{
+    print(out, " --%s%s", name, value[0] == '-' ? "=" : " ");
+    print_shell_word(out, value);
+}
+
+void command_print_input(struct printer *out, const struct options *options, const char *file)
+{
+    for (size_t i = 0; i < options->groups.count; i++)
+        command_print_option(out, "groups", options->groups.words[i]);
+    for (size_t i = 0; i < options->merged.count; i++)
+        command_print_option(out, "merge", options->merged.words[i]);
+    if (options->generation != NULL)
+        command_print_option(out, "generation", options->generation);
+    if (options->ticks_per_second != 0)
+        print(out, " --ticks-per-second %" PRIu64, options->ticks_per_second);
+    print_shell_path(out, file != NULL ? file : "-");
+}

@@ -1,0 +1,15 @@
+// The parts of a command that an answer suggests. Each starts with a space, and can be pasted into
+// a POSIX shell whatever it holds.
+#ifndef ANALYSIS_COMMAND_H
+#define ANALYSIS_COMMAND_H
+
+#include "base/options.h"
+#include "base/printer.h"
+
+void command_print_option(struct printer *out, const char *name, const char *value);
+
+// The options that decide what the trace holds and what an operation is, and then the input, whose
+// name is NULL if it has none.
+void command_print_input(struct printer *out, const struct options *options, const char *file);
+
+#endif
