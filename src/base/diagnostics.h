@@ -36,6 +36,7 @@ struct diagnostics {
     const struct diagnostic *list[DIAG_KINDS]; // in order of first occurrence
     size_t count;
     const char *input;        // the first one's name, or NULL
+    const char *unused_name;  // for the output of a suggested command, or NULL
     const char *merged_input; // that is being read, to be named in messages; or NULL
     struct diagnostic of_kind[DIAG_KINDS];
 };
@@ -53,6 +54,11 @@ struct input_word {
     char text[MAX_MESSAGE / 2];
 };
 struct input_word diagnostics_input_word(const struct diagnostics *diagnostics);
+
+static inline const char *diagnostics_output_word(const struct diagnostics *diagnostics)
+{
+    return diagnostics->unused_name != NULL ? diagnostics->unused_name : "second.fxt";
+}
 
 static inline bool diagnostics_have(const struct diagnostics *diagnostics,
                                     enum diagnostic_kind kind)

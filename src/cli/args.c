@@ -48,6 +48,7 @@ static bool apply_option(struct args *args, const struct option *option, const c
     };
     const enum option_action action = option->action;
     args->as_json |= action == OPTION_JSON;
+    args->changes_fxt |= action == OPTION_FILTER || action == OPTION_MERGE || action == OPTION_SAVE;
     args->is_forced |= action == OPTION_FORCE;
     args->is_strict |= action == OPTION_STRICT;
     args->is_quiet |= action == OPTION_QUIET;
@@ -61,7 +62,7 @@ static bool apply_option(struct args *args, const struct option *option, const c
         args->save_path = value;
     if (action == OPTION_MERGE)
         args->merged_paths[args->merged_count++] = value;
-    if (action == OPTION_SETTING || action == OPTION_MERGE)
+    if (action == OPTION_FILTER || action == OPTION_SETTING || action == OPTION_MERGE)
         args->settings[args->setting_count++] = (struct setting){option->name, value};
     return modes[action] == MODE_CONVERT || set_mode(args, modes[action]);
 }

@@ -40,6 +40,7 @@ struct args {
     bool has_threshold;
     bool counts_only;
     bool as_json;
+    bool changes_fxt; // so that a trace that is written is no plain copy
     bool is_forced;
     bool is_strict;
     bool is_quiet;

@@ -35,7 +35,7 @@ static enum exit_code give_verdict(const struct args *args, const struct compari
     else
         compare_print_text(&printer, comparison);
     printer_flush(&printer);
-    return output_close(&output, false) ? code : CODE_FAILED;
+    return output_close(&output, output.size) ? code : CODE_FAILED;
 }
 
 static enum exit_code run(const struct args *args, struct comparison *comparison)

@@ -28,7 +28,7 @@ static const char *find_irreplaceable(struct guard *guard, size_t head_size, boo
     const char *what = sniff_irreplaceable(block, head_size);
     if (what == NULL && !is_trace && memchr(block, '\0', head_size) != NULL)
         return "a trace or other binary data";
-    if (guard->is_fxt)
+    if (sniff_has_magic(block, head_size))
         return what;
     for (size_t size = 0; what == NULL && (size = read_block(guard, sizeof block)) > 0;)
         what = sniff_irreplaceable(block, size);
@@ -44,7 +44,9 @@ void guard_open(struct guard *guard, const char *path, struct guard_rules rules)
     }
     setvbuf(guard->file, NULL, _IONBF, 0);
     const size_t size = read_block(guard, sizeof block);
-    guard->is_fxt = rules.is_trace && sniff_has_magic(block, size);
+    guard->is_forced = rules.is_forced;
+    guard->may_be_result = rules.is_trace && sniff_has_magic(block, size) &&
+                           (rules.may_be_copy || sniff_own_provider(block, size) != 0);
     if (!rules.is_forced)
         guard->needs_force = find_irreplaceable(guard, size, rules.is_trace);
     guard->size = file_size(guard->file);
@@ -61,17 +63,25 @@ static void extend_match(struct guard *guard, struct prefix_match *match, const 
     match->has_bytes = true;
     for (size_t count = 0; size > 0 && !match->differs; bytes += count, size -= count) {
         count = read_block(guard, size);
+        match->passed_end = count == 0;
         match->differs = count == 0 || memcmp(block, bytes, count) != 0;
     }
     if (fgetpos(guard->file, &match->position) != 0)
         note_failure(guard);
 }
 
-void guard_see_input(struct guard *guard, const uint8_t *bytes, size_t size, bool is_last)
+void guard_see_input(struct guard *guard, const uint8_t *bytes, size_t size)
 {
     extend_match(guard, &guard->input, bytes, size);
-    if (guard->file == NULL || !is_last)
+}
+
+void guard_end_input(struct guard *guard, bool is_pipe)
+{
+    if (guard->file == NULL)
         return;
+    // As in "cat a b | ktrace2fxt - a".
+    if (is_pipe && guard->input.passed_end && !guard->is_forced && guard->needs_force == NULL)
+        guard->needs_force = "the first part of the input";
     guard->is_input |= guard->input.has_bytes && !guard->input.differs;
     guard->input = (struct prefix_match){.differs = false};
     guard->inputs_left--;

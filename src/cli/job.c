@@ -25,7 +25,7 @@ struct job {
     struct output report;
     struct output saved;
     uint64_t input_bytes; // 0 if that is not known
-    char unused_name[32]; // for the --save that --why suggests
+    char unused_name[32]; // for a command that is suggested
 };
 
 static void undo_outputs(void *context)
@@ -50,10 +50,14 @@ static bool write_answer(void *context, const void *bytes, size_t size)
 static const char *find_unused_name(struct job *job)
 {
     const unsigned most_tries = 1000;
-    snprintf(job->unused_name, sizeof job->unused_name, "why.fxt");
-    for (unsigned number = 2; number < most_tries && !file_is_missing(job->unused_name); number++)
-        snprintf(job->unused_name, sizeof job->unused_name, "why-%u.fxt", number);
-    return job->unused_name;
+    const char *stem = job->args->mode == MODE_WHY ? "why" : "second";
+    char *name = job->unused_name;
+    snprintf(name, sizeof job->unused_name, "%s.fxt", stem);
+    for (unsigned number = 2; number < most_tries && (!file_is_missing(name) ||
+                                                      strstr(job->args->output_path, name) != NULL);
+         number++)
+        snprintf(name, sizeof job->unused_name, "%s-%u.fxt", stem, number);
+    return name;
 }
 
 static enum ktrace2fxt_status make_converter(struct job *job)
@@ -62,18 +66,17 @@ static enum ktrace2fxt_status make_converter(struct job *job)
     job->converter = ktrace2fxt_new(write_answer, job);
     if (job->converter == NULL)
         return KTRACE2FXT_NO_MEMORY;
-    pipeline_ask(
-        job->converter,
-        (struct question){.kind = (enum question_kind)args->mode,
-                          .as_json = args->as_json,
-                          .needs_report = args->report_path != NULL,
-                          .file = args->input_path,
-                          .unused_name = args->mode == MODE_WHY ? find_unused_name(job) : NULL,
-                          .poll = interrupt_check,
-                          .is_strict = args->is_strict,
-                          .comparison = job->comparison,
-                          .save = args->save_path != NULL ? output_write : NULL,
-                          .save_context = &job->saved});
+    pipeline_ask(job->converter,
+                 (struct question){.kind = (enum question_kind)args->mode,
+                                   .as_json = args->as_json,
+                                   .needs_report = args->report_path != NULL,
+                                   .file = args->input_path,
+                                   .unused_name = find_unused_name(job),
+                                   .poll = interrupt_check,
+                                   .is_strict = args->is_strict,
+                                   .comparison = job->comparison,
+                                   .save = args->save_path != NULL ? output_write : NULL,
+                                   .save_context = &job->saved});
     enum ktrace2fxt_status status = KTRACE2FXT_OK;
     for (size_t i = 0; i < args->setting_count && status == KTRACE2FXT_OK; i++)
         status = ktrace2fxt_set(job->converter, args->settings[i].name, args->settings[i].value);
@@ -153,10 +156,12 @@ static enum ktrace2fxt_status pump_input(struct job *job, struct progress *progr
             break;
         is_last = chunk->is_last;
         for (size_t i = 0; i < COUNT_OF(guards); i++)
-            guard_see_input(guards[i], chunk->bytes, chunk->size, is_last);
+            guard_see_input(guards[i], chunk->bytes, chunk->size);
         status = ktrace2fxt_feed(job->converter, chunk->bytes, chunk->size);
         progress_add(progress, chunk->size);
     }
+    for (size_t i = 0; i < COUNT_OF(guards); i++)
+        guard_end_input(guards[i], job->input->is_pipe);
     interrupt_set_reading_pipe(false);
     return status;
 }
@@ -196,13 +201,13 @@ static const struct output *finish_writing(struct job *job, bool has_result)
 
 static bool put_in_place(struct job *job)
 {
-    const bool is_partial = interrupt_has_ended_input();
+    const uint64_t size = job->output.size + job->saved.size + job->report.size;
     if (job->saved.path != NULL && job->saved.size == 0) {
         message("%s: not written, as there is no operation to explain", job->saved.name);
         return false;
     }
-    return output_close(&job->output, is_partial) && output_close(&job->saved, is_partial) &&
-           output_close(&job->report, is_partial) && output_commit(&job->output) &&
+    return output_close(&job->output, size) && output_close(&job->saved, size) &&
+           output_close(&job->report, size) && output_commit(&job->output) &&
            output_commit(&job->saved) && output_commit(&job->report);
 }
 

@@ -24,6 +24,7 @@ enum option_action {
     OPTION_HELP,
     OPTION_VERSION,
     OPTION_SETTING, // passed on to the library
+    OPTION_FILTER,  // a setting that makes the output of FXT more than a copy
     OPTION_ACTION_COUNT,
 };
 

@@ -84,7 +84,8 @@ static bool may_append(struct output *output, struct input *inputs, size_t input
 {
     for (size_t i = 0; i < input_count; i++) {
         const struct chunk *first = input_peek(&inputs[i]);
-        guard_see_input(&output->guard, first->bytes, first->size, true);
+        guard_see_input(&output->guard, first->bytes, first->size);
+        guard_end_input(&output->guard, inputs[i].is_pipe);
     }
     if (guard_objection(&output->guard) != GUARD_MAY_REPLACE)
         return refuse_aloud(output, guard_objection(&output->guard));
@@ -94,7 +95,8 @@ static bool may_append(struct output *output, struct input *inputs, size_t input
 
 static bool open_path(struct output *output, const struct args *args, struct input *inputs)
 {
-    const struct guard_rules rules = {args->merged_count + 1, args->is_forced, output->is_trace};
+    const struct guard_rules rules = {args->merged_count + 1, args->is_forced, output->is_trace,
+                                      !args->changes_fxt};
     const bool is_special = path_is_special(output->path);
     bool names_input = false;
     for (size_t i = 0; i < rules.input_count && !is_special; i++)
@@ -121,9 +123,10 @@ static bool open_path(struct output *output, const struct args *args, struct inp
         return may_append(output, inputs, rules.input_count);
     output->guard.is_input = names_input;
     const enum guard_verdict objection = guard_objection(&output->guard);
-    if (objection == GUARD_MAY_REPLACE)
-        return open_temporary(output);
-    return guard_may_equal_result(&output->guard) || refuse_aloud(output, objection);
+    if (objection != GUARD_MAY_REPLACE && !guard_may_equal_result(&output->guard))
+        return refuse_aloud(output, objection);
+    // What a pipe brought may yet go beside the file.
+    return (objection != GUARD_MAY_REPLACE && !inputs[0].is_pipe) || open_temporary(output);
 }
 
 // ---- Writing ----
@@ -187,9 +190,12 @@ bool output_write(void *context, const void *bytes, size_t size)
         return refuse(output, GUARD_IS_BEING_WRITTEN);
     guard_see_result(&output->guard, bytes, size);
     output->size += size;
+    const enum guard_verdict objection = guard_objection(&output->guard);
+    if (objection != GUARD_MAY_REPLACE && !guard_may_equal_result(&output->guard) &&
+        !interrupt_has_ended_input())
+        return refuse(output, objection);
     if (output->file == NULL)
-        return guard_may_equal_result(&output->guard) ||
-               refuse(output, guard_objection(&output->guard));
+        return true;
     output->piece = bytes;
     output->piece_size = size;
     worker_run(&output->writer);
@@ -250,14 +256,16 @@ static bool reserve_partial_path(struct output *output)
     }
 }
 
-bool output_close(struct output *output, bool is_partial)
+bool output_close(struct output *output, uint64_t total_size)
 {
-    if (output->was_empty && file_size(output->file) > (int64_t)output->size)
+    const int64_t size = output->was_empty ? file_size(output->file) : 0;
+    if (size > (int64_t)output->size)
         refuse(output, GUARD_IS_BEING_WRITTEN);
+    output->was_empty &= size <= (int64_t)total_size; // else emptying it would harm another's data
     close_file(output);
     if (output->failed)
         return refuse_aloud(output, output->refusal);
-    if (is_partial && output->temporary_path != NULL)
+    if (interrupt_has_ended_input() && output->temporary_path != NULL)
         return reserve_partial_path(output);
     const enum guard_verdict verdict = output->was_missing && !file_is_missing(output->path)
                                            ? judge_newcomer(output)

@@ -41,9 +41,10 @@ bool output_write(void *context, const void *bytes, size_t size);
 bool output_flush(struct output *output);
 void output_explain_failure(const struct output *output);
 
-// Ends an output, once all of them are flushed, and asks the guard. With `is_partial` the result
-// will go beside the file and not replace it. These two return false after saying why.
-bool output_close(struct output *output, bool is_partial);
+// Ends an output, once all of them are flushed, and asks the guard. `total_size` is what all have
+// written. If a signal ended the input, the result will go beside the file and not replace it.
+// These two return false after saying why.
+bool output_close(struct output *output, uint64_t total_size);
 bool output_commit(struct output *output);
 
 // Leaves the file as it was found, unless the output was committed.

@@ -51,6 +51,7 @@ void ktrace2fxt_free(struct ktrace2fxt *converter)
 void pipeline_ask(struct ktrace2fxt *converter, struct question question)
 {
     converter->request.question = question;
+    converter->report.diagnostics.unused_name = question.unused_name;
     converter->request.scratch.poll = question.poll;
     converter->report.file = converter->report.diagnostics.input = question.file;
 }

@@ -21,7 +21,7 @@ struct question {
     bool as_json;
     bool needs_report;         // whose counts of filtered records take a cut
     const char *file;          // the input's name, or NULL; it must outlive the converter
-    const char *unused_name;   // of no file yet, for the --save that QUESTION_WHY suggests; or NULL
+    const char *unused_name;   // of no file yet, for the output of a suggested command; or NULL
     void (*poll)(void);        // see struct scratch
     ktrace2fxt_write_fn *save; // with QUESTION_WHY, takes the stretch as a trace; or NULL
     void *save_context;

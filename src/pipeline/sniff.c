@@ -410,6 +410,27 @@ uint32_t sniff_own_provider(const uint8_t *bytes, size_t size)
     return is_own ? (uint32_t)fxt_get(header, FXT_PROVIDER_ID) : 0;
 }
 
+static bool holds_base64_line(const uint8_t *bytes, size_t size)
+{
+    for (size_t at = 0; at + 1 < size; at++) {
+        const char *message = bytes[at] == '\n' ? find_signature(ENCODED, COUNT_OF(ENCODED),
+                                                                 bytes + at + 1, size - at - 1)
+                                                : NULL;
+        if (message != NULL && strcmp(message, BASE64) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool holds_shifted_records(const uint8_t *bytes, size_t size)
+{
+    for (size_t shift = 0; shift < min_size(size, KTRACE_ALIGNMENT); shift++) {
+        if (ktrace_holds_records(bytes + shift, size - shift))
+            return true;
+    }
+    return false;
+}
+
 // One that was turned into text, or has other bytes around it, can still be recovered.
 static bool may_hold_capture(const uint8_t *bytes, size_t size)
 {
@@ -418,7 +439,8 @@ static bool may_hold_capture(const uint8_t *bytes, size_t size)
            find_signature(ENCODED, COUNT_OF(ENCODED), bytes, size) != NULL ||
            find_magic(bytes, size) < size || is_later_read(bytes, size) ||
            holds_fxt_records(bytes, size) || ktrace_has_header(bytes, size) ||
-           ktrace_holds_records(bytes, size) || ktrace_leading_bytes(bytes, size) != 0;
+           holds_shifted_records(bytes, size) || holds_base64_line(bytes, size) ||
+           ktrace_leading_bytes(bytes, size) != 0;
 }
 
 const char *sniff_irreplaceable(const uint8_t *bytes, size_t size)

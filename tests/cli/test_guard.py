@@ -87,6 +87,30 @@ class GuardTest(CommandTest):
         self.assertEqual(Path("x").read_bytes(), capture)
         self.assertEqual(files(), ["x"])
 
+    def test_refusal_spares_what_another_program_wrote(self):
+        Path("x").touch()
+        with subprocess.Popen([PROGRAM, "-", "x"], stdin=subprocess.PIPE,
+                              stderr=subprocess.PIPE) as process:
+            process.stdin.write((TESTDATA / "good-full-1mb.ktrace").read_bytes())
+            process.stdin.flush()
+            with open("x", "ab") as file:
+                file.write(b"another's")
+            process.communicate()
+        self.assertEqual(process.returncode, 1)
+        self.assertIn(b"another's", Path("x").read_bytes())
+
+    def test_refusal_does_not_wait_for_a_live_pipe(self):
+        shutil.copy(RECORDING, "x")
+        with subprocess.Popen([PROGRAM, "--from=1ms", "-", "x"], stdin=subprocess.PIPE,
+                              stderr=subprocess.PIPE) as process:
+            self.assertEqual(process.wait(60), 1)
+
+    def test_first_of_the_files_that_cat_joins(self):
+        self.expect(0, CAPTURE, "a")
+        before = Path("a").read_bytes()
+        self.assertEqual(shell("cat a a | ktrace2fxt --to 1ms - a").returncode, 1)
+        self.assertEqual(Path("a").read_bytes(), before)
+
     def test_parallel_runs_on_one_input(self):
         self.expect(0, CAPTURE, "x")
         for _ in range(2):
@@ -116,6 +140,8 @@ class GuardTest(CommandTest):
             "hex": buffer.hex(" ", 2).encode(),
             "UTF-16": buffer.decode("latin-1").encode("utf-16"),
             "banner": b"Welcome!\n" * 99 + buffer[:200],
+            "shifted": CAPTURE.read_bytes()[1:],
+            "base64 after a prompt": b"$ base64 x\n" + base64.encodebytes(buffer),
             "wiped start": bytes(600000) + buffer[1024:],
         }
         for kind, content in recordings.items():

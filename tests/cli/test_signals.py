@@ -62,10 +62,10 @@ class SignalTest(CommandTest):
         self.addCleanup(process.kill)
         return process
 
-    def interrupt(self, number, *arguments, ends_writer=False, **options):
+    def interrupt(self, number, *arguments, sent=SENT, ends_writer=False, **options):
         """Signals a run whose pipe has gone silent, and returns what it said."""
         process = self.start(*arguments, **options)
-        process.stdin.write(SENT)
+        process.stdin.write(sent)
         process.stdin.flush()
         await_stall(process)
         process.send_signal(number)
@@ -86,6 +86,11 @@ class SignalTest(CommandTest):
                     os.remove(f"{name}.partial.fxt")
                 self.assertEqual(Path("old.fxt").read_text(), "precious")
                 self.assertEqual(files(), ["old.fxt"])
+
+    def test_recording_in_the_way_stays_and_loses_nothing(self):
+        Path("out.fxt").write_bytes((TESTDATA / "faults/profiler.fxt").read_bytes())
+        self.interrupt(signal.SIGINT, "-", "out.fxt", sent=SENT[:100000])
+        self.assertEqual(files(), ["out.fxt", "out.partial.fxt"])
 
     def test_earlier_partial_result_is_kept(self):
         Path("out.partial.fxt").write_text("earlier")

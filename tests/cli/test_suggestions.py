@@ -51,6 +51,13 @@ class SuggestionTest(CommandTest):
         self.assertGreater(self.follow("--compare", TESTDATA / "faults/name-old.fxt",
                                        TESTDATA / "faults/name-new.fxt"), 0)
 
+    def test_second_capture_gets_a_name_of_its_own(self):
+        Path("two").write_bytes((TESTDATA / "good-tiny.ktrace").read_bytes() * 2)
+        Path("second-2.fxt").write_text("precious")
+        self.assertEqual(self.follow("two", "second.fxt"), 1)
+        self.assertEqual(Path("second-2.fxt").read_text(), "precious")
+        self.expect(0, "--check", "second-3.fxt")
+
     def test_odd_file_names(self):
         capture = (TESTDATA / "good-tiny.ktrace").read_bytes()
         for name in map(os.fsdecode, ODD_NAMES):

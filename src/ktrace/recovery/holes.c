@@ -271,8 +271,9 @@ void ktrace_judge_ending(struct ktrace_recovery *recovery)
                         "a second capture starts at byte %" PRIu64
                         ", as cat leaves it, and was not converted: "
                         "its clock and ids need not match; convert it with tail -c +%" PRIu64
-                        "%s | ktrace2fxt - second.fxt",
-                        size, size + 1, diagnostics_input_word(recovery->diagnostics).text);
+                        "%s | ktrace2fxt - %s",
+                        size, size + 1, diagnostics_input_word(recovery->diagnostics).text,
+                        diagnostics_output_word(recovery->diagnostics));
     }
     ktrace_add_gap(recovery, KTRACE_GAP_END, end, 0);
 }
