@@ -192,13 +192,14 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
         {"provider-id", set_provider_id},
         {"generation", set_generation},
     };
-    const bool is_wakeups = strcmp(name, "wakeups") == 0;
+    const bool is_wakeups = strcmp(name, "wakeups") == 0 || strcmp(name, "no-wakeups") == 0;
     if (is_wakeups || strcmp(name, "repair") == 0) {
         if (value != NULL) {
             snprintf(error, OPTIONS_MAX_ERROR, "--%s takes no value", name);
             return false;
         }
-        *(is_wakeups ? &options->wakeups : &options->repair) = true;
+        *(is_wakeups ? &options->names_wakeups : &options->repair) = true;
+        options->omits_wakeups = is_wakeups ? name[0] == 'n' : options->omits_wakeups;
         return true;
     }
     char shown[64];
@@ -219,6 +220,19 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
     escape_controls(shown, sizeof shown, name, strlen(name));
     snprintf(error, OPTIONS_MAX_ERROR, "unknown option --%s", shown);
     return false;
+}
+
+static bool has_name(const struct name_list *list)
+{
+    bool is_found = false;
+    for (size_t i = 0; i < list->count; i++)
+        is_found |= list->words[i][strspn(list->words[i], DIGITS)] != '\0';
+    return is_found;
+}
+
+bool options_choose_by_name(const struct options *options)
+{
+    return has_name(&options->processes) || has_name(&options->threads);
 }
 
 bool options_have_filter(const struct options *options)

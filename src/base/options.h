@@ -36,7 +36,8 @@ struct options {
     const char *generation;    // NULL if not given; checked by the ktrace layer
     uint32_t provider_id;
     bool has_provider_id;
-    bool wakeups;
+    bool names_wakeups; // either option was given
+    bool omits_wakeups;
     bool repair;
 };
 
@@ -46,6 +47,8 @@ void options_init(struct options *options);
 bool options_set(struct options *options, struct heap *heap, const char *name, const char *value,
                  char error[OPTIONS_MAX_ERROR]);
 
+// Whether --process or --thread has a word that is no id.
+bool options_choose_by_name(const struct options *options);
 bool options_have_filter(const struct options *options);
 
 #endif

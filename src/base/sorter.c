@@ -35,6 +35,7 @@ struct merger {
 
 // A sorted run in scratch space, and the part of it that has been loaded.
 struct sorted_run {
+    uint64_t start;
     uint64_t from, to; // what is not loaded yet
     uint8_t *buffer;
     size_t at, filled, capacity;
@@ -61,6 +62,8 @@ struct sorter {
     struct sorted_run *top; // that gave the last item, or NULL
     uint64_t rival_key;     // the least of the other runs'
     bool is_reading;
+    bool is_read_again;
+    struct merger first_merger;
 };
 
 struct sorter *sorter_new(struct scratch *scratch, size_t item_size, size_t budget)
@@ -280,7 +283,7 @@ static struct sorted_run store_merged(struct sorter *sorter)
     const uint64_t from = scratch->size;
     for (const uint8_t *item = next_merged(sorter); item != NULL; item = next_merged(sorter))
         scratch_append_short(scratch, item, size_of(sorter, item));
-    return (struct sorted_run){.from = from, .to = scratch->size};
+    return (struct sorted_run){.start = from, .from = from, .to = scratch->size};
 }
 
 static struct sorted_run store_items(struct sorter *sorter)
@@ -291,7 +294,7 @@ static struct sorted_run store_items(struct sorter *sorter)
     for (struct stretch next = next_stretch(sorter, &merger); next.from < next.to;
          next = next_stretch(sorter, &merger))
         scratch_append_short(scratch, sorter->items + next.from, next.to - next.from);
-    return (struct sorted_run){.from = from, .to = scratch->size};
+    return (struct sorted_run){.start = from, .from = from, .to = scratch->size};
 }
 
 static NEVER_INLINE void spill(struct sorter *sorter)
@@ -375,6 +378,7 @@ static NEVER_INLINE void start_reading(struct sorter *sorter)
     see_newest(sorter);
     if (sorter->run_count == 0) {
         sort_items(sorter);
+        sorter->first_merger = sorter->merger;
         return;
     }
     spill(sorter);
@@ -391,9 +395,24 @@ static NEVER_INLINE const void *next_slow(struct sorter *sorter)
     if (!sorter->is_reading)
         start_reading(sorter);
     const uint8_t *item = sorter->run_count > 0 ? next_merged(sorter) : next_in_memory(sorter);
-    if (item == NULL)
+    if (item == NULL && !sorter->is_read_again)
         release_items(sorter);
     return item;
+}
+
+void sorter_rewind(struct sorter *sorter)
+{
+    assert(sorter->is_read_again || !sorter->is_reading);
+    sorter->is_read_again = true;
+    if (!sorter->is_reading)
+        return;
+    sorter->merger = sorter->first_merger;
+    for (size_t i = 0; i < sorter->run_count; i++) {
+        const struct sorted_run run = sorter->runs[i];
+        sorter->runs[i] = (struct sorted_run){.start = run.start, .from = run.start, .to = run.to};
+    }
+    if (sorter->run_count > 0)
+        start_merge(sorter, sorter->runs, sorter->run_count);
 }
 
 // Runs of a trace seldom overlap, so the next item is usually loaded, and behind the last.

@@ -22,8 +22,12 @@ struct sorter *sorter_new(struct scratch *scratch, size_t item_size, size_t budg
 // Room for one item, which must be filled before the next call.
 void *sorter_add(struct sorter *sorter, size_t size);
 
-// The next item in order, valid until the next call; NULL after the last, and then the memory is
-// released. Nothing can be added once this has been called.
+// Starts the reading again, from the first item. Call it before the first reading too, or else the
+// memory is released after the last item.
+void sorter_rewind(struct sorter *sorter);
+
+// The next item in order, valid until the next call; NULL after the last. Nothing can be added once
+// this has been called.
 const void *sorter_next(struct sorter *sorter);
 
 #endif

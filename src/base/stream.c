@@ -54,6 +54,13 @@ void stream_feed(struct stream *stream, const uint8_t *bytes, size_t size)
     }
 }
 
+void stream_catch_up(struct stream *stream)
+{
+    const size_t left = parse(stream, stream->carry, stream->carry_size, false);
+    memmove(stream->carry, stream->carry + stream->carry_size - left, left);
+    stream->carry_size = left;
+}
+
 void stream_finish(struct stream *stream)
 {
     parse(stream, stream->carry, stream->carry_size, true);

@@ -32,6 +32,8 @@ struct stream {
 void stream_init(struct stream *stream, struct heap *heap, size_t max_lookahead,
                  stream_parse_fn *parse, void *context);
 void stream_feed(struct stream *stream, const uint8_t *bytes, size_t size);
+// Parses what has been fed, however little. The parser may leave all of it.
+void stream_catch_up(struct stream *stream);
 void stream_finish(struct stream *stream);
 
 #endif

@@ -51,6 +51,7 @@ static bool apply_option(struct args *args, const struct option *option, const c
     args->changes_fxt |= action == OPTION_FILTER || action == OPTION_MERGE || action == OPTION_SAVE;
     args->is_forced |= action == OPTION_FORCE;
     args->is_strict |= action == OPTION_STRICT;
+    args->is_line_buffered |= action == OPTION_LINE_BUFFERED;
     args->is_quiet |= action == OPTION_QUIET;
     args->shows_progress |= action == OPTION_PROGRESS;
     args->counts_only |= action == OPTION_COUNTS_ONLY;
@@ -225,6 +226,8 @@ static bool check_explanation(const struct args *args)
         args->mode != MODE_CONVERT && args->mode != MODE_DUMP && args->mode != MODE_CHECK;
     if (has_setting(args, "top") && !has_tables)
         message("--top goes with --stats, --slowest, --why or --compare");
+    else if (args->is_line_buffered && args->mode != MODE_DUMP)
+        message("--line-buffered goes with --dump");
     else if (has_setting(args, "at") && (args->mode != MODE_WHY || !has_setting(args, "thread")))
         message("--at goes with --why and --thread: --why --thread NAME_OR_TID --at TIME");
     else if (args->save_path != NULL && args->mode != MODE_WHY)

@@ -43,6 +43,7 @@ struct args {
     bool changes_fxt; // so that a trace that is written is no plain copy
     bool is_forced;
     bool is_strict;
+    bool is_line_buffered;
     bool is_quiet;
     bool shows_progress;
     char *derived_output_path;

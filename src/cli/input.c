@@ -14,6 +14,11 @@ enum {
     PIPE_CHUNK = 64 * 1024, // what a pipe holds, so that its writer can stay a chunk ahead
 };
 
+static bool has_failed(const struct input *input, int error)
+{
+    return ferror(input->file) != 0 && !(input->is_pipe && error == EINTR);
+}
+
 static void read_ahead(void *context)
 {
     struct input *input = context;
@@ -26,7 +31,7 @@ static void read_ahead(void *context)
     errno = 0;
     chunk->size = fread(chunk->bytes, 1, wanted, input->file);
     chunk->error = errno;
-    chunk->failed = ferror(input->file) != 0 && !(input->is_pipe && errno == EINTR);
+    chunk->failed = has_failed(input, chunk->error);
     chunk->is_last = chunk->size < wanted;
 }
 
@@ -52,7 +57,8 @@ bool input_open(struct input *input, const char *path)
         input_explain_failure(input);
         return false;
     }
-    setvbuf(input->file, NULL, _IONBF, 0);
+    if (!input->is_live)
+        setvbuf(input->file, NULL, _IONBF, 0);
     input->current.bytes = aligned_alloc(PAGE_BYTES, CHUNK_CAPACITY);
     input->ahead.bytes = aligned_alloc(PAGE_BYTES, CHUNK_CAPACITY);
     if (input->current.bytes == NULL || input->ahead.bytes == NULL) {
@@ -109,6 +115,14 @@ const struct chunk *input_read(struct input *input)
     if (input->is_reading_ahead)
         worker_run(&input->reader);
     return &input->current;
+}
+
+void input_note_end(struct input *input, int error)
+{
+    input->current.is_last = true;
+    input->current.failed = has_failed(input, error);
+    if (input->current.failed)
+        note_failure(input, "read", error);
 }
 
 void input_explain_failure(const struct input *input)

@@ -22,6 +22,7 @@ struct input {
     const char *name; // for messages
     FILE *file;
     bool is_pipe;
+    bool is_live; // to be read by live_input_pump(), if a pipe; set it before opening
     struct worker reader;
     bool is_reading_ahead;
     struct chunk current;
@@ -44,6 +45,9 @@ const struct chunk *input_read(struct input *input);
 
 // The chunk that the next read will give.
 const struct chunk *input_peek(struct input *input);
+
+// For one who has read `file` to its end, or to an error.
+void input_note_end(struct input *input, int error);
 
 // Says why the last chunk failed.
 void input_explain_failure(const struct input *input);

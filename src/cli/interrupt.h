@@ -1,6 +1,6 @@
 // Ctrl-C, SIGTERM and SIGHUP. The first that comes while a pipe is being read only ends that input.
 // Any other ends the program. ISO C lets a handler do little but set a flag, so whatever waits or
-// loops calls interrupt_check(). All of this is only for the main thread.
+// loops calls interrupt_check(). One thread at a time may call these.
 #ifndef CLI_INTERRUPT_H
 #define CLI_INTERRUPT_H
 

@@ -4,6 +4,7 @@
 #include "cli/failure.h"
 #include "cli/file.h"
 #include "cli/interrupt.h"
+#include "cli/live_input.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "cli/path.h"
@@ -24,8 +25,10 @@ struct job {
     struct output output;
     struct output report;
     struct output saved;
-    uint64_t input_bytes; // 0 if that is not known
-    char unused_name[32]; // for a command that is suggested
+    struct progress progress;
+    enum ktrace2fxt_status status; // of the latest feed
+    uint64_t input_bytes;          // 0 if that is not known
+    char unused_name[32];          // for a command that is suggested
 };
 
 static void undo_outputs(void *context)
@@ -89,6 +92,7 @@ static bool open_inputs(struct job *job)
     bool are_sizes_known = true;
     for (size_t i = 0; i <= args->merged_count; i++) {
         struct input *input = &job->inputs[i];
+        input->is_live = args->is_line_buffered;
         if (!input_open(input, i == 0 ? args->input_path : args->merged_paths[i - 1]) ||
             (i > 0 && !input_check_not_empty(input))) {
             failure_print(args, input->path, input->failure);
@@ -144,33 +148,42 @@ static enum exit_code explain_status(struct job *job, enum ktrace2fxt_status sta
     return status == KTRACE2FXT_BAD_OPTION ? CODE_USAGE : CODE_FAILED;
 }
 
-// Stops early, with KTRACE2FXT_OK, if the input cannot be read.
-static enum ktrace2fxt_status pump_input(struct job *job, struct progress *progress)
+static bool take_input(void *context, const uint8_t *bytes, size_t size, bool is_all_for_now)
 {
-    struct guard *guards[] = {&job->output.guard, &job->saved.guard, &job->report.guard};
-    enum ktrace2fxt_status status = KTRACE2FXT_OK;
-    interrupt_set_reading_pipe(job->input->is_pipe);
-    for (bool is_last = false; !is_last && status == KTRACE2FXT_OK;) {
-        const struct chunk *chunk = input_read(job->input);
-        if (chunk->failed)
-            break;
-        is_last = chunk->is_last;
-        for (size_t i = 0; i < COUNT_OF(guards); i++)
-            guard_see_input(guards[i], chunk->bytes, chunk->size);
-        status = ktrace2fxt_feed(job->converter, chunk->bytes, chunk->size);
-        progress_add(progress, chunk->size);
-    }
-    for (size_t i = 0; i < COUNT_OF(guards); i++)
-        guard_end_input(guards[i], job->input->is_pipe);
-    interrupt_set_reading_pipe(false);
-    return status;
+    struct job *job = context;
+    guard_see_input(&job->output.guard, bytes, size);
+    guard_see_input(&job->saved.guard, bytes, size);
+    guard_see_input(&job->report.guard, bytes, size);
+    job->status = ktrace2fxt_feed(job->converter, bytes, size);
+    if (is_all_for_now)
+        job->status = pipeline_catch_up(job->converter);
+    progress_add(&job->progress, size);
+    return job->status == KTRACE2FXT_OK;
 }
 
-static enum ktrace2fxt_status pump(struct job *job, struct progress *progress)
+// Stops early, with KTRACE2FXT_OK, if the input cannot be read.
+static enum ktrace2fxt_status pump_input(struct job *job)
+{
+    struct input *input = job->input;
+    interrupt_set_reading_pipe(input->is_pipe);
+    while (!input->current.is_last && job->status == KTRACE2FXT_OK) {
+        if (input->is_live && input->is_pipe && !input->is_reading_ahead)
+            live_input_pump(input, take_input, job);
+        else if (!input_read(input)->failed)
+            take_input(job, input->current.bytes, input->current.size, false);
+    }
+    guard_end_input(&job->output.guard, input->is_pipe);
+    guard_end_input(&job->saved.guard, input->is_pipe);
+    guard_end_input(&job->report.guard, input->is_pipe);
+    interrupt_set_reading_pipe(false);
+    return job->status;
+}
+
+static enum ktrace2fxt_status pump(struct job *job)
 {
     const struct input *last = &job->inputs[job->args->merged_count];
     for (;; job->input++) {
-        enum ktrace2fxt_status status = pump_input(job, progress);
+        enum ktrace2fxt_status status = pump_input(job);
         if (status != KTRACE2FXT_OK || job->input->current.failed)
             return status;
         if (job->input == last || (job->input[1].is_pipe && interrupt_has_ended_input()))
@@ -253,13 +266,12 @@ static enum exit_code run(struct job *job)
 
     scratch_file_lend(&job->scratch, job->converter);
 
-    struct progress progress = {0};
     if (args->shows_progress)
-        progress_start(&progress, job->input_bytes);
-    status = pump(job, &progress);
+        progress_start(&job->progress, job->input_bytes);
+    status = pump(job);
     const bool is_unread = job->input->current.failed;
     const struct output *failed = finish_writing(job, status == KTRACE2FXT_OK && !is_unread);
-    progress_end(&progress);
+    progress_end(&job->progress);
 
     if (was_read_far_enough(job))
         return CODE_DONE;

@@ -396,7 +396,7 @@ void fxt_decoder_init(struct fxt_decoder *decoder, struct heap *heap)
 static ALWAYS_INLINE void clear_fields(struct fxt_record *record)
 {
     record->problem = FXT_PROBLEM_NONE;
-    record->offset = record->ticks = record->id = record->extra = record->source_note = 0;
+    record->offset = record->ticks = record->id = record->extra = 0;
     record->thread.pid = record->thread.tid = record->incoming.pid = record->incoming.tid = 0;
     record->category = empty_text;
     record->name = empty_text;
@@ -449,7 +449,7 @@ struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes,
     record->bytes = bytes;
     record->size = size;
     record->header = header;
-    record->offset = record->source_note = 0;
+    record->offset = 0;
     return shape->is_short && fxt_shape_fill_short(shape, &decoder->tables, &decoder->clock)
                ? record
                : decode_known(decoder, shape);

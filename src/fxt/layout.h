@@ -40,7 +40,6 @@ enum fxt_metadata_type {
     FXT_METADATA_PROVIDER_SECTION = 2,
     FXT_METADATA_PROVIDER_EVENT = 3,
     FXT_METADATA_TRACE_INFO = 4,
-    FXT_METADATA_SOURCE = 15, // our own, and in no file: see import/importer.h
 };
 
 enum fxt_event_type {
@@ -126,8 +125,6 @@ enum fxt_field {
     FXT_PROVIDER_NAME_LENGTH = FXT_BITS(52, 59),
     FXT_PROVIDER_EVENT = FXT_BITS(52, 55),
     FXT_TRACE_INFO_TYPE = FXT_BITS(20, 23),
-    FXT_SOURCE_KIND = FXT_BITS(20, 27),
-    FXT_SOURCE_IS_STAND_IN = FXT_BITS(28, 28),
 
     FXT_STRING_INDEX = FXT_BITS(16, 30),
     FXT_STRING_LENGTH = FXT_BITS(32, 46),

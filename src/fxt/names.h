@@ -100,6 +100,14 @@
     X(WAIT_RESULT, "wait_result")                                                                  \
     X(WAKER, "waker")                                                                              \
     X(WAS_REQUEUE, "was_requeue")                                                                  \
+    X(PROCESS, "process")                                                                          \
+    X(INCOMING_WEIGHT, "incoming_weight")                                                          \
+    X(OUTGOING_WEIGHT, "outgoing_weight")                                                          \
+    X(NUM_RECORDS, "num_records")                                                                  \
+    X(VECTOR, "irq #")                                                                             \
+    X(CPU, "cpu")                                                                                  \
+    X(METHOD, "method")                                                                            \
+    X(ORDINAL, "ordinal")                                                                          \
     X(FOR_MUTEX, "mutex")                                                                          \
     X(FOR_READ_LOCK, "read lock")                                                                  \
     X(FOR_FUTEX, "futex")                                                                          \
@@ -109,13 +117,9 @@
     X(KERNEL_MODE, "kernel_mode")
 
 // Of the kernel's own records.
-#define FXT_KEY_PROCESS "process"
-#define FXT_KEY_INCOMING_WEIGHT "incoming_weight"
-#define FXT_KEY_OUTGOING_WEIGHT "outgoing_weight"
-#define FXT_KEY_NUM_RECORDS "num_records"
-#define FXT_KEY_VECTOR "irq #"
 #define FXT_NAME_IRQ "irq"
 #define FXT_NAME_DROP_STATS "drop_stats"
+#define FXT_NAME_MESSAGE "ChannelMessage"
 #define FXT_NAME_MESSAGE_FLOW "ChannelFlow"
 #define FXT_NAME_FUTEX_BLOCK "Futex::Wait"
 #define FXT_NAME_MUTEX_CONTENDED "Mutex::AcquireContended"
@@ -125,7 +129,15 @@
 
 // Of the marks that only a kernel's FXT gets.
 #define FXT_NAME_RECORDS_DROPPED "records dropped"
-#define FXT_KEY_CPU "cpu"
+
+// A writer defines the keys first, so these are their string refs too.
+enum arg_key {
+    KEY_EMPTY,
+#define AS_KEY(id, text) KEY_##id,
+    FXT_KEYS(AS_KEY)
+#undef AS_KEY
+    ARG_KEYS,
+};
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define FXT_DEFINE_NAME(id, category, text) static const char FXT_NAME_##id[] = text;

@@ -7,23 +7,11 @@ enum {
     MAX_DECODED_BYTES = (6 + (2 + FXT_MAX_ARGS) * (FXT_MAX_RECORD_WORDS + 1)) * FXT_WORD
 };
 
-// Returns NULL for a source note.
 static ALWAYS_INLINE const struct fxt_record *hand_over(struct fxt_reader *reader,
                                                         const uint8_t *bytes, size_t size)
 {
-    const uint64_t header = load_le64(bytes);
-    if (reader->reads_source_notes && fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
-        fxt_get(header, FXT_METADATA_TYPE) == FXT_METADATA_SOURCE) {
-        reader->source_note = header;
-        return NULL;
-    }
     struct fxt_record *record = fxt_decode(&reader->decoder, bytes, size);
     record->offset = reader->offset;
-    if (reader->source_note != 0 && record->kind != FXT_KIND_STRING &&
-        record->kind != FXT_KIND_THREAD) {
-        record->source_note = reader->source_note;
-        reader->source_note = 0;
-    }
     reader->records++;
     reader->sink.put(reader->sink.context, record);
     return record;

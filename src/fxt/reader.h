@@ -38,8 +38,6 @@ struct fxt_reader {
     uint64_t offset;
     struct fxt_sink sink;
     struct fxt_skimmer skimmer;
-    bool reads_source_notes; // so a note is no record, but part of the one that it announces
-    uint64_t source_note;
     uint64_t payload_left;
 
     // Complete when the sink is finished.

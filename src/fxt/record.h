@@ -82,7 +82,6 @@ struct fxt_record {
     uint8_t outgoing_priority;
     uint8_t incoming_priority;
     uint8_t arg_count;
-    uint64_t source_note; // the one before it, or 0: see import/importer.h
     struct fxt_decoded_arg *args;
 };
 
@@ -113,16 +112,15 @@ static inline bool fxt_record_has_valid_times(const struct fxt_record *record)
     return record->ns <= record->end_ns && record->end_ns <= VIEWER_MAX_NS;
 }
 
-// A stand-in is there only to be counted by a filter: see import/importer.h.
-static inline bool fxt_record_is_stand_in(const struct fxt_record *record)
-{
-    return fxt_get(record->source_note, FXT_SOURCE_IS_STAND_IN) != 0;
-}
-
 static inline bool fxt_record_is_scheduling(const struct fxt_record *record)
 {
     return record->kind == FXT_KIND_LEGACY_SWITCH || record->kind == FXT_KIND_SWITCH ||
            record->kind == FXT_KIND_WAKEUP;
+}
+
+static inline uint8_t fxt_scheduling_subtype(const struct fxt_record *record)
+{
+    return (uint8_t)fxt_get(record->header, FXT_SCHEDULING_TYPE);
 }
 
 static inline uint64_t fxt_record_end_ticks(const struct fxt_record *record)
@@ -137,6 +135,13 @@ static inline bool fxt_record_is_timed(const struct fxt_record *record)
     const uint32_t kinds = 1U << FXT_KIND_EVENT | 1U << FXT_KIND_LEGACY_SWITCH |
                            1U << FXT_KIND_SWITCH | 1U << FXT_KIND_WAKEUP;
     return (kinds >> record->kind & 1) != 0;
+}
+
+// Whether it is no event, but a filter judges it as one.
+static inline bool fxt_record_is_on_thread(const struct fxt_record *record)
+{
+    return record->kind == FXT_KIND_LOG || record->kind == FXT_KIND_BACKTRACE ||
+           record->kind == FXT_KIND_LARGE_BLOB;
 }
 
 static inline bool fxt_record_is_profiler(const struct fxt_record *record)

@@ -1,12 +1,15 @@
 // Writes FXT records, and keeps the string and thread tables that make them short. It defines an
 // index before its first use and reuses indexes when a table is full, so callers never think of
-// either. It writes only records that Fuchsia's reader of 2019 accepts, but for fxt_write_wakeup().
+// either. The inline functions serve the importer, and those named "any" take every id and record.
 #ifndef FXT_WRITER_H
 #define FXT_WRITER_H
 
 #include "base/hints.h"
+#include "base/list.h"
+#include "fxt/names.h"
 #include "fxt/output.h"
 #include "fxt/strings.h"
+#include "fxt/tables.h"
 #include "fxt/writer_args.h"
 
 // A tid is never 0, and always comes with the same pid.
@@ -43,46 +46,89 @@ struct fxt_switch {
     uint8_t in_priority;
 };
 
+// A thread with its priority or, in a switch of subtype 1, its weight.
+struct fxt_scheduled {
+    struct fxt_koids koids;
+    int32_t weight;
+    bool has_weight;
+};
+
+struct fxt_any_record {
+    uint64_t ticks;
+    uint8_t subtype; // enum fxt_event_type, or enum fxt_scheduling_type
+    struct fxt_scheduled thread;
+    struct fxt_args args;
+    const struct fxt_arg *added_args; // of one word each; left out if there is no room
+    size_t added_count;
+};
+
 enum {
-    FXT_THREAD_HINTS = 1024
+    FXT_THREAD_HINTS = 1024,
+    // The last string indexes are lent for one record at a time, once all others are taken. A
+    // record holds at most 32 strings.
+    FXT_LENT_REFS = 64,
+    FXT_LAST_PERMANENT_REF = FXT_MAX_STRING_INDEX - FXT_LENT_REFS,
 };
 
 struct fxt_writer {
-    struct fxt_output *output;
-    uint32_t tid_at[FXT_MAX_THREAD_INDEX + 1];
+    struct fxt_output *output; // NULL until it is started
+    uint64_t tid_at[FXT_MAX_THREAD_INDEX + 1];
+    uint64_t pid_at[FXT_MAX_THREAD_INDEX + 1];
     uint8_t ref_by_tid[FXT_THREAD_HINTS]; // finds a thread whose own ref is out of date
     uint8_t last_thread_ref;
-    uint16_t last_string_ref;
-    uint16_t last_scratch;
-    uint16_t process_ref;
+    uint16_t last_lent;
+    uint64_t ticks_per_second;
+    struct fxt_strings *strings;
+    struct list texts; // struct interned, by ref from 1
 };
 
-// Writes the start of a file. Text number i of `fixed` gets ref i + 1, for good.
+// Strings can be given their refs from then on. Starting it writes those, and the rate.
+void fxt_writer_init(struct fxt_writer *writer, struct fxt_strings *strings);
 void fxt_writer_start(struct fxt_writer *writer, struct fxt_output *output,
-                      struct fxt_strings *strings, const char *const *fixed, size_t fixed_count);
+                      uint64_t ticks_per_second);
 
-// These three come before fxt_writer_start(), or stand alone around copied records.
+// Writes a rate, unless it holds already.
+void fxt_use_rate(struct fxt_writer *writer, uint64_t ticks_per_second);
+
+// These come before fxt_writer_start(), or stand alone around copied records.
 void fxt_write_magic(struct fxt_output *output);
 void fxt_write_provider(struct fxt_output *output, uint32_t provider_id);
-void fxt_write_provider_section(struct fxt_output *output, uint32_t provider_id);
-void fxt_write_rate(struct fxt_output *output, uint64_t ticks_per_second);
 
 // Names are UTF-8 of at most FXT_MAX_TEXT bytes.
-void fxt_write_process(struct fxt_output *output, uint32_t pid, const char *name);
-void fxt_write_thread(struct fxt_writer *writer, const struct fxt_thread *thread, const char *name);
+void fxt_write_process(struct fxt_output *output, uint64_t pid, const char *name);
+void fxt_write_thread(struct fxt_output *output, struct fxt_koids koids, const char *name);
 
 void fxt_write_buffer_full(struct fxt_output *output, uint32_t provider_id);
 
-void fxt_write_source_note(struct fxt_output *output, uint8_t kind, bool is_stand_in);
-
-// `waker` is an argument of two words, or NULL.
+// `waker` is a tid, or 0.
 void fxt_write_wakeup(struct fxt_writer *writer, uint64_t ticks, uint8_t cpu, uint32_t tid,
-                      const struct fxt_arg *waker);
-
+                      uint32_t waker);
 void fxt_write_event(struct fxt_writer *writer, const struct fxt_event *event);
 
+void fxt_write_any_event(struct fxt_writer *writer, const struct fxt_any_record *record,
+                         struct fxt_label *label, uint64_t extra);
+
+// `other` is the incoming thread, or the waker. Without `args`, the weights and the waker make
+// them.
+void fxt_write_any_scheduling(struct fxt_writer *writer, const struct fxt_any_record *record,
+                              struct fxt_scheduled other, uint16_t cpu, uint8_t state);
+
+// What makes Perfetto take a thread of process 0 for idle, in a switch of this subtype.
+static inline struct fxt_scheduled fxt_idle(struct fxt_koids koids, uint8_t subtype)
+{
+    return (struct fxt_scheduled){koids, subtype == FXT_LEGACY_SWITCH ? 0 : INT32_MIN, true};
+}
+
+// Returns how many words the text takes.
+size_t fxt_put_text(uint64_t *words, const char *text, size_t length);
+
+static inline bool fxt_has_free_refs(const struct fxt_writer *writer)
+{
+    return writer->texts.count < FXT_LAST_PERMANENT_REF;
+}
+
 uint16_t fxt_define_string(struct fxt_writer *writer, struct interned *string);
-void fxt_define_thread(struct fxt_writer *writer, struct fxt_thread *thread);
+uint8_t fxt_define_thread(struct fxt_writer *writer, uint64_t pid, uint64_t tid);
 
 // When the table is full, a ref holds only for the next record.
 static inline uint16_t fxt_string_ref(struct fxt_writer *writer, struct interned *string)
@@ -142,7 +188,7 @@ static inline bool fxt_update_ref(struct fxt_writer *writer, struct fxt_thread *
     thread->ref = writer->ref_by_tid[thread->tid % FXT_THREAD_HINTS];
     if (writer->tid_at[thread->ref] == thread->tid)
         return false;
-    fxt_define_thread(writer, thread);
+    thread->ref = fxt_define_thread(writer, thread->pid, thread->tid);
     return true;
 }
 

@@ -9,9 +9,25 @@ struct fxt_arg {
     uint64_t value; // only for the types that take a second word
 };
 
+enum {
+    FXT_MAX_ARG_WORDS = FXT_MAX_RECORD_WORDS - 8 // which leaves room for the rest of any event
+};
+
+// Arguments as a record has them. Their refs hold for good, so they can be kept and written later.
+struct fxt_args {
+    const uint64_t *words;
+    uint16_t size;
+    uint8_t count;
+};
+
 static inline size_t fxt_arg_words(struct fxt_arg arg)
 {
     return (size_t)fxt_get(arg.header, FXT_ARG_WORDS);
+}
+
+static inline uint64_t fxt_arg_value(struct fxt_arg arg)
+{
+    return fxt_arg_words(arg) > 1 ? arg.value : fxt_narrow_value(arg.header);
 }
 
 // `bits` is the value as the type stores it.

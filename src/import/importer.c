@@ -3,6 +3,8 @@
 #include "import/channels/channel_tracker.h"
 #include "import/handlers/fast_paths.h"
 #include "import/trackers/futex_tracker.h"
+#include "model/filter/filter.h"
+#include "model/item_writer.h"
 
 static handler *const HANDLERS[KTRACE_KINDS] = {
 #define KTRACE_EVENT(name, number, shape, group, function, ...) on_##function,
@@ -11,19 +13,17 @@ static handler *const HANDLERS[KTRACE_KINDS] = {
 };
 
 struct importer *importer_new(struct heap *heap, const struct options *options,
-                              struct record_counts *counts, struct diagnostics *diagnostics,
-                              bool notes_sources)
+                              struct record_counts *counts, struct diagnostics *diagnostics)
 {
     struct importer *importer = heap_alloc(heap, 1, sizeof(struct importer));
     importer->context = (struct import_context){
         .heap = heap, .diagnostics = diagnostics, .options = options, .segment = 1};
     importer->slices.emitter.counts = counts;
-    importer->slices.emitter.notes_sources = notes_sources;
     return importer;
 }
 
 void importer_start(struct importer *importer, const struct ktrace_reader *reader,
-                    struct fxt_strings *strings, struct fxt_output *output)
+                    struct fxt_strings *strings, struct import_target target)
 {
     struct import_context *context = &importer->context;
     struct emitter *emitter = &importer->slices.emitter;
@@ -33,10 +33,22 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
     context->nanosecond = (reader->kernel.ticks_per_second + NS_PER_SECOND - 1) / NS_PER_SECOND;
     importer->timing = &reader->recovery.timing;
 
-    fxt_write_magic(output);
-    fxt_write_provider(output, context->options->provider_id);
-    fxt_write_rate(output, reader->kernel.ticks_per_second);
-    label_table_init(&importer->labels, strings, context->kernel, &emitter->writer, output);
+    context->logs_wakeups = !context->options->omits_wakeups || target.output == NULL;
+
+    const uint64_t rate = reader->kernel.ticks_per_second;
+    fxt_writer_init(&emitter->writer, strings);
+    if (target.output != NULL) {
+        fxt_write_magic(target.output);
+        fxt_write_provider(target.output, context->options->provider_id);
+        fxt_writer_start(&emitter->writer, target.output, rate);
+    }
+    if (target.counts != NULL)
+        target.sink = filter_new(target.trace,
+                                 item_writer_new(target.trace, &emitter->writer, target.counts));
+    if (target.trace != NULL)
+        emitter->producer =
+            producer_new(target.trace, target.sink, &emitter->writer, rate, target.counts);
+    label_table_init(&importer->labels, context->kernel, &emitter->writer);
     importer->slices.context = context;
     flow_tracker_init(&importer->flows, context, emitter);
     importer->wakeups = wakeup_tracker_new(context);
@@ -64,6 +76,8 @@ static void take(void *context, const struct ktrace_event *events, size_t count)
     if (!importer->has_origin && importer->timing->has_started) {
         importer->has_origin = true;
         importer->origin = importer->context.segment_start = importer->timing->origin;
+        if (importer->slices.emitter.producer != NULL)
+            producer_start(importer->slices.emitter.producer, importer->origin);
     }
     const struct ktrace_event *last = events + count - 1;
     struct record_counts *counts = importer->slices.emitter.counts;
@@ -109,6 +123,8 @@ struct ktrace_sink importer_sink(struct importer *importer)
 
 struct import_summary importer_finish(struct importer *importer)
 {
+    if (importer->slices.emitter.producer != NULL)
+        producer_finish(importer->slices.emitter.producer, importer->end);
     label_table_warn_of_limit(&importer->labels, importer->context.diagnostics);
     return (struct import_summary){importer->end - importer->origin, importer->sched.cpu_count};
 }

@@ -161,6 +161,15 @@ static size_t read_slow(struct ktrace_reader *reader, struct ktrace_place *place
     return place->frame.size;
 }
 
+// Only what follows can tell where damage ends.
+static bool can_read_now(const struct ktrace_reader *reader, const uint8_t *bytes, size_t size)
+{
+    if (!reader->is_catching_up || reader->recovery.hole.is_open || size < KTRACE_ALIGNMENT)
+        return false;
+    const struct ktrace_frame frame = ktrace_frame_at(&reader->framer, bytes, size);
+    return frame.fit != KTRACE_FIT_NONE && frame.size <= size;
+}
+
 static size_t parse(void *context, const struct stream_chunk *chunk)
 {
     struct ktrace_reader *reader = context;
@@ -170,7 +179,8 @@ static size_t parse(void *context, const struct stream_chunk *chunk)
         if (!reader->recovery.hole.is_open && !reader->pauses.is_due)
             at += read_fast(reader, chunk->bytes + at, chunk->size - at, chunk->offset + at);
         const size_t left = chunk->size - at;
-        if (left == 0 || (left <= KTRACE_MAX_LOOKAHEAD && !chunk->is_last))
+        if (left == 0 || (left <= KTRACE_MAX_LOOKAHEAD && !chunk->is_last &&
+                          !can_read_now(reader, chunk->bytes + at, left)))
             return at;
         struct ktrace_place place = {.framer = &reader->framer,
                                      .bytes = chunk->bytes + at,
@@ -286,6 +296,15 @@ void ktrace_reader_feed(struct ktrace_reader *reader, const uint8_t *bytes, size
 {
     reader->recovery.input_size += size;
     stream_feed(&reader->stream, bytes, size);
+}
+
+void ktrace_reader_catch_up(struct ktrace_reader *reader)
+{
+    reader->is_catching_up = true;
+    stream_catch_up(&reader->stream);
+    reader->is_catching_up = false;
+    audit(reader, true);
+    ktrace_window_drain(&reader->window);
 }
 
 void ktrace_reader_finish(struct ktrace_reader *reader)

@@ -38,6 +38,7 @@ struct ktrace_reader {
     struct ktrace_audit audit;
     uint64_t last_aligned; // the latest time, where the clocks differ
     bool has_settled_origin;
+    bool is_catching_up;
 };
 
 // `head` must be what sniff_input() calls INPUT_KTRACE; it is only looked at, so feed it too.
@@ -49,6 +50,8 @@ enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const st
                                           struct diagnostics *diagnostics, struct ktrace_sink sink,
                                           char error[MAX_MESSAGE]);
 void ktrace_reader_feed(struct ktrace_reader *reader, const uint8_t *bytes, size_t size);
+// Has the sound records so far taken, without waiting for what follows them.
+void ktrace_reader_catch_up(struct ktrace_reader *reader);
 void ktrace_reader_finish(struct ktrace_reader *reader);
 
 #endif

@@ -116,6 +116,7 @@ enum ktrace2fxt_status ktrace2fxt_set_scratch(struct ktrace2fxt *converter,
 
 enum step {
     STEP_FEED,
+    STEP_CATCH_UP,
     STEP_END_INPUT,
     STEP_FINISH,
 };
@@ -135,7 +136,8 @@ static enum ktrace2fxt_status take_input(struct ktrace2fxt *converter, const uin
         struct head *head = converter->head =
             converter->head != NULL ? converter->head : heap_alloc(heap, 1, sizeof(struct head));
         taken = size > 0 ? head_fill(head, bytes, size) : 0;
-        if (!head_is_full(head) && step == STEP_FEED)
+        if (step == STEP_FEED ? !head_is_full(head)
+                              : step == STEP_CATCH_UP && !chain_can_tell(head))
             return KTRACE2FXT_OK;
         converter->failure = chain_open_input(converter->chain, head, converter->error);
         if (converter->failure != KTRACE2FXT_OK)
@@ -144,11 +146,12 @@ static enum ktrace2fxt_status take_input(struct ktrace2fxt *converter, const uin
         heap_free(heap, head);
         converter->head = NULL;
     }
-    converter->is_input_open = step == STEP_FEED;
-    converter->inputs_ended += step != STEP_FEED;
+    converter->is_input_open = step < STEP_END_INPUT;
+    converter->inputs_ended += !converter->is_input_open;
     is_written = is_written &&
                  (size == taken || chain_feed(converter->chain, bytes + taken, size - taken)) &&
-                 (step == STEP_FEED || chain_end_input(converter->chain)) &&
+                 (step != STEP_CATCH_UP || chain_catch_up(converter->chain)) &&
+                 (converter->is_input_open || chain_end_input(converter->chain)) &&
                  (step != STEP_FINISH || chain_finish(converter->chain));
     return is_written ? KTRACE2FXT_OK
                       : fail(converter, KTRACE2FXT_WRITE_FAILED, "the output could not be written");
@@ -174,6 +177,11 @@ static enum ktrace2fxt_status advance(struct ktrace2fxt *converter, const void *
 enum ktrace2fxt_status ktrace2fxt_feed(struct ktrace2fxt *converter, const void *bytes, size_t size)
 {
     return advance(converter, bytes, size, STEP_FEED);
+}
+
+enum ktrace2fxt_status pipeline_catch_up(struct ktrace2fxt *converter)
+{
+    return advance(converter, NULL, 0, STEP_CATCH_UP);
 }
 
 enum ktrace2fxt_status ktrace2fxt_next_input(struct ktrace2fxt *converter)

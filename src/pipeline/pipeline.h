@@ -9,4 +9,8 @@
 // puts all the warnings in its text too.
 void pipeline_ask(struct ktrace2fxt *converter, struct question question);
 
+// For QUESTION_DUMP, between feeds: prints the whole records that have been fed, and so judges them
+// without what would follow.
+enum ktrace2fxt_status pipeline_catch_up(struct ktrace2fxt *converter);
+
 #endif

@@ -1,6 +1,5 @@
 #include "pipeline/source.h"
 
-#include "base/clock.h"
 #include "base/hints.h"
 
 #include <stdio.h>
@@ -19,33 +18,13 @@ static bool read_converted(void *context, const void *bytes, size_t size)
 static enum ktrace2fxt_status open_capture(struct source *source, const struct head *head,
                                            char error[MAX_MESSAGE])
 {
-    struct report *report = source->report;
     struct heap *heap = &source->request->import_heap;
-    const struct options *options = &source->request->options;
     heap->whole = &source->request->heap;
-    fxt_strings_init(&source->strings, heap);
-    source->importer =
-        importer_new(heap, options, &report->counts, &report->diagnostics, source->notes_sources);
-    const enum ktrace2fxt_status status =
-        ktrace_reader_open(&source->ktrace_reader, head, options, &source->strings,
-                           &report->diagnostics, importer_sink(source->importer), error);
-    if (status != KTRACE2FXT_OK)
-        return status;
-    const struct ktrace_kernel *kernel = &source->ktrace_reader.kernel;
-    if (report->generation[0] == '\0') {
-        report->generation = ktrace_generation_name(kernel->generation);
-        report->architecture = ktrace_architecture_name(kernel->architecture);
-        report->ticks_per_second = kernel->ticks_per_second;
-    }
-    if (source->direct == NULL) {
-        fxt_reader_init(&source->reader, heap, source->next);
-        source->reader.reads_source_notes = source->notes_sources;
-        fxt_output_init(&source->converted, heap, read_converted, &source->reader);
-        fxt_output_use_small_pieces(&source->converted);
-    }
-    importer_start(source->importer, &source->ktrace_reader, &source->strings,
-                   source->direct != NULL ? source->direct : &source->converted);
-    return KTRACE2FXT_OK;
+    fxt_reader_init(&source->reader, heap, source->next);
+    fxt_output_init(&source->converted, heap, read_converted, &source->reader);
+    fxt_output_use_small_pieces(&source->converted);
+    return capture_open(&source->capture, source->request, source->report, head,
+                        (struct import_target){.output = &source->converted}, error);
 }
 
 static void warn_of_ignored(struct source *source, bool is_ignored, const char *option,
@@ -68,7 +47,11 @@ static void warn_of_options(struct source *source, const struct head *head)
                             ? "unchanged"
                             : "with the magic number that it lacked");
     warn_of_ignored(source, options->generation != NULL, "generation", "the input is FXT");
-    warn_of_ignored(source, options->wakeups, "wakeups",
+    warn_of_ignored(source,
+                    options->names_wakeups &&
+                        !(options->omits_wakeups &&
+                          (options_have_filter(options) || source->request->question.save != NULL)),
+                    options->omits_wakeups ? "no-wakeups" : "wakeups",
                     "the input is FXT, and keeps the records that it has");
     warn_of_ignored(source, options->has_provider_id && (is_finished || !converts), "provider-id",
                     converts ? "a finished FXT file keeps its providers" : "no trace is written");
@@ -135,7 +118,7 @@ enum ktrace2fxt_status source_open(struct source *source, const struct head *hea
 void source_feed(struct source *source, const uint8_t *bytes, size_t size)
 {
     if (source->kind == INPUT_KTRACE)
-        ktrace_reader_feed(&source->ktrace_reader, bytes, size);
+        capture_feed(&source->capture, bytes, size);
     else
         fxt_reader_feed(&source->reader, bytes, size);
 }
@@ -174,21 +157,12 @@ static void finish_fxt(struct source *source)
 
 void source_finish(struct source *source)
 {
-    struct report *report = source->report;
     if (source->kind != INPUT_KTRACE) {
         finish_fxt(source);
         return;
     }
-    ktrace_reader_finish(&source->ktrace_reader);
-    const struct import_summary summary = importer_finish(source->importer);
-    report->duration_ns =
-        ticks_to_ns(summary.duration_ticks, source->ktrace_reader.kernel.ticks_per_second);
-    report->cpus = summary.cpus;
-    report->bytes_skipped += source->ktrace_reader.recovery.bytes_skipped;
-    report->buffer_full |= source->ktrace_reader.recovery.buffer_was_full;
-    if (source->direct == NULL) {
-        fxt_output_finish(&source->converted);
-        fxt_reader_end(&source->reader);
-    }
+    capture_finish(&source->capture);
+    fxt_output_finish(&source->converted);
+    fxt_reader_end(&source->reader);
     heap_release(&source->request->import_heap);
 }

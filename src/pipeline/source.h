@@ -1,11 +1,9 @@
-// The first half of a chain: turns one input, of any kind, into the records of a whole trace.
+// Turns one input, of any kind, into the records of a whole trace.
 #ifndef PIPELINE_SOURCE_H
 #define PIPELINE_SOURCE_H
 
 #include "fxt/problems.h"
-#include "import/importer.h"
-#include "pipeline/report.h"
-#include "pipeline/request.h"
+#include "pipeline/capture.h"
 #include "pipeline/sniff.h"
 #include "stages/repair/repair.h"
 
@@ -16,13 +14,10 @@ struct source {
     enum input_kind kind;
     struct fxt_sink next;
     struct fxt_output *direct; // takes FXT as bytes, where `next` would only copy it; or NULL
-    bool notes_sources;        // for a cut
     bool repairs;              // a kernel's records; else they are only watched for losses
     bool writes_trace;
 
-    struct fxt_strings strings;
-    struct ktrace_reader ktrace_reader;
-    struct importer *importer;
+    struct capture_pass capture;
     struct fxt_output converted; // from the importer to the reader
     struct fxt_reader reader;
     struct fxt_review review;

@@ -5,6 +5,11 @@
 #include "fxt/record.h"
 #include "fxt/writer.h"
 
+// A large record that was cut is filled up with zeros where anything is to follow it.
+#define FXT_MAX_PADDING (UINT32_MAX / 16)
+#define FXT_TOO_MUCH_PADDING                                                                       \
+    "an input ends more than 256 MiB before its last record does; cut that record off"
+
 static inline void copy_bytes(struct fxt_output *output, const uint8_t *bytes, size_t size)
 {
     output->records++;

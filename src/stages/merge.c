@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "fxt/encoder.h"
 #include "fxt/reader.h"
+#include "stages/copy.h"
 
 struct provider {
     uint32_t merged_id;
@@ -141,10 +142,8 @@ void merge_end_input(struct merge *merge)
 {
     // A large record that was cut would swallow the next input.
     static const uint8_t zeros[4096];
-    if (merge->payload_left > UINT32_MAX / 16)
-        heap_refuse(
-            merge->heap,
-            "an input ends more than 256 MiB before its last record does; cut that record off");
+    if (merge->payload_left > FXT_MAX_PADDING)
+        heap_refuse(merge->heap, FXT_TOO_MUCH_PADDING);
     while (merge->payload_left > 0)
         pass_on(merge,
                 &(struct fxt_record){.kind = FXT_KIND_PAYLOAD,

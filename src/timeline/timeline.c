@@ -9,24 +9,25 @@ enum {
     VIEWER_MAX_CPUS = 4096
 };
 
-void timeline_init(struct timeline *timeline, struct scratch *scratch, size_t budget,
-                   const struct options *options, const struct fxt_extent *extent,
+void timeline_init(struct timeline *timeline, struct trace *trace, bool keeps_forms,
                    struct diagnostics *diagnostics)
 {
-    *timeline = (struct timeline){
-        .heap = scratch->heap, .scratch = scratch, .diagnostics = diagnostics, .extent = extent};
-    timeline->events = sorter_new(scratch, sizeof(struct timeline_event), budget);
-    selection_init(&timeline->selection, scratch->heap, options);
-    event_labels_init(&timeline->labels, &timeline->selection);
-    map_init(&timeline->lock_numbers, scratch->heap);
+    timeline->trace = trace;
+    timeline->diagnostics = diagnostics;
+    timeline->source = SOURCE_FXT_RECORD;
+    events_init(&timeline->events, trace, keeps_forms);
+    fxt_strings_init(&timeline->strings, trace->heap);
+    fxt_writer_init(&timeline->writer, &timeline->strings);
+    timeline->packer = fxt_packer_new(&timeline->writer);
 }
 
 // Valid until the next call. Every thread of the task table must pass through here when it is new.
 static struct timeline_track *track_of(struct timeline *timeline, struct trace_thread *thread)
 {
     if (thread->index == timeline->track_count) {
-        timeline->tracks = list_make_room(timeline->heap, timeline->tracks, timeline->track_count,
-                                          &timeline->track_capacity, sizeof *timeline->tracks);
+        timeline->tracks =
+            list_make_room(timeline->trace->heap, timeline->tracks, timeline->track_count,
+                           &timeline->track_capacity, sizeof *timeline->tracks);
         timeline->tracks[timeline->track_count++] = (struct timeline_track){.thread = thread};
     }
     return &timeline->tracks[thread->index];
@@ -34,7 +35,7 @@ static struct timeline_track *track_of(struct timeline *timeline, struct trace_t
 
 static struct timeline_track *find_track(struct timeline *timeline, struct fxt_koids koids)
 {
-    return track_of(timeline, task_table_thread(&timeline->selection.tasks, koids));
+    return track_of(timeline, task_table_thread(&timeline->trace->selection.tasks, koids));
 }
 
 static void activate(struct timeline_track *track, uint64_t offset)
@@ -73,7 +74,7 @@ static void check_process_arg(struct timeline *timeline, const struct fxt_record
 
 static void add_object(struct timeline *timeline, const struct fxt_record *record)
 {
-    struct task_table *tasks = &timeline->selection.tasks;
+    struct task_table *tasks = &timeline->trace->selection.tasks;
     if (record->type == FXT_OBJECT_PROCESS) {
         task_table_name_process(tasks, record->id, record->name);
     } else if (record->type == FXT_OBJECT_THREAD) {
@@ -104,33 +105,77 @@ static bool check_times(struct timeline *timeline, const struct fxt_record *reco
     return are_valid;
 }
 
-static struct timeline_event *add_to_order(struct timeline *timeline)
+// ---- Events ----
+
+static NEVER_INLINE void add_with_form(struct timeline *timeline, const struct item *item,
+                                       const struct fxt_record *record,
+                                       const struct fxt_decoded_arg *args, size_t arg_count)
 {
-    return sorter_add(timeline->events, sizeof(struct timeline_event));
+    const struct kept_form form = {
+        record->ticks, record->extra, record->ticks_per_second,
+        .label = fxt_pack_label(timeline->packer, record->category, record->name)};
+    timeline->offered += timeline->source == SOURCE_FXT_RECORD;
+    events_add_with_form(&timeline->events, item, &form,
+                         (struct kept_details){.subtype = record->type, .source = timeline->source},
+                         fxt_pack_decoded(timeline->packer, args, arg_count));
 }
 
-static NEVER_INLINE uint32_t lock_number(struct timeline *timeline, uint64_t address)
+static void read_args(struct timeline *timeline, struct item *item, const struct event_label *label,
+                      const struct fxt_record *record)
 {
-    struct lock_address *lock = map_get(&timeline->lock_numbers, address);
-    if (lock == NULL) {
-        lock = list_add_new(&timeline->locks, timeline->heap, sizeof *lock);
-        *lock = (struct lock_address){address, (uint32_t)timeline->locks.count};
-        map_put(&timeline->lock_numbers, address, lock);
+    for (size_t i = 0; i < record->arg_count; i++) {
+        const struct fxt_decoded_arg *arg = &record->args[i];
+        const enum arg_key key = fxt_key_of(timeline->packer, arg->name);
+        const bool is_word = key == KEY_REASON && arg->type == FXT_ARG_STRING;
+        trace_read_arg(timeline->trace, item, label, key, arg->type,
+                       is_word ? fxt_key_of(timeline->packer, arg->text) : arg->value);
     }
-    return lock->number;
 }
 
-static uint32_t detail_of(struct timeline *timeline, const struct event_label *label,
-                          const struct fxt_record *record)
+// Each number is a sample of its own series, and the first stands for the record.
+static NEVER_INLINE void add_samples(struct timeline *timeline, struct item item,
+                                     const struct fxt_record *record)
 {
-    const struct fxt_decoded_arg *arg =
-        label->detail_arg != NULL ? fxt_find_arg(record, label->detail_arg) : NULL;
-    if (arg == NULL)
-        return 0;
-    if (label->role == ROLE_LOSS)
-        return (uint16_t)arg->value + 1U;
-    return label->role == ROLE_CHANNEL_WRITE ? (uint32_t)min_u64(arg->value, UINT32_MAX)
-                                             : lock_number(timeline, arg->value);
+    const uint8_t source = timeline->source;
+    for (size_t i = 0; i < record->arg_count; i++) {
+        if (!trace_read_sample(timeline->trace, &item, record->thread.pid, record->extra,
+                               &record->args[i]))
+            continue;
+        if (timeline->events.keeps_forms)
+            add_with_form(timeline, &item, record, &record->args[i], 1);
+        else
+            events_add(&timeline->events, &item);
+        timeline->source = SOURCE_NONE;
+    }
+    timeline->source = source;
+}
+
+// In a file without wakeup records, each arrow from a wake stands for one. We write its two events
+// side by side.
+static NEVER_INLINE void add_implied_wakeup(struct timeline *timeline, const struct item *flow,
+                                            const struct fxt_record *record)
+{
+    const struct item wake = timeline->last_wake;
+    timeline->last_wake = *flow;
+    if (flow->type != ITEM_FLOW_END || wake.type != ITEM_FLOW_BEGIN || wake.id != flow->id ||
+        wake.ns >= flow->ns) {
+        timeline->last_wake_ticks = record->ticks;
+        return;
+    }
+    struct item wakeup = {.ns = wake.ns,
+                          .word = wake.word,
+                          .track = flow->track,
+                          .type = ITEM_WAKEUP,
+                          .marks = MARK_NO_RECORD};
+    const bool is_cpu = event_thread_is_cpu(timeline->tracks[wake.track].thread, &(uint16_t){0});
+    wakeup.incoming = is_cpu ? IDLE_TRACK : wake.track;
+    const struct kept_form form = {timeline->last_wake_ticks, 0, record->ticks_per_second,
+                                   .label = NULL};
+    if (timeline->events.keeps_forms)
+        events_add_with_form(&timeline->events, &wakeup, &form,
+                             (struct kept_details){.subtype = FXT_WAKEUP}, (struct fxt_args){0});
+    else
+        events_add(&timeline->events, &wakeup);
 }
 
 static NEVER_INLINE void check_counter(struct timeline *timeline, const struct fxt_record *record,
@@ -153,169 +198,200 @@ static NEVER_INLINE void start_track(struct timeline *timeline, struct timeline_
     track->has_slices = true;
 }
 
-static void add_event(struct timeline *timeline, const struct fxt_record *record, uint32_t word)
+static const struct event_label *label_of(struct timeline *timeline,
+                                          const struct fxt_record *record)
 {
-    static const enum timeline_event_type types[] = {
-        [FXT_INSTANT] = EVENT_SPAN,
-        [FXT_COMPLETE] = EVENT_SPAN,
-        [FXT_BEGIN] = EVENT_BEGIN,
-        [FXT_END] = EVENT_END,
-        [FXT_ASYNC_BEGIN] = EVENT_ASYNC_BEGIN,
-        [FXT_ASYNC_INSTANT] = EVENT_ASYNC_INSTANT,
-        [FXT_ASYNC_END] = EVENT_ASYNC_END,
-        [FXT_FLOW_BEGIN] = EVENT_FLOW_BEGIN,
-        [FXT_FLOW_STEP] = EVENT_FLOW_STEP,
-        [FXT_FLOW_END] = EVENT_FLOW_END,
-    };
-    const struct event_label *label = event_labels_of(&timeline->labels, record);
+    struct event_labels *labels = &timeline->trace->labels;
+    const struct event_label *label = event_labels_find(labels, record->category, record->name);
+    const struct fxt_decoded_arg *vector = label->is_any_vector && record->type == FXT_COMPLETE
+                                               ? fxt_find_arg(record, FXT_KEY_VECTOR)
+                                               : NULL;
+    return vector != NULL ? event_labels_of_vector(labels, vector) : label;
+}
+
+static void add_event(struct timeline *timeline, const struct fxt_record *record)
+{
+    const struct event_label *label = label_of(timeline, record);
     if (!check_times(timeline, record))
         return;
     const uint8_t type = record->type;
     struct trace_thread *thread =
-        task_table_placed_thread(&timeline->selection.tasks, record->thread);
+        task_table_placed_thread(&timeline->trace->selection.tasks, record->thread);
     struct timeline_track *track = track_of(timeline, thread);
+    struct item item = item_of_event((enum fxt_event_type)type, record->ns, label->index);
+    item.id = type >= FXT_ASYNC_BEGIN ? record->extra : record->end_ns;
+    item.word = (uint32_t)(record->offset / FXT_WORD);
+    item.track = thread->index;
     if (type == FXT_COUNTER) {
         check_counter(timeline, record, label);
+        add_samples(timeline, item, record);
         return;
     }
     // Perfetto puts an async span on a track of its process, and passes over its thread.
     if (!track->has_slices && (type < FXT_ASYNC_BEGIN || type > FXT_ASYNC_END))
         start_track(timeline, track, record);
-    if (type >= FXT_FLOW_BEGIN)
-        timeline->has_kernel_flows |= label->is_of_kernel;
-    const uint32_t detail = record->arg_count > 0 ? detail_of(timeline, label, record) : 0;
-    const unsigned marks = record->arg_count > 0 ? event_marks_of(record) : 0;
-    *add_to_order(timeline) = (struct timeline_event){
-        .ns = record->ns,
-        .id = type >= FXT_ASYNC_BEGIN ? record->extra : record->end_ns,
-        .word = word,
-        .track = thread->index,
-        .detail = detail,
-        .label = label->index & ((1U << EVENT_LABEL_BITS) - 1),
-        .type = types[type] & 0xfU,
-        .marks = marks & 0xffU,
-    };
+    if (record->arg_count > 0)
+        read_args(timeline, &item, label, record);
+    if (timeline->events.keeps_forms)
+        add_with_form(timeline, &item, record, record->args, record->arg_count);
+    else
+        events_add(&timeline->events, &item);
+    if (type < FXT_FLOW_BEGIN)
+        return;
+    timeline->has_kernel_flows |= label->is_of_kernel;
+    if (label->role == ROLE_WAKE && !timeline->has_wakeups)
+        add_implied_wakeup(timeline, &item, record);
 }
 
-static struct timeline_cpu *find_cpu(struct timeline *timeline, uint16_t number)
-{
-    while (timeline->cpu_count <= number) {
-        timeline->cpus = list_make_room(timeline->heap, timeline->cpus, timeline->cpu_count,
-                                        &timeline->cpu_capacity, sizeof *timeline->cpus);
-        timeline->cpus[timeline->cpu_count++] = (struct timeline_cpu){0};
-    }
-    return &timeline->cpus[number];
-}
+// ---- Scheduling ----
 
-bool timeline_is_idle(struct timeline *timeline, const struct fxt_record *record, bool is_incoming)
+// Whether Perfetto takes the thread on one side of a switch for the idle one.
+static bool is_idle(const struct timeline_track *track, const struct fxt_record *record,
+                    struct fxt_scheduled side)
 {
-    if (record->kind != FXT_KIND_LEGACY_SWITCH) {
-        const struct fxt_decoded_arg *weight = fxt_switch_weight(record, is_incoming);
-        return weight != NULL && weight->value == FXT_IDLE_WEIGHT;
-    }
-    if ((is_incoming ? record->incoming_priority : record->outgoing_priority) != 0)
+    if (!side.has_weight ||
+        side.weight != fxt_idle(side.koids, fxt_scheduling_subtype(record)).weight)
         return false;
-    const struct timeline_track *track =
-        find_track(timeline, is_incoming ? record->incoming : record->thread);
-    return !track->has_process || track->thread->process->pid == 0;
+    return record->kind != FXT_KIND_LEGACY_SWITCH || !track->has_process ||
+           track->thread->process->pid == 0;
 }
 
 // Returns the number of the track on one side of a switch, or IDLE_TRACK.
-static uint32_t switched_track(struct timeline *timeline, const struct fxt_record *record,
-                               bool is_incoming)
+static uint32_t read_side(struct timeline *timeline, const struct fxt_record *record,
+                          bool is_incoming, struct kept_form *form, struct kept_details *details)
 {
-    const struct fxt_koids koids = is_incoming ? record->incoming : record->thread;
-    struct timeline_track *track = find_track(timeline, koids);
-    if (!timeline_is_idle(timeline, record, is_incoming))
+    struct fxt_scheduled side = {is_incoming ? record->incoming : record->thread,
+                                 is_incoming ? record->incoming_priority
+                                             : record->outgoing_priority,
+                                 record->kind == FXT_KIND_LEGACY_SWITCH};
+    const struct fxt_decoded_arg *weight =
+        side.has_weight ? NULL : fxt_switch_weight(record, is_incoming);
+    if (weight != NULL)
+        side = (struct fxt_scheduled){side.koids, (int32_t)weight->value, true};
+    const struct timeline_track *track = find_track(timeline, side.koids);
+    form->extra = form->extra << 32 | track->thread->index;
+    form->weights[is_incoming] = side.weight;
+    details->has_weights |= (uint8_t)(side.has_weight << is_incoming);
+    if (!is_idle(track, record, side))
         return track->thread->index;
-    track->is_idle = true;
-    // A later one may not have been named yet where a cut needs it.
-    if (!timeline->cpus[record->cpu].has_idle)
-        timeline->cpus[record->cpu].idle = koids;
-    timeline->cpus[record->cpu].has_idle = true;
+    if (!timeline->trace->has_idle)
+        timeline->trace->idle = side.koids;
+    timeline->trace->has_idle = true;
     return IDLE_TRACK;
 }
 
-// Returns false if the event is older than the track's last scheduling record.
-static bool schedule(struct timeline *timeline, uint32_t number, const struct timeline_event *event)
+// Returns false if the item is older than the track's last scheduling record.
+static bool schedule(struct timeline *timeline, uint32_t number, const struct item *item)
 {
     if (number == IDLE_TRACK)
         return true;
     struct timeline_track *track = &timeline->tracks[number];
-    const bool is_in_order = event->ns >= track->scheduled_ns;
-    track->scheduled_ns = event->ns;
-    activate(track, timeline_event_offset(event));
+    const bool is_in_order = item->ns >= track->scheduled_ns;
+    track->scheduled_ns = item->ns;
+    activate(track, item_offset(item));
     return is_in_order;
 }
 
-static void add_scheduling(struct timeline *timeline, const struct fxt_record *record,
-                           uint32_t word)
+// The same for its CPU.
+static bool switch_cpu(struct timeline *timeline, const struct item *item)
+{
+    while (timeline->cpu_count <= item->cpu) {
+        timeline->switched_ns =
+            list_make_room(timeline->trace->heap, timeline->switched_ns, timeline->cpu_count,
+                           &timeline->cpu_capacity, sizeof(uint64_t));
+        timeline->switched_ns[timeline->cpu_count++] = 0;
+    }
+    const bool is_in_order = item->ns >= timeline->switched_ns[item->cpu];
+    timeline->switched_ns[item->cpu] = item->ns;
+    timeline->trace->has_switches = true;
+    return is_in_order;
+}
+
+static void read_wakeup(struct timeline *timeline, const struct fxt_record *record,
+                        struct item *item)
+{
+    const struct fxt_decoded_arg *waker = fxt_find_arg(record, FXT_KEY_WAKER);
+    const struct fxt_decoded_arg *clipped = fxt_find_arg(record, FXT_KEY_CLIPPED);
+    item->type = ITEM_WAKEUP;
+    item->track = find_track(timeline, record->thread)->thread->index;
+    item->incoming = waker != NULL
+                         ? find_track(timeline, (struct fxt_koids){0, waker->value})->thread->index
+                         : IDLE_TRACK;
+    item->marks = clipped != NULL && clipped->value != 0 ? MARK_CLIPPED : 0;
+    timeline->has_wakeups |= item->marks == 0;
+}
+
+static void add_scheduling(struct timeline *timeline, const struct fxt_record *record)
 {
     if (!check_times(timeline, record))
         return;
-    if (!timeline->has_scheduling)
-        timeline->keeps_scheduling =
-            selection_keeps_category(&timeline->selection, fxt_text_of(FXT_CATEGORY_SCHED));
-    timeline->has_scheduling = true;
+    if (!timeline->trace->selection.has_scheduling)
+        selection_note_scheduling(&timeline->trace->selection);
     if (record->cpu >= VIEWER_MAX_CPUS)
         diagnostics_add_at(timeline->diagnostics, DIAG_CPU_TOO_HIGH, record->offset,
                            "Perfetto cannot load a trace with CPU %u", (unsigned)record->cpu);
-    const bool is_wakeup = record->kind == FXT_KIND_WAKEUP;
-    struct timeline_event *event = add_to_order(timeline);
-    *event = (struct timeline_event){
-        .ns = record->ns, .word = word, .type = is_wakeup ? EVENT_WAKEUP : EVENT_SWITCH};
+    struct item item = {
+        .ns = record->ns, .word = (uint32_t)(record->offset / FXT_WORD), .type = ITEM_SWITCH};
+    struct kept_form form = {record->ticks, 0, record->ticks_per_second, .label = NULL};
+    struct kept_details details = {fxt_scheduling_subtype(record), timeline->source, 0, 0};
     bool is_in_order = true;
-    if (is_wakeup) {
-        const struct fxt_decoded_arg *waker = fxt_find_arg(record, FXT_KEY_WAKER);
-        event->track = find_track(timeline, record->thread)->thread->index;
-        event->incoming =
-            waker != NULL ? find_track(timeline, (struct fxt_koids){0, waker->value})->thread->index
-                          : IDLE_TRACK;
+    item.cpu = record->cpu;
+    item.state = record->state;
+    if (record->kind == FXT_KIND_WAKEUP) {
+        read_wakeup(timeline, record, &item);
     } else {
-        struct timeline_cpu *cpu = find_cpu(timeline, record->cpu);
-        event->track = switched_track(timeline, record, false);
-        event->incoming = switched_track(timeline, record, true);
-        event->cpu = record->cpu;
-        event->state = record->state;
-        is_in_order = schedule(timeline, event->incoming, event) && event->ns >= cpu->switched_ns;
-        cpu->switched_ns = event->ns;
-        cpu->has_switch = true;
+        item.track = read_side(timeline, record, false, &form, &details);
+        item.incoming = read_side(timeline, record, true, &form, &details);
+        is_in_order = schedule(timeline, item.incoming, &item);
+        is_in_order &= switch_cpu(timeline, &item);
     }
-    if (!schedule(timeline, event->track, event) || !is_in_order)
+    if (!schedule(timeline, item.track, &item) || !is_in_order)
         diagnostics_add_at(
             timeline->diagnostics, DIAG_SWITCH_UNSORTED, record->offset,
             "a scheduling record is older than the one before it on its thread or CPU");
+    if (!timeline->events.keeps_forms) {
+        events_add(&timeline->events, &item);
+        return;
+    }
+    timeline->offered += timeline->source == SOURCE_FXT_RECORD;
+    events_add_with_form(&timeline->events, &item, &form, details,
+                         fxt_pack_decoded(timeline->packer, record->args, record->arg_count));
 }
 
-static NEVER_INLINE void add_other(struct timeline *timeline, const struct fxt_record *record,
-                                   uint64_t offset)
+// ---- Any record ----
+
+static NEVER_INLINE void add_other(struct timeline *timeline, const struct fxt_record *record)
 {
-    if (offset / FXT_WORD > UINT32_MAX)
-        heap_refuse(timeline->heap, "the trace has more than 32 GiB of FXT");
-    if (offset == 0 && record->kind != FXT_KIND_MAGIC)
+    if (record->offset / FXT_WORD > UINT32_MAX)
+        heap_refuse(timeline->trace->heap, "the trace has more than 32 GiB of FXT");
+    if (record->offset == 0 && record->kind != FXT_KIND_MAGIC)
         diagnostics_add_at(timeline->diagnostics, DIAG_NO_MAGIC, 0,
                            "Perfetto will not know the format without its magic record");
-    if (!fxt_record_is_usable(record) || fxt_record_is_stand_in(record))
+    if (!fxt_record_is_usable(record))
         return;
     if (record->kind == FXT_KIND_EVENT)
-        add_event(timeline, record, (uint32_t)(offset / FXT_WORD));
+        add_event(timeline, record);
     else if (record->kind == FXT_KIND_KERNEL_OBJECT)
         add_object(timeline, record);
     else if (fxt_record_is_scheduling(record))
-        add_scheduling(timeline, record, (uint32_t)(offset / FXT_WORD));
-    else if (record->kind == FXT_KIND_LARGE_BLOB || record->kind == FXT_KIND_ATTACHMENT)
+        add_scheduling(timeline, record);
+    else if (fxt_record_is_on_thread(record))
+        track_of(timeline, task_table_thread_of(&timeline->trace->selection.tasks, record));
+    else if (fxt_record_is_buffer_full(record))
+        trace_note_overflow(timeline->trace, timeline->trace->extent.last_ns);
+    if (record->kind == FXT_KIND_LARGE_BLOB || record->kind == FXT_KIND_ATTACHMENT)
         diagnostics_add_at(timeline->diagnostics, DIAG_LARGE_RECORD, record->offset,
                            "Perfetto v47 cannot load a file with a large record");
 }
 
-void timeline_add(struct timeline *timeline, const struct fxt_record *record, uint64_t offset)
+void timeline_add(struct timeline *timeline, const struct fxt_record *record)
 {
-    const uint64_t word = offset / FXT_WORD;
-    if (record->kind == FXT_KIND_EVENT && record->problem == FXT_PROBLEM_NONE &&
-        !fxt_record_is_stand_in(record) && word > 0 && word <= UINT32_MAX)
-        add_event(timeline, record, (uint32_t)word);
+    const uint64_t word = record->offset / FXT_WORD;
+    if (record->kind == FXT_KIND_EVENT && record->problem == FXT_PROBLEM_NONE && word > 0 &&
+        word <= UINT32_MAX)
+        add_event(timeline, record);
     else
-        add_other(timeline, record, offset);
+        add_other(timeline, record);
 }
 
 static void check_identities(struct timeline *timeline)
@@ -323,9 +399,9 @@ static void check_identities(struct timeline *timeline)
     struct diagnostics *diagnostics = timeline->diagnostics;
     struct map by_short_tid;
     struct map unnamed_processes;
-    map_init(&by_short_tid, timeline->heap);
-    map_init(&unnamed_processes, timeline->heap);
-    for (size_t i = 0; i < timeline->selection.tasks.threads.count; i++) {
+    map_init(&by_short_tid, timeline->trace->heap);
+    map_init(&unnamed_processes, timeline->trace->heap);
+    for (size_t i = 0; i < timeline->track_count; i++) {
         const uint64_t offset = timeline->tracks[i].first_offset;
         struct trace_thread *thread = timeline->tracks[i].thread;
         struct trace_process *process = thread->process;
@@ -355,8 +431,8 @@ static void check_identities(struct timeline *timeline)
 
 void timeline_finish(struct timeline *timeline)
 {
-    if (timeline->extent->first_ns > timeline->extent->last_ns)
+    if (timeline->trace->extent.first_ns > timeline->trace->extent.last_ns)
         diagnostics_add(timeline->diagnostics, DIAG_NO_EVENTS, 0, "the trace has no events");
-    selection_place_window(&timeline->selection, timeline->extent);
+    selection_place_window(&timeline->trace->selection, &timeline->trace->extent);
     check_identities(timeline);
 }

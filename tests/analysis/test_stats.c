@@ -84,7 +84,7 @@ static void draws_bars_to_scale(void **state)
            "cpu 0                       ###########.     93.0%    900 ns     30 ns         3\n");
     expect(&file, NULL,
            "101:a (p)                   ############    500 ns     60 ns         0      0 ns\n"
-           "201:b (q)                   ##########..    400 ns      0 ns         1     20 ns\n");
+           "201:b (q)                   ##########..    400 ns    200 ns         1     20 ns\n");
     expect(&file, NULL,
            "futex_wait                  ############    250 ns         1    650 ns    650 ns\n");
     fx_free(&file);
@@ -181,7 +181,8 @@ static void tells_of_lost_data_whatever_the_filters(void **state)
     fx_free(&file);
 
     file = fx_load("testdata/good-full-1mb.ktrace");
-    expect(&file, "json to=1ms", "\"duration_ns\": 1000000, \"complete\": false");
+    expect(&file, "json to=1ms", "\"duration_ns\": 1000000, \"complete\": true");
+    expect(&file, "json from=1s groups=irq", "\"complete\": false");
     fx_free(&file);
 }
 
@@ -275,7 +276,8 @@ static void leaves_a_pause_out_of_the_load(void **state)
     fx_switch(&file, 0, 0, FX_IDLE, FX_A, FX_PREEMPTED);
     fx_switch(&file, 100, 0, FX_A, FX_IDLE, FX_BLOCKED);
     fx_event(&file, FX_INSTANT, 100, FX_B, "ktrace2fxt/tracing paused", 0);
-    fx_event(&file, FX_COMPLETE, 900, FX_B, "app/work", 1000);
+    fx_event(&file, FX_COMPLETE, 400, FX_A, "app/the kernel is still paused", 500);
+    fx_event(&file, FX_COMPLETE, 900, FX_B, "kernel:vm/work", 1000);
     expect(&file, NULL, "######......     50.0%    100 ns");
     fx_free(&file);
 }

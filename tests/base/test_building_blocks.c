@@ -4,8 +4,8 @@
 #include "base/options.h"
 #include "base/stream.h"
 #include "base/utf8.h"
+#include "model/selection.h"
 #include "support/story.h"
-#include "timeline/selection.h"
 
 #include <string.h>
 

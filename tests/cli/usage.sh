@@ -74,7 +74,7 @@ test_each_setting_reaches_the_converter() {
     local option
     capture good-known-workload
     expect 0 in.ktrace plain.fxt
-    for option in --groups=sched --from=100ms --to=100ms --process=known-a --wakeups \
+    for option in --groups=sched --from=100ms --to=100ms --process=known-a --no-wakeups \
         --ticks-per-second=1000000000 --generation=2018-05 --provider-id=7; do
         "$program" -q "$option" in.ktrace out.fxt
         if cmp -s plain.fxt out.fxt; then fail "$option changed nothing"; fi

@@ -27,8 +27,8 @@ static void start(struct bench *bench)
     fxt_strings_init(&bench->strings, &bench->heap);
     fxt_write_magic(&bench->output);
     fxt_write_provider(&bench->output, 1);
-    fxt_write_rate(&bench->output, 1000000000);
-    fxt_writer_start(&bench->writer, &bench->output, &bench->strings, NULL, 0);
+    fxt_writer_init(&bench->writer, &bench->strings);
+    fxt_writer_start(&bench->writer, &bench->output, 1000000000);
 }
 
 static void read_back(struct bench *bench)

@@ -347,7 +347,7 @@ TEST(a_long_dead_threads_koid_does_not_bring_it_back)
 
 TEST(a_switch_that_is_logged_late_keeps_its_time_anywhere_in_any_mode)
 {
-    const char *const options[] = {NULL, "wakeups"};
+    const char *const options[] = {"no-wakeups", "wakeups"};
     const uint64_t earlier_runs[] = {0, 4094, 4095, 4096, 4200, 10000};
     for (size_t i = 0; i < 2 * LENGTH_OF(earlier_runs); i++) {
         struct capture in = kt_start();

@@ -59,17 +59,17 @@ static struct capture a_wakes_b(int status)
 TEST(one_waiter_is_certain)
 {
     struct capture in = a_wakes_b(0);
-    assert_told(&in, NULL, EVENTS | ARROWS | WAKEUPS,
+    assert_told(&in, "no-wakeups", EVENTS | ARROWS | WAKEUPS,
                 "100..305 b: blocked queue=0xffffff8000005000 status=ZX_OK\n"
                 "200 a: wake queue=0xffffff8000005000\n"
                 "200 a wake -> 300 b woken\n"
                 "300 b: woken queue=0xffffff8000005000\n");
 }
 
-TEST(wakeup_records_come_on_request)
+TEST(wakeup_records_come_by_default)
 {
     struct capture in = a_wakes_b(0);
-    assert_told(&in, "wakeups", ARROWS | WAKEUPS,
+    assert_told(&in, NULL, ARROWS | WAKEUPS,
                 "200 wakeup of b\n"
                 "200 a wake -> 300 b woken\n");
 }
@@ -335,7 +335,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_waiter_is_certain),
-        cmocka_unit_test(wakeup_records_come_on_request),
+        cmocka_unit_test(wakeup_records_come_by_default),
         cmocka_unit_test(a_wait_that_ended_by_itself_has_no_waker),
         cmocka_unit_test(other_queues_and_earlier_wakes_do_not_count),
         cmocka_unit_test(a_wake_of_all_has_an_arrow_to_each),

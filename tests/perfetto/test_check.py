@@ -67,7 +67,7 @@ class Check(unittest.TestCase):
 
     def test_passes_every_conversion(self):
         for capture in captures():
-            for options in [], ["--wakeups"], ["--from", "20ms", "--to", "150ms"]:
+            for options in [], ["--no-wakeups"], ["--from", "20ms", "--to", "150ms"]:
                 with self.subTest(capture=capture.name, options=options):
                     trace = convert(capture, *options, exit_codes=(0, 3))
                     found = set(faults(trace, (0, 3)))

@@ -14,7 +14,7 @@ from sweep import THREAD_SLICES, TRUE_RECORDS, those_present, undamaged
 class Health(unittest.TestCase):
     def test_every_capture_is_clean(self):
         for name, path in undamaged().items():
-            for options in ([], ["--wakeups"]):
+            for options in ([], ["--no-wakeups"]):
                 with self.subTest(name, options=options):
                     self.assertEqual(health(convert(path, *options)), [])
 

@@ -219,7 +219,7 @@ TEST(a_cut_that_ends_before_the_buffer_filled_has_lost_nothing)
     const struct fxt_file file = {.bytes = capture.bytes, .size = capture.size};
     assert_cut_answer(QUESTION_STATS, &file, "to=1s", "\"complete\": true");
     assert_cut_answer(QUESTION_STATS, &file, "from=1s groups=irq", "\"losses\": [\"buffer full\"]");
-    assert_answer(QUESTION_STATS, &file, "json to=1s", "\"losses\": [\"buffer full\"]");
+    assert_answer(QUESTION_STATS, &file, "json to=1s", "\"complete\": true");
     kt_free(&capture);
 }
 
@@ -285,7 +285,7 @@ TEST(a_full_scratch_space_is_a_clear_error)
 {
     struct capture capture = kt_load("good-full-1mb.ktrace");
     struct ktrace2fxt *converter = ktrace2fxt_new(discard, NULL);
-    assert_int_equal(ktrace2fxt_set(converter, "to", "1s"), KTRACE2FXT_OK);
+    assert_int_equal(ktrace2fxt_set(converter, "process", "worker-1"), KTRACE2FXT_OK);
     assert_int_equal(ktrace2fxt_set_scratch(converter, store_nothing, load_nothing, NULL),
                      KTRACE2FXT_OK);
     ktrace2fxt_feed(converter, capture.bytes, capture.size);

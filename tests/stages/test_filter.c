@@ -102,6 +102,7 @@ TEST(a_process_is_known_by_a_name_that_comes_late)
 TEST(a_window_cuts_runs_and_slices_at_its_edges)
 {
     assert_filtered("wakeups from=250ns to=600ns", OUTLINE,
+                    "1250 wakeup of b\n" // which was woken at 1200, and still waits
                     "1250..1500 cpu 0 runs a, then blocked\n"
                     "1250..1400 a: channel_write\n"
                     "1250..1510 b: blocked\n"

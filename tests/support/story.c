@@ -37,7 +37,7 @@ static void check_output(struct story *story, struct telling telling)
         telling.is_copied_fxt ? NULL : own_check(story->output.bytes, story->output.size);
     if (problem != NULL)
         fail_msg("the output fails --check: %s", problem);
-    if (telling.options == NULL || strstr(telling.options, "wakeups") == NULL)
+    if (telling.options != NULL && strstr(telling.options, "no-wakeups") != NULL)
         assert_int_equal(story->trace.wakeups.count, 0);
     assert_int_equal(story_figure(story, KTRACE2FXT_OUTPUT_BYTES), story->output.size);
     assert_int_equal(story_figure(story, KTRACE2FXT_OUTPUT_RECORDS), story->trace.records);

@@ -5,7 +5,6 @@
 #include "analysis/compare/measure.h"
 #include "analysis/compare/next_step.h"
 #include "analysis/rows.h"
-#include "timeline/timeline.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -64,7 +63,7 @@ static void conclude(struct comparison *comparison)
         explain_failure(comparison);
 }
 
-static void add_run(struct comparison *comparison, struct timeline *timeline,
+static void add_run(struct comparison *comparison, struct trace *trace,
                     const struct compare_input *input)
 {
     assert(comparison->run_count < comparison->rules.runs);
@@ -75,25 +74,24 @@ static void add_run(struct comparison *comparison, struct timeline *timeline,
     }
     comparison->runs[comparison->run_count++] = (struct compared_run){
         .file = input->file,
-        .duration_ns = timeline->selection.duration_ns,
+        .duration_ns = trace->selection.duration_ns,
         .ticks_per_second = input->ticks_per_second,
-        .cpus = timeline->extent->cpus,
+        .cpus = trace->extent.cpus,
     };
-    measure_run(comparison, timeline, input->diagnostics);
+    measure_run(comparison, trace, input->items, input->diagnostics);
     if (comparison->run_count == comparison->rules.runs) {
-        const struct options *options = timeline->selection.options;
+        const struct options *options = trace->selection.options;
         comparison->max_rows = rows_wanted(options, DEFAULT_ROWS);
         conclude(comparison);
         next_step_suggest(comparison, options);
     }
 }
 
-void compare_add_run(struct comparison *comparison, struct timeline *timeline,
-                     struct compare_input input)
+void compare_add_run(struct comparison *comparison, struct trace *trace, struct compare_input input)
 {
     if (setjmp(comparison->heap.on_failure) != 0)
-        heap_refuse(timeline->heap, comparison->heap.refusal);
-    add_run(comparison, timeline, &input);
+        heap_refuse(trace->heap, comparison->heap.refusal);
+    add_run(comparison, trace, &input);
 }
 
 struct compare_verdict compare_verdict(const struct comparison *comparison)

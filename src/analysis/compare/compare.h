@@ -5,6 +5,7 @@
 
 #include "analysis/compare/rules.h"
 #include "base/diagnostics.h"
+#include "model/trace.h"
 
 struct compare_verdict {
     const char *error; // why nothing could be compared, or NULL
@@ -17,17 +18,17 @@ struct compare_input {
     const char *file;
     uint64_t ticks_per_second;
     const struct diagnostics *diagnostics;
+    struct item_source items;
 };
 
 struct comparison;
-struct timeline;
 
 // Returns NULL if there is no memory. compare_free() accepts NULL.
 struct comparison *compare_new(struct compare_rules rules);
 void compare_free(struct comparison *comparison);
 
-// Replays the finished timeline, and fails through its heap. The last run settles the verdict.
-void compare_add_run(struct comparison *comparison, struct timeline *timeline,
+// Plays the run's items, and fails through the trace's heap. The last run settles the verdict.
+void compare_add_run(struct comparison *comparison, struct trace *trace,
                      struct compare_input input);
 
 // These need every run. `has_passed` says whether the exit code is 0.

@@ -1,4 +1,4 @@
-// What the parts of a comparison share: measure.c and gaps.c take each run's figures, likeness.c
+// What the parts of a comparison share: measure.c takes each run's figures, likeness.c
 // says how the runs differ as recordings, judge.c picks and ranks the findings, next_step.c words
 // the commands that explain them, and the rest print.
 #ifndef ANALYSIS_COMPARE_COMPARISON_H

@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_COMPARE_FIGURES_H
 #define ANALYSIS_COMPARE_FIGURES_H
 
-#include "timeline/task_table.h"
+#include "model/task_table.h"
 
 enum metric {
     METRIC_COUNT,

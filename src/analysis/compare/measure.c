@@ -1,11 +1,10 @@
 #include "analysis/compare/measure.h"
 
-#include "analysis/compare/gaps.h"
+#include "analysis/ledger.h"
 #include "analysis/rows.h"
 #include "analysis/why/activity.h"
 #include "base/durations.h"
 #include "fxt/names.h"
-#include "timeline/replay/replay.h"
 
 // With fewer, the median is chance, and the 99th percentile is one of the two slowest.
 enum {
@@ -62,7 +61,7 @@ struct measurer {
     struct figure_table *table;
     struct compared_run *run;
     bool is_new;
-    struct timeline *timeline;
+    struct trace *trace;
     struct heap *heap; // the run's
     struct track_sums *tracks;
     const struct activity *activities; // by label
@@ -70,7 +69,6 @@ struct measurer {
     struct list threads;
     struct map slices_by_owner;
     struct list slices;
-    struct gap_finder gaps;
 };
 
 static bool is_among(const char *text, const char *const *texts, size_t count)
@@ -109,26 +107,26 @@ static enum slice_use use_of(const struct activity *activity)
 }
 
 static void keep_longest(struct example *example, const struct measurer *measurer,
-                         const struct replay_slice *slice)
+                         const struct ledger_slice *slice)
 {
-    const struct timeline *timeline = measurer->timeline;
+    const struct trace *trace = measurer->trace;
     if (slice->length_ns > example->length_ns) {
-        *example = (struct example){timeline->tracks[slice->start->track].thread->tid,
-                                    selection_clip(&timeline->selection, slice->start->ns),
-                                    slice->length_ns};
+        *example =
+            (struct example){trace_thread(trace, slice->start->track)->tid,
+                             selection_clip(&trace->selection, slice->start->ns), slice->length_ns};
     }
 }
 
 // Where a wait for a lock is added up, or NULL if the slice is none.
 static struct wait_sum *lock_sum(struct thread_sums *thread, const struct activity *activity,
-                                 const struct replay_slice *slice)
+                                 const struct ledger_slice *slice)
 {
     if (is_lock_wait(activity) && activity->reason == WAIT_FUTEX)
         return slice->label->role == ROLE_SYSCALL ? &thread->futex_syscalls : &thread->futex_slices;
     if (is_lock_wait(activity))
         return &thread->mutexes;
     const bool is_in_futex_call = slice->parent != NULL && is_futex_syscall(slice->parent);
-    return (slice->marks & (MARK_FOR_MUTEX | MARK_FOR_READ_LOCK)) != 0 && !is_in_futex_call
+    return (slice->start->marks & (MARK_FOR_MUTEX | MARK_FOR_READ_LOCK)) != 0 && !is_in_futex_call
                ? &thread->mutex_queues
                : NULL;
 }
@@ -139,7 +137,7 @@ static const struct wait_sum *longer(const struct wait_sum *a, const struct wait
 }
 
 static void count_slice(struct measurer *measurer, struct thread_sums *thread,
-                        const struct replay_slice *slice)
+                        const struct ledger_slice *slice)
 {
     const uint64_t key = join_words(thread->named->index, slice->label->index);
     struct slice_sums *sums =
@@ -149,14 +147,14 @@ static void count_slice(struct measurer *measurer, struct thread_sums *thread,
     sums->count++;
     const unsigned partial =
         MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CONTINUED | MARK_CLIPPED;
-    if (measurer->uses[slice->label->index] != USE_TIMED || (slice->marks & partial) != 0 ||
+    if (measurer->uses[slice->label->index] != USE_TIMED || (slice->start->marks & partial) != 0 ||
         measurer->comparison->rules.counts_only)
         return;
-    durations_add(&sums->lengths, measurer->timeline->scratch, slice->length_ns);
+    durations_add(&sums->lengths, measurer->trace->scratch, slice->length_ns);
     keep_longest(&sums->slowest, measurer, slice);
 }
 
-static void on_slice(void *context, const struct replay_slice *slice)
+static void on_slice(void *context, const struct ledger_slice *slice)
 {
     struct measurer *measurer = context;
     struct thread_sums *thread = measurer->tracks[slice->start->track].thread;
@@ -176,44 +174,67 @@ static void on_slice(void *context, const struct replay_slice *slice)
     }
 }
 
-static void on_run(void *context, const struct replay_run *run)
+// Returns NULL unless the thread is chosen.
+static struct thread_sums *add_busy_time(struct measurer *measurer, uint32_t number, uint64_t ns)
 {
-    struct measurer *measurer = context;
-    struct track_sums *track = &measurer->tracks[run->start->incoming];
+    struct track_sums *track = &measurer->tracks[number];
     struct thread_sums *thread = track->thread;
     if (thread == NULL)
-        return;
+        return NULL;
     thread->is_active = true;
-    thread->cpu_ns = add_saturating(thread->cpu_ns, run->length_ns);
-    thread->runnable_ns = add_saturating(thread->runnable_ns, run->runnable_ns);
-    track->busy_ns =
-        add_saturating(track->busy_ns, add_saturating(run->length_ns, run->runnable_ns));
+    track->busy_ns = add_saturating(track->busy_ns, ns);
     if (track->busy_ns > thread->busiest_ns && measurer->is_new) {
         thread->busiest_ns = track->busy_ns;
-        thread->named->tid = measurer->timeline->tracks[run->start->incoming].thread->tid;
+        thread->named->tid = trace_thread(measurer->trace, number)->tid;
     }
+    return thread;
 }
 
-static void on_arrow(void *context, const struct arrow_end *from, const struct arrow_end *to)
+static void on_run(void *context, const struct ledger_run *run)
 {
-    (void)context, (void)from, (void)to;
+    struct thread_sums *thread = add_busy_time(context, run->track, run->length_ns);
+    if (thread != NULL)
+        thread->cpu_ns = add_saturating(thread->cpu_ns, run->length_ns);
 }
 
-static void on_event(void *context, const struct replay *replay, const struct timeline_event *event)
+static void on_wait(void *context, uint32_t track, uint64_t ns)
 {
-    (void)replay;
-    struct measurer *measurer = context;
-    measurer->run->fingerprint += event->ns ^ event->type;
-    gaps_add_event(&measurer->gaps, event);
+    struct thread_sums *thread = add_busy_time(context, track, ns);
+    if (thread != NULL)
+        thread->runnable_ns = add_saturating(thread->runnable_ns, ns);
+}
+
+static void on_loss(void *context, const struct loss_span *loss)
+{
+    const struct measurer *measurer = context;
+    const struct trace *trace = measurer->trace;
+    struct compared_run *run = measurer->run;
+    const uint64_t whole_ns = subtract_saturating(loss->mark.ns, trace->extent.first_ns);
+    if (loss_is_of_all_cpus(&loss->mark) && loss->end_ns != UINT64_MAX)
+        run->duration_ns =
+            subtract_saturating(run->duration_ns, subtract_saturating(loss->end_ns, loss->mark.ns));
+    if (run->loss != NULL && run->whole_ns <= whole_ns)
+        return;
+    run->loss = figures_name(measurer->table, trace_label(trace, &loss->mark)->name->text)->text;
+    run->whole_ns = whole_ns;
+}
+
+static void on_item(void *context, const struct ledger *ledger, const struct item *item,
+                    const struct event_label *label)
+{
+    (void)ledger, (void)label;
+    const struct measurer *measurer = context;
+    measurer->run->fingerprint +=
+        (item->ns ^ item->type) + (item->type == ITEM_SPAN ? item->end_ns : 0);
 }
 
 static void match_threads(struct measurer *measurer)
 {
-    const struct timeline *timeline = measurer->timeline;
+    const struct trace *trace = measurer->trace;
     struct map by_index;
     map_init(&by_index, measurer->heap);
-    for (size_t i = 0; i < timeline->selection.tasks.threads.count; i++) {
-        const struct trace_thread *thread = timeline->tracks[i].thread;
+    for (size_t i = 0; i < trace_track_count(trace); i++) {
+        const struct trace_thread *thread = trace_thread(trace, i);
         if (!selection_keeps_thread(thread))
             continue;
         struct named_thread *named = figures_thread(measurer->table, thread);
@@ -240,14 +261,14 @@ static struct trace_group *note_group(struct measurer *measurer, const char *nam
 // Returns the group that this run's waits for locks are known from.
 static struct trace_group *note_groups(struct measurer *measurer)
 {
-    const struct timeline *timeline = measurer->timeline;
+    const struct trace *trace = measurer->trace;
     struct trace_group *of_syscalls = NULL;
     struct trace_group *of_locks = NULL;
     bool has_faults = false;
     bool has_irqs = false;
     bool is_todays = false;
-    for (size_t i = 0; i < timeline->labels.all.count; i++) {
-        const struct event_label *label = timeline->labels.all.items[i];
+    for (size_t i = 0; i < trace->labels.all.count; i++) {
+        const struct event_label *label = trace->labels.all.items[i];
         measurer->uses[i] = use_of(&measurer->activities[i]);
         if (!label->is_kept)
             continue;
@@ -265,7 +286,7 @@ static struct trace_group *note_groups(struct measurer *measurer)
     // Older kernels log faults with their interrupts, so there none means none.
     if (has_faults || (has_irqs && !is_todays))
         note_group(measurer, GROUP_FAULTS);
-    if (timeline->cpu_count > 0 && timeline->keeps_scheduling)
+    if (trace->has_switches && trace->selection.keeps_scheduling)
         note_group(measurer, GROUP_SWITCHES);
     return of_syscalls != NULL ? of_syscalls : of_locks;
 }
@@ -339,33 +360,32 @@ static void record_slices(struct measurer *measurer, const struct slice_sums *su
         record_percentile(measurer, sums, group, METRIC_P99, 99);
 }
 
-void measure_run(struct comparison *comparison, struct timeline *timeline,
+void measure_run(struct comparison *comparison, struct trace *trace, struct item_source items,
                  const struct diagnostics *diagnostics)
 {
-    struct heap *heap = timeline->heap;
+    struct heap *heap = trace->heap;
     struct measurer measurer = {
         .comparison = comparison,
         .table = &comparison->table,
         .run = &comparison->runs[comparison->run_count - 1],
         .is_new = comparison->run_count == comparison->rules.runs,
-        .timeline = timeline,
+        .trace = trace,
         .heap = heap,
-        .tracks =
-            heap_alloc(heap, timeline->selection.tasks.threads.count, sizeof(struct track_sums)),
-        .activities = activity_table(timeline),
-        .uses = heap_alloc(heap, timeline->labels.all.count, sizeof(enum slice_use)),
+        .tracks = heap_alloc(heap, trace_track_count(trace), sizeof(struct track_sums)),
+        .activities = activity_table(trace),
+        .uses = heap_alloc(heap, trace->labels.all.count, sizeof(enum slice_use)),
     };
-    measurer.gaps =
-        (struct gap_finder){.timeline = timeline, .table = measurer.table, .run = measurer.run};
     map_init(&measurer.slices_by_owner, heap);
     match_threads(&measurer);
     struct trace_group *of_locks = note_groups(&measurer);
-    replay_timeline(timeline, &(struct replay_observer){.context = &measurer,
-                                                        .on_slice = on_slice,
-                                                        .on_run = on_run,
-                                                        .on_arrow = on_arrow,
-                                                        .on_event = on_event});
-    gaps_finish(&measurer.gaps, diagnostics);
+    ledger_play_kept(
+        trace, items,
+        &(struct ledger_observer){&measurer, on_slice, on_run, on_wait, NULL, on_loss, on_item});
+    const struct unmarked_losses unmarked = coverage_unmarked_losses(trace, diagnostics);
+    if (unmarked.has_damage || unmarked.has_overflow) {
+        measurer.run->loss = unmarked.has_damage ? FXT_NAME_DAMAGED : FXT_NAME_BUFFER_FULL;
+        measurer.run->whole_ns = 0;
+    }
     for (size_t i = 0; i < measurer.threads.count; i++)
         record_thread(&measurer, measurer.threads.items[i], of_locks);
     for (size_t i = 0; i < measurer.slices.count; i++)

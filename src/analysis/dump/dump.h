@@ -7,7 +7,7 @@
 
 #include "analysis/dump/memo.h"
 #include "base/json.h"
-#include "timeline/selection.h"
+#include "model/selection.h"
 
 struct dump {
     struct printer *out;

@@ -1,32 +1,35 @@
-// The range and the last value of each counter. A counter event has one series for each argument.
+// The range and the last value of each series of a counter.
 #ifndef ANALYSIS_STATS_COUNTERS_H
 #define ANALYSIS_STATS_COUNTERS_H
 
-#include "timeline/timeline.h"
+#include "model/trace.h"
 
+#include <math.h>
+
+// Starts as all zeros.
 struct counter_stats {
-    const struct event_label *label;
-    const struct interned *argument;
-    const struct trace_process *process;
-    uint64_t id;
+    const struct counter_series *series;
     uint64_t samples;
     double min;
     double max;
     double last;
 };
 
-// Set the first two, and leave the rest zero.
-struct counters {
-    struct timeline *timeline;
-    struct scratch *scratch;
-    struct sorter *samples; // kept until the window is known
-    struct map series;
-};
-
-// For a record that the timeline has just been given.
-void counters_add(struct counters *counters, const struct fxt_record *record);
-
-// Lists those that have a sample which the filters keep, by their first.
-void counters_collect(struct counters *counters, struct list *rows);
+// `all` is by series. One enters `rows` with its first finite sample.
+static inline void counters_add(struct counter_stats *all, struct list *rows,
+                                const struct trace *trace, const struct item *sample)
+{
+    struct counter_stats *row = &all[sample->detail];
+    if (!isfinite(sample->value) || !selection_keeps_thread(trace_thread(trace, sample->track)))
+        return;
+    if (row->samples++ == 0) {
+        list_add(rows, trace->heap, row);
+        row->series = trace->series.items[sample->detail];
+        row->min = row->max = sample->value;
+    }
+    row->min = sample->value < row->min ? sample->value : row->min;
+    row->max = sample->value > row->max ? sample->value : row->max;
+    row->last = sample->value;
+}
 
 #endif

@@ -1,4 +1,4 @@
-// Where a trace's time went: sums over a replay of its timeline. Every figure is a plain count,
+// Where a trace's time went: sums over its items. Every figure is a plain count,
 // sum or maximum over what Perfetto would show, so that SQL can reproduce it.
 #ifndef ANALYSIS_STATS_STATS_H
 #define ANALYSIS_STATS_STATS_H
@@ -23,10 +23,8 @@ struct cpu_stats {
     uint16_t cpu;
     struct time_sum runs;
     uint64_t irq_ns;
-    uint64_t idle_irq_ns; // this and the rest: see coverage.h
-    uint64_t lost_ns;
-    uint64_t lost_since;
-    bool is_in_loss;
+    uint64_t idle_irq_ns; // of that, while no thread ran
+    uint64_t lost_ns;     // for which its records are missing
     bool is_busy;
     bool irq_found_it_idle;
 };
@@ -144,8 +142,8 @@ struct stats {
     struct list counters;     // struct counter_stats
 };
 
-// Replays the finished timeline. The rows point into it. `diagnostics` tells of the input's losses.
-void stats_gather(struct stats *stats, struct timeline *timeline,
+// Plays the source. The rows point into it. `diagnostics` tells of the input's losses.
+void stats_gather(struct stats *stats, struct trace *trace, struct item_source source,
                   const struct diagnostics *diagnostics);
 
 // Puts the rows in order; ties go by name or id, so that the order never varies.

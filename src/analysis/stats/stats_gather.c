@@ -1,13 +1,12 @@
 #include "analysis/stats/stats.h"
 
-#include "analysis/stats/coverage.h"
+#include "analysis/ledger.h"
 #include "analysis/stats/traffic.h"
 #include "fxt/names.h"
-#include "timeline/replay/replay.h"
 
 struct gatherer {
     struct stats *stats;
-    struct timeline *timeline;
+    struct trace *trace;
     struct heap *heap;
     struct map cpus;
     struct thread_stats *threads; // by track
@@ -16,7 +15,8 @@ struct gatherer {
     struct map locks;        // by process and lock number
     struct map lock_waiters; // by track and lock number
     struct traffic *traffic;
-    struct coverage coverage;
+    struct counter_stats *counters; // by series
+    uint64_t lost_ns;               // on all CPUs
 };
 
 const char *stats_loss_name(enum loss loss)
@@ -36,26 +36,28 @@ static struct cpu_stats *find_cpu(struct gatherer *gatherer, uint16_t number)
 }
 
 // A futex belongs to its process, but a kernel mutex is the same one whoever waits for it.
-static void count_lock_wait(struct gatherer *gatherer, const struct replay_slice *slice)
+static void count_lock_wait(struct gatherer *gatherer, const struct ledger_slice *slice)
 {
-    struct timeline *timeline = gatherer->timeline;
+    struct trace *trace = gatherer->trace;
     const bool is_futex = slice->label->role == ROLE_FUTEX_WAIT;
-    const struct trace_process *process =
-        is_futex ? timeline->tracks[slice->start->track].thread->process
-                 : task_table_process(&timeline->selection.tasks, 0);
+    const struct trace_process *process = is_futex
+                                              ? trace_thread(trace, slice->start->track)->process
+                                              : task_table_process(&trace->selection.tasks, 0);
     const enum role role =
         slice->label->role == ROLE_BLOCKED ? ROLE_MUTEX_WAIT : slice->label->role;
-    const uint64_t key = join_words(is_futex ? process->index : UINT32_MAX - role, slice->detail);
+    const uint64_t key =
+        join_words(is_futex ? process->index : UINT32_MAX - role, slice->start->detail);
     struct lock_stats *lock =
         rows_find(&gatherer->stats->locks, &gatherer->locks, key, sizeof *lock);
     if (lock->waits.count == 0) {
         *lock = (struct lock_stats){.role = role,
-                                    .has_address = slice->detail != 0,
+                                    .has_address = slice->start->detail != 0,
                                     .process = process,
                                     .number = (uint32_t)gatherer->stats->locks.count};
         if (lock->has_address)
             lock->address =
-                ((const struct lock_address *)timeline->locks.items[slice->detail - 1])->address;
+                ((const struct lock_address *)trace->locks.items[slice->start->detail - 1])
+                    ->address;
     }
     stats_add_time(&lock->waits, slice->length_ns);
     const uint64_t waiter = join_words(slice->start->track, lock->number);
@@ -65,23 +67,23 @@ static void count_lock_wait(struct gatherer *gatherer, const struct replay_slice
     }
 }
 
-static void count_by_label(struct gatherer *gatherer, const struct replay_slice *slice)
+static void count_by_label(struct gatherer *gatherer, const struct ledger_slice *slice)
 {
     struct slice_stats *row = &gatherer->slices[slice->label->index];
     if (slice->label->role != ROLE_INTERRUPT)
-        durations_add(&row->lengths, gatherer->timeline->scratch, slice->length_ns);
+        durations_add(&row->lengths, gatherer->trace->scratch, slice->length_ns);
     row->self_ns = add_saturating(row->self_ns, slice->self_ns);
     row->label = slice->label;
     stats_add_time(&row->slices, slice->length_ns);
     row->on_cpu_ns = add_saturating(row->on_cpu_ns, slice->on_cpu_ns);
-    row->unfinished += (slice->marks & MARK_UNFINISHED) != 0;
-    row->began_before_trace += (slice->marks & MARK_BEGAN_BEFORE_TRACE) != 0;
-    row->continued += (slice->marks & MARK_CONTINUED) != 0;
-    row->clipped += (slice->marks & MARK_CLIPPED) != 0;
+    row->unfinished += (slice->start->marks & MARK_UNFINISHED) != 0;
+    row->began_before_trace += (slice->start->marks & MARK_BEGAN_BEFORE_TRACE) != 0;
+    row->continued += (slice->start->marks & MARK_CONTINUED) != 0;
+    row->clipped += (slice->start->marks & MARK_CLIPPED) != 0;
     row->on_cpu_tracks += gatherer->threads[slice->start->track].cpu != NULL;
 }
 
-static void on_slice(void *context, const struct replay_slice *slice)
+static void on_slice(void *context, const struct ledger_slice *slice)
 {
     struct gatherer *gatherer = context;
     struct thread_stats *thread = &gatherer->threads[slice->start->track];
@@ -103,14 +105,14 @@ static void on_slice(void *context, const struct replay_slice *slice)
         stats_add_time(&thread->page_faults, slice->length_ns);
         break;
     case ROLE_BLOCKED:
-        if (slice->detail != 0 && (slice->marks & MARK_FOR_MUTEX) != 0 &&
+        if (slice->start->detail != 0 && (slice->start->marks & MARK_FOR_MUTEX) != 0 &&
             (slice->parent == NULL || slice->parent->role != ROLE_MUTEX_WAIT))
             count_lock_wait(gatherer, slice);
         break;
     case ROLE_FUTEX_WAIT:
     case ROLE_MUTEX_WAIT:
     case ROLE_RWLOCK_WAIT:
-        if (slice->detail != 0 || slice->label->detail_arg == NULL)
+        if (slice->start->detail != 0 || slice->label->detail_key == KEY_EMPTY)
             count_lock_wait(gatherer, slice);
         break;
     default:
@@ -118,18 +120,24 @@ static void on_slice(void *context, const struct replay_slice *slice)
     }
 }
 
-static void on_run(void *context, const struct replay_run *run)
+static void on_run(void *context, const struct ledger_run *run)
 {
     struct gatherer *gatherer = context;
-    struct thread_stats *thread = &gatherer->threads[run->start->incoming];
+    struct thread_stats *thread = &gatherer->threads[run->track];
     traffic_add_run(gatherer->traffic, run);
     if (!run->is_chosen)
         return;
     thread->is_seen = true;
     thread->preemptions += run->ended_runnable;
     stats_add_time(&thread->runs, run->length_ns);
-    stats_add_time(&find_cpu(gatherer, run->start->cpu)->runs, run->length_ns);
-    thread->runnable_ns += run->runnable_ns;
+    stats_add_time(&find_cpu(gatherer, run->cpu)->runs, run->length_ns);
+}
+
+static void on_wait(void *context, uint32_t track, uint64_t ns)
+{
+    struct thread_stats *thread = &((struct gatherer *)context)->threads[track];
+    thread->is_seen |= selection_keeps_thread(thread->thread);
+    thread->runnable_ns += ns;
 }
 
 static void on_arrow(void *context, const struct arrow_end *from, const struct arrow_end *to)
@@ -137,16 +145,50 @@ static void on_arrow(void *context, const struct arrow_end *from, const struct a
     traffic_add_arrow(((struct gatherer *)context)->traffic, from, to);
 }
 
-static void on_event(void *context, const struct replay *replay, const struct timeline_event *event)
+static enum loss loss_of(const struct event_label *label)
 {
-    (void)replay;
-    coverage_add(&((struct gatherer *)context)->coverage, event);
+    unsigned loss = 1;
+    while (loss < LAST_LOSS && strcmp(label->name->text, stats_loss_name((enum loss)loss)) != 0)
+        loss <<= 1;
+    return (enum loss)loss;
+}
+
+static void on_loss(void *context, const struct loss_span *loss)
+{
+    struct gatherer *gatherer = context;
+    const struct trace *trace = gatherer->trace;
+    const uint64_t end_ns =
+        selection_clip(&trace->selection, min_u64(loss->end_ns, trace->extent.last_ns));
+    const uint64_t lost_ns = subtract_saturating(end_ns, loss->mark.ns);
+    struct cpu_stats *cpu = map_get(&gatherer->cpus, loss_cpu(&loss->mark));
+    gatherer->stats->losses |= loss_of(trace_label(trace, &loss->mark));
+    if (loss_is_of_all_cpus(&loss->mark))
+        gatherer->lost_ns += lost_ns;
+    else if (cpu != NULL)
+        cpu->lost_ns += lost_ns;
+}
+
+static void on_item(void *context, const struct ledger *ledger, const struct item *item,
+                    const struct event_label *label)
+{
+    (void)ledger;
+    struct gatherer *gatherer = context;
+    if (item->type == ITEM_SWITCH) {
+        find_cpu(gatherer, item->cpu)->is_busy = item->incoming != IDLE_TRACK;
+        gatherer->stats->recorded.switches = true;
+    } else if (item->type == ITEM_COUNTER) {
+        counters_add(gatherer->counters, &gatherer->stats->counters, gatherer->trace, item);
+    } else if (item->type <= ITEM_BEGIN && label->role == ROLE_INTERRUPT) {
+        struct cpu_stats *cpu = gatherer->threads[item->track].cpu;
+        if (cpu != NULL)
+            cpu->irq_found_it_idle = !cpu->is_busy;
+    }
 }
 
 static void collect_slices(struct gatherer *gatherer)
 {
     struct stats *stats = gatherer->stats;
-    for (size_t i = 0; i < gatherer->timeline->labels.all.count; i++) {
+    for (size_t i = 0; i < gatherer->trace->labels.all.count; i++) {
         struct slice_stats *row = &gatherer->slices[i];
         if (row->label == NULL)
             continue;
@@ -160,7 +202,7 @@ static void collect_slices(struct gatherer *gatherer)
 
 static void collect_threads(struct gatherer *gatherer)
 {
-    const struct task_table *tasks = &gatherer->timeline->selection.tasks;
+    const struct task_table *tasks = &gatherer->trace->selection.tasks;
     struct process_stats *processes =
         heap_alloc(gatherer->heap, tasks->processes.count, sizeof *processes);
     for (size_t i = 0; i < tasks->threads.count; i++) {
@@ -178,72 +220,52 @@ static void collect_threads(struct gatherer *gatherer)
     }
 }
 
-// Lost data is a fact of the whole trace, so the filters do not hide it.
-static unsigned find_losses(const struct timeline *timeline, const struct diagnostics *diagnostics)
+static unsigned loss_flags(struct unmarked_losses losses)
 {
-    unsigned losses = (diagnostics_have_damage(diagnostics) ? LOSS_DAMAGE : 0U) |
-                      (diagnostics_have(diagnostics, DIAG_BUFFER_FULL) ? LOSS_BUFFER_FULL : 0U) |
-                      (diagnostics_have(diagnostics, DIAG_RECORDS_DROPPED) ? LOSS_DROPS : 0U) |
-                      (diagnostics_have(diagnostics, DIAG_PAUSED) ? LOSS_PAUSE : 0U);
-    for (size_t i = 0; i < timeline->labels.all.count; i++) {
-        const struct event_label *label = timeline->labels.all.items[i];
-        for (unsigned loss = 1; label->role == ROLE_LOSS && loss <= LAST_LOSS; loss <<= 1) {
-            if (strcmp(label->name->text, stats_loss_name((enum loss)loss)) == 0)
-                losses |= loss;
-        }
-    }
-    return losses;
+    return (losses.has_damage ? LOSS_DAMAGE : 0U) | (losses.has_overflow ? LOSS_BUFFER_FULL : 0U);
 }
 
-void stats_gather(struct stats *stats, struct timeline *timeline,
+void stats_gather(struct stats *stats, struct trace *trace, struct item_source source,
                   const struct diagnostics *diagnostics)
 {
-    struct heap *heap = timeline->heap;
+    struct heap *heap = trace->heap;
     struct gatherer gatherer = {
         .stats = stats,
-        .timeline = timeline,
+        .trace = trace,
         .heap = heap,
-        .threads =
-            heap_alloc(heap, timeline->selection.tasks.threads.count, sizeof(struct thread_stats)),
-        .slices = heap_alloc(heap, timeline->labels.all.count, sizeof(struct slice_stats)),
+        .threads = heap_alloc(heap, trace_track_count(trace), sizeof(struct thread_stats)),
+        .slices = heap_alloc(heap, trace->labels.all.count, sizeof(struct slice_stats)),
+        .counters = heap_alloc(heap, trace->series.count, sizeof(struct counter_stats)),
     };
-    *stats = (struct stats){.losses = find_losses(timeline, diagnostics)};
+    *stats = (struct stats){.losses = loss_flags(coverage_unmarked_losses(trace, diagnostics))};
     map_init(&gatherer.cpus, heap);
-    gatherer.traffic = traffic_new(stats, timeline, gatherer.threads);
-    gatherer.coverage = (struct coverage){
-        .timeline = timeline, .threads = gatherer.threads, .cpus = &gatherer.cpus};
+    gatherer.traffic = traffic_new(stats, trace, gatherer.threads);
     map_init(&gatherer.locks, heap);
     map_init(&gatherer.lock_waiters, heap);
-    for (size_t i = 0; i < timeline->cpu_count; i++) {
-        if (timeline->cpus[i].has_switch)
-            find_cpu(&gatherer, (uint16_t)i);
-    }
-    for (size_t i = 0; i < timeline->selection.tasks.threads.count; i++) {
+    for (size_t i = 0; i < trace_track_count(trace); i++) {
         uint16_t cpu = 0;
-        gatherer.threads[i].thread = timeline->tracks[i].thread;
-        if (event_thread_is_cpu(timeline->tracks[i].thread, &cpu))
+        gatherer.threads[i].thread = trace_thread(trace, i);
+        if (event_thread_is_cpu(trace_thread(trace, i), &cpu))
             gatherer.threads[i].cpu = find_cpu(&gatherer, cpu);
     }
 
-    replay_timeline(timeline, &(struct replay_observer){.context = &gatherer,
-                                                        .on_slice = on_slice,
-                                                        .on_run = on_run,
-                                                        .on_arrow = on_arrow,
-                                                        .on_event = on_event});
+    ledger_play_kept(trace, source,
+                     &(struct ledger_observer){&gatherer, on_slice, on_run, on_wait, on_arrow,
+                                               on_loss, on_item});
 
     traffic_finish(gatherer.traffic);
-    coverage_finish(&gatherer.coverage, &stats->cpus);
+    for (size_t i = 0; i < stats->cpus.count; i++)
+        ((struct cpu_stats *)stats->cpus.items[i])->lost_ns += gatherer.lost_ns;
     collect_slices(&gatherer);
     collect_threads(&gatherer);
     stats_rank(stats);
     stats->heap = heap;
-    stats->options = timeline->selection.options;
-    stats->start_ns = timeline->extent->first_ns <= timeline->extent->last_ns
-                          ? selection_clip(&timeline->selection, timeline->extent->first_ns)
+    stats->options = trace->selection.options;
+    stats->start_ns = trace->extent.first_ns <= trace->extent.last_ns
+                          ? selection_clip(&trace->selection, trace->extent.first_ns)
                           : 0;
-    stats->duration_ns = timeline->selection.duration_ns;
-    stats->is_filtered = options_have_filter(timeline->selection.options);
-    stats->recorded.switches = timeline->cpu_count > 0 && timeline->keeps_scheduling;
+    stats->duration_ns = trace->selection.duration_ns;
+    stats->is_filtered = options_have_filter(trace->selection.options);
     stats->recorded.syscalls = stats->syscalls.count > 0;
     stats->recorded.irqs = stats->irqs.count > 0;
     stats->recorded.locks = stats->locks.count > 0;

@@ -151,11 +151,12 @@ static void put_counter(struct json *json, const struct recorded *recorded, cons
 {
     (void)recorded;
     const struct counter_stats *row = item;
-    json_text(json, "category", row->label->category->text);
-    json_text(json, "name", row->label->name->text);
-    json_text(json, "argument", row->argument->text);
-    json_number(json, "id", row->id);
-    json_number(json, "pid", row->process->pid);
+    const struct counter_series *series = row->series;
+    json_text(json, "category", series->label->category->text);
+    json_text(json, "name", series->label->name->text);
+    json_text(json, "argument", series->argument->text);
+    json_number(json, "id", series->id);
+    json_number(json, "pid", series->pid);
     json_number(json, "samples", row->samples);
     put_value(json, "min", row->min);
     put_value(json, "max", row->max);

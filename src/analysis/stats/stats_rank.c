@@ -67,9 +67,9 @@ static int compare_wakers(const void *left, const void *right)
     const struct waker_stats *a = row_at(left);
     const struct waker_stats *b = row_at(right);
     return or_else(ascending(b->wakeups.total_ns, a->wakeups.total_ns),
-                   or_else(ascending(a->woken->index, b->woken->index),
-                           ascending(a->waker != NULL ? a->waker->index : UINT32_MAX,
-                                     b->waker != NULL ? b->waker->index : UINT32_MAX)));
+                   or_else(ascending(a->woken->tid, b->woken->tid),
+                           ascending(a->waker != NULL ? a->waker->tid : UINT64_MAX,
+                                     b->waker != NULL ? b->waker->tid : UINT64_MAX)));
 }
 
 static int compare_on_cpu(const void *left, const void *right)

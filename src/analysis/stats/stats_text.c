@@ -196,8 +196,8 @@ static void describe_counter(struct line *line, const struct stats *stats, const
     (void)stats, (void)top;
     const struct counter_stats *row = item;
     const double values[] = {row->min, row->max, row->last};
-    snprintf(line->title, sizeof line->title, "%s:%s:%" PRIu64, row->label->name->text,
-             row->argument->text, row->id);
+    snprintf(line->title, sizeof line->title, "%s:%s:%" PRIu64, row->series->label->name->text,
+             row->series->argument->text, row->series->id);
     line->figures[0] = short_count(row->samples);
     for (size_t i = 0; i < COUNT_OF(values); i++)
         snprintf(line->figures[i + 1].text, sizeof line->figures[0].text,

@@ -1,7 +1,5 @@
 #include "analysis/stats/traffic.h"
 
-#include "timeline/replay/state.h"
-
 // In the id of a message's flow, as today's kernel makes it.
 #define FLOW_IS_CALL (UINT64_C(1) << 31)
 
@@ -9,7 +7,7 @@ struct open_call {
     uint64_t start_ns;
     uint64_t flow_id; // 0 in a converted capture, where each half has a flow of its own
     bool is_calling;
-    uint32_t sent_in; // the word of the channel_call whose request has been counted
+    uint64_t sent_in; // 1 more than the start of the channel_call whose request has been counted
 };
 
 // Arrows have a waker only where one is sure, so records count only in a trace with no arrows.
@@ -20,7 +18,7 @@ struct wakeup_sums {
 
 struct traffic {
     struct stats *stats;
-    struct timeline *timeline;
+    struct trace *trace;
     struct thread_stats *threads; // by track
     struct open_call *callers;    // the same
     struct map channels;          // by both processes
@@ -31,30 +29,25 @@ struct traffic {
     bool has_message_flows;
 };
 
-struct traffic *traffic_new(struct stats *stats, struct timeline *timeline,
-                            struct thread_stats *threads)
+struct traffic *traffic_new(struct stats *stats, struct trace *trace, struct thread_stats *threads)
 {
-    struct heap *heap = timeline->heap;
+    struct heap *heap = trace->heap;
     struct traffic *traffic = heap_alloc(heap, 1, sizeof *traffic);
     traffic->stats = stats;
-    traffic->timeline = timeline;
+    traffic->trace = trace;
     traffic->threads = threads;
-    traffic->callers =
-        heap_alloc(heap, timeline->selection.tasks.threads.count, sizeof(struct open_call));
+    traffic->callers = heap_alloc(heap, trace_track_count(trace), sizeof(struct open_call));
     map_init(&traffic->channels, heap);
     map_init(&traffic->calls, heap);
     map_init(&traffic->of_arrows.by_threads, heap);
     map_init(&traffic->of_records.by_threads, heap);
-    for (size_t i = 0; i < timeline->labels.all.count; i++)
-        traffic->has_message_flows |=
-            ((const struct event_label *)timeline->labels.all.items[i])->role == ROLE_MESSAGE_FLOW;
     return traffic;
 }
 
 static const struct trace_process *process_at(const struct traffic *traffic,
                                               const struct arrow_end *end)
 {
-    return traffic->threads[end->event.track].thread->process;
+    return traffic->threads[end->flow.track].thread->process;
 }
 
 static bool is_syscall(const struct event_label *label, const char *prefix)
@@ -64,23 +57,26 @@ static bool is_syscall(const struct event_label *label, const char *prefix)
 }
 
 // Today's kernel logs one kind of slice for writes and reads, and tools rename it.
-static void count_by_syscall(struct traffic *traffic, const struct replay_slice *slice)
+static void count_by_syscall(struct traffic *traffic, const struct ledger_slice *slice)
 {
     bool is_write = is_syscall(slice->parent, "channel_write");
     if (is_syscall(slice->parent, "channel_call")) {
         struct open_call *caller = &traffic->callers[slice->start->track];
-        const struct timeline_event *call = &slice->around[slice->depth - 1].start;
-        is_write = caller->sent_in != call->word &&
-                   (call->marks & (MARK_BEGAN_BEFORE_TRACE | MARK_CONTINUED)) == 0 &&
-                   call->ns >= traffic->timeline->selection.from_ns &&
+        const struct item *call = &slice->around[slice->depth - 1].start;
+        const bool was_under_way =
+            (call->marks & (MARK_BEGAN_BEFORE_TRACE | MARK_CONTINUED)) != 0 ||
+            ((call->marks & MARK_CLIPPED) != 0 &&
+             call->ns ==
+                 selection_clip(&traffic->trace->selection, traffic->trace->extent.first_ns));
+        is_write = caller->sent_in != call->ns + 1 && !was_under_way &&
                    !is_syscall(slice->parent, "channel_call_finish");
-        caller->sent_in = call->word;
+        caller->sent_in = call->ns + 1;
     }
     if (is_syscall(slice->parent, "channel_"))
         *(is_write ? &traffic->stats->channel_writes : &traffic->stats->channel_reads) += 1;
 }
 
-void traffic_add_slice(struct traffic *traffic, const struct replay_slice *slice)
+void traffic_add_slice(struct traffic *traffic, const struct ledger_slice *slice)
 {
     const enum role role = slice->label->role;
     struct open_call *caller = &traffic->callers[slice->start->track];
@@ -93,8 +89,10 @@ void traffic_add_slice(struct traffic *traffic, const struct replay_slice *slice
         return;
     traffic->stats->channel_writes += role == ROLE_CHANNEL_WRITE;
     traffic->stats->channel_reads += role == ROLE_CHANNEL_READ;
-    if (role == ROLE_IPC && traffic->has_message_flows)
+    if (role == ROLE_MESSAGE || (role == ROLE_IPC && slice->start->detail != 0)) {
+        traffic->has_message_flows = true;
         count_by_syscall(traffic, slice);
+    }
 }
 
 static void count_wakeup(const struct traffic *traffic, struct wakeup_sums *sums, uint32_t waker,
@@ -108,12 +106,11 @@ static void count_wakeup(const struct traffic *traffic, struct wakeup_sums *sums
     stats_add_time(&row->wakeups, ns);
 }
 
-void traffic_add_run(struct traffic *traffic, const struct replay_run *run)
+void traffic_add_run(struct traffic *traffic, const struct ledger_run *run)
 {
     traffic->stats->recorded.wakeups |= run->was_woken;
     if (run->was_woken && run->is_chosen)
-        count_wakeup(traffic, &traffic->of_records, run->waker, run->start->incoming,
-                     run->latency_ns);
+        count_wakeup(traffic, &traffic->of_records, run->waker, run->track, run->latency_ns);
 }
 
 static void count_message(struct traffic *traffic, const struct arrow_end *write,
@@ -127,7 +124,7 @@ static void count_message(struct traffic *traffic, const struct arrow_end *write
                                           join_words(sender->index, receiver->index), sizeof *row);
     row->sender = sender;
     row->receiver = receiver;
-    stats_add_time(&row->messages, read->event.ns - write->event.ns);
+    stats_add_time(&row->messages, read->flow.ns - write->flow.ns);
     row->bytes += write->detail;
     row->lacks_sizes |= write->label->role != ROLE_CHANNEL_WRITE;
     row->inferred += (read->marks & MARK_INFERRED) != 0;
@@ -136,7 +133,7 @@ static void count_message(struct traffic *traffic, const struct arrow_end *write
 static void count_call(struct traffic *traffic, const struct arrow_end *answer,
                        const struct arrow_end *reply, uint64_t flow_id)
 {
-    struct open_call *caller = &traffic->callers[reply->event.track];
+    struct open_call *caller = &traffic->callers[reply->flow.track];
     if (!caller->is_calling || caller->flow_id != flow_id || !reply->is_chosen)
         return;
     caller->is_calling = false;
@@ -146,7 +143,7 @@ static void count_call(struct traffic *traffic, const struct arrow_end *answer,
                   join_words(process_at(traffic, reply)->index, server->index), sizeof *row);
     row->caller = process_at(traffic, reply);
     row->server = server;
-    durations_add(&row->lengths, traffic->timeline->scratch, reply->event.ns - caller->start_ns);
+    durations_add(&row->lengths, traffic->trace->scratch, reply->flow.ns - caller->start_ns);
 }
 
 // A call's flow has four stops: the request's write and read, then the reply's. One that lost its
@@ -154,17 +151,18 @@ static void count_call(struct traffic *traffic, const struct arrow_end *answer,
 static void add_message_arrow(struct traffic *traffic, const struct arrow_end *from,
                               const struct arrow_end *to)
 {
-    const uint64_t id = from->event.id;
-    const bool starts_at_read = from->outermost->role == ROLE_SYSCALL
-                                    ? is_syscall(from->outermost, "channel_read")
-                                    : from->stop == 1;
+    const uint64_t id = from->flow.id;
+    const bool starts_at_read =
+        from->outermost != NULL && from->outermost->is_kept && from->outermost->role == ROLE_SYSCALL
+            ? is_syscall(from->outermost, "channel_read")
+            : from->stop == 1;
     if (!starts_at_read)
         count_message(traffic, from, to);
     if ((id & FLOW_IS_CALL) == 0)
         return;
     if (from->stop == 0) {
-        struct open_call *caller = &traffic->callers[from->event.track];
-        *caller = (struct open_call){from->event.ns, id, true, caller->sent_in};
+        struct open_call *caller = &traffic->callers[from->flow.track];
+        *caller = (struct open_call){from->flow.ns, id, true, caller->sent_in};
     } else if (!starts_at_read) {
         count_call(traffic, from, to, id);
     }
@@ -175,7 +173,8 @@ void traffic_add_arrow(struct traffic *traffic, const struct arrow_end *from,
 {
     const enum role source = from->label->role;
     const enum role target = to->label->role;
-    if (timeline_label(traffic->timeline, &from->event)->role == ROLE_MESSAGE_FLOW) {
+    if (trace_label(traffic->trace, &from->flow)->role == ROLE_MESSAGE_FLOW) {
+        traffic->has_message_flows = true;
         add_message_arrow(traffic, from, to);
     } else if (source == ROLE_CHANNEL_WRITE && target == ROLE_CHANNEL_READ) {
         count_message(traffic, from, to);
@@ -185,9 +184,9 @@ void traffic_add_arrow(struct traffic *traffic, const struct arrow_end *from,
         traffic->stats->recorded.wakeups = traffic->has_wakeup_arrows = true;
         if (to->is_chosen)
             count_wakeup(traffic, &traffic->of_arrows,
-                         traffic->threads[from->event.track].cpu != NULL ? IDLE_TRACK
-                                                                         : from->event.track,
-                         to->event.track, to->event.ns - from->event.ns);
+                         traffic->threads[from->flow.track].cpu != NULL ? IDLE_TRACK
+                                                                        : from->flow.track,
+                         to->flow.track, to->flow.ns - from->flow.ns);
     }
 }
 

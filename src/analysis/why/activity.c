@@ -58,10 +58,10 @@ static struct activity activity_of(const struct event_label *label)
     return activity;
 }
 
-struct activity *activity_table(const struct timeline *timeline)
+struct activity *activity_table(const struct trace *trace)
 {
-    const struct list *labels = &timeline->labels.all;
-    struct activity *table = heap_alloc(timeline->heap, labels->count, sizeof *table);
+    const struct list *labels = &trace->labels.all;
+    struct activity *table = heap_alloc(trace->heap, labels->count, sizeof *table);
     for (size_t i = 0; i < labels->count; i++)
         table[i] = activity_of(labels->items[i]);
     return table;

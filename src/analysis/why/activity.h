@@ -2,7 +2,8 @@
 #ifndef ANALYSIS_WHY_ACTIVITY_H
 #define ANALYSIS_WHY_ACTIVITY_H
 
-#include "timeline/timeline.h"
+#include "base/sorter.h"
+#include "model/trace.h"
 
 // The category of the steps that --save writes.
 #define WHY_CATEGORY "ktrace2fxt:why"
@@ -30,7 +31,7 @@ struct activity {
     bool is_kept;       // by --groups
 };
 
-// One for each of the timeline's labels, by index.
-struct activity *activity_table(const struct timeline *timeline);
+// One for each of the trace's labels, by index.
+struct activity *activity_table(const struct trace *trace);
 
 #endif

@@ -1,7 +1,5 @@
 #include "analysis/why/history.h"
 
-#include "timeline/replay/state.h"
-
 // Later than any event.
 #define NEVER UINT64_MAX
 
@@ -38,7 +36,7 @@ struct cpu_state {
 };
 
 struct history {
-    struct timeline *timeline;
+    struct trace *trace;
     const struct activity *activities;
     struct sorter *changes;
     struct turn *turns; // by track
@@ -47,25 +45,24 @@ struct history {
     size_t loss_count;
     size_t loss_capacity;
     uint64_t last_switch_ns;
-    bool is_in_gap;
     bool has_syscalls;
 };
 
-struct history *history_new(struct timeline *timeline, const struct activity *activities,
+struct history *history_new(struct trace *trace, const struct activity *activities,
                             struct sorter *changes)
 {
-    const size_t track_count = timeline->selection.tasks.threads.count;
-    struct history *history = heap_alloc(timeline->heap, 1, sizeof *history);
+    const size_t track_count = trace_track_count(trace);
+    struct history *history = heap_alloc(trace->heap, 1, sizeof *history);
     *history = (struct history){
-        .timeline = timeline,
+        .trace = trace,
         .activities = activities,
         .changes = changes,
-        .turns = heap_alloc(timeline->heap, track_count, sizeof(struct turn)),
-        .cpus = heap_alloc(timeline->heap, timeline->cpu_count, sizeof(struct cpu_state)),
+        .turns = heap_alloc(trace->heap, track_count, sizeof(struct turn)),
+        .cpus = heap_alloc(trace->heap, trace->extent.cpus, sizeof(struct cpu_state)),
     };
     for (size_t i = 0; i < track_count; i++)
         history->turns[i] = (struct turn){.on_ns = NEVER, .label = NO_LABEL, .wake.ns = NEVER};
-    for (size_t i = 0; i < timeline->labels.all.count; i++)
+    for (size_t i = 0; i < trace->labels.all.count; i++)
         history->has_syscalls |= activities[i].label->role == ROLE_SYSCALL;
     return history;
 }
@@ -173,13 +170,13 @@ static void note_reason(struct turn *turn, enum wait_reason reason)
 }
 
 // The thread is said to be in its outermost slice of the kernel's, or else its innermost.
-static void read_open_slices(const struct history *history, const struct track_state *track,
+static void read_open_slices(const struct history *history, const struct ledger_track *track,
                              struct turn *turn)
 {
     bool is_in_kernel = false;
     bool is_asleep = false;
     for (size_t level = 0; level < track->depth; level++) {
-        const struct stacked_slice *slice = &track->stack[level];
+        const struct ledger_level *slice = &track->stack[level];
         const struct activity *activity = &history->activities[slice->start.label];
         if (slice->start.ns > turn->off_ns || slice->end_ns <= turn->off_ns)
             continue;
@@ -202,7 +199,7 @@ static enum path_state state_after(uint8_t outgoing_state)
     return outgoing_state < FXT_THREAD_DEAD ? PATH_BLOCKED : PATH_UNKNOWN;
 }
 
-static void start_turn(struct history *history, uint32_t track, const struct timeline_event *event,
+static void start_turn(struct history *history, uint32_t track, const struct item *event,
                        enum path_state state)
 {
     const size_t losses = history->loss_count;
@@ -219,26 +216,26 @@ static void start_turn(struct history *history, uint32_t track, const struct tim
     };
 }
 
-static void switch_out(struct history *history, const struct replay *replay,
-                       const struct timeline_event *event, bool is_first_on_cpu)
+static void switch_out(struct history *history, const struct ledger *ledger,
+                       const struct item *event, bool is_first_on_cpu)
 {
     struct turn *turn = &history->turns[event->track];
     if (!turn->is_scheduled && is_first_on_cpu && history->loss_count == 0)
-        turn->on_ns = history->timeline->extent->first_ns;
+        turn->on_ns = history->trace->extent.first_ns;
     else if (turn->on_ns == NEVER)
         turn->state = PATH_UNKNOWN; // its switch-in is missing
     end_turn(history, event->track, event->ns);
     start_turn(history, event->track, event, state_after(event->state));
-    read_open_slices(history, &replay->tracks[event->track], turn);
+    read_open_slices(history, ledger_track(ledger, event->track), turn);
 }
 
 // With no switch-out before it, as in a cut, a wait that is under way still tells what went before.
-static void read_first_wait(struct history *history, const struct track_state *track,
-                            const struct timeline_event *event)
+static void read_first_wait(struct history *history, const struct ledger_track *track,
+                            const struct item *event)
 {
     struct turn *turn = &history->turns[event->incoming];
     for (size_t level = track->depth; level-- > 0;) {
-        const struct stacked_slice *slice = &track->stack[level];
+        const struct ledger_level *slice = &track->stack[level];
         if (!history->activities[slice->start.label].is_wait || slice->end_ns < event->ns ||
             slice->start.ns >= min_u64(event->ns, turn->wake.ns))
             continue;
@@ -253,12 +250,12 @@ static void read_first_wait(struct history *history, const struct track_state *t
     }
 }
 
-static void switch_in(struct history *history, const struct replay *replay,
-                      const struct timeline_event *event)
+static void switch_in(struct history *history, const struct ledger *ledger,
+                      const struct item *event)
 {
     struct turn *turn = &history->turns[event->incoming];
     if (!turn->is_scheduled)
-        read_first_wait(history, &replay->tracks[event->incoming], event);
+        read_first_wait(history, ledger_track(ledger, event->incoming), event);
     if (turn->on_ns != NEVER) {
         // Its switch-out is missing, so nothing says how long it ran.
         add_time_off_cpu(history, event->incoming, turn->on_ns);
@@ -271,16 +268,16 @@ static void switch_in(struct history *history, const struct replay *replay,
     turn->is_scheduled = true;
 }
 
-static void add_switch(struct history *history, const struct replay *replay,
-                       const struct timeline_event *event)
+static void add_switch(struct history *history, const struct ledger *ledger,
+                       const struct item *event)
 {
     struct cpu_state *cpu = &history->cpus[event->cpu];
     history->last_switch_ns = event->ns;
     add_change(history, CHANGE_HOLDER, event->ns, event->track)->cpu = event->cpu;
     if (event->track != IDLE_TRACK)
-        switch_out(history, replay, event, !cpu->has_switched);
+        switch_out(history, ledger, event, !cpu->has_switched);
     if (event->incoming != IDLE_TRACK)
-        switch_in(history, replay, event);
+        switch_in(history, ledger, event);
     cpu->holder = event->incoming;
     cpu->has_switched = true;
 }
@@ -294,7 +291,7 @@ static uint32_t waker_with_past(const struct history *history, uint32_t waker, u
                                                                                      : NO_TRACK;
 }
 
-static bool is_in_kernel(const struct history *history, const struct track_state *track,
+static bool is_in_kernel(const struct history *history, const struct ledger_track *track,
                          uint64_t ns)
 {
     bool is_inside = false;
@@ -306,103 +303,96 @@ static bool is_in_kernel(const struct history *history, const struct track_state
 
 // A kernel's record of a wake in an interrupt names the thread that was interrupted. A program
 // can only wake a thread from inside the kernel, so that tells even where no interrupt is logged.
-static bool was_interrupted(const struct history *history, const struct replay *replay,
+static bool was_interrupted(const struct history *history, const struct ledger *ledger,
                             uint32_t waker, uint64_t ns)
 {
     const struct cpu_state *cpu = &history->cpus[history->turns[waker].cpu];
     if (cpu->open_interrupts > 0 || cpu->interrupt_end_ns >= ns)
         return true;
-    return history->has_syscalls && replay_thread(replay, waker)->process->pid != 0 &&
-           !is_in_kernel(history, &replay->tracks[waker], ns);
+    return history->has_syscalls && trace_thread(history->trace, waker)->process->pid != 0 &&
+           !is_in_kernel(history, ledger_track(ledger, waker), ns);
 }
 
-static void add_wakeup(struct history *history, const struct replay *replay,
-                       const struct timeline_event *event)
+static void add_wakeup(struct history *history, const struct ledger *ledger,
+                       const struct item *event)
 {
     struct turn *turn = &history->turns[event->track];
     if (turn->on_ns < event->ns || turn->state == PATH_RUNNABLE || turn->wake.ns != NEVER)
         return;
     const uint32_t waker = waker_with_past(history, event->incoming, event->track);
-    const bool is_thread = waker != NO_TRACK && !was_interrupted(history, replay, waker, event->ns);
+    const bool is_thread = waker != NO_TRACK && !was_interrupted(history, ledger, waker, event->ns);
     turn->wake = (struct known_wake){event->ns, is_thread ? waker : NO_TRACK, false};
 }
 
 void history_add_arrow(struct history *history, const struct arrow_end *from,
                        const struct arrow_end *to)
 {
-    const uint32_t track = to->event.track;
+    const uint32_t track = to->flow.track;
     struct turn *turn = &history->turns[track];
     // Today's kernel has the waiter end its own flow if no thread woke it.
-    if (history->activities[to->event.label].is_futex_flow && from->event.track == track &&
-        from->event.ns <= turn->off_ns)
+    if (history->activities[to->flow.label].is_futex_flow && from->flow.track == track &&
+        from->flow.ns <= turn->off_ns)
         turn->wake.waker = NO_TRACK;
     if (from->label->role == ROLE_WAKE && to->label->role == ROLE_WOKEN &&
-        turn->state != PATH_RUNNABLE && from->event.ns <= turn->on_ns)
+        turn->state != PATH_RUNNABLE && from->flow.ns <= turn->on_ns)
         turn->wake =
-            (struct known_wake){from->event.ns, waker_with_past(history, from->event.track, track),
+            (struct known_wake){from->flow.ns, waker_with_past(history, from->flow.track, track),
                                 ((from->marks | to->marks) & MARK_INFERRED) != 0};
 }
 
 // ---- Other events ----
 
-static void add_interrupt(struct history *history, const struct timeline_event *event)
+static void add_interrupt(struct history *history, const struct item *event)
 {
     uint16_t number = 0;
-    if (!event_thread_is_cpu(history->timeline->tracks[event->track].thread, &number) ||
-        number >= history->timeline->cpu_count)
+    if (!event_thread_is_cpu(trace_thread(history->trace, event->track), &number) ||
+        number >= history->trace->extent.cpus)
         return;
     struct cpu_state *cpu = &history->cpus[number];
-    if (event->type == EVENT_SPAN)
+    if (event->type == ITEM_SPAN)
         cpu->interrupt_end_ns = max_u64(cpu->interrupt_end_ns, event->end_ns);
-    else if (event->type == EVENT_BEGIN)
+    else if (event->type == ITEM_BEGIN)
         cpu->open_interrupts++;
-    else if (event->type == EVENT_END && cpu->open_interrupts > 0)
+    else if (event->type == ITEM_END && cpu->open_interrupts > 0)
         cpu->open_interrupts--;
 }
 
-static void add_loss(struct history *history, const struct timeline_event *event)
+static void add_loss(struct history *history, const struct item *event)
 {
-    history->losses = list_make_room(history->timeline->heap, history->losses, history->loss_count,
+    history->losses = list_make_room(history->trace->heap, history->losses, history->loss_count,
                                      &history->loss_capacity, sizeof *history->losses);
     history->losses[history->loss_count++] = (struct loss_marker){event->ns, event->label};
-    history->is_in_gap = true;
 }
 
-// A gap lasts until the kernel's next record. A program may have gone on logging meanwhile.
-static void end_gap(struct history *history, uint64_t ns)
+void history_add_gap(struct history *history, const struct loss_span *loss)
 {
-    const struct loss_marker *loss = &history->losses[history->loss_count - 1];
-    if (ns <= loss->ns)
+    const uint64_t end_ns = min_u64(loss->end_ns, history->trace->extent.last_ns);
+    if (end_ns <= loss->mark.ns || !loss_is_of_all_cpus(&loss->mark))
         return;
-    add_change(history, CHANGE_GAP_START, loss->ns, NO_TRACK);
-    add_change(history, CHANGE_GAP_END, ns, NO_TRACK)->label = loss->label;
-    history->is_in_gap = false;
+    add_change(history, CHANGE_GAP_START, loss->mark.ns, NO_TRACK);
+    add_change(history, CHANGE_GAP_END, end_ns, NO_TRACK)->label = loss->mark.label;
 }
 
-void history_add_event(struct history *history, const struct replay *replay,
-                       const struct timeline_event *event)
+void history_add_item(struct history *history, const struct ledger *ledger, const struct item *item,
+                      const struct event_label *label)
 {
-    const bool is_scheduling = event->type == EVENT_SWITCH || event->type == EVENT_WAKEUP;
-    const struct activity *activity = is_scheduling ? NULL : &history->activities[event->label];
-    if (history->is_in_gap && (is_scheduling || activity->is_in_kernel || activity->is_annotation))
-        end_gap(history, event->ns);
-    if (event->type == EVENT_SWITCH)
-        add_switch(history, replay, event);
-    else if (is_scheduling)
-        add_wakeup(history, replay, event);
-    else if (activity->label->role == ROLE_INTERRUPT)
-        add_interrupt(history, event);
-    else if (activity->label->role == ROLE_LOSS)
-        add_loss(history, event);
+    if (item->type == ITEM_SWITCH)
+        add_switch(history, ledger, item);
+    else if (item->type == ITEM_WAKEUP)
+        add_wakeup(history, ledger, item);
+    else if (label->role == ROLE_INTERRUPT)
+        add_interrupt(history, item);
+    else if (label->role == ROLE_LOSS)
+        add_loss(history, item);
 }
 
-void history_add_slice(struct history *history, const struct replay_slice *slice)
+void history_add_slice(struct history *history, const struct ledger_slice *slice)
 {
     const uint32_t track = slice->start->track;
     const uint64_t start_ns = slice->start->ns;
     const uint64_t end_ns = start_ns + slice->length_ns;
     struct turn *turn = &history->turns[track];
-    if (slice->around == NULL || slice->length_ns == 0)
+    if (slice->is_async || slice->length_ns == 0)
         return;
     if (history->activities[slice->label->index].is_fault) {
         add_change(history, CHANGE_FAULT_START, start_ns, track);
@@ -410,21 +400,19 @@ void history_add_slice(struct history *history, const struct replay_slice *slice
     }
     // That a queue was a mutex's may be told only by the slice's end.
     if (start_ns <= turn->off_ns && end_ns > turn->off_ns)
-        note_reason(turn, reason_of_marks(slice->marks));
+        note_reason(turn, reason_of_marks(slice->start->marks));
 }
 
 void history_finish(struct history *history)
 {
-    const struct timeline *timeline = history->timeline;
-    const uint64_t last_ns = timeline->extent->last_ns;
-    if (history->is_in_gap)
-        end_gap(history, last_ns);
-    for (uint32_t track = 0; track < timeline->selection.tasks.threads.count; track++) {
+    const struct trace *trace = history->trace;
+    const uint64_t last_ns = trace->extent.last_ns;
+    for (uint32_t track = 0; track < trace_track_count(trace); track++) {
         if (history->turns[track].is_scheduled)
             end_turn(history, track, last_ns);
     }
     // Behind the last switch, so that it comes back first.
-    for (size_t cpu = 0; cpu < timeline->cpu_count; cpu++) {
+    for (size_t cpu = 0; cpu < trace->extent.cpus; cpu++) {
         if (history->cpus[cpu].has_switched)
             add_change(history, CHANGE_HOLDER, last_ns + 1, history->cpus[cpu].holder)->cpu =
                 (uint16_t)cpu;

@@ -1,10 +1,10 @@
-// Follows a replay, and notes what each thread was doing and who ended each of its waits. The notes
+// Follows a ledger, and notes what each thread was doing and who ended each of its waits. The notes
 // come back latest first, which is the order in which a critical path is found.
 #ifndef ANALYSIS_WHY_HISTORY_H
 #define ANALYSIS_WHY_HISTORY_H
 
+#include "analysis/ledger.h"
 #include "analysis/why/activity.h"
-#include "timeline/replay/observer.h"
 
 #define NO_TRACK IDLE_TRACK
 #define NO_LABEL UINT32_MAX
@@ -48,13 +48,14 @@ static inline uint64_t change_ns(const struct history_change *change)
 
 struct history;
 
-struct history *history_new(struct timeline *timeline, const struct activity *activities,
+struct history *history_new(struct trace *trace, const struct activity *activities,
                             struct sorter *changes);
 
-// These take what a replay's observer is given.
-void history_add_event(struct history *history, const struct replay *replay,
-                       const struct timeline_event *event);
-void history_add_slice(struct history *history, const struct replay_slice *slice);
+// These take what a ledger's observer is given.
+void history_add_item(struct history *history, const struct ledger *ledger, const struct item *item,
+                      const struct event_label *label);
+void history_add_gap(struct history *history, const struct loss_span *loss);
+void history_add_slice(struct history *history, const struct ledger_slice *slice);
 void history_add_arrow(struct history *history, const struct arrow_end *from,
                        const struct arrow_end *to);
 void history_finish(struct history *history);

@@ -1,7 +1,5 @@
 #include "analysis/why/operations.h"
 
-#include "timeline/replay/state.h"
-
 enum {
     SORTER_BUDGET = 4 << 20
 };
@@ -10,42 +8,41 @@ struct timed_slice {
     uint64_t key; // the longest comes first
     uint64_t start_ns;
     uint32_t track;
-    unsigned label : EVENT_LABEL_BITS;
+    unsigned label : ITEM_LABEL_BITS;
     unsigned marks : 8;
 };
 
-void operations_init(struct operations *operations, const struct timeline *timeline,
+void operations_init(struct operations *operations, const struct trace *trace,
                      const struct activity *activities, uint64_t most, bool uses_at)
 {
-    const struct selection *selection = &timeline->selection;
+    const struct selection *selection = &trace->selection;
     const struct option_time *at = &selection->options->at;
     const size_t track_count = selection->tasks.threads.count;
     *operations = (struct operations){
-        .timeline = timeline,
+        .trace = trace,
         .activities = activities,
         .most = most,
-        .by_duration = sorter_new(timeline->scratch, sizeof(struct timed_slice), SORTER_BUDGET),
-        .is_cpu = heap_alloc(timeline->heap, track_count, sizeof(bool)),
-        .window = {.from_ns = selection->from_ns, .to_ns = selection->to_ns},
+        .by_duration = sorter_new(trace->scratch, sizeof(struct timed_slice), SORTER_BUDGET),
+        .is_cpu = heap_alloc(trace->heap, track_count, sizeof(bool)),
         .has_moment = uses_at && at->is_given,
-        .moment_ns = add_saturating(at->ns, at->is_absolute ? 0 : timeline->extent->first_ns),
+        .moment_ns = add_saturating(at->ns, at->is_absolute ? 0 : trace->extent.first_ns),
     };
-    map_init(&operations->peers, timeline->heap);
+    map_init(&operations->peers, trace->heap);
     for (size_t i = 0; i < track_count; i++)
-        operations->is_cpu[i] = event_thread_is_cpu(timeline->tracks[i].thread, &(uint16_t){0});
+        operations->is_cpu[i] = event_thread_is_cpu(trace_thread(trace, i), &(uint16_t){0});
 }
 
 static struct peers *find_peers(struct operations *operations, uint32_t track, uint32_t label)
 {
     struct peers *peers = map_get(&operations->peers, join_words(track, label));
     if (peers == NULL) {
-        peers = heap_alloc(operations->timeline->heap, 1, sizeof *peers);
+        peers = heap_alloc(operations->trace->heap, 1, sizeof *peers);
         map_put(&operations->peers, join_words(track, label), peers);
     }
     return peers;
 }
 
-static bool is_outermost(const struct operations *operations, const struct replay_slice *slice)
+static bool is_outermost(const struct operations *operations, const struct ledger_slice *slice)
 {
     for (size_t level = 0; level < slice->depth; level++) {
         if (operations->activities[slice->around[level].start.label].is_kept)
@@ -54,17 +51,17 @@ static bool is_outermost(const struct operations *operations, const struct repla
     return true;
 }
 
-static bool is_wanted(struct operations *operations, const struct replay_slice *slice)
+static bool is_wanted(struct operations *operations, const struct ledger_slice *slice)
 {
     const uint64_t start_ns = slice->start->ns;
     const uint64_t end_ns = start_ns + slice->length_ns;
     if (!is_outermost(operations, slice) ||
-        !selection_keeps_span(&operations->window, start_ns, end_ns))
+        !selection_keeps_span(&operations->trace->selection, start_ns, end_ns))
         return false;
     if (operations->has_moment)
         return start_ns <= operations->moment_ns && operations->moment_ns < end_ns;
     const bool is_left_out = operations->activities[slice->label->index].is_wait ||
-                             (slice->marks & MARK_UNFINISHED) != 0;
+                             (slice->start->marks & MARK_UNFINISHED) != 0;
     operations->waits += is_left_out;
     return !is_left_out;
 }
@@ -80,20 +77,21 @@ static bool may_be_among_slowest(struct operations *operations, uint64_t ns)
     return true;
 }
 
-void operations_add_slice(struct operations *operations, const struct replay_slice *slice)
+void operations_add_slice(struct operations *operations, const struct ledger_slice *slice)
 {
     const struct activity *activity = &operations->activities[slice->label->index];
     const uint32_t track = slice->start->track;
-    if (slice->around == NULL || !slice->is_chosen || !activity->is_kept ||
-        activity->is_annotation || operations->is_cpu[track] || slice->length_ns == 0)
+    operations->has_slices |= slice->is_chosen && activity->is_kept && !activity->is_annotation;
+    if (slice->is_async || !slice->is_chosen || !activity->is_kept || activity->is_annotation ||
+        operations->is_cpu[track] || slice->length_ns == 0)
         return;
     const bool wanted = is_wanted(operations, slice);
     if (activity->is_wait && !operations->has_moment)
         return;
     operations->count += wanted;
-    if ((slice->marks & OPERATION_PARTIAL) == 0)
+    if ((slice->start->marks & OPERATION_PARTIAL) == 0)
         durations_add(&find_peers(operations, track, slice->label->index)->lengths,
-                      operations->timeline->scratch, slice->length_ns);
+                      operations->trace->scratch, slice->length_ns);
     if (!wanted || !may_be_among_slowest(operations, slice->length_ns))
         return;
     struct timed_slice *timed = sorter_add(operations->by_duration, sizeof *timed);
@@ -102,13 +100,13 @@ void operations_add_slice(struct operations *operations, const struct replay_sli
     timed->start_ns = slice->start->ns;
     timed->track = track;
     timed->label = slice->start->label;
-    timed->marks = slice->marks & 0xffU;
+    timed->marks = slice->start->marks & 0xffU;
 }
 
 struct sorter *operations_choose(struct operations *operations)
 {
     struct sorter *chosen =
-        sorter_new(operations->timeline->scratch, sizeof(struct operation), SORTER_BUDGET);
+        sorter_new(operations->trace->scratch, sizeof(struct operation), SORTER_BUDGET);
     uint64_t rank = 0;
     const struct timed_slice *timed = NULL;
     while (rank < operations->most && (timed = sorter_next(operations->by_duration)) != NULL) {
@@ -121,7 +119,7 @@ struct sorter *operations_choose(struct operations *operations)
             .rank = rank++,
             .start_ns = timed->start_ns,
             .duration_ns = duration_ns,
-            .thread = operations->timeline->tracks[timed->track].thread,
+            .thread = trace_thread(operations->trace, timed->track),
             .label = operations->activities[timed->label].label,
             .peers = peers,
             .marks = timed->marks,

@@ -3,9 +3,9 @@
 #ifndef ANALYSIS_WHY_OPERATIONS_H
 #define ANALYSIS_WHY_OPERATIONS_H
 
+#include "analysis/ledger.h"
 #include "analysis/why/activity.h"
 #include "base/durations.h"
-#include "timeline/replay/observer.h"
 
 // The marks of a slice that was not logged whole.
 enum {
@@ -30,25 +30,25 @@ struct operation {
 };
 
 struct operations {
-    const struct timeline *timeline;
+    const struct trace *trace;
     const struct activity *activities;
     struct sorter *by_duration;
-    uint64_t most;           // that will be chosen
-    uint64_t reaching[64];   // by power of two: how many last that many nanoseconds or more
-    unsigned least_power;    // that `most` of them reach
-    struct map peers;        // by track and label
-    bool *is_cpu;            // by track
-    struct selection window; // only its edges are used
+    uint64_t most;         // that will be chosen
+    uint64_t reaching[64]; // by power of two: how many last that many nanoseconds or more
+    unsigned least_power;  // that `most` of them reach
+    struct map peers;      // by track and label
+    bool *is_cpu;          // by track
+    bool has_slices;       // of the chosen threads and groups
     bool has_moment;
     uint64_t moment_ns; // of --at
     uint64_t count;     // that the filters keep
     uint64_t waits;     // that they keep, but that were left out
 };
 
-// Takes the window that the timeline has now. With `uses_at`, --at picks instead if it is given.
-void operations_init(struct operations *operations, const struct timeline *timeline,
+// With `uses_at`, --at picks instead if it is given.
+void operations_init(struct operations *operations, const struct trace *trace,
                      const struct activity *activities, uint64_t most, bool uses_at);
-void operations_add_slice(struct operations *operations, const struct replay_slice *slice);
+void operations_add_slice(struct operations *operations, const struct ledger_slice *slice);
 
 // Returns a sorter of the `most` slowest, in which the one that ends last comes first.
 struct sorter *operations_choose(struct operations *operations);

@@ -19,13 +19,14 @@ struct walk {
 };
 
 struct sweep {
-    const struct timeline *timeline;
+    const struct trace *trace;
     const struct path_observer *observer;
     struct heap *heap;
     struct thread_now *threads; // by track
     uint32_t *holders;          // by CPU
     uint16_t *cpus;             // those that have switches
     size_t cpu_count;
+    bool *has_switched; // by CPU
     size_t busy_cpus;
     const struct event_label *gap; // the loss that the sweep is inside, or NULL
     uint32_t open_gaps;
@@ -46,13 +47,13 @@ struct sweep {
 
 static const struct event_label *label_at(const struct sweep *sweep, uint32_t index)
 {
-    return index != NO_LABEL ? sweep->timeline->labels.all.items[index] : NULL;
+    return index != NO_LABEL ? sweep->trace->labels.all.items[index] : NULL;
 }
 
 static struct link link_of(const struct sweep *sweep, uint32_t track)
 {
     const struct thread_now *now = &sweep->threads[track];
-    const struct trace_thread *thread = sweep->timeline->tracks[track].thread;
+    const struct trace_thread *thread = trace_thread(sweep->trace, track);
     const enum path_state state = now->state.state;
     if (sweep->open_gaps > 0)
         return (struct link){.thread = thread, .label = sweep->gap, .state = PATH_UNKNOWN};
@@ -92,6 +93,9 @@ static void undo(struct sweep *sweep, const struct history_change *change)
         sweep->threads[change->track].state = *change;
         break;
     case CHANGE_HOLDER:
+        if (!sweep->has_switched[change->cpu])
+            sweep->cpus[sweep->cpu_count++] = change->cpu;
+        sweep->has_switched[change->cpu] = true;
         sweep->busy_cpus -= sweep->holders[change->cpu] != IDLE_TRACK;
         sweep->busy_cpus += change->track != IDLE_TRACK;
         sweep->holders[change->cpu] = change->track;
@@ -122,7 +126,7 @@ static void blame_cpu(const struct sweep *sweep, struct walk *walk, struct cause
         return;
     const uint64_t key = join_words(cause->link.thread->index, track);
     struct holder *holder = rows_find(&cause->behind, &walk->holders, key, sizeof *holder);
-    holder->thread = sweep->timeline->tracks[track].thread;
+    holder->thread = trace_thread(sweep->trace, track);
     holder->duration_ns += ns;
 }
 
@@ -258,7 +262,7 @@ static void start_walk(struct sweep *sweep, const struct operation *operation)
     map_init(&walk->holders, sweep->heap);
     if (!sweep->observer->keeps_path)
         return;
-    const size_t size = sweep->timeline->selection.tasks.threads.count * sizeof *sweep->threads;
+    const size_t size = trace_track_count(sweep->trace) * sizeof *sweep->threads;
     sweep->threads_at_start = memcpy(heap_alloc(sweep->heap, size, 1), sweep->threads, size);
     sweep->gaps_at_start = sweep->open_gaps;
     sweep->gap_at_start = sweep->gap;
@@ -318,7 +322,7 @@ static void end_walk(struct sweep *sweep, struct walk *walk)
 static bool advance(struct sweep *sweep, struct walk *walk, uint64_t ns)
 {
     const uint64_t start_ns = walk->path.operation.start_ns;
-    scratch_poll(sweep->timeline->scratch);
+    scratch_poll(sweep->trace->scratch);
     if (walk->reached_ns > ns)
         walk_back(sweep, walk, max_u64(ns, start_ns));
     if (ns > start_ns)
@@ -329,33 +333,30 @@ static bool advance(struct sweep *sweep, struct walk *walk, uint64_t ns)
 
 // ---- The sweep ----
 
-static struct sweep *new_sweep(const struct timeline *timeline,
-                               const struct path_observer *observer)
+static struct sweep *new_sweep(const struct trace *trace, const struct path_observer *observer)
 {
-    struct heap *heap = timeline->heap;
-    const size_t track_count = timeline->selection.tasks.threads.count;
+    struct heap *heap = trace->heap;
+    const size_t track_count = trace_track_count(trace);
     struct sweep *sweep = heap_alloc(heap, 1, sizeof *sweep);
-    sweep->timeline = timeline;
+    sweep->trace = trace;
     sweep->observer = observer;
     sweep->heap = heap;
-    sweep->changes.scratch = timeline->scratch;
+    sweep->changes.scratch = trace->scratch;
     sweep->threads = heap_alloc(heap, track_count, sizeof *sweep->threads);
-    sweep->holders = heap_alloc(heap, timeline->cpu_count, sizeof *sweep->holders);
-    sweep->cpus = heap_alloc(heap, timeline->cpu_count, sizeof *sweep->cpus);
+    sweep->holders = heap_alloc(heap, trace->extent.cpus, sizeof *sweep->holders);
+    sweep->cpus = heap_alloc(heap, trace->extent.cpus, sizeof *sweep->cpus);
+    sweep->has_switched = heap_alloc(heap, trace->extent.cpus, sizeof(bool));
     for (size_t i = 0; i < track_count; i++)
         sweep->threads[i].state = (struct history_change){.waker = NO_TRACK, .label = NO_LABEL};
-    for (size_t cpu = 0; cpu < timeline->cpu_count; cpu++) {
+    for (size_t cpu = 0; cpu < trace->extent.cpus; cpu++)
         sweep->holders[cpu] = IDLE_TRACK;
-        if (timeline->cpus[cpu].has_switch)
-            sweep->cpus[sweep->cpu_count++] = (uint16_t)cpu;
-    }
     return sweep;
 }
 
-void path_sweep(const struct timeline *timeline, struct sorter *changes, struct sorter *operations,
+void path_sweep(const struct trace *trace, struct sorter *changes, struct sorter *operations,
                 const struct path_observer *observer)
 {
-    struct sweep *sweep = new_sweep(timeline, observer);
+    struct sweep *sweep = new_sweep(trace, observer);
     struct list *walks = &sweep->walks;
     const struct operation *next = sorter_next(operations);
     while (next != NULL || walks->count > 0) {

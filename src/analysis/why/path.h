@@ -72,7 +72,7 @@ struct path_observer {
 };
 
 // `changes` is a finished history's, and `operations` comes from operations_choose().
-void path_sweep(const struct timeline *timeline, struct sorter *changes, struct sorter *operations,
+void path_sweep(const struct trace *trace, struct sorter *changes, struct sorter *operations,
                 const struct path_observer *observer);
 
 #endif

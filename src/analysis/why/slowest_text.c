@@ -51,6 +51,6 @@ void why_print_slowest_text(struct printer *out, struct why *why)
         print(out, " Waits and unfinished ones (%s) are left out.",
               format_count(why->operations.waits).text);
     print(out, "\n");
-    if (why->timeline->cpu_count == 0)
+    if (!why->trace->has_switches)
         print(out, WORDING_NO_SWITCHES);
 }

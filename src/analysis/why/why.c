@@ -1,7 +1,7 @@
 #include "analysis/why/why.h"
 
+#include "analysis/ledger.h"
 #include "analysis/rows.h"
-#include "timeline/replay/replay.h"
 
 enum {
     DEFAULT_TOP = 10,
@@ -14,7 +14,7 @@ struct readers {
     struct operations *operations;
 };
 
-static void on_slice(void *context, const struct replay_slice *slice)
+static void on_slice(void *context, const struct ledger_slice *slice)
 {
     const struct readers *readers = context;
     history_add_slice(readers->history, slice);
@@ -26,39 +26,32 @@ static void on_arrow(void *context, const struct arrow_end *from, const struct a
     history_add_arrow(((const struct readers *)context)->history, from, to);
 }
 
-static void on_event(void *context, const struct replay *replay, const struct timeline_event *event)
+static void on_loss(void *context, const struct loss_span *loss)
 {
-    history_add_event(((const struct readers *)context)->history, replay, event);
+    history_add_gap(((const struct readers *)context)->history, loss);
 }
 
-// A replay hands over only what --groups and the window keep, so they are lifted for it.
-static void replay_everything(struct timeline *timeline, struct readers *readers)
+static void on_item(void *context, const struct ledger *ledger, const struct item *item,
+                    const struct event_label *label)
 {
-    struct selection *selection = &timeline->selection;
-    for (size_t i = 0; i < timeline->labels.all.count; i++)
-        ((struct event_label *)timeline->labels.all.items[i])->is_kept = true;
-    selection->from_ns = 0;
-    selection->to_ns = UINT64_MAX;
-    replay_timeline(timeline, &(struct replay_observer){.context = readers,
-                                                        .on_slice = on_slice,
-                                                        .on_arrow = on_arrow,
-                                                        .on_event = on_event});
-    selection->from_ns = readers->operations->window.from_ns;
-    selection->to_ns = readers->operations->window.to_ns;
+    history_add_item(((const struct readers *)context)->history, ledger, item, label);
 }
 
 static void find_paths(struct why *why, bool is_one, const struct path_observer *observer)
 {
-    struct timeline *timeline = why->timeline;
-    const struct activity *activities = activity_table(timeline);
+    struct trace *trace = why->trace;
+    const struct activity *activities = activity_table(trace);
     struct sorter *changes =
-        sorter_new(why->scratch, sizeof(struct history_change), HISTORY_BUDGET);
-    struct readers readers = {history_new(timeline, activities, changes), &why->operations};
-    why->top = rows_wanted(timeline->selection.options, DEFAULT_TOP);
-    operations_init(&why->operations, timeline, activities, is_one ? 1 : why->top, is_one);
-    replay_everything(timeline, &readers);
+        sorter_new(why->trace->scratch, sizeof(struct history_change), HISTORY_BUDGET);
+    struct readers readers = {history_new(trace, activities, changes), &why->operations};
+    why->top = rows_wanted(trace->selection.options, DEFAULT_TOP);
+    operations_init(&why->operations, trace, activities, is_one ? 1 : why->top, is_one);
+    ledger_play_all(
+        trace, why->source,
+        &(struct ledger_observer){&readers, on_slice, NULL, NULL, on_arrow, on_loss, on_item});
+    trace->selection.has_kept |= why->operations.has_slices;
     history_finish(readers.history);
-    path_sweep(timeline, changes, operations_choose(&why->operations), observer);
+    path_sweep(trace, changes, operations_choose(&why->operations), observer);
 }
 
 static void add_verdict(void *context, const struct path *path)
@@ -92,7 +85,7 @@ struct verdict why_verdict_of(const struct path *path)
 
 void why_find_slowest(struct why *why)
 {
-    why->verdicts = sorter_new(why->scratch, sizeof(struct verdict), RESULT_BUDGET);
+    why->verdicts = sorter_new(why->trace->scratch, sizeof(struct verdict), RESULT_BUDGET);
     find_paths(why, false, &(struct path_observer){why, NULL, add_verdict, false});
 }
 
@@ -113,7 +106,7 @@ static void keep_path(void *context, const struct path *path)
 
 void why_explain(struct why *why)
 {
-    why->steps = sorter_new(why->scratch, sizeof(struct path_step), RESULT_BUDGET);
-    why->saved_steps = sorter_new(why->scratch, sizeof(struct path_step), RESULT_BUDGET);
+    why->steps = sorter_new(why->trace->scratch, sizeof(struct path_step), RESULT_BUDGET);
+    why->saved_steps = sorter_new(why->trace->scratch, sizeof(struct path_step), RESULT_BUDGET);
     find_paths(why, true, &(struct path_observer){why, add_step, keep_path, true});
 }

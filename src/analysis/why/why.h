@@ -5,7 +5,6 @@
 
 #include "analysis/why/path.h"
 #include "base/printer.h"
-#include "fxt/output.h"
 
 // A row of --slowest.
 struct verdict {
@@ -21,8 +20,8 @@ struct verdict {
 
 // Set the first five fields, and leave the rest zero. Each sorter can be read once.
 struct why {
-    struct timeline *timeline;
-    struct scratch *scratch;
+    struct trace *trace;
+    struct item_source source;
     const char *file; // for the commands that the text suggests; NULL or "-" if there is none
     const char *unused_name; // that they may write to
     bool will_save;
@@ -37,7 +36,7 @@ struct why {
     struct sorter *saved_steps;
 };
 
-// Each replays the finished timeline.
+// Each plays the source.
 void why_find_slowest(struct why *why);
 void why_explain(struct why *why);
 
@@ -49,6 +48,6 @@ void why_print_json(struct printer *out, struct why *why);
 void why_print_text(struct printer *out, struct why *why);
 
 // Appends the steps to a trace, on a track of their own. Needs `will_save` and a path.
-void why_write_track(struct fxt_output *output, struct why *why);
+void why_write_track(struct fxt_writer *writer, struct why *why);
 
 #endif

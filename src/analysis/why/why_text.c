@@ -195,8 +195,8 @@ static void print_skipped(struct printer *out, uint64_t count, uint64_t ns)
 static void print_steps(struct printer *out, const struct why *why)
 {
     const struct operation *operation = &why->path.operation;
-    struct sorter *by_length = sorter_new(why->scratch, sizeof(struct leg), SORTER_BUDGET);
-    struct sorter *by_time = sorter_new(why->scratch, sizeof(struct leg), SORTER_BUDGET);
+    struct sorter *by_length = sorter_new(why->trace->scratch, sizeof(struct leg), SORTER_BUDGET);
+    struct sorter *by_time = sorter_new(why->trace->scratch, sizeof(struct leg), SORTER_BUDGET);
     const uint64_t count = join_steps(why->steps, by_length);
     for (uint64_t i = 0; i < min_u64(count, why->top); i++) {
         const struct leg *leg = sorter_next(by_length);
@@ -238,7 +238,7 @@ static void print_doubts(struct printer *out, const struct why *why)
         print(out,
               "The path stops for %s at waits that an interrupt or an unidentified thread ended.\n",
               format_time(path->untraced_ns).text);
-    if (why->timeline->cpu_count == 0)
+    if (!why->trace->has_switches)
         print(out, WORDING_NO_SWITCHES);
     else if (path->loss != NULL)
         print(out, "Data is missing for %s: the trace has the mark '%s'.\n",

@@ -107,7 +107,7 @@ void wording_print_cause(struct printer *out, const struct verdict *verdict)
 
 static void print_input(struct printer *out, const struct why *why)
 {
-    command_print_input(out, why->timeline->selection.options, why->file);
+    command_print_input(out, why->trace->selection.options, why->file);
     print(out, "\n");
 }
 
@@ -126,7 +126,7 @@ void wording_print_command(struct printer *out, const struct why *why,
 void wording_print_nothing(struct printer *out, const struct why *why)
 {
     const struct operations *operations = &why->operations;
-    const struct fxt_extent *extent = why->timeline->extent;
+    const struct fxt_extent *extent = &why->trace->extent;
     if (operations->has_moment) {
         print(out, "No syscall, fault or slice of that thread is under way at %s.\n",
               format_trace_time(operations->moment_ns).text);
@@ -140,8 +140,8 @@ void wording_print_nothing(struct printer *out, const struct why *why)
               format_count(operations->waits).text);
     } else {
         print(out, "There is no operation: %s no syscall, fault or slice on a thread.\n",
-              options_have_filter(why->timeline->selection.options) ? "the filters keep"
-                                                                    : "the trace has");
+              options_have_filter(why->trace->selection.options) ? "the filters keep"
+                                                                 : "the trace has");
     }
     print(out, "\nTo see what the trace holds:\n  ktrace2fxt --stats");
     print_input(out, why);

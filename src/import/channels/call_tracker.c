@@ -205,7 +205,7 @@ void call_note_entry(struct call_tracker *calls, struct thread *thread)
     struct track *track = &thread->track;
     struct caller *caller = &thread->caller;
     const struct open_slice *syscall = &track->stack[0];
-    if (syscall->label->role == ROLE_CALL_FINISH) {
+    if (syscall->label->role == SYSCALL_CALL_FINISH) {
         if (caller->call.wait != CALL_INTERRUPTED)
             caller->call.start = 0;
         return;

@@ -60,8 +60,9 @@ static ALWAYS_INLINE struct anchor end_table_write_message(struct end_table *end
         fxt_uint32_arg(KEY_NUM_HANDLES, message->handles),
     };
     struct anchor anchor = {message->thread, message->ticks};
-    emit_source(ends->emitter, label == LABEL_WRITE ? KTRACE_CHANNEL_WRITE : KTRACE_CHANNEL_READ);
-    emit_marked_instant(ends->emitter, &anchor, ends->labels->fixed[label], ARGS(args), mark);
+    emit_marked_instant(ends->emitter,
+                        label == LABEL_WRITE ? KTRACE_CHANNEL_WRITE : KTRACE_CHANNEL_READ, &anchor,
+                        ends->labels->fixed[label], ARGS(args), mark);
     return anchor;
 }
 

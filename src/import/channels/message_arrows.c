@@ -25,13 +25,15 @@ static bool move_before(const struct message_arrows *arrows, struct channel_mess
 }
 
 static void draw_request(struct message_arrows *arrows, const struct call *call,
-                         struct anchor *read)
+                         struct anchor *read, bool is_inferred)
 {
     struct label *label = arrows->labels->fixed[LABEL_CALL];
     struct anchor from = {call->caller, call->start};
-    emit_marked_instant(arrows->emitter, &from, label, NO_ARGS,
+    emit_marked_instant(arrows->emitter, KTRACE_GAP, &from, label, NO_ARGS,
                         call->has_stray ? KEY_INFERRED : KEY_EMPTY);
-    flow_draw_arrow(arrows->flows, &from, read, label);
+    flow_draw_arrow(
+        arrows->flows, &from, read,
+        (struct arrow_meaning){label, label, arrows->labels->fixed[LABEL_READ], 0, is_inferred});
 }
 
 static void take_request(struct message_arrows *arrows, struct channel_end *server,
@@ -45,7 +47,7 @@ static void take_request(struct message_arrows *arrows, struct channel_end *serv
         requests_note_stray(server, read);
         return;
     }
-    draw_request(arrows, call, &to);
+    draw_request(arrows, call, &to, is_inferred);
     // What was ahead of the request has left the queue, which puts plain messages back in step.
     struct channel_end *client = server->peer;
     while (client != NULL && !read->may_be_swapped && client->past_writes > 0 &&
@@ -58,7 +60,7 @@ static void take_reply(struct message_arrows *arrows, struct channel_end *server
 {
     struct call *call = write->call;
     if (call->has_stray)
-        draw_request(arrows, call, &(struct anchor){call->stray_thread, call->stray_ticks});
+        draw_request(arrows, call, &(struct anchor){call->stray_thread, call->stray_ticks}, false);
     if (!call->is_read)
         server->owed_replies -= server->owed_replies > 0;
 
@@ -70,9 +72,11 @@ static void take_reply(struct message_arrows *arrows, struct channel_end *server
                                                  has_arrow && is_late ? KEY_MOVED : KEY_EMPTY);
     if (has_arrow) {
         struct label *label = arrows->labels->fixed[LABEL_REPLY];
-        emit_marked_instant(arrows->emitter, &to, label, NO_ARGS,
+        emit_marked_instant(arrows->emitter, KTRACE_GAP, &to, label, NO_ARGS,
                             call->never_blocked ? KEY_INFERRED : KEY_EMPTY);
-        flow_draw_arrow(arrows->flows, &from, &to, label);
+        flow_draw_arrow(arrows->flows, &from, &to,
+                        (struct arrow_meaning){label, arrows->labels->fixed[LABEL_WRITE], label,
+                                               write->size, call->never_blocked});
     }
     call_release(arrows->calls, server, call);
 }
@@ -129,12 +133,15 @@ static void join(struct message_arrows *arrows, struct channel_end *reader,
     const bool has_arrow =
         !is_doubtful && !writer->is_in_doubt &&
         (!is_late || move_before(arrows, write, (struct anchor){read->thread, read->ticks}));
+    struct label *const *labels = arrows->labels->fixed;
+    const struct arrow_meaning meaning = {labels[LABEL_WRITE], labels[LABEL_WRITE],
+                                          labels[LABEL_READ], write->size, is_inferred};
     struct anchor from = end_table_release_write(arrows->ends, writer, write,
                                                  has_arrow && is_late ? KEY_MOVED : KEY_EMPTY);
     struct anchor to = end_table_write_message(arrows->ends, LABEL_READ, reader->koid, read,
                                                has_arrow && is_inferred ? KEY_INFERRED : KEY_EMPTY);
     if (has_arrow)
-        flow_draw_arrow(arrows->flows, &from, &to, arrows->labels->fixed[LABEL_WRITE]);
+        flow_draw_arrow(arrows->flows, &from, &to, meaning);
     else
         requests_note_stray(reader, read);
 }

@@ -12,6 +12,7 @@ struct import_context {
     const struct options *options;
     const struct ktrace_kernel *kernel;
     const struct ktrace_window *window;
+    bool logs_wakeups;
     uint64_t nanosecond; // the fewest ticks that Perfetto always tells apart
     uint64_t segment;    // from 1
     uint64_t segment_start;

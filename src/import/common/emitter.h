@@ -1,15 +1,17 @@
-// Writes events as they are given, and accounts for the ktrace records behind them. Each record
-// must meet just one of emit_source(), emit_count(), emit_stand_in() and emit_drop().
+// Where all that the importer finds leaves it: straight to the writer in a plain conversion, and
+// otherwise as items. It also accounts for the ktrace records behind them. Each record must be the
+// `source` of just one call here, or meet emit_count() or emit_drop(). KTRACE_GAP stands for none.
 #ifndef IMPORT_COMMON_EMITTER_H
 #define IMPORT_COMMON_EMITTER_H
 
 #include "import/common/label_table.h"
+#include "import/common/producer.h"
 #include "ktrace/records/record_counts.h"
 
 struct emitter {
-    struct fxt_writer writer;
+    struct producer *producer; // NULL in a plain conversion
     struct record_counts *counts;
-    bool notes_sources; // see importer.h
+    struct fxt_writer writer;
 };
 
 struct arg_list {
@@ -29,24 +31,10 @@ static ALWAYS_INLINE struct arg_list emit_copy_args(struct fxt_arg *copy, struct
     return (struct arg_list){args.count > 0 ? copy : NULL, args.count};
 }
 
-// Where an instant is, so that an arrow can be tied to it long after it was written.
-struct anchor {
-    struct fxt_thread thread;
-    uint64_t ticks;
-};
-
-// For a record that no filter removes, or on a fast path, where there are no notes.
+// For a record that no filter removes.
 static inline void emit_count(struct emitter *emitter, enum ktrace_kind kind)
 {
     emitter->counts->converted[kind]++;
-}
-
-// For the record that the next output stands for. KTRACE_GAP says that it stands for none.
-static inline void emit_source(struct emitter *emitter, enum ktrace_kind kind)
-{
-    emit_count(emitter, kind);
-    if (emitter->notes_sources && kind != KTRACE_GAP)
-        fxt_write_source_note(emitter->writer.output, (uint8_t)kind, false);
 }
 
 static inline void emit_drop(struct emitter *emitter, enum ktrace_kind kind,
@@ -56,20 +44,35 @@ static inline void emit_drop(struct emitter *emitter, enum ktrace_kind kind,
     emitter->counts->dropped_for[reason]++;
 }
 
-static ALWAYS_INLINE bool emit_event_fast(struct emitter *emitter, enum fxt_event_type type,
-                                          struct fxt_thread *thread, uint64_t ticks,
-                                          struct label *label, struct arg_list args, uint64_t extra)
+// The `extra` of an end is the start of its slice. This one leaves the counting to its caller.
+static ALWAYS_INLINE bool emit_event_fast(struct emitter *emitter, struct sources sources,
+                                          enum fxt_event_type type, struct fxt_thread *thread,
+                                          uint64_t ticks, struct label *label, struct arg_list args,
+                                          uint64_t extra)
 {
+    if (emitter->producer == NULL) {
+        const struct fxt_event event = {type,       thread,     &label->fxt, ticks,
+                                        args.items, args.count, extra};
+        return fxt_write_event_fast(&emitter->writer, &event);
+    }
+    if (label->fxt.name == NULL)
+        return false;
+    struct fxt_arg copy[FXT_MAX_ARGS];
+    args = emit_copy_args(copy, args);
     const struct fxt_event event = {type,       thread,     &label->fxt, ticks,
                                     args.items, args.count, extra};
-    return fxt_write_event_fast(&emitter->writer, &event);
+    produce_event(emitter->producer, &event, label, sources);
+    return true;
 }
 
-static ALWAYS_INLINE void emit_event(struct emitter *emitter, enum fxt_event_type type,
-                                     struct fxt_thread *thread, uint64_t ticks, struct label *label,
-                                     struct arg_list args, uint64_t extra)
+static ALWAYS_INLINE void emit_event(struct emitter *emitter, enum ktrace_kind source,
+                                     enum fxt_event_type type, struct fxt_thread *thread,
+                                     uint64_t ticks, struct label *label, struct arg_list args,
+                                     uint64_t extra)
 {
-    if (emit_event_fast(emitter, type, thread, ticks, label, args, extra))
+    if (source != KTRACE_GAP)
+        emit_count(emitter, source);
+    if (emit_event_fast(emitter, sources_of(source), type, thread, ticks, label, args, extra))
         return;
     struct fxt_arg copy[FXT_MAX_ARGS];
     args = emit_copy_args(copy, args);
@@ -88,27 +91,81 @@ static inline struct arg_list emit_add_mark(struct fxt_arg copy[FXT_MAX_ARGS], s
 }
 
 // For an instant whose place was reserved earlier. `mark` is mostly KEY_EMPTY, for none.
-static ALWAYS_INLINE void emit_marked_instant(struct emitter *emitter, struct anchor *at,
-                                              struct label *label, struct arg_list args,
-                                              enum arg_key mark)
+static ALWAYS_INLINE void emit_marked_instant(struct emitter *emitter, enum ktrace_kind source,
+                                              struct anchor *at, struct label *label,
+                                              struct arg_list args, enum arg_key mark)
 {
     struct fxt_arg copy[FXT_MAX_ARGS];
     if (mark == KEY_EMPTY)
-        emit_event(emitter, FXT_INSTANT, &at->thread, at->ticks, label, args, 0);
+        emit_event(emitter, source, FXT_INSTANT, &at->thread, at->ticks, label, args, 0);
     else
-        emit_event(emitter, FXT_INSTANT, &at->thread, at->ticks, label,
+        emit_event(emitter, source, FXT_INSTANT, &at->thread, at->ticks, label,
                    emit_add_mark(copy, args, mark), 0);
 }
 
-// For a record that another's output absorbs. A filter judges it as if it were this instant.
-static inline void emit_stand_in(struct emitter *emitter, enum ktrace_kind kind,
+// For a record that another's output stands for. A filter judges it as if it were this instant.
+static inline void emit_absorbed(struct emitter *emitter, enum ktrace_kind source,
                                  struct fxt_thread *thread, uint64_t ticks, struct label *label)
 {
-    emit_count(emitter, kind);
-    if (!emitter->notes_sources)
+    emit_count(emitter, source);
+    if (emitter->producer != NULL)
+        produce_absorbed(emitter->producer, (struct anchor){*thread, ticks}, label, source);
+}
+
+static ALWAYS_INLINE void emit_arrow(struct emitter *emitter, struct anchor *from,
+                                     struct anchor *to, struct arrow_meaning meaning, uint64_t id)
+{
+    if (emitter->producer != NULL) {
+        produce_arrow(emitter->producer, from, to, &meaning, id);
         return;
-    fxt_write_source_note(emitter->writer.output, (uint8_t)kind, true);
-    emit_event(emitter, FXT_INSTANT, thread, ticks, label, NO_ARGS, 0);
+    }
+    emit_event(emitter, KTRACE_GAP, FXT_FLOW_BEGIN, &from->thread, from->ticks, meaning.flow,
+               NO_ARGS, id);
+    emit_event(emitter, KTRACE_GAP, FXT_FLOW_END, &to->thread, to->ticks, meaning.flow, NO_ARGS,
+               id);
+}
+
+static inline void emit_switch(struct emitter *emitter, enum ktrace_kind source,
+                               struct fxt_switch *change)
+{
+    emit_count(emitter, source);
+    if (emitter->producer != NULL)
+        produce_scheduling(emitter->producer, ITEM_SWITCH, change, source);
+    else
+        fxt_write_switch(&emitter->writer, change);
+}
+
+// Of the incoming thread, by the outgoing one unless its tid is 0.
+static inline void emit_wakeup(struct emitter *emitter, const struct fxt_switch *change)
+{
+    if (emitter->producer != NULL)
+        produce_scheduling(emitter->producer, ITEM_WAKEUP, change, KTRACE_GAP);
+    else
+        fxt_write_wakeup(&emitter->writer, change->ticks, change->cpu, change->in.tid,
+                         change->out.tid);
+}
+
+static inline void emit_process(struct emitter *emitter, enum ktrace_kind source, uint32_t pid,
+                                const char *name)
+{
+    emit_count(emitter, source);
+    if (emitter->producer == NULL || produce_process(emitter->producer, pid, name, source))
+        fxt_write_process(emitter->writer.output, pid, name);
+}
+
+static inline void emit_thread(struct emitter *emitter, enum ktrace_kind source,
+                               struct fxt_thread thread, const char *name)
+{
+    const struct fxt_koids koids = {thread.pid, thread.tid};
+    emit_count(emitter, source);
+    if (emitter->producer == NULL || produce_thread(emitter->producer, koids, name, source))
+        fxt_write_thread(emitter->writer.output, koids, name);
+}
+
+static inline void emit_buffer_full(struct emitter *emitter, uint32_t provider, uint64_t ticks)
+{
+    if (emitter->producer == NULL || produce_overflow(emitter->producer, ticks))
+        fxt_write_buffer_full(emitter->writer.output, provider);
 }
 
 #endif

@@ -42,16 +42,12 @@ static void init_kind(struct label_table *labels, enum ktrace_kind kind)
         labels->field_names[kind][i] = fxt_intern(labels->strings, description->fields[i].name);
 }
 
-void label_table_init(struct label_table *labels, struct fxt_strings *strings,
-                      const struct ktrace_kernel *kernel, struct fxt_writer *writer,
-                      struct fxt_output *output)
+void label_table_init(struct label_table *labels, const struct ktrace_kernel *kernel,
+                      struct fxt_writer *writer)
 {
-#define AS_TEXT(id, text) FXT_KEY_##id,
 #define AS_TEXTS(id, category, name) {FXT_CATEGORY_##category, FXT_NAME_##id},
-    static const char *const keys[] = {FXT_KEYS(AS_TEXT)};
     static const char *const fixed[][2] = {FXT_EVENT_NAMES(AS_TEXTS)};
-    fxt_writer_start(writer, output, strings, keys, COUNT_OF(keys));
-
+    struct fxt_strings *strings = writer->strings;
     labels->strings = strings;
     labels->writer = writer;
     labels->kernel = kernel;
@@ -157,19 +153,19 @@ static enum syscall_role role_of(const char *syscall)
         const char *prefix;
         enum syscall_role role;
     } roles[] = {
-        {"channel_call_finish", ROLE_CALL_FINISH},
-        {"channel_call_etc_finish", ROLE_CALL_FINISH},
-        {"channel_call", ROLE_CALL},
-        {"futex_wait", ROLE_FUTEX_WAIT},
-        {"futex_wake", ROLE_FUTEX_WAKE},
-        {"futex_requeue", ROLE_FUTEX_WAKE},
-        {"vmar_unmap_handle_close_thread", ROLE_FUTEX_WAKE},
+        {"channel_call_finish", SYSCALL_CALL_FINISH},
+        {"channel_call_etc_finish", SYSCALL_CALL_FINISH},
+        {"channel_call", SYSCALL_CALL},
+        {"futex_wait", SYSCALL_FUTEX_WAIT},
+        {"futex_wake", SYSCALL_FUTEX_WAKE},
+        {"futex_requeue", SYSCALL_FUTEX_WAKE},
+        {"vmar_unmap_handle_close_thread", SYSCALL_FUTEX_WAKE},
     };
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
         if (strncmp(syscall, roles[i].prefix, strlen(roles[i].prefix)) == 0)
             return roles[i].role;
     }
-    return ROLE_NONE;
+    return SYSCALL_OTHER;
 }
 
 void label_take_name(struct label_table *labels, const struct ktrace_event *event, const char *text,
@@ -184,7 +180,8 @@ void label_take_name(struct label_table *labels, const struct ktrace_event *even
     if (label == NULL)
         return;
     label->is_logged = true;
-    label->role = family == FAMILY_SYSCALL ? (uint8_t)role_of(label->fxt.name->text) : ROLE_NONE;
+    label->role =
+        family == FAMILY_SYSCALL ? (uint8_t)role_of(label->fxt.name->text) : SYSCALL_OTHER;
     set_label(labels, family, event->id, label);
 }
 

@@ -8,14 +8,6 @@
 #include "fxt/writer.h"
 #include "import/common/context.h"
 
-// The string refs of the argument names, which are defined first and so are constants.
-enum arg_key {
-    KEY_EMPTY,
-#define AS_KEY(id, text) KEY_##id,
-    FXT_KEYS(AS_KEY)
-#undef AS_KEY
-};
-
 enum fixed_label {
 #define AS_LABEL(id, category, name) LABEL_##id,
     FXT_EVENT_NAMES(AS_LABEL)
@@ -34,22 +26,25 @@ enum label_family {
     LABEL_FAMILIES,
 };
 
-// What a syscall means to the call and futex trackers. From ROLE_CALL on, they see its records.
+// What a syscall means to the call and futex trackers. From SYSCALL_CALL on, they see its records.
 enum syscall_role {
-    ROLE_NONE,
-    ROLE_FUTEX_WAIT,
-    ROLE_CALL,
-    ROLE_CALL_FINISH,
-    ROLE_FUTEX_WAKE,
+    SYSCALL_OTHER,
+    SYSCALL_FUTEX_WAIT,
+    SYSCALL_CALL,
+    SYSCALL_CALL_FINISH,
+    SYSCALL_FUTEX_WAKE,
 };
+
+struct event_label;
 
 struct label {
     struct fxt_label fxt;
-    uint32_t id;           // tells which slice an end belongs to
-    uint16_t group;        // which the category is of, for those that follow their record's
-    bool is_logged;        // the name is from the trace
-    uint8_t role;          // enum syscall_role
-    struct label *sibling; // the same name in the group that it was last moved to
+    uint32_t id;    // tells which slice an end belongs to
+    uint16_t group; // which the category is of, for those that follow their record's
+    bool is_logged; // the name is from the trace
+    uint8_t role;   // enum syscall_role
+    const struct event_label *meaning; // once an item has needed it
+    struct label *sibling;             // the same name in the group that it was last moved to
 };
 
 struct spelled_value {
@@ -76,10 +71,8 @@ struct label_table {
     struct spelled_value spelled[256];
 };
 
-// Also starts the writer, with the argument names at their refs.
-void label_table_init(struct label_table *labels, struct fxt_strings *strings,
-                      const struct ktrace_kernel *kernel, struct fxt_writer *writer,
-                      struct fxt_output *output);
+void label_table_init(struct label_table *labels, const struct ktrace_kernel *kernel,
+                      struct fxt_writer *writer);
 void label_table_warn_of_limit(const struct label_table *labels, struct diagnostics *diagnostics);
 
 // For a name record. A preview only names what has no name yet.
@@ -96,7 +89,7 @@ void label_spell_slow(struct label_table *labels, struct spelled_value *slot, ui
 
 static inline bool label_is_call(const struct label *label)
 {
-    return label->role == ROLE_CALL;
+    return label->role == SYSCALL_CALL;
 }
 
 // For a number that is new or large this is `blank`, with which no fast path writes anything.

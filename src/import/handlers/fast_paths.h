@@ -29,7 +29,7 @@ static NEVER_INLINE size_t fast_path_futex_wake(struct importer *importer,
                                                 struct label *label)
 {
     struct thread *thread = importer->sched.cpus[ktrace_id_cpu(event)].current;
-    if (label->role != ROLE_FUTEX_WAKE || event->kind != KTRACE_SYSCALL_ENTER ||
+    if (label->role != SYSCALL_FUTEX_WAKE || event->kind != KTRACE_SYSCALL_ENTER ||
         !fast_path_is_pair(event, KTRACE_SYSCALL_EXIT) ||
         event[1].ticks < event->ticks + importer->context.nanosecond ||
         !slice_pair_fast(&importer->slices, importer->sched.user_tracks[ktrace_id_cpu(event)],
@@ -47,7 +47,7 @@ static ALWAYS_INLINE size_t fast_path_syscall(struct importer *importer, size_t 
     struct track *track = importer->sched.user_tracks[ktrace_id_cpu(event)];
     struct label *label =
         label_of_number_fast(&importer->labels, FAMILY_SYSCALL, ktrace_tiny_number(event));
-    if (label->role >= ROLE_CALL)
+    if (label->role >= SYSCALL_CALL)
         return fast_path_futex_wake(importer, event, label);
     if (kind == KTRACE_SYSCALL_EXIT)
         return slice_end_fast(slices, track, event, label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;

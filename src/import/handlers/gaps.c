@@ -83,8 +83,7 @@ void on_gap(struct importer *importer, const struct ktrace_event *event)
         break;
     case KTRACE_GAP_FULL:
         mark(importer, event, LABEL_BUFFER_FULL, ticks, KEY_EMPTY, 0);
-        fxt_write_buffer_full(importer->slices.emitter.writer.output,
-                              importer->context.options->provider_id);
+        emit_buffer_full(&importer->slices.emitter, importer->context.options->provider_id, ticks);
         break;
     case KTRACE_GAP_END:
         importer->end = ticks;

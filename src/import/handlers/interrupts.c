@@ -33,7 +33,7 @@ static void enter_exception(struct importer *importer, struct cpu *cpu,
         slice_begin(&importer->slices, track, event, label, SLICE_DEFERRED, NO_ARGS);
     } else {
         cpu->is_in_fault_entry = true;
-        emit_stand_in(&importer->slices.emitter, event->kind, &track->id, event->ticks, label);
+        emit_absorbed(&importer->slices.emitter, event->kind, &track->id, event->ticks, label);
     }
 }
 
@@ -50,12 +50,12 @@ static void leave_page_fault(struct importer *importer, struct cpu *cpu,
         // A fault at an address in no address space logs no exit of its own.
         slice_close_from(slices, track, depth + 2, event->ticks, true);
         slice_close_from(slices, track, depth, event->ticks, false);
-        emit_stand_in(&importer->slices.emitter, event->kind, &track->id, event->ticks, label);
+        emit_absorbed(&importer->slices.emitter, event->kind, &track->id, event->ticks, label);
     } else if (cpu->is_in_fault_entry) {
         slice_instant(slices, sched_cpu_track(&importer->sched, cpu), event, label, NO_ARGS);
     } else if (track == &cpu->track || track->has_shown_fault) {
         track->has_shown_fault = false;
-        emit_stand_in(&importer->slices.emitter, event->kind, &track->id, event->ticks, label);
+        emit_absorbed(&importer->slices.emitter, event->kind, &track->id, event->ticks, label);
     } else {
         slice_end_unmatched(slices, track, event, label, SLICE_EXCEPTION, NO_ARGS);
     }

@@ -47,8 +47,7 @@ void on_counter(struct importer *importer, const struct ktrace_event *event)
     struct track *track = resolver_thread_or_cpu_track(&importer->resolver, event);
     const struct fxt_arg args[] = {
         fxt_any_arg(FXT_ARG_INT64, KEY_ARG0, join_words(event->d, event->c))};
-    emit_source(&importer->slices.emitter, event->kind);
-    emit_event(&importer->slices.emitter, FXT_COUNTER, &track->id, event->ticks,
+    emit_event(&importer->slices.emitter, event->kind, FXT_COUNTER, &track->id, event->ticks,
                label_of(importer, event), ARGS(args), join_words(event->b, event->a));
 }
 
@@ -121,8 +120,7 @@ void on_wrapped_event(struct importer *importer, const struct ktrace_event *even
                     (enum flow_part)(type - FXT_FLOW_BEGIN),
                     slice_anchor(slices, track, event, label, args), label);
     } else {
-        emit_source(&importer->slices.emitter, event->kind);
-        emit_event(&importer->slices.emitter, type, &track->id, event->ticks, label, args,
-                   wrapped->extra);
+        emit_event(&importer->slices.emitter, event->kind, type, &track->id, event->ticks, label,
+                   args, wrapped->extra);
     }
 }

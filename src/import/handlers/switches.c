@@ -39,7 +39,7 @@ static NEVER_INLINE void note_deadline(struct importer *importer, struct thread 
 static NEVER_INLINE void note_death(struct importer *importer, struct thread *thread,
                                     uint64_t ticks)
 {
-    if (thread->track.depth > 0 && thread->track.stack[0].label->role == ROLE_FUTEX_WAKE)
+    if (thread->track.depth > 0 && thread->track.stack[0].label->role == SYSCALL_FUTEX_WAKE)
         futex_note_exit(importer->futexes, thread, ticks);
     thread_mark_dead(&importer->threads, thread, ticks);
 }

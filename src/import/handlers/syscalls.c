@@ -44,9 +44,9 @@ void on_syscall_enter(struct importer *importer, const struct ktrace_event *even
     }
     slice_begin(&importer->slices, track, event, label, SLICE_SYSCALL, NO_ARGS);
     struct thread *thread = thread_in(cpu, track, label);
-    if (label->role == ROLE_FUTEX_WAKE)
+    if (label->role == SYSCALL_FUTEX_WAKE)
         futex_note_entry(importer->futexes, thread);
-    else if (label->role >= ROLE_CALL && thread != NULL)
+    else if (label->role >= SYSCALL_CALL && thread != NULL)
         call_note_entry(importer->calls, thread);
 }
 
@@ -61,12 +61,12 @@ void on_syscall_exit(struct importer *importer, const struct ktrace_event *event
     // On a CPU's track this is another thread's call, so the open one has left the CPU.
     if (track == &cpu->track && slice_depth_of(track, label) == SLICE_NOT_OPEN) {
         leave_kernel(importer, track, event->ticks);
-        slice_forbid_unmatched(&importer->slices, track);
+        slice_forbid_unmatched(track);
     }
     struct thread *thread = thread_in(cpu, track, label);
-    if (label->role == ROLE_FUTEX_WAKE)
+    if (label->role == SYSCALL_FUTEX_WAKE)
         futex_note_exit(importer->futexes, thread, event->ticks);
-    else if (label->role >= ROLE_CALL && thread != NULL)
+    else if (label->role >= SYSCALL_CALL && thread != NULL)
         call_note_exit(importer->calls, thread, event->ticks);
     slice_end(&importer->slices, track, event, label, SLICE_SYSCALL, NO_ARGS);
 }

@@ -120,10 +120,12 @@ static ALWAYS_INLINE void link_to_waker(struct importer *importer, const struct 
     struct label *const *labels = importer->labels.fixed;
     struct anchor woken = {thread->track.id, thread->track.run_start};
     const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
-    emit_marked_instant(&importer->slices.emitter, &woken, labels[LABEL_WOKEN], ARGS(args),
-                        is_inferred ? KEY_INFERRED : KEY_EMPTY);
-    flow_draw_arrow(&importer->flows, wake, &woken, labels[LABEL_WAKE]);
-    if (!importer->context.options->wakeups)
+    emit_marked_instant(&importer->slices.emitter, KTRACE_GAP, &woken, labels[LABEL_WOKEN],
+                        ARGS(args), is_inferred ? KEY_INFERRED : KEY_EMPTY);
+    flow_draw_arrow(&importer->flows, wake, &woken,
+                    (struct arrow_meaning){labels[LABEL_WAKE], labels[LABEL_WAKE],
+                                           labels[LABEL_WOKEN], 0, is_inferred});
+    if (!importer->context.logs_wakeups)
         return;
     const bool is_thread = resolver_is_thread(&importer->resolver, wake->thread);
     sched_note_wakeup(&importer->sched, thread, wake->ticks, is_thread ? wake->thread.tid : 0);
@@ -140,7 +142,7 @@ static NEVER_INLINE void link_to_futex_waker(struct importer *importer, const st
         return;
     const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
     if (wake->queue != queue)
-        emit_marked_instant(&importer->slices.emitter, &wake->anchor,
+        emit_marked_instant(&importer->slices.emitter, KTRACE_GAP, &wake->anchor,
                             importer->labels.fixed[LABEL_WAKE], ARGS(args), KEY_INFERRED);
     wake->queue = queue;
     link_to_waker(importer, thread, queue, &wake->anchor, true);
@@ -175,10 +177,10 @@ static enum syscall_role role_of_block(const struct importer *importer, const st
     struct label *const *labels = importer->labels.fixed;
     const struct open_slice *stack = track->stack;
     const uint32_t depth = track->depth;
-    if (depth < 2 || stack[0].label->role == ROLE_NONE ||
+    if (depth < 2 || stack[0].label->role == SYSCALL_OTHER ||
         stack[depth - 1].label != labels[LABEL_BLOCKED] ||
         depth != 2U + (stack[1].label == labels[LABEL_FUTEX_WAIT]))
-        return ROLE_NONE;
+        return SYSCALL_OTHER;
     return stack[0].label->role;
 }
 
@@ -194,20 +196,20 @@ static enum arg_key explain_unblock(struct importer *importer, struct thread *th
     if (thread->waiter.left_state == KTRACE_STATE_BLOCKED_READ_LOCK)
         return KEY_FOR_READ_LOCK;
     const enum syscall_role role = role_of_block(importer, &thread->track);
-    if (role == ROLE_NONE || role == ROLE_FUTEX_WAKE) {
+    if (role == SYSCALL_OTHER || role == SYSCALL_FUTEX_WAKE) {
         call_note_waker(thread, waker.anchor);
         return KEY_EMPTY;
     }
 
     const uint64_t since = thread->track.stack[thread->track.depth - 1].start;
-    if (role != ROLE_FUTEX_WAIT)
+    if (role != SYSCALL_FUTEX_WAIT)
         call_note_unblock(importer->calls, thread, since, waker.anchor,
                           status == KTRACE_ERR_INTR_RETRY);
     else if (waker.kind == QUEUE_SILENT && status == 0 && thread->waiter.is_switch_in_logged)
         link_to_futex_waker(importer, thread, queue, since);
     if (waker.kind == QUEUE_UNKNOWN)
         return KEY_EMPTY;
-    return role == ROLE_FUTEX_WAIT ? KEY_FOR_FUTEX : KEY_FOR_CALL;
+    return role == SYSCALL_FUTEX_WAIT ? KEY_FOR_FUTEX : KEY_FOR_CALL;
 }
 
 void on_queue_unblock(struct importer *importer, const struct ktrace_event *event)

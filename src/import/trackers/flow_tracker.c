@@ -8,6 +8,7 @@ enum {
 
 struct open_flow {
     struct anchor last;
+    struct label *label;
     uint64_t gaps; // before `last`; a later one may hide the flow's end, and its id's reuse
 };
 
@@ -30,7 +31,8 @@ void flow_extend(struct flow_tracker *flows, const struct ktrace_event *event,
     struct map *open = &flows->open[family];
     struct open_flow *flow = part == FLOW_ENDS ? map_remove(open, id) : map_get(open, id);
     if (flow != NULL && part != FLOW_STARTS && flow->gaps == flows->context->gaps)
-        flow_draw_arrow(flows, &flow->last, &anchor, label);
+        flow_draw_arrow(flows, &flow->last, &anchor,
+                        (struct arrow_meaning){label, flow->label, label, 0, false});
     if (part == FLOW_ENDS) {
         if (flow != NULL)
             pool_give(&flows->pool, flow);
@@ -47,5 +49,5 @@ void flow_extend(struct flow_tracker *flows, const struct ktrace_event *event,
         flow = pool_take(&flows->pool);
         map_put(open, id, flow);
     }
-    *flow = (struct open_flow){anchor, flows->context->gaps};
+    *flow = (struct open_flow){anchor, label, flows->context->gaps};
 }

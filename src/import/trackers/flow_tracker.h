@@ -37,16 +37,13 @@ void flow_extend(struct flow_tracker *flows, const struct ktrace_event *event,
 
 // Each end must be an instant whose place is reserved, or the one written last on its thread.
 static ALWAYS_INLINE void flow_draw_arrow(struct flow_tracker *flows, struct anchor *from,
-                                          struct anchor *to, struct label *label)
+                                          struct anchor *to, struct arrow_meaning meaning)
 {
     // On one thread, Perfetto would tie both ends of so short an arrow to the same instant.
     const uint64_t shortest = from->thread.tid == to->thread.tid ? flows->context->nanosecond : 0;
     if (from->ticks + shortest > to->ticks)
         return;
-    struct emitter *emitter = flows->emitter;
-    const uint64_t id = ++flows->last_id;
-    emit_event(emitter, FXT_FLOW_BEGIN, &from->thread, from->ticks, label, NO_ARGS, id);
-    emit_event(emitter, FXT_FLOW_END, &to->thread, to->ticks, label, NO_ARGS, id);
+    emit_arrow(flows->emitter, from, to, meaning, ++flows->last_id);
 }
 
 #endif

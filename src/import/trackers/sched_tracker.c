@@ -27,7 +27,7 @@ void sched_open_cpu_track(struct sched_tracker *sched, struct cpu *cpu)
     sched->cpu_count = (uint32_t)max_u64(sched->cpu_count, cpu->number + 1U);
     thread_open_cpu_track(sched->threads, &cpu->track, cpu->number);
     if (!cpu->has_run)
-        slice_allow_unmatched(sched->slices, &cpu->track, sched->context->segment_start);
+        slice_allow_unmatched(&cpu->track, sched->context->segment_start);
 }
 
 // ---- Runs ----
@@ -139,7 +139,7 @@ static void start_run(struct sched_tracker *sched, struct ktrace_switch next, ui
             schedule_log_add(&sched->log, SCHEDULE_ADDED_SWITCH, change);
     }
     if (track->id.tid != 0 && !cpu->has_run && track->depth == 0 && track->min_ticks <= ticks)
-        slice_allow_unmatched(sched->slices, track, ticks);
+        slice_allow_unmatched(track, ticks);
     enter_cpu(sched, cpu, thread, priority, ticks, false);
     slice_continue(sched->slices, NULL, &thread->track, ticks);
     sched->has_switches = true;
@@ -302,9 +302,9 @@ uint64_t sched_switch(struct sched_tracker *sched, struct cpu *cpu,
         slice_carry(sched->slices, track, state != FXT_THREAD_DEAD ? &out->track : NULL, ticks);
     // The CPU's slices are the thread's, so those of one that is first seen can lack their start.
     if (in->track.unmatched_events > 0 && in->track.first_seen >= ticks && track->id.tid != 0)
-        slice_allow_unmatched(sched->slices, track, ticks + sched->context->nanosecond);
+        slice_allow_unmatched(track, ticks + sched->context->nanosecond);
     else if (track->unmatched_events > 0)
-        slice_forbid_unmatched(sched->slices, track);
+        slice_forbid_unmatched(track);
     thread_leave_cpu(out, ticks);
     enter_cpu(sched, cpu, in, priority, ticks, true);
     sched->last_switched = cpu;
@@ -319,7 +319,7 @@ void sched_note_wakeup(struct sched_tracker *sched, const struct thread *thread,
     const struct track *track = &thread->track;
     // Before its first run, nothing keeps a slice that the kernel timed from starting in the wait.
     const bool may_be_contradicted = track->closed != NULL && !track->has_left_cpu;
-    if (sched->context->options->wakeups && !may_be_contradicted && thread->idleness != IS_IDLE &&
+    if (sched->context->logs_wakeups && !may_be_contradicted && thread->idleness != IS_IDLE &&
         ticks >= track->off_since && ticks < track->run_start)
         schedule_log_add(
             &sched->log, SCHEDULE_WAKEUP,
@@ -362,7 +362,7 @@ void sched_end_segment(struct sched_tracker *sched, uint64_t ticks, enum fxt_thr
     for (size_t i = 0; i < sched->cpu_count; i++) {
         struct cpu *cpu = &sched->cpus[i];
         slice_close_from(sched->slices, &cpu->track, 0, ticks, true);
-        slice_forbid_unmatched(sched->slices, &cpu->track);
+        slice_forbid_unmatched(&cpu->track);
         cpu->has_run = cpu->is_in_fault_entry = false;
     }
     thread_end_segment(sched->threads, ticks);

@@ -47,7 +47,7 @@ uint64_t sched_switch(struct sched_tracker *sched, struct cpu *cpu,
                       const struct ktrace_event *event, struct thread *in,
                       enum fxt_thread_state state);
 
-// With --wakeups, logs that a running thread was woken for this run at `ticks`. `waker` is a
+// Logs that a running thread was woken for this run at `ticks`. `waker` is a
 // tid, or 0 if no thread is known to have done it.
 void sched_note_wakeup(struct sched_tracker *sched, const struct thread *thread, uint64_t ticks,
                        uint32_t waker);

@@ -7,29 +7,22 @@ enum {
     OVERTAKEN_SWITCHES = 64, // how many a switch that was logged late may go before
 };
 
-static void write_wakeup(struct emitter *emitter, const struct fxt_switch *change)
-{
-    const struct fxt_arg waker = fxt_any_arg(FXT_ARG_KOID, KEY_WAKER, change->out.tid);
-    fxt_write_wakeup(&emitter->writer, change->ticks, change->cpu, change->in.tid,
-                     change->out.tid != 0 ? &waker : NULL);
-}
-
 static NEVER_INLINE void write_until(struct schedule_log *log, uint64_t end)
 {
     struct emitter *emitter = log->emitter;
     for (size_t i = 0; i < log->first_run_count; i++)
-        fxt_write_switch(&emitter->writer, &log->first_runs[i]);
+        emit_switch(emitter, KTRACE_GAP, &log->first_runs[i]);
     log->first_run_count = 0;
     struct held_record *held = &log->held[log->held_from % HELD_RECORDS];
     for (uint64_t left = end - log->held_from; left > 0; left--) {
         assert(held->change.ticks >= log->written_ticks);
         log->written_ticks = held->change.ticks;
-        if (held->type == SCHEDULE_LOGGED_SWITCH)
-            emit_source(emitter, KTRACE_CONTEXT_SWITCH);
         if (held->type == SCHEDULE_WAKEUP)
-            write_wakeup(emitter, &held->change);
+            emit_wakeup(emitter, &held->change);
         else
-            fxt_write_switch(&emitter->writer, &held->change);
+            emit_switch(emitter,
+                        held->type == SCHEDULE_LOGGED_SWITCH ? KTRACE_CONTEXT_SWITCH : KTRACE_GAP,
+                        &held->change);
         held = held + 1 == log->held + HELD_RECORDS ? log->held : held + 1;
     }
     log->held_from = end;
@@ -57,6 +50,9 @@ void schedule_log_add_slow(struct schedule_log *log)
     uint64_t position = log->held_to - 1;
     const struct held_record added = log->held[position % HELD_RECORDS];
     if (added.type == SCHEDULE_WAKEUP && added.change.ticks < earliest_unwritten(log)) {
+        // Its thread's switch-in is still held, and Perfetto needs order only within a thread.
+        if (added.change.ticks >= log->context->segment_start)
+            emit_wakeup(log->emitter, &added.change);
         log->held_to--;
         return;
     }
@@ -68,8 +64,8 @@ void schedule_log_add_slow(struct schedule_log *log)
     log->latest = max_u64(log->latest, added.change.ticks);
     // A wakeup can belong far back, so for those the ring stays full.
     if (log->held_to - log->held_from == HELD_RECORDS)
-        write_until(log, log->context->options->wakeups ? log->held_from + 1
-                                                        : log->held_to - OVERTAKEN_SWITCHES);
+        write_until(log, log->context->logs_wakeups ? log->held_from + 1
+                                                    : log->held_to - OVERTAKEN_SWITCHES);
 }
 
 void schedule_log_add_first_run(struct schedule_log *log, struct fxt_switch change)

@@ -51,8 +51,7 @@ static inline uint64_t schedule_log_place(const struct schedule_log *log, uint64
     return ticks >= schedule_log_latest(log) ? ticks : schedule_log_place_slow(log, ticks);
 }
 
-// A switch's time is placed, and not before the last of its CPU or its threads. A wakeup is left
-// out if its place has been written already.
+// A switch's time is placed, and not before the last of its CPU or its threads.
 static ALWAYS_INLINE void schedule_log_add(struct schedule_log *log, enum schedule_type type,
                                            struct fxt_switch change)
 {

@@ -13,23 +13,21 @@ enum {
 
 // ---- Tracks ----
 
-static void update_fast_depth(const struct slice_tracker *slices, struct track *track)
+static void update_fast_depth(struct track *track)
 {
-    const bool is_slow = slices->emitter.notes_sources || track->unmatched_events > 0 ||
-                         track->is_shared || track->closed != NULL;
+    const bool is_slow = track->unmatched_events > 0 || track->is_shared || track->closed != NULL;
     // The deepest slice is left to the slow path, which pairs the ends of dropped begins.
     track->fast_depth = is_slow ? 0 : track->capacity - (track->capacity == MAX_DEPTH);
 }
 
-void slice_track_init(struct slice_tracker *slices, struct track *track, struct fxt_thread id,
-                      bool is_shared)
+void slice_track_init(struct track *track, struct fxt_thread id, bool is_shared)
 {
     assert(id.tid != 0 && track->stack == NULL);
     track->id = id;
     track->is_shared = is_shared;
     track->stack = track->first_stack;
     track->capacity = COUNT_OF(track->first_stack);
-    update_fast_depth(slices, track);
+    update_fast_depth(track);
 }
 
 void slice_track_free(struct slice_tracker *slices, struct track *track)
@@ -49,7 +47,7 @@ static void grow_stack(struct slice_tracker *slices, struct track *track)
                                track->capacity, sizeof(struct open_slice));
     if (is_first)
         memcpy(track->stack, track->first_stack, sizeof track->first_stack);
-    update_fast_depth(slices, track);
+    update_fast_depth(track);
 }
 
 static void note_closed(struct track *track, uint64_t start, uint64_t end)
@@ -70,24 +68,24 @@ uint64_t slice_place_slow(struct track *track, uint64_t ticks)
 
 // ---- Slices that began before the trace ----
 
-void slice_allow_unmatched(struct slice_tracker *slices, struct track *track, uint64_t first_seen)
+void slice_allow_unmatched(struct track *track, uint64_t first_seen)
 {
     track->first_seen = max_u64(first_seen, track->min_ticks);
     track->unmatched_events = track->depth == 0 ? UNMATCHED_EVENTS : 0;
     track->unmatched_levels = UNMATCHED_LEVELS;
-    update_fast_depth(slices, track);
+    update_fast_depth(track);
 }
 
-void slice_forbid_unmatched(struct slice_tracker *slices, struct track *track)
+void slice_forbid_unmatched(struct track *track)
 {
     track->unmatched_events = 0;
-    update_fast_depth(slices, track);
+    update_fast_depth(track);
 }
 
-static void count_down_unmatched(struct slice_tracker *slices, struct track *track)
+static void count_down_unmatched(struct track *track)
 {
     if (track->unmatched_events > 0 && --track->unmatched_events == 0)
-        update_fast_depth(slices, track);
+        update_fast_depth(track);
 }
 
 // The starts of such slices lie from `first_seen` to here; this is the last tick that can tie.
@@ -103,7 +101,7 @@ void slice_start_run_slow(struct slice_tracker *slices, struct track *track, uin
         track->first_seen = max_u64(track->first_seen, max_u64(ticks, track->min_ticks));
         // They would start inside the open slice, and outlast it.
         if (track->depth > 0)
-            slice_forbid_unmatched(slices, track);
+            slice_forbid_unmatched(track);
     }
     if (track->has_left_cpu)
         note_closed(track, track->off_since, ticks);
@@ -116,15 +114,14 @@ static void write_event(struct slice_tracker *slices, struct track *track, enum 
                         struct arg_list args, uint64_t end)
 {
     assert(track->id.tid != 0 && (type != FXT_COMPLETE || ticks <= end));
-    emit_source(&slices->emitter, source);
-    emit_event(&slices->emitter, type, &track->id, ticks, label, args, end);
+    emit_event(&slices->emitter, source, type, &track->id, ticks, label, args, end);
 }
 
 uint64_t slice_instant_slow(struct slice_tracker *slices, struct track *track,
                             enum ktrace_kind source, uint64_t ticks, struct label *label,
                             struct arg_list args)
 {
-    count_down_unmatched(slices, track);
+    count_down_unmatched(track);
     // An instant needs no order, as long as its thread was running and no anchor is in its way. On
     // a shared track, it need only avoid the last one.
     const uint64_t earliest =
@@ -147,11 +144,11 @@ static void push(struct slice_tracker *slices, struct track *track, enum ktrace_
     // A syscall lies inside nothing, and no slice could enclose one that starts this early.
     if (track->unmatched_events > 0 &&
         (slice.kind == SLICE_SYSCALL || slice.start <= last_unmatched_start(slices, track)))
-        slice_forbid_unmatched(slices, track);
-    count_down_unmatched(slices, track);
+        slice_forbid_unmatched(track);
+    count_down_unmatched(track);
     if (slice.kind == SLICE_DEFERRED) {
         slice_reserve(slices, track, slice.start);
-        emit_stand_in(&slices->emitter, source, &track->id, slice.start, slice.label);
+        emit_absorbed(&slices->emitter, source, &track->id, slice.start, slice.label);
     } else {
         write_event(slices, track, source, FXT_BEGIN, slice.start, slice.label, args, 0);
     }
@@ -174,7 +171,7 @@ static void pop(struct slice_tracker *slices, struct track *track, enum ktrace_k
     if (slice->kind == SLICE_DEFERRED)
         write_event(slices, track, source, FXT_COMPLETE, slice->start, slice->label, args, ticks);
     else
-        write_event(slices, track, source, FXT_END, ticks, slice->label, args, 0);
+        write_event(slices, track, source, FXT_END, ticks, slice->label, args, slice->start);
 }
 
 void slice_begin_slow(struct slice_tracker *slices, struct track *track,
@@ -240,7 +237,7 @@ void slice_end_unmatched(struct slice_tracker *slices, struct track *track,
         slice_instant_slow(slices, track, event->kind, end, label, marked);
     }
     if (kind == SLICE_SYSCALL)
-        slice_forbid_unmatched(slices, track);
+        slice_forbid_unmatched(track);
 }
 
 void slice_end_slow(struct slice_tracker *slices, struct track *track,
@@ -303,7 +300,7 @@ void slice_expect_complete(struct slice_tracker *slices, struct track *track)
                                       is_first_of_run ? track->late_from : track->min_ticks);
     if (is_first_of_run && track->has_left_cpu)
         note_closed(track, track->off_since, track->run_start);
-    update_fast_depth(slices, track);
+    update_fast_depth(track);
 }
 
 void slice_complete(struct slice_tracker *slices, struct track *track,
@@ -317,7 +314,7 @@ void slice_complete(struct slice_tracker *slices, struct track *track,
         slice_instant_slow(slices, track, event->kind, end, label, args);
         return;
     }
-    slice_forbid_unmatched(slices, track);
+    slice_forbid_unmatched(track);
     if (end >= track->min_ticks || !closed_slices_take_child(track->closed, start, end)) {
         // It stays inside its segment and the open slice. A deferred one is written later, and
         // would lose a tie.

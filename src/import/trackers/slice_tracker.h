@@ -70,12 +70,11 @@ struct slice_tracker {
 };
 
 // `track` starts as all zeros.
-void slice_track_init(struct slice_tracker *slices, struct track *track, struct fxt_thread id,
-                      bool is_shared);
+void slice_track_init(struct track *track, struct fxt_thread id, bool is_shared);
 void slice_track_free(struct slice_tracker *slices, struct track *track);
 
-void slice_allow_unmatched(struct slice_tracker *slices, struct track *track, uint64_t first_seen);
-void slice_forbid_unmatched(struct slice_tracker *slices, struct track *track);
+void slice_allow_unmatched(struct track *track, uint64_t first_seen);
+void slice_forbid_unmatched(struct track *track);
 
 // A slice on a CPU's track that spans a switch belongs to the thread. It is closed there, and
 // continued where and when that runs next. If that is never, `thread` or `cpu` is NULL.
@@ -192,12 +191,11 @@ static inline void slice_reserve(const struct slice_tracker *slices, struct trac
 static ALWAYS_INLINE bool slice_append_fast(struct slice_tracker *slices, struct track *track,
                                             enum fxt_event_type type, enum ktrace_kind source,
                                             uint64_t ticks, struct label *label,
-                                            struct arg_list args)
+                                            struct arg_list args, uint64_t start)
 {
-    assert(!slices->emitter.notes_sources);
     struct emitter *emitter = &slices->emitter;
     if (ticks <= track->min_ticks ||
-        !emit_event_fast(emitter, type, &track->id, ticks, label, args, 0))
+        !emit_event_fast(emitter, sources_of(source), type, &track->id, ticks, label, args, start))
         return false;
     emit_count(emitter, source);
     track->min_ticks = ticks;
@@ -214,9 +212,9 @@ static ALWAYS_INLINE bool slice_begin_fast(struct slice_tracker *slices, struct 
     if (depth >= track->fast_depth || ticks <= track->min_ticks)
         return false;
     if (kind == SLICE_DEFERRED) {
-        emit_count(&slices->emitter, event->kind);
+        emit_absorbed(&slices->emitter, event->kind, &track->id, ticks, label);
         slice_reserve(slices, track, ticks);
-    } else if (!slice_append_fast(slices, track, FXT_BEGIN, event->kind, ticks, label, args)) {
+    } else if (!slice_append_fast(slices, track, FXT_BEGIN, event->kind, ticks, label, args, 0)) {
         return false;
     }
     track->stack[depth] = (struct open_slice){label, ticks, kind};
@@ -232,7 +230,8 @@ static ALWAYS_INLINE bool slice_end_fast(struct slice_tracker *slices, struct tr
     const uint32_t depth = track->depth - 1;
     const bool is_call = kind == SLICE_SYSCALL && label_is_call(label);
     if (depth >= track->fast_depth || track->stack[depth].label != label ||
-        !slice_append_fast(slices, track, FXT_END, event->kind, event->ticks, label, args))
+        !slice_append_fast(slices, track, FXT_END, event->kind, event->ticks, label, args,
+                           track->stack[depth].start))
         return false;
     track->depth = depth;
     slices->open_calls -= is_call;
@@ -264,21 +263,23 @@ static ALWAYS_INLINE bool slice_pair_fast(struct slice_tracker *slices, struct t
 {
     struct emitter *emitter = &slices->emitter;
     const uint64_t end = pair[1].ticks;
+    const struct sources sources = {sources_of(pair[0].kind).start, sources_of(pair[1].kind).start};
     if (track->depth > 0 || track->fast_depth == 0 || pair[0].ticks <= track->min_ticks ||
         end < pair[0].ticks ||
-        !emit_event_fast(emitter, FXT_COMPLETE, &track->id, pair[0].ticks, label, NO_ARGS, end))
+        !emit_event_fast(emitter, sources, FXT_COMPLETE, &track->id, pair[0].ticks, label, NO_ARGS,
+                         end))
         return false;
     track->min_ticks = end;
     return true;
 }
 
-// Returns the time that it got. `source` is as for emit_source().
+// Returns the time that it got. `source` is as in emitter.h.
 static ALWAYS_INLINE uint64_t slice_instant_at(struct slice_tracker *slices, struct track *track,
                                                enum ktrace_kind source, uint64_t ticks,
                                                struct label *label, struct arg_list args)
 {
     if (track->fast_depth != 0 &&
-        slice_append_fast(slices, track, FXT_INSTANT, source, ticks, label, args))
+        slice_append_fast(slices, track, FXT_INSTANT, source, ticks, label, args, 0))
         return ticks;
     struct fxt_arg copy[FXT_MAX_ARGS];
     return slice_instant_slow(slices, track, source, ticks, label, emit_copy_args(copy, args));

@@ -78,8 +78,7 @@ static void write_process(struct thread_tracker *threads, enum ktrace_kind sourc
     }
     if (process != NULL)
         *process = (struct process){.is_written = true};
-    emit_source(emitter, source);
-    fxt_write_process(emitter->writer.output, pid, name);
+    emit_process(emitter, source, pid, name);
 }
 
 void thread_tracker_init(struct thread_tracker *threads, struct slice_tracker *slices,
@@ -257,8 +256,7 @@ static void fix_ids(struct thread_tracker *threads, struct thread *thread)
     const uint32_t tid =
         keeps_koid ? koid : made_up_id(threads, FIRST_KERNEL_THREAD_ID + threads->made_up_count++);
     write_process(threads, KTRACE_GAP, thread->pid, NULL);
-    slice_track_init(threads->slices, &thread->track, (struct fxt_thread){thread->pid, tid, 0},
-                     false);
+    slice_track_init(&thread->track, (struct fxt_thread){thread->pid, tid, 0}, false);
     thread->is_written = true;
 }
 
@@ -282,8 +280,7 @@ static void write_kernel_object(struct thread_tracker *threads, enum ktrace_kind
     }
     if (!thread->is_written)
         fix_ids(threads, thread);
-    emit_source(emitter, source);
-    fxt_write_thread(&emitter->writer, &thread->track.id, name);
+    emit_thread(emitter, source, thread->track.id, name);
 }
 
 static struct thread *find_named_thread(struct thread_tracker *threads,
@@ -341,7 +338,7 @@ void thread_activate(struct thread_tracker *threads, struct thread *thread, uint
     thread->segment = threads->context->segment;
     relink(threads, thread, true);
     if (!thread->was_born_in_trace || thread->track.has_left_cpu)
-        slice_allow_unmatched(threads->slices, &thread->track, ticks);
+        slice_allow_unmatched(&thread->track, ticks);
 }
 
 void thread_settle_idleness(struct thread *thread, uint8_t priority)
@@ -357,8 +354,8 @@ static struct track *open_track(struct thread_tracker *threads, struct track *tr
 {
     if (track->id.tid == 0) {
         const struct fxt_thread id = {.tid = made_up_id(threads, small_id)};
-        slice_track_init(threads->slices, track, id, small_id == UNKNOWN_THREAD_ID);
-        fxt_write_thread(&threads->slices->emitter.writer, &id, name);
+        slice_track_init(track, id, small_id == UNKNOWN_THREAD_ID);
+        emit_thread(&threads->slices->emitter, KTRACE_GAP, id, name);
     }
     return track;
 }

@@ -13,19 +13,25 @@ void ktrace_window_init(struct ktrace_window *window, struct heap *heap, ktrace_
     window->loans = heap_alloc(heap, KTRACE_WINDOW_SIZE + 1, sizeof(struct ktrace_loan *));
 }
 
+static size_t left_in_batch(uint64_t position)
+{
+    return KTRACE_BATCH_SIZE - (size_t)(position % KTRACE_BATCH_SIZE);
+}
+
 static void take_batch(struct ktrace_window *window)
 {
     const struct ktrace_event *batch = ktrace_window_at(window, window->taken);
-    const size_t count = (size_t)min_u64(KTRACE_BATCH_SIZE, window->added - window->taken);
+    const size_t count =
+        (size_t)min_u64(left_in_batch(window->taken), window->added - window->taken);
     window->take(window->context, batch, count);
     window->taken += count;
 }
 
 struct ktrace_event *ktrace_window_room(struct ktrace_window *window, size_t *count)
 {
-    if (window->added - window->taken == KTRACE_WINDOW_SIZE)
+    *count = left_in_batch(window->added);
+    if (window->added + *count - window->taken > KTRACE_WINDOW_SIZE)
         take_batch(window);
-    *count = KTRACE_BATCH_SIZE - (size_t)(window->added % KTRACE_BATCH_SIZE);
     return ktrace_window_at(window, window->added);
 }
 

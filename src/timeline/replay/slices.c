@@ -9,69 +9,53 @@ enum {
     MAX_DEPTH = 512,
 };
 
-void replay_hand_over(struct replay *replay, const struct track_state *track,
-                      struct stacked_slice *slice)
+// For a begin, whose `end` may be only a time and marks.
+static void put_end(const struct replay *replay, const struct stacked_slice *slice,
+                    const struct item *end, const struct item_form *form)
 {
-    const struct timeline_event *start = &slice->start;
-    const struct event_label *label = timeline_label(replay->timeline, start);
-    const bool is_wanted = !slice->is_handed_over && label->is_kept &&
-                           selection_keeps_span(replay->selection, start->ns, slice->end_ns);
-    slice->is_handed_over = true;
-    if (!is_wanted)
-        return;
-    const bool is_chosen = replay_chooses(replay, start);
-    replay->selection->has_kept |= is_chosen && label->role != ROLE_LOSS;
-    if (replay->observer == NULL)
-        return;
-    const uint64_t length_ns = selection_clip(replay->selection, slice->end_ns) -
-                               selection_clip(replay->selection, start->ns);
-    const uint64_t cpu_clock = track != NULL ? replay_cpu_clock(replay, track, slice->end_ns) : 0;
-    const struct replay_slice found = {
-        .start = start,
-        .label = label,
-        .end_word = slice->end_word,
-        .length_ns = length_ns,
-        .on_cpu_ns = min_u64(subtract_saturating(cpu_clock, slice->cpu_clock_at_start), length_ns),
-        .self_ns = subtract_saturating(length_ns, slice->inner_ns),
-        .parent = track != NULL && slice != track->stack
-                      ? timeline_label(replay->timeline, &slice[-1].start)
-                      : NULL,
-        .around = track != NULL ? track->stack : NULL,
-        .depth = track != NULL ? (size_t)(slice - track->stack) : 0,
-        .detail = start->detail,
-        .marks = start->marks |
-                 (length_ns != slice->end_ns - start->ns ? (unsigned)MARK_CLIPPED : 0) |
-                 (slice->never_ends ? (unsigned)MARK_UNFINISHED : 0),
-        .never_ends = slice->never_ends,
-        .is_chosen = is_chosen,
-    };
-    replay->observer->on_slice(replay->observer->context, &found);
+    struct item whole = slice->start;
+    whole.type = ITEM_END;
+    whole.ns = slice->end_ns;
+    whole.start_ns = slice->start.ns;
+    whole.marks = end->marks;
+    whole.detail = end->label == slice->start.label ? end->detail : 0;
+    sink_put(replay->sink, &whole, form);
 }
 
-void replay_hand_over_lone_end(const struct replay *replay, const struct timeline_event *end)
-{
-    if (replay->observer != NULL && replay->observer->on_lone_end != NULL &&
-        replay_keeps(replay, end))
-        replay->observer->on_lone_end(replay->observer->context, end);
-}
-
-static void set_end(const struct replay *replay, struct track_state *track,
-                    struct stacked_slice *stacked, uint64_t ns)
+static void set_end(struct track_state *track, struct stacked_slice *stacked, uint64_t ns)
 {
     stacked->end_ns = max_u64(ns, stacked->start.ns);
     track->with_known_end++;
-    if (stacked != track->stack)
-        stacked[-1].inner_ns += selection_clip(replay->selection, stacked->end_ns) -
-                                selection_clip(replay->selection, stacked->start.ns);
 }
 
-static void pop(struct replay *replay, struct track_state *track)
+static NEVER_INLINE void end_without_record(const struct replay *replay, struct track_state *track,
+                                            struct stacked_slice *stacked, struct item end)
+{
+    set_end(track, stacked, end.ns);
+    if (replay->form == NULL) {
+        put_end(replay, stacked, &end, NULL);
+        return;
+    }
+    const struct trace_thread *thread = replay_thread(replay, stacked->start.track);
+    const struct item_form form = {
+        .ticks = viewer_first_tick(stacked->end_ns, stacked->ticks_per_second),
+        .ticks_per_second = stacked->ticks_per_second,
+        .order = replay->form->order,
+        .thread = {.fxt.koids = {thread->process->pid, thread->tid},
+                   .is_chosen = selection_keeps_thread(thread)},
+        .label = stacked->written_label,
+        .subtype = FXT_END,
+    };
+    put_end(replay, stacked, &end, &form);
+}
+
+static void pop(struct track_state *track)
 {
     track->with_known_end--;
-    replay_hand_over(replay, track, &track->stack[--track->depth]);
+    track->depth--;
 }
 
-static const struct timeline_event *start_by_name(const struct stacked_slice *slice)
+static const struct item *start_by_name(const struct stacked_slice *slice)
 {
     return slice->is_stand_in ? &slice->stands_for : &slice->start;
 }
@@ -84,9 +68,9 @@ static void cut_short(struct replay *replay, struct track_state *track, size_t l
         if (top->end_ns == NOT_ENDED) {
             replay_report(replay, DIAG_SLICE_OVERLAP, start_by_name(top),
                           "outlasts the one around it");
-            set_end(replay, track, top, track->stack[level].end_ns);
+            end_without_record(replay, track, top, (struct item){.ns = track->stack[level].end_ns});
         }
-        pop(replay, track);
+        pop(track);
     }
 }
 
@@ -102,7 +86,7 @@ static NEVER_INLINE void pop_ended_slow(struct replay *replay, struct track_stat
             cut_short(replay, track, level);
             has_open_child = false;
         } else if (end_ns <= now && level + 1 == track->depth) {
-            pop(replay, track);
+            pop(track);
         }
     }
 }
@@ -110,7 +94,7 @@ static NEVER_INLINE void pop_ended_slow(struct replay *replay, struct track_stat
 static ALWAYS_INLINE void pop_ended(struct replay *replay, struct track_state *track, uint64_t now)
 {
     while (track->with_known_end > 0 && track->stack[track->depth - 1].end_ns <= now)
-        pop(replay, track);
+        pop(track);
     if (track->with_known_end > 0)
         pop_ended_slow(replay, track, now);
 }
@@ -119,7 +103,7 @@ static void settle_start_off_cpu(const struct replay *replay, struct track_state
                                  uint64_t now)
 {
     // Wakeups without switches do not say who runs, and thread 0 may be several threads.
-    const bool is_sure = replay->timeline->cpu_count > 0 &&
+    const bool is_sure = replay->trace->has_switches &&
                          replay_thread(replay, (uint32_t)(track - replay->tracks))->tid != 0;
     if (track->has_start_off_cpu && track->start_off_cpu.ns < now)
         replay_report(replay, is_sure ? DIAG_SLICE_OFF_CPU : DIAG_SLICE_MAYBE_OFF_CPU,
@@ -128,65 +112,63 @@ static void settle_start_off_cpu(const struct replay *replay, struct track_state
 }
 
 static void check_start(const struct replay *replay, struct track_state *track,
-                        const struct timeline_event *start)
+                        const struct item *start)
 {
-    if (timeline_label(replay->timeline, start)->name->length == 0)
+    if (trace_label(replay->trace, start)->name->length == 0)
         replay_report(replay, DIAG_SLICE_UNNAMED, start, "has no name");
     if (track->depth == MAX_DEPTH)
         replay_report(replay, DIAG_SLICE_TOO_DEEP, start, "is inside 512 others");
     else if (track->depth + 1 >= SHOWN_DEPTH)
         replay_report(replay, DIAG_SLICE_DEEP, start,
                       "is inside 254 others, too deep for Perfetto v47");
-    if (start->type == EVENT_SPAN && track->depth > 0 &&
+    if (start->type == ITEM_SPAN && track->depth > 0 &&
         start->end_ns > track->stack[track->depth - 1].end_ns)
         replay_report(replay, DIAG_SLICE_OVERLAP, start, "outlasts the one around it");
-    if (track->presence == PRESENCE_OFF_CPU && track->since.ns < start->ns) {
+    if (track->presence == PRESENCE_OFF_CPU && track->since_ns < start->ns) {
         settle_start_off_cpu(replay, track, start->ns);
         track->start_off_cpu = *start;
         track->has_start_off_cpu = true;
     }
 }
 
-void replay_start_slice(struct replay *replay, const struct timeline_event *start)
+void replay_start_slice(struct replay *replay, const struct item *start)
 {
     struct track_state *track = &replay->tracks[start->track];
     pop_ended(replay, track, start->ns);
     check_start(replay, track, start);
-    if (timeline_label(replay->timeline, start)->role == ROLE_LOSS)
-        replay->last_loss_ns = start->ns;
     if (track->depth == MAX_DEPTH) {
-        diagnostics_add(replay->timeline->diagnostics, DIAG_DEPTH_LIMIT,
-                        timeline_event_offset(start),
+        diagnostics_add(replay->timeline->diagnostics, DIAG_DEPTH_LIMIT, item_offset(start),
                         "slices nest more than %d deep; the deeper ones were left out", MAX_DEPTH);
-        track->begins_too_deep += start->type == EVENT_BEGIN;
+        track->begins_too_deep += start->type == ITEM_BEGIN;
         return;
     }
-    track->stack = list_make_room(replay->timeline->heap, track->stack, track->depth,
-                                  &track->capacity, sizeof *track->stack);
+    track->stack = list_make_room(replay->trace->heap, track->stack, track->depth, &track->capacity,
+                                  sizeof *track->stack);
     struct stacked_slice *stacked = &track->stack[track->depth++];
     // Field by field, as compilers turn an initializer of this size into a slow block fill.
     stacked->start = *start;
     stacked->end_ns = NOT_ENDED;
-    stacked->cpu_clock_at_start = replay_cpu_clock(replay, track, start->ns);
-    stacked->inner_ns = 0;
-    stacked->end_word = NO_RECORD;
-    stacked->never_ends = stacked->is_handed_over = stacked->is_stand_in = false;
-    if (start->type == EVENT_SPAN)
-        set_end(replay, track, stacked, start->end_ns);
+    stacked->is_stand_in = false;
+    if (replay->form != NULL) {
+        stacked->written_label = replay->form->label;
+        stacked->ticks_per_second = replay->form->ticks_per_second;
+    }
+    if (start->type == ITEM_SPAN)
+        set_end(track, stacked, start->end_ns);
+    sink_put(replay->sink, start, replay->form);
 }
 
 // Perfetto closes the slice at `level` whatever the end's name. If that names a slice further out,
 // the inner one has lost its end, or the two cross: which of these shows when the outer is closed.
 static void follow_names(const struct replay *replay, struct track_state *track, size_t level,
-                         const struct timeline_event *end)
+                         const struct item *end)
 {
-    const struct timeline *timeline = replay->timeline;
-    const struct interned *name = timeline_label(timeline, end)->name;
+    const struct interned *name = trace_label(replay->trace, end)->name;
     struct stacked_slice *inner = &track->stack[level];
     struct stacked_slice *named = inner;
     for (size_t i = level + 1; i-- > 0 && name->length > 0;) {
         if (track->stack[i].end_ns == NOT_ENDED &&
-            timeline_label(timeline, start_by_name(&track->stack[i]))->name == name) {
+            trace_label(replay->trace, start_by_name(&track->stack[i]))->name == name) {
             named = &track->stack[i];
             break;
         }
@@ -199,7 +181,7 @@ static void follow_names(const struct replay *replay, struct track_state *track,
     }
 }
 
-void replay_end_slice(struct replay *replay, const struct timeline_event *end)
+void replay_end_slice(struct replay *replay, const struct item *end)
 {
     struct track_state *track = &replay->tracks[end->track];
     if (track->begins_too_deep > 0) {
@@ -211,7 +193,6 @@ void replay_end_slice(struct replay *replay, const struct timeline_event *end)
         // Outside all others, it may have begun before the trace did.
         replay_report(replay, track->depth == 0 ? DIAG_SLICE_OPEN_AT_START : DIAG_END_WITHOUT_BEGIN,
                       end, "ends but never began");
-        replay_hand_over_lone_end(replay, end);
         return;
     }
     size_t level = track->depth - 1;
@@ -219,24 +200,18 @@ void replay_end_slice(struct replay *replay, const struct timeline_event *end)
         level--;
     follow_names(replay, track, level, end);
     struct stacked_slice *stacked = &track->stack[level];
-    stacked->start.marks |= end->marks;
-    stacked->end_word = end->word;
-    if (end->detail != 0 && end->label == stacked->start.label)
-        stacked->start.detail = end->detail;
-    set_end(replay, track, stacked, end->ns);
+    set_end(track, stacked, end->ns);
+    put_end(replay, stacked, end, replay->form);
     if (level + 1 == track->depth)
-        pop(replay, track);
+        pop(track);
     else
         replay_report(replay, DIAG_SLICE_OVERLAP, &stacked[1].start, "outlasts the one around it");
 }
 
-void replay_slices_before_switch(struct replay *replay, struct track_state *track, uint64_t ns)
+void replay_slices_before_switch(const struct replay *replay, struct track_state *track,
+                                 uint64_t ns)
 {
     settle_start_off_cpu(replay, track, ns);
-    for (size_t level = 0; level < track->depth && track->with_known_end > 0; level++) {
-        if (track->stack[level].end_ns <= ns)
-            replay_hand_over(replay, track, &track->stack[level]);
-    }
 }
 
 void replay_finish_slices(struct replay *replay, struct track_state *track)
@@ -245,7 +220,7 @@ void replay_finish_slices(struct replay *replay, struct track_state *track)
     bool is_inside_ended = false;
     for (size_t level = 0; level < track->depth; level++) {
         struct stacked_slice *stacked = &track->stack[level];
-        is_inside_ended |= stacked->end_ns < replay->timeline->extent->last_ns;
+        is_inside_ended |= stacked->end_ns < replay->trace->extent.last_ns;
         if (stacked->end_ns == NOT_ENDED) {
             if (is_inside_ended || stacked->is_stand_in)
                 replay_report(replay, DIAG_SLICE_NEVER_ENDS, start_by_name(stacked),
@@ -253,10 +228,12 @@ void replay_finish_slices(struct replay *replay, struct track_state *track)
             else
                 replay_report(replay, DIAG_SLICE_OPEN_AT_END, &stacked->start,
                               "begins but never ends");
-            stacked->never_ends = true;
-            set_end(replay, track, stacked, replay->timeline->extent->last_ns);
         }
     }
-    for (size_t level = 0; level < track->depth; level++)
-        replay_hand_over(replay, track, &track->stack[level]);
+    const struct item end = {.ns = replay->trace->extent.last_ns,
+                             .marks = MARK_UNFINISHED | MARK_NO_RECORD};
+    for (size_t level = track->depth; level-- > 0;) {
+        if (track->stack[level].end_ns == NOT_ENDED)
+            end_without_record(replay, track, &track->stack[level], end);
+    }
 }

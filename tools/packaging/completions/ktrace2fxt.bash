@@ -17,7 +17,8 @@ _ktrace2fxt() {
     elif [[ $word == -* ]]; then
         words='--dump --check --stats --json --groups --from --to --process --thread
             --slowest --why --top --at --save
-            --ticks-per-second --generation --wakeups --provider-id --force --report --strict
+            --ticks-per-second --generation --wakeups --no-wakeups --line-buffered
+            --provider-id --force --report --strict
             --merge --repair
             --progress --quiet --help --version --compare --threshold --counts-only'
     fi

@@ -1,0 +1,69 @@
+// A label is a category and a name, kept once and numbered, with what the pair means to the
+// statistics.
+#ifndef MODEL_EVENT_LABELS_H
+#define MODEL_EVENT_LABELS_H
+
+#include "model/item.h"
+#include "model/selection.h"
+
+enum role {
+    ROLE_OTHER,
+    ROLE_SYSCALL,
+    ROLE_INTERRUPT,
+    ROLE_PAGE_FAULT,
+    ROLE_CHANNEL_WRITE,
+    ROLE_CHANNEL_READ,
+    ROLE_WAKE,
+    ROLE_WOKEN,
+    ROLE_FUTEX_WAIT,
+    ROLE_MUTEX_WAIT,
+    ROLE_RWLOCK_WAIT,
+    ROLE_BLOCKED, // on a wait queue
+    ROLE_CALL,
+    ROLE_REPLY,
+    ROLE_MESSAGE, // this and the next: of today's kernel
+    ROLE_MESSAGE_FLOW,
+    ROLE_IPC,  // any other event of that category
+    ROLE_LOSS, // a marker where data is missing
+};
+
+struct event_label {
+    const struct interned *category;
+    const struct interned *name;
+    uint32_t index;
+    enum role role;
+    bool is_kept;            // by --groups
+    bool is_of_kernel;       // else a program's own
+    bool is_any_vector;      // today's kernel has one name for all interrupts
+    enum arg_key detail_key; // of the argument that the statistics need, or KEY_EMPTY
+};
+
+enum {
+    LABEL_CACHE_BITS = 10
+};
+
+struct event_labels {
+    struct selection *selection;
+    struct map by_names;
+    struct list all;
+    struct event_label *by_vector[1024];
+    struct {
+        uint64_t serials;
+        struct event_label *label;
+    } cache[1 << LABEL_CACHE_BITS];
+};
+
+void event_labels_init(struct event_labels *labels, struct selection *selection);
+
+// Adds the label if it is new.
+struct event_label *event_labels_find(struct event_labels *labels, struct fxt_text category,
+                                      struct fxt_text name);
+
+// The label of an interrupt whose own `is_any_vector`, named after its argument.
+struct event_label *event_labels_of_vector(struct event_labels *labels,
+                                           const struct fxt_decoded_arg *vector);
+
+// Whether the thread is the made-up one that holds a CPU's interrupts.
+bool event_thread_is_cpu(const struct trace_thread *thread, uint16_t *cpu);
+
+#endif

@@ -1,0 +1,125 @@
+// The tables that the items of one trace refer to, and the rules that turn an event's arguments
+// into an item's fields. Both producers fill it in the same way.
+#ifndef MODEL_TRACE_H
+#define MODEL_TRACE_H
+
+#include "base/scratch.h"
+#include "fxt/reader.h"
+#include "model/event_labels.h"
+#include "model/item.h"
+
+struct lock_address {
+    uint64_t address;
+    uint32_t number; // from 1: an item's detail is 0 if it names no lock
+};
+
+// One argument of one counter.
+struct counter_series {
+    const struct event_label *label;
+    const struct interned *argument;
+    uint64_t pid;
+    uint64_t id;
+    uint32_t number; // from 0
+};
+
+// It must not move once it is in use.
+struct trace {
+    struct heap *heap;
+    struct scratch *scratch;
+    struct selection selection; // a track's number is its thread's index in the task table
+    struct event_labels labels;
+    struct fxt_extent extent;
+    // Its items go straight to a filter. No table then grows with its threads or its locks, and a
+    // track's number is only its tid.
+    bool is_streamed;
+    bool has_switches;
+    struct fxt_koids idle; // any idle thread
+    bool has_idle;
+    uint64_t overflow_ns; // how far it had come when a provider's buffer filled; else UINT64_MAX
+    struct map lock_numbers;
+    struct list locks; // struct lock_address
+    struct map series_by_key;
+    struct list series; // struct counter_series
+};
+
+void trace_init(struct trace *trace, struct scratch *scratch, const struct options *options);
+
+// A sink that keeps nothing, for those that need only some of its calls too.
+struct item_sink sink_of_nothing(void);
+
+uint32_t trace_lock_number(struct trace *trace, uint64_t address);
+
+// Takes one argument of an event into its item. A string's value is its key.
+static inline void trace_read_arg(struct trace *trace, struct item *item,
+                                  const struct event_label *label, enum arg_key key,
+                                  enum fxt_arg_type type, uint64_t value)
+{
+    static const uint8_t marks[ARG_KEYS] = {
+        [KEY_UNFINISHED] = MARK_UNFINISHED, [KEY_BEGAN_BEFORE_TRACE] = MARK_BEGAN_BEFORE_TRACE,
+        [KEY_CONTINUED] = MARK_CONTINUED,   [KEY_CLIPPED] = MARK_CLIPPED,
+        [KEY_INFERRED] = MARK_INFERRED,
+    };
+    if (key == KEY_EMPTY || key >= ARG_KEYS)
+        return;
+    if (type == FXT_ARG_BOOL && value != 0)
+        item->marks |= marks[key];
+    else if (key == KEY_REASON && type == FXT_ARG_STRING && value == KEY_FOR_MUTEX)
+        item->marks |= MARK_FOR_MUTEX;
+    else if (key == KEY_REASON && type == FXT_ARG_STRING && value == KEY_FOR_READ_LOCK)
+        item->marks |= MARK_FOR_READ_LOCK;
+    else if (label->role == ROLE_IPC)
+        item->detail |= key == KEY_METHOD || key == KEY_ORDINAL; // a message under another name
+    else if (key != label->detail_key)
+        return;
+    else if (label->role == ROLE_LOSS)
+        item->detail = (uint16_t)value + 1U;
+    else if (label->role == ROLE_CHANNEL_WRITE)
+        item->detail = (uint32_t)min_u64(value, UINT32_MAX);
+    else if (!trace->is_streamed)
+        item->detail = trace_lock_number(trace, value);
+}
+
+// Makes a counter's item the sample that one argument gives. Returns false if that is no number.
+bool trace_read_sample(struct trace *trace, struct item *item, uint64_t pid, uint64_t id,
+                       const struct fxt_decoded_arg *arg);
+
+// What the options of a trace chose.
+struct kept_choices {
+    const struct options *options;
+    bool *flags; // of each label, thread and process
+    size_t process_count;
+};
+
+// Until the choices are restored, the selection keeps just the window of `options`.
+struct kept_choices trace_keep_window(struct trace *trace, const struct options *options);
+void trace_restore_choices(struct trace *trace, struct kept_choices choices);
+
+static inline void trace_note_overflow(struct trace *trace, uint64_t ns)
+{
+    trace->overflow_ns = min_u64(trace->overflow_ns, ns);
+}
+
+static inline const struct event_label *trace_label(const struct trace *trace,
+                                                    const struct item *item)
+{
+    return trace->labels.all.items[item->label];
+}
+
+static inline size_t trace_track_count(const struct trace *trace)
+{
+    return trace->selection.tasks.threads.count;
+}
+
+static inline const struct trace_thread *trace_thread(const struct trace *trace, size_t track)
+{
+    return trace->selection.tasks.threads.items[track];
+}
+
+// Whether --process and --thread keep an item with this label. They hide no loss.
+static inline bool trace_chooses(const struct trace *trace, uint32_t track,
+                                 const struct event_label *label)
+{
+    return selection_keeps_thread(trace_thread(trace, track)) || label->role == ROLE_LOSS;
+}
+
+#endif

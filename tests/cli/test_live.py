@@ -1,0 +1,81 @@
+"""What the command does with a pipe that has not ended yet."""
+
+import json
+import os
+import select
+import subprocess
+import time
+import unittest
+
+from harness import PROGRAM, TESTDATA, CommandTest, generate, run
+
+CAPTURE = TESTDATA / "good-known-workload.ktrace"
+HAS_THREADS = b"thrd_sleep" in PROGRAM.read_bytes()
+
+
+def read_until(process, is_enough):
+    received = b""
+    deadline = time.monotonic() + 60
+    while not is_enough(received) and time.monotonic() < deadline:
+        if select.select([process.stdout], [], [], 1)[0]:
+            received += os.read(process.stdout.fileno(), 1 << 20)
+    return received
+
+
+class LiveTest(CommandTest):
+    def start(self, *arguments, **options):
+        process = subprocess.Popen([PROGRAM, "-q", *arguments], bufsize=0, stdout=subprocess.PIPE,
+                                   **{"stdin": subprocess.PIPE, **options})
+        self.enterContext(process)
+        self.addCleanup(process.kill)
+        return process
+
+    @unittest.skipUnless(HAS_THREADS, "without threads, records come at every 4 KiB")
+    def test_dump_prints_each_record_as_it_arrives(self):
+        self.expect(0, CAPTURE, "whole.fxt")
+        for source in (CAPTURE, "whole.fxt"):
+            with open(source, "rb") as file:
+                data = file.read()
+            offsets = [json.loads(line)["offset"]
+                       for line in run("--dump", "--json", source).stdout.splitlines()]
+            process = self.start("--dump", "--json", "--line-buffered", "-")
+            sent, printed = 0, 0
+            for count in (400, 401, 402, 450):
+                end = offsets[count] + 4  # with a part of the next record
+                process.stdin.write(data[sent:end])
+                wanted = count - printed
+                lines = read_until(process, lambda text, n=wanted: text.count(b"\n") >= n)
+                self.assertEqual([json.loads(line)["offset"] for line in lines.splitlines()],
+                                 offsets[printed:count])
+                sent, printed = end, count
+
+    def test_line_buffered_dump_has_the_same_records(self):
+        def records(result):
+            return [json.loads(line)["offset"] for line in result.stdout.splitlines()]
+
+        for capture in TESTDATA.glob("good-*.ktrace"):
+            live = self.expect(0, "--dump", "--json", "--line-buffered", "-",
+                               input=capture.read_bytes())
+            self.assertEqual(records(live), records(run("--dump", "--json", capture)), capture)
+
+    def test_line_buffered_needs_dump(self):
+        self.assertIn(b"goes with --dump", self.expect(2, "--line-buffered", CAPTURE).stderr)
+
+    def test_filter_writes_before_its_input_ends_and_needs_no_scratch_space(self):
+        generate("big.ktrace", "--records", "600000")
+        os.mkdir("scratch")
+        for options in (["--groups=sched,syscall"], ["--from=1ms"], ["--process=0"]):
+            with subprocess.Popen(["cat", "big.ktrace", "-"], stdin=subprocess.PIPE,
+                                  stdout=subprocess.PIPE) as source:
+                process = self.start(*options, "-", "-", stdin=source.stdout,
+                                     env={**os.environ, "TMPDIR": "scratch"})
+                touched = os.stat("scratch").st_mtime_ns
+                self.assertGreater(len(read_until(process, lambda text: len(text) > 1000)), 1000)
+                source.stdin.close()
+                process.communicate()
+                self.assertEqual(process.returncode, 0)
+                self.assertEqual(os.stat("scratch").st_mtime_ns, touched)
+
+
+if __name__ == "__main__":
+    unittest.main()
