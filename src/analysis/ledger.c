@@ -30,22 +30,20 @@ static uint64_t cpu_clock(const struct ledger_track *track, uint64_t ns)
 }
 
 static ALWAYS_INLINE void hand_over(const struct ledger *ledger, const struct ledger_track *track,
-                                    struct ledger_slice *slice)
+                                    struct ledger_slice *slice, size_t depth)
 {
-    slice->label = trace_label(ledger->trace, slice->start);
     slice->around = track->stack;
-    slice->depth = slice->is_async ? 0 : track->depth;
-    slice->parent =
-        slice->depth > 0 ? trace_label(ledger->trace, &track->stack[track->depth - 1].start) : NULL;
+    slice->depth = depth;
     slice->is_chosen = track->is_chosen || slice->label->role == ROLE_LOSS;
     ledger->observer.on_slice(ledger->observer.context, slice);
 }
 
-static void pop(const struct ledger *ledger, struct ledger_track *track)
+static ALWAYS_INLINE void pop(const struct ledger *ledger, struct ledger_track *track)
 {
     const struct ledger_level *level = &track->stack[--track->depth];
     struct ledger_slice slice;
     slice.start = &level->start;
+    slice.label = level->label;
     slice.length_ns = level->end_ns - level->start.ns;
     slice.on_cpu_ns =
         min_u64(subtract_saturating(cpu_clock(track, level->end_ns), level->cpu_clock_at_start),
@@ -54,7 +52,7 @@ static void pop(const struct ledger *ledger, struct ledger_track *track)
     slice.is_async = false;
     if (track->depth > 0)
         track->stack[track->depth - 1].inner_ns += slice.length_ns;
-    hand_over(ledger, track, &slice);
+    hand_over(ledger, track, &slice, track->depth);
 }
 
 // A span stays on its track's stack until something later happens there.
@@ -65,18 +63,21 @@ static ALWAYS_INLINE void pop_ended(const struct ledger *ledger, struct ledger_t
         pop(ledger, track);
 }
 
-static void start_slice(const struct ledger *ledger, const struct item *item)
+static ALWAYS_INLINE void start_slice(const struct ledger *ledger, const struct item *item,
+                                      const struct event_label *label)
 {
     struct ledger_track *track = &ledger->tracks[item->track];
     pop_ended(ledger, track, item->ns);
     if (item->type == ITEM_SPAN && item->end_ns == item->ns) {
-        hand_over(ledger, track, &(struct ledger_slice){.start = item});
+        hand_over(ledger, track, &(struct ledger_slice){.start = item, .label = label},
+                  track->depth);
         return;
     }
     track->stack = list_make_room(ledger->trace->heap, track->stack, track->depth, &track->capacity,
                                   sizeof *track->stack);
-    track->stack[track->depth++] = (struct ledger_level){
-        *item, item->type == ITEM_SPAN ? item->end_ns : NOT_ENDED, cpu_clock(track, item->ns), 0};
+    track->stack[track->depth++] =
+        (struct ledger_level){*item, label, item->type == ITEM_SPAN ? item->end_ns : NOT_ENDED,
+                              cpu_clock(track, item->ns), 0};
 }
 
 static void end_slice(const struct ledger *ledger, const struct item *end)
@@ -99,8 +100,12 @@ static void end_async(const struct ledger *ledger, const struct item *end)
     start.ns = end->type == ITEM_ASYNC_END ? end->start_ns : end->ns;
     const uint64_t length_ns = end->ns - start.ns;
     hand_over(ledger, &ledger->tracks[end->track],
-              &(struct ledger_slice){
-                  .start = &start, .length_ns = length_ns, .self_ns = length_ns, .is_async = true});
+              &(struct ledger_slice){.start = &start,
+                                     .label = trace_label(ledger->trace, end),
+                                     .length_ns = length_ns,
+                                     .self_ns = length_ns,
+                                     .is_async = true},
+              0);
 }
 
 // ---- Runs and waits ----
@@ -199,6 +204,11 @@ static void add_wakeup(const struct ledger *ledger, const struct item *item)
 
 // ---- The sink ----
 
+static bool is_watched(const struct event_label *label)
+{
+    return label->role == ROLE_INTERRUPT || label->role == ROLE_LOSS;
+}
+
 static NEVER_INLINE void add_loss(struct ledger *ledger, const struct item *mark)
 {
     ledger->loss_starts =
@@ -214,10 +224,8 @@ static void on_loss(void *context, const struct loss_span *loss)
         ledger->observer.on_loss(ledger->observer.context, loss);
 }
 
-static void put(void *context, const struct item *item, const struct item_form *form)
+static NEVER_INLINE void put_any(struct ledger *ledger, const struct item *item)
 {
-    (void)form;
-    struct ledger *ledger = context;
     if (item_is_flow(item))
         return;
     const struct event_label *label =
@@ -226,7 +234,7 @@ static void put(void *context, const struct item *item, const struct item_form *
     if (item->type == ITEM_SPAN && label->role == ROLE_LOSS)
         add_loss(ledger, item);
     if (item->type == ITEM_SPAN || item->type == ITEM_BEGIN)
-        start_slice(ledger, item);
+        start_slice(ledger, item, label);
     else if (item->type == ITEM_END)
         end_slice(ledger, item);
     else if (item->type == ITEM_SWITCH)
@@ -235,8 +243,21 @@ static void put(void *context, const struct item *item, const struct item_form *
         add_wakeup(ledger, item);
     else if (item->type == ITEM_ASYNC_INSTANT || item->type == ITEM_ASYNC_END)
         end_async(ledger, item);
-    if (ledger->observer.on_item != NULL)
+    if (ledger->observer.on_item != NULL &&
+        (label == NULL || item->type == ITEM_COUNTER || is_watched(label)))
         ledger->observer.on_item(ledger->observer.context, ledger, item, label);
+}
+
+static void put(void *context, const struct item *item, const struct item_form *form)
+{
+    (void)form;
+    struct ledger *ledger = context;
+    const struct event_label *label =
+        item->type <= ITEM_BEGIN ? trace_label(ledger->trace, item) : NULL;
+    if (label != NULL && !is_watched(label) && ledger->coverage.open_count == 0)
+        start_slice(ledger, item, label);
+    else
+        put_any(ledger, item);
 }
 
 static bool put_arrow(void *context, const struct arrow_end *from, const struct arrow_end *to)

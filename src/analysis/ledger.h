@@ -11,6 +11,7 @@
 
 struct ledger_level {
     struct item start; // with the marks and the detail of its end too, once that has come
+    const struct event_label *label;
     uint64_t end_ns;
     uint64_t cpu_clock_at_start;
     uint64_t inner_ns;
@@ -23,12 +24,17 @@ struct ledger_slice {
     uint64_t length_ns;
     uint64_t on_cpu_ns;
     uint64_t self_ns;                  // less the slices inside it
-    const struct event_label *parent;  // NULL if it is outermost
     const struct ledger_level *around; // outermost first
     size_t depth;                      // how many those are
     bool is_async;
     bool is_chosen;
 };
+
+// NULL if it is outermost.
+static inline const struct event_label *ledger_parent(const struct ledger_slice *slice)
+{
+    return slice->depth > 0 ? slice->around[slice->depth - 1].label : NULL;
+}
 
 // A stay of a thread on a CPU.
 struct ledger_run {
@@ -67,7 +73,8 @@ struct ledger_observer {
     void (*on_wait)(void *context, uint32_t track, uint64_t ns);
     void (*on_arrow)(void *context, const struct arrow_end *from, const struct arrow_end *to);
     void (*on_loss)(void *context, const struct loss_span *loss);
-    // Every item, once it has been entered. A switch's or wakeup's `label` is NULL.
+    // Each sample, interrupt and loss once it has been entered, and each switch and wakeup, whose
+    // `label` is NULL.
     void (*on_item)(void *context, const struct ledger *ledger, const struct item *item,
                     const struct event_label *label);
 };

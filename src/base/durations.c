@@ -1,5 +1,7 @@
 #include "base/durations.h"
 
+#include "base/hints.h"
+
 enum {
     DIGIT_BITS = 8
 };
@@ -12,16 +14,24 @@ struct tally_of_digits {
     uint64_t counts[1 << DIGIT_BITS];
 };
 
-void durations_add(struct durations *set, struct scratch *scratch, uint64_t ns)
+static NEVER_INLINE void keep_slow(struct durations *set, struct scratch *scratch, uint64_t ns)
 {
-    set->count++;
-    set->total_ns = add_saturating(set->total_ns, ns);
-    set->max_ns = max_u64(set->max_ns, ns);
     set->short_ones.scratch = set->long_ones.scratch = scratch;
     if (ns > UINT32_MAX)
         spool_add(&set->long_ones, &ns, sizeof ns);
     else if (ns > 0)
         spool_add(&set->short_ones, &(uint32_t){(uint32_t)ns}, sizeof(uint32_t));
+}
+
+void durations_add(struct durations *set, struct scratch *scratch, uint64_t ns)
+{
+    set->count++;
+    set->total_ns = add_saturating(set->total_ns, ns);
+    set->max_ns = max_u64(set->max_ns, ns);
+    if (ns - 1 < UINT32_MAX &&
+        spool_add_fast(&set->short_ones, &(uint32_t){(uint32_t)ns}, sizeof(uint32_t)))
+        return;
+    keep_slow(set, scratch, ns);
 }
 
 static inline void count_digits(struct tally_of_digits *tally, const uint8_t *bytes, size_t size,

@@ -9,6 +9,7 @@
 
 enum {
     DIGIT_BITS = 11,
+    PREFETCHED_BYTES = 512,
     FEWEST_MERGED = 16,
     LEAST_RUN_BUFFER = 8 << 10, // smaller loads would cost more than another round of merging
     MOST_RUN_BUFFER = 64 << 10,
@@ -48,9 +49,10 @@ struct sorter {
     size_t budget;
     uint8_t *items; // in order of arrival
     size_t used, capacity;
-    size_t room;     // that may still be used before make_room() must look again
-    size_t newest;   // in `items`; its key has not been looked at
-    uint64_t latest; // of the keys that have
+    uint64_t spilled; // the bytes that came before those
+    size_t room;      // that may still be used before make_room() must look again
+    size_t newest;    // in `items`; its key has not been looked at
+    uint64_t latest;  // of the keys that have
     // Most items of a trace come in order. Only the late ones are sorted, to be merged with those.
     struct sort_entry *entries; // and as many spare ones
     size_t late_count, entry_capacity;
@@ -303,6 +305,7 @@ static NEVER_INLINE void spill(struct sorter *sorter)
     sorter->runs = list_make_room(sorter->scratch->heap, sorter->runs, sorter->run_count,
                                   &sorter->run_capacity, sizeof *sorter->runs);
     sorter->runs[sorter->run_count++] = store_items(sorter);
+    sorter->spilled += sorter->used;
     sorter->used = sorter->late_count = 0;
     sorter->latest = 0;
 }
@@ -329,6 +332,7 @@ static ALWAYS_INLINE void *take_room(struct sorter *sorter, size_t size)
     sorter->room -= size;
     sorter->newest = sorter->used;
     sorter->used += size;
+    PREFETCH(sorter->items + min_size(sorter->used + PREFETCHED_BYTES, sorter->capacity));
     return sorter->items + sorter->newest;
 }
 
@@ -347,6 +351,16 @@ void *sorter_add(struct sorter *sorter, size_t size)
         return add_slow(sorter, size);
     sorter->latest = word_at(sorter->items + sorter->newest);
     return take_room(sorter, size);
+}
+
+uint64_t sorter_ticket(const struct sorter *sorter)
+{
+    return sorter->spilled + sorter->used;
+}
+
+void *sorter_find(struct sorter *sorter, uint64_t ticket)
+{
+    return ticket >= sorter->spilled ? sorter->items + (ticket - sorter->spilled) : NULL;
 }
 
 static void release_items(struct sorter *sorter)
@@ -424,4 +438,26 @@ const void *sorter_next(struct sorter *sorter)
         word_at(top->buffer + top->at) < sorter->rival_key)
         return take_item(sorter, top);
     return next_slow(sorter);
+}
+
+const void *sorter_next_many(struct sorter *sorter, size_t *count)
+{
+    const uint8_t *first = sorter_next(sorter);
+    const size_t size = sorter->item_size;
+    struct sorted_run *top = sorter->top;
+    struct stretch *unread = &sorter->merger.unread;
+    size_t more = 0;
+    if (top != NULL) {
+        const size_t loaded = (top->filled - top->at) / size;
+        if (loaded > 0 && word_at(first + loaded * size) < sorter->rival_key)
+            more = loaded;
+        while (more < loaded && word_at(first + (more + 1) * size) < sorter->rival_key)
+            more++;
+        top->at += more * size;
+    } else if (sorter->run_count == 0) {
+        more = (unread->to - unread->from) / size;
+        unread->from = unread->to;
+    }
+    *count = 1 + more;
+    return first;
 }

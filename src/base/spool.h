@@ -16,15 +16,20 @@ struct spool {
 
 void spool_add_slow(struct spool *spool, const uint8_t *bytes, size_t size);
 
-static inline void spool_add(struct spool *spool, const void *bytes, size_t size)
+static inline bool spool_add_fast(struct spool *spool, const void *bytes, size_t size)
 {
-    if (size >= spool->room - spool->used) {
-        spool_add_slow(spool, bytes, size);
-        return;
-    }
+    if (size >= spool->room - spool->used)
+        return false;
     copy_short(spool->block + spool->used, bytes, size);
     spool->used += size;
     spool->size += size;
+    return true;
+}
+
+static inline void spool_add(struct spool *spool, const void *bytes, size_t size)
+{
+    if (!spool_add_fast(spool, bytes, size))
+        spool_add_slow(spool, bytes, size);
 }
 
 typedef void spool_take_fn(void *context, const uint8_t *bytes, size_t size);

@@ -22,6 +22,20 @@ struct importer *importer_new(struct heap *heap, const struct options *options,
     return importer;
 }
 
+static void start_producer(struct emitter *emitter, struct import_target target, uint64_t rate)
+{
+    struct trace *trace = target.trace;
+    const struct item_sink sink =
+        target.counts != NULL
+            ? filter_new(trace, item_writer_new(trace, &emitter->writer, target.counts))
+        : target.order != NULL ? item_order_sink(target.order)
+                               : sink_of_nothing();
+    emitter->producer = producer_new(trace, sink, &emitter->writer, rate, target.counts);
+    emitter->producer->order = target.order;
+    if (target.counts != NULL)
+        emitter->lane = cut_lane_new(emitter->producer, trace, &emitter->writer, target.counts);
+}
+
 void importer_start(struct importer *importer, const struct ktrace_reader *reader,
                     struct fxt_strings *strings, struct import_target target)
 {
@@ -42,12 +56,8 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
         fxt_write_provider(target.output, context->options->provider_id);
         fxt_writer_start(&emitter->writer, target.output, rate);
     }
-    if (target.counts != NULL)
-        target.sink = filter_new(target.trace,
-                                 item_writer_new(target.trace, &emitter->writer, target.counts));
     if (target.trace != NULL)
-        emitter->producer =
-            producer_new(target.trace, target.sink, &emitter->writer, rate, target.counts);
+        start_producer(emitter, target, rate);
     label_table_init(&importer->labels, context->kernel, &emitter->writer);
     importer->slices.context = context;
     flow_tracker_init(&importer->flows, context, emitter);
@@ -70,15 +80,22 @@ static void count_pairs(struct record_counts *counts, enum ktrace_kind enter, en
     counts->converted[exit] += pairs;
 }
 
+static void set_origin(struct importer *importer)
+{
+    struct emitter *emitter = &importer->slices.emitter;
+    importer->has_origin = true;
+    importer->origin = importer->context.segment_start = importer->timing->origin;
+    if (emitter->producer != NULL)
+        producer_start(emitter->producer, importer->origin);
+    if (emitter->lane != NULL)
+        emitter->passed = cut_lane_start(emitter->lane);
+}
+
 static void take(void *context, const struct ktrace_event *events, size_t count)
 {
     struct importer *importer = context;
-    if (!importer->has_origin && importer->timing->has_started) {
-        importer->has_origin = true;
-        importer->origin = importer->context.segment_start = importer->timing->origin;
-        if (importer->slices.emitter.producer != NULL)
-            producer_start(importer->slices.emitter.producer, importer->origin);
-    }
+    if (!importer->has_origin && importer->timing->has_started)
+        set_origin(importer);
     const struct ktrace_event *last = events + count - 1;
     struct record_counts *counts = importer->slices.emitter.counts;
     uint32_t pairs[KTRACE_KINDS] = {0}; // by the kind of the first
@@ -123,6 +140,8 @@ struct ktrace_sink importer_sink(struct importer *importer)
 
 struct import_summary importer_finish(struct importer *importer)
 {
+    if (importer->slices.emitter.lane != NULL)
+        cut_lane_finish(importer->slices.emitter.lane);
     if (importer->slices.emitter.producer != NULL)
         producer_finish(importer->slices.emitter.producer, importer->end);
     label_table_warn_of_limit(&importer->labels, importer->context.diagnostics);

@@ -6,7 +6,7 @@
 #include "fxt/output.h"
 #include "ktrace/reader.h"
 #include "ktrace/records/record_counts.h"
-#include "model/trace.h"
+#include "model/item_order.h"
 
 struct importer;
 
@@ -22,7 +22,7 @@ struct ktrace_sink importer_sink(struct importer *importer);
 struct import_target {
     struct fxt_output *output;
     struct trace *trace;
-    struct item_sink sink;
+    struct item_order *order;
     struct cut_counts *counts;
 };
 

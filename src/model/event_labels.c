@@ -74,6 +74,9 @@ static struct event_label *find_by_text(struct event_labels *labels, struct fxt_
         label = list_add_new(&labels->all, tasks->heap, sizeof *label);
         *label = (struct event_label){.category = category, .name = name, .index = index};
         assign_role(label);
+        label->is_plain = label->role == ROLE_OTHER || label->role == ROLE_WAKE ||
+                          label->role == ROLE_WOKEN || label->role == ROLE_CHANNEL_WRITE ||
+                          label->role == ROLE_CHANNEL_READ;
         label->is_of_kernel =
             strncmp(category->text, FXT_KERNEL_PREFIX, strlen(FXT_KERNEL_PREFIX)) == 0;
         // A part of a trace must still say that data was lost.

@@ -3,6 +3,7 @@
 #ifndef MODEL_EVENT_LABELS_H
 #define MODEL_EVENT_LABELS_H
 
+#include "base/durations.h"
 #include "model/item.h"
 #include "model/selection.h"
 
@@ -32,10 +33,13 @@ struct event_label {
     const struct interned *name;
     uint32_t index;
     enum role role;
-    bool is_kept;            // by --groups
-    bool is_of_kernel;       // else a program's own
-    bool is_any_vector;      // today's kernel has one name for all interrupts
-    enum arg_key detail_key; // of the argument that the statistics need, or KEY_EMPTY
+    bool is_kept;              // by --groups
+    bool is_plain;             // its instants mean nothing but their number
+    struct durations tallied;  // slices that are no items, as item_order.h says
+    struct fxt_label *written; // for the timeline, once a form has needed it
+    bool is_of_kernel;         // else a program's own
+    bool is_any_vector;        // today's kernel has one name for all interrupts
+    enum arg_key detail_key;   // of the argument that the statistics need, or KEY_EMPTY
 };
 
 enum {

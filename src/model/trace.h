@@ -3,6 +3,7 @@
 #ifndef MODEL_TRACE_H
 #define MODEL_TRACE_H
 
+#include "base/hints.h"
 #include "base/scratch.h"
 #include "fxt/reader.h"
 #include "model/event_labels.h"
@@ -48,6 +49,14 @@ void trace_init(struct trace *trace, struct scratch *scratch, const struct optio
 struct item_sink sink_of_nothing(void);
 
 uint32_t trace_lock_number(struct trace *trace, uint64_t address);
+
+// Whether trace_read_arg() may make anything of an argument with this key, whatever the label.
+static ALWAYS_INLINE bool trace_key_tells(uint64_t key)
+{
+    return key == KEY_UNFINISHED || key == KEY_BEGAN_BEFORE_TRACE || key == KEY_CONTINUED ||
+           key == KEY_CLIPPED || key == KEY_INFERRED || key == KEY_REASON || key == KEY_METHOD ||
+           key == KEY_ORDINAL || key == KEY_VECTOR;
+}
 
 // Takes one argument of an event into its item. A string's value is its key.
 static inline void trace_read_arg(struct trace *trace, struct item *item,

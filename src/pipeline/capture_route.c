@@ -1,7 +1,13 @@
 #include "pipeline/capture_route.h"
 
 #include "pipeline/answer.h"
-#include "timeline/item_order.h"
+
+static enum tallying choose_tallying(const struct pipeline_job *job)
+{
+    if (options_have_filter(&job->request->options) || job_is(job, QUESTION_COMPARE))
+        return TALLY_NOTHING;
+    return job_is(job, QUESTION_STATS) ? TALLY_BRIEF_SYSCALLS_TOO : TALLY_INSTANTS;
+}
 
 enum ktrace2fxt_status capture_route_open(struct capture_route *route, const struct head *head,
                                           char error[MAX_MESSAGE])
@@ -19,13 +25,13 @@ enum ktrace2fxt_status capture_route_open(struct capture_route *route, const str
         route->is_read_again = options_choose_by_name(&request->options);
         job->trace.is_streamed = !route->is_read_again;
         target = route->is_read_again
-                     ? (struct import_target){NULL, &job->trace, sink_of_nothing(), NULL}
-                     : (struct import_target){&job->output, &job->trace, {NULL}, &job->counts};
+                     ? (struct import_target){NULL, &job->trace, NULL, NULL}
+                     : (struct import_target){&job->output, &job->trace, NULL, &job->counts};
         break;
     case TASK_ASK:
         route->is_read_again = job_counts_filtered(job);
         target.trace = &job->trace;
-        target.sink = item_order_new(&job->trace, &route->items);
+        target.order = route->items = item_order_new(&job->trace, choose_tallying(job));
         break;
     case TASK_DUMP:
         dump_init(&route->dump, &request->heap, &request->options, &job->text,
@@ -59,7 +65,7 @@ void capture_route_finish(struct capture_route *route)
     if (!job->trace.selection.is_placed)
         selection_place_window(&job->trace.selection, &job->trace.extent);
     if (job->task == TASK_ASK)
-        answer_question(job, route->items, (struct saver){NULL, NULL});
+        answer_question(job, item_order_source(route->items), (struct saver){NULL, NULL});
     if (route->is_read_again)
         capture_cut_again(job, &route->spool, &job->output);
 }

@@ -14,7 +14,7 @@
 struct capture_route {
     struct pipeline_job *job;
     struct capture_pass pass;
-    struct item_source items;
+    struct item_order *items;
     bool is_read_again;
     struct spool spool;
     struct dump dump;

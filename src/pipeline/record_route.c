@@ -71,6 +71,7 @@ struct record_route *record_route_new(struct pipeline_job *job, enum input_kind 
         timeline_init(&route->timeline, &job->trace,
                       job_counts_filtered(job) || request->question.save != NULL,
                       is_checked ? &job->report->diagnostics : &route->faults);
+        route->timeline.is_only_cut = job->task == TASK_CUT;
         break;
     case TASK_DUMP:
         route->records = (struct fxt_sink){put_to_dump, NULL, route};

@@ -105,19 +105,39 @@ static bool check_times(struct timeline *timeline, const struct fxt_record *reco
     return are_valid;
 }
 
+// The window is not placed yet, but can only move back. Behind it, just the ends of slices matter.
+static bool is_past_cut(const struct timeline *timeline, const struct item *item)
+{
+    const struct option_time *to = &timeline->trace->selection.options->to;
+    const uint64_t origin_ns = to->is_absolute ? 0 : timeline->trace->extent.first_ns;
+    return timeline->is_only_cut && to->is_given && item->ns > add_saturating(origin_ns, to->ns) &&
+           (item->type == ITEM_SPAN || item->type >= ITEM_FLOW_BEGIN);
+}
+
 // ---- Events ----
 
 static NEVER_INLINE void add_with_form(struct timeline *timeline, const struct item *item,
                                        const struct fxt_record *record,
                                        const struct fxt_decoded_arg *args, size_t arg_count)
 {
-    const struct kept_form form = {
-        record->ticks, record->extra, record->ticks_per_second,
-        .label = fxt_pack_label(timeline->packer, record->category, record->name)};
     timeline->offered += timeline->source == SOURCE_FXT_RECORD;
+    if (is_past_cut(timeline, item))
+        return;
+    struct event_label *label = timeline->trace->labels.all.items[item->label];
+    // Names that are shown alike can differ, but not at the length that is shown.
+    const bool is_as_shown = label->name->length == record->name.length &&
+                             label->category->length == record->category.length;
+    struct fxt_label *written =
+        is_as_shown && label->written != NULL
+            ? label->written
+            : fxt_pack_label(timeline->packer, record->category, record->name);
+    label->written = is_as_shown ? written : label->written;
+    const struct kept_form form = {record->ticks, record->extra, record->ticks_per_second,
+                                   .label = written};
     events_add_with_form(&timeline->events, item, &form,
                          (struct kept_details){.subtype = record->type, .source = timeline->source},
-                         fxt_pack_decoded(timeline->packer, args, arg_count));
+                         arg_count > 0 ? fxt_pack_decoded(timeline->packer, args, arg_count)
+                                       : (struct fxt_args){0});
 }
 
 static void read_args(struct timeline *timeline, struct item *item, const struct event_label *label,
@@ -354,8 +374,9 @@ static void add_scheduling(struct timeline *timeline, const struct fxt_record *r
         return;
     }
     timeline->offered += timeline->source == SOURCE_FXT_RECORD;
-    events_add_with_form(&timeline->events, &item, &form, details,
-                         fxt_pack_decoded(timeline->packer, record->args, record->arg_count));
+    if (!is_past_cut(timeline, &item))
+        events_add_with_form(&timeline->events, &item, &form, details,
+                             fxt_pack_decoded(timeline->packer, record->args, record->arg_count));
 }
 
 // ---- Any record ----

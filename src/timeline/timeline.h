@@ -36,6 +36,7 @@ struct timeline {
     uint64_t offered;      // of those that count as FXT
     struct item last_wake; // the latest start of an arrow from a wake
     uint64_t last_wake_ticks;
+    bool is_only_cut; // no question will be asked; the user may set it
     bool has_wakeups;
     bool has_kernel_flows;
 };

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import select
 import subprocess
 import time
@@ -20,6 +21,10 @@ def read_until(process, is_enough):
         if select.select([process.stdout], [], [], 1)[0]:
             received += os.read(process.stdout.fileno(), 1 << 20)
     return received
+
+
+def forbid_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
 
 class LiveTest(CommandTest):
@@ -63,18 +68,15 @@ class LiveTest(CommandTest):
 
     def test_filter_writes_before_its_input_ends_and_needs_no_scratch_space(self):
         generate("big.ktrace", "--records", "600000")
-        os.mkdir("scratch")
         for options in (["--groups=sched,syscall"], ["--from=1ms"], ["--process=0"]):
             with subprocess.Popen(["cat", "big.ktrace", "-"], stdin=subprocess.PIPE,
                                   stdout=subprocess.PIPE) as source:
                 process = self.start(*options, "-", "-", stdin=source.stdout,
-                                     env={**os.environ, "TMPDIR": "scratch"})
-                touched = os.stat("scratch").st_mtime_ns
+                                     preexec_fn=forbid_files)
                 self.assertGreater(len(read_until(process, lambda text: len(text) > 1000)), 1000)
                 source.stdin.close()
                 process.communicate()
                 self.assertEqual(process.returncode, 0)
-                self.assertEqual(os.stat("scratch").st_mtime_ns, touched)
 
 
 if __name__ == "__main__":

@@ -125,7 +125,8 @@ static struct wait_sum *lock_sum(struct thread_sums *thread, const struct activi
         return slice->label->role == ROLE_SYSCALL ? &thread->futex_syscalls : &thread->futex_slices;
     if (is_lock_wait(activity))
         return &thread->mutexes;
-    const bool is_in_futex_call = slice->parent != NULL && is_futex_syscall(slice->parent);
+    const bool is_in_futex_call =
+        ledger_parent(slice) != NULL && is_futex_syscall(ledger_parent(slice));
     return (slice->start->marks & (MARK_FOR_MUTEX | MARK_FOR_READ_LOCK)) != 0 && !is_in_futex_call
                ? &thread->mutex_queues
                : NULL;
@@ -158,6 +159,7 @@ static void on_slice(void *context, const struct ledger_slice *slice)
 {
     struct measurer *measurer = context;
     struct thread_sums *thread = measurer->tracks[slice->start->track].thread;
+    measurer->run->fingerprint += slice->start->ns * 3 + slice->length_ns;
     if (thread == NULL)
         return;
     struct wait_sum *waits = lock_sum(thread, &measurer->activities[slice->label->index], slice);
@@ -193,6 +195,7 @@ static struct thread_sums *add_busy_time(struct measurer *measurer, uint32_t num
 static void on_run(void *context, const struct ledger_run *run)
 {
     struct thread_sums *thread = add_busy_time(context, run->track, run->length_ns);
+    ((struct measurer *)context)->run->fingerprint += run->length_ns * run->length_ns;
     if (thread != NULL)
         thread->cpu_ns = add_saturating(thread->cpu_ns, run->length_ns);
 }
@@ -217,15 +220,6 @@ static void on_loss(void *context, const struct loss_span *loss)
         return;
     run->loss = figures_name(measurer->table, trace_label(trace, &loss->mark)->name->text)->text;
     run->whole_ns = whole_ns;
-}
-
-static void on_item(void *context, const struct ledger *ledger, const struct item *item,
-                    const struct event_label *label)
-{
-    (void)ledger, (void)label;
-    const struct measurer *measurer = context;
-    measurer->run->fingerprint +=
-        (item->ns ^ item->type) + (item->type == ITEM_SPAN ? item->end_ns : 0);
 }
 
 static void match_threads(struct measurer *measurer)
@@ -380,7 +374,7 @@ void measure_run(struct comparison *comparison, struct trace *trace, struct item
     struct trace_group *of_locks = note_groups(&measurer);
     ledger_play_kept(
         trace, items,
-        &(struct ledger_observer){&measurer, on_slice, on_run, on_wait, NULL, on_loss, on_item});
+        &(struct ledger_observer){&measurer, on_slice, on_run, on_wait, NULL, on_loss, NULL});
     const struct unmarked_losses unmarked = coverage_unmarked_losses(trace, diagnostics);
     if (unmarked.has_damage || unmarked.has_overflow) {
         measurer.run->loss = unmarked.has_damage ? FXT_NAME_DAMAGED : FXT_NAME_BUFFER_FULL;

@@ -76,11 +76,13 @@ static void count_by_label(struct gatherer *gatherer, const struct ledger_slice 
     row->label = slice->label;
     stats_add_time(&row->slices, slice->length_ns);
     row->on_cpu_ns = add_saturating(row->on_cpu_ns, slice->on_cpu_ns);
+    row->on_cpu_tracks += gatherer->threads[slice->start->track].cpu != NULL;
+    if (slice->start->marks == 0)
+        return;
     row->unfinished += (slice->start->marks & MARK_UNFINISHED) != 0;
     row->began_before_trace += (slice->start->marks & MARK_BEGAN_BEFORE_TRACE) != 0;
     row->continued += (slice->start->marks & MARK_CONTINUED) != 0;
     row->clipped += (slice->start->marks & MARK_CLIPPED) != 0;
-    row->on_cpu_tracks += gatherer->threads[slice->start->track].cpu != NULL;
 }
 
 static void on_slice(void *context, const struct ledger_slice *slice)
@@ -106,7 +108,7 @@ static void on_slice(void *context, const struct ledger_slice *slice)
         break;
     case ROLE_BLOCKED:
         if (slice->start->detail != 0 && (slice->start->marks & MARK_FOR_MUTEX) != 0 &&
-            (slice->parent == NULL || slice->parent->role != ROLE_MUTEX_WAIT))
+            (ledger_parent(slice) == NULL || ledger_parent(slice)->role != ROLE_MUTEX_WAIT))
             count_lock_wait(gatherer, slice);
         break;
     case ROLE_FUTEX_WAIT:
@@ -185,6 +187,22 @@ static void on_item(void *context, const struct ledger *ledger, const struct ite
     }
 }
 
+static void start_from_tallies(struct gatherer *gatherer)
+{
+    for (size_t i = 0; i < gatherer->trace->labels.all.count; i++) {
+        const struct event_label *label = gatherer->trace->labels.all.items[i];
+        const struct durations tallied = label->tallied;
+        gatherer->slices[i] =
+            (struct slice_stats){.label = tallied.count > 0 ? label : NULL,
+                                 .slices = {tallied.count, tallied.total_ns, tallied.max_ns},
+                                 .on_cpu_ns = tallied.total_ns,
+                                 .self_ns = tallied.total_ns,
+                                 .lengths = tallied};
+        gatherer->stats->channel_writes += label->role == ROLE_CHANNEL_WRITE ? tallied.count : 0;
+        gatherer->stats->channel_reads += label->role == ROLE_CHANNEL_READ ? tallied.count : 0;
+    }
+}
+
 static void collect_slices(struct gatherer *gatherer)
 {
     struct stats *stats = gatherer->stats;
@@ -248,6 +266,7 @@ void stats_gather(struct stats *stats, struct trace *trace, struct item_source s
         if (event_thread_is_cpu(trace_thread(trace, i), &cpu))
             gatherer.threads[i].cpu = find_cpu(&gatherer, cpu);
     }
+    start_from_tallies(&gatherer);
 
     ledger_play_kept(trace, source,
                      &(struct ledger_observer){&gatherer, on_slice, on_run, on_wait, on_arrow,

@@ -59,8 +59,8 @@ static bool is_syscall(const struct event_label *label, const char *prefix)
 // Today's kernel logs one kind of slice for writes and reads, and tools rename it.
 static void count_by_syscall(struct traffic *traffic, const struct ledger_slice *slice)
 {
-    bool is_write = is_syscall(slice->parent, "channel_write");
-    if (is_syscall(slice->parent, "channel_call")) {
+    bool is_write = is_syscall(ledger_parent(slice), "channel_write");
+    if (is_syscall(ledger_parent(slice), "channel_call")) {
         struct open_call *caller = &traffic->callers[slice->start->track];
         const struct item *call = &slice->around[slice->depth - 1].start;
         const bool was_under_way =
@@ -69,10 +69,10 @@ static void count_by_syscall(struct traffic *traffic, const struct ledger_slice 
              call->ns ==
                  selection_clip(&traffic->trace->selection, traffic->trace->extent.first_ns));
         is_write = caller->sent_in != call->ns + 1 && !was_under_way &&
-                   !is_syscall(slice->parent, "channel_call_finish");
+                   !is_syscall(ledger_parent(slice), "channel_call_finish");
         caller->sent_in = call->ns + 1;
     }
-    if (is_syscall(slice->parent, "channel_"))
+    if (is_syscall(ledger_parent(slice), "channel_"))
         *(is_write ? &traffic->stats->channel_writes : &traffic->stats->channel_reads) += 1;
 }
 
@@ -109,7 +109,7 @@ static void count_wakeup(const struct traffic *traffic, struct wakeup_sums *sums
 void traffic_add_run(struct traffic *traffic, const struct ledger_run *run)
 {
     traffic->stats->recorded.wakeups |= run->was_woken;
-    if (run->was_woken && run->is_chosen)
+    if (run->was_woken && run->is_chosen && !traffic->has_wakeup_arrows)
         count_wakeup(traffic, &traffic->of_records, run->waker, run->track, run->latency_ns);
 }
 

@@ -4,12 +4,13 @@
 #ifndef IMPORT_COMMON_EMITTER_H
 #define IMPORT_COMMON_EMITTER_H
 
-#include "import/common/label_table.h"
-#include "import/common/producer.h"
+#include "import/common/cut_lane.h"
 #include "ktrace/records/record_counts.h"
 
 struct emitter {
     struct producer *producer; // NULL in a plain conversion
+    struct cut_lane *lane;     // NULL but in a cut
+    struct tick_window passed; // as cut_lane_start() says
     struct record_counts *counts;
     struct fxt_writer writer;
 };
@@ -50,18 +51,23 @@ static ALWAYS_INLINE bool emit_event_fast(struct emitter *emitter, struct source
                                           uint64_t ticks, struct label *label, struct arg_list args,
                                           uint64_t extra)
 {
-    if (emitter->producer == NULL) {
-        const struct fxt_event event = {type,       thread,     &label->fxt, ticks,
-                                        args.items, args.count, extra};
-        return fxt_write_event_fast(&emitter->writer, &event);
-    }
+    const struct fxt_event own = {type, thread, &label->fxt, ticks, args.items, args.count, extra};
+    if (emitter->producer == NULL ||
+        (label->is_passed && type <= FXT_COMPLETE &&
+         cut_lane_holds(emitter->passed, cut_lane_span(type, ticks, extra))))
+        return fxt_write_event_fast(&emitter->writer, &own);
+    if (produce_event_fast(emitter->producer, &own, label, sources))
+        return true;
     if (label->fxt.name == NULL)
         return false;
     struct fxt_arg copy[FXT_MAX_ARGS];
     args = emit_copy_args(copy, args);
     const struct fxt_event event = {type,       thread,     &label->fxt, ticks,
                                     args.items, args.count, extra};
-    produce_event(emitter->producer, &event, label, sources);
+    if (emitter->lane != NULL)
+        cut_lane_event(emitter->lane, &event, label, sources);
+    else
+        produce_event(emitter->producer, &event, label, sources);
     return true;
 }
 
@@ -112,35 +118,54 @@ static inline void emit_absorbed(struct emitter *emitter, enum ktrace_kind sourc
         produce_absorbed(emitter->producer, (struct anchor){*thread, ticks}, label, source);
 }
 
+static ALWAYS_INLINE void emit_flow_event(struct emitter *emitter, enum fxt_event_type type,
+                                          struct anchor *at, struct label *label, uint64_t id)
+{
+    const struct fxt_event event = {type, &at->thread, &label->fxt, at->ticks, NULL, 0, id};
+    if (!fxt_write_event_fast(&emitter->writer, &event)) {
+        const struct fxt_event copy = event;
+        fxt_write_event(&emitter->writer, &copy);
+    }
+}
+
 static ALWAYS_INLINE void emit_arrow(struct emitter *emitter, struct anchor *from,
                                      struct anchor *to, struct arrow_meaning meaning, uint64_t id)
 {
     if (emitter->producer != NULL) {
-        produce_arrow(emitter->producer, from, to, &meaning, id);
-        return;
+        const struct arrow_meaning copy = meaning;
+        if (emitter->lane == NULL)
+            produce_arrow(emitter->producer, from, to, &copy, id);
+        if (emitter->lane == NULL || !cut_lane_arrow(emitter->lane, from, to, &copy, id))
+            return;
     }
-    emit_event(emitter, KTRACE_GAP, FXT_FLOW_BEGIN, &from->thread, from->ticks, meaning.flow,
-               NO_ARGS, id);
-    emit_event(emitter, KTRACE_GAP, FXT_FLOW_END, &to->thread, to->ticks, meaning.flow, NO_ARGS,
-               id);
+    emit_flow_event(emitter, FXT_FLOW_BEGIN, from, meaning.flow, id);
+    emit_flow_event(emitter, FXT_FLOW_END, to, meaning.flow, id);
+}
+
+// Returns whether the record is to be written.
+static inline bool emit_scheduling(struct emitter *emitter, enum item_type type,
+                                   const struct fxt_switch *change, enum ktrace_kind source)
+{
+    if (emitter->producer == NULL)
+        return true;
+    if (emitter->lane != NULL)
+        return cut_lane_scheduling(emitter->lane, type, change, source);
+    produce_scheduling(emitter->producer, type, change, source);
+    return false;
 }
 
 static inline void emit_switch(struct emitter *emitter, enum ktrace_kind source,
                                struct fxt_switch *change)
 {
     emit_count(emitter, source);
-    if (emitter->producer != NULL)
-        produce_scheduling(emitter->producer, ITEM_SWITCH, change, source);
-    else
+    if (emit_scheduling(emitter, ITEM_SWITCH, change, source))
         fxt_write_switch(&emitter->writer, change);
 }
 
 // Of the incoming thread, by the outgoing one unless its tid is 0.
 static inline void emit_wakeup(struct emitter *emitter, const struct fxt_switch *change)
 {
-    if (emitter->producer != NULL)
-        produce_scheduling(emitter->producer, ITEM_WAKEUP, change, KTRACE_GAP);
-    else
+    if (emit_scheduling(emitter, ITEM_WAKEUP, change, KTRACE_GAP))
         fxt_write_wakeup(&emitter->writer, change->ticks, change->cpu, change->in.tid,
                          change->out.tid);
 }

@@ -39,12 +39,13 @@ struct event_label;
 
 struct label {
     struct fxt_label fxt;
-    uint32_t id;    // tells which slice an end belongs to
-    uint16_t group; // which the category is of, for those that follow their record's
-    bool is_logged; // the name is from the trace
-    uint8_t role;   // enum syscall_role
-    const struct event_label *meaning; // once an item has needed it
-    struct label *sibling;             // the same name in the group that it was last moved to
+    uint32_t id;                 // tells which slice an end belongs to
+    uint16_t group;              // which the category is of, for those that follow their record's
+    bool is_logged;              // the name is from the trace
+    uint8_t role;                // enum syscall_role
+    bool is_passed;              // by a cut, which has written an event with it
+    struct event_label *meaning; // once an item has needed it
+    struct label *sibling;       // the same name in the group that it was last moved to
 };
 
 struct spelled_value {

@@ -1,33 +1,8 @@
 #include "import/common/producer.h"
 
-#include "fxt/packer.h"
-#include "model/async_spans.h"
-
 #include <assert.h>
 
 static_assert((int)KTRACE_KINDS < SOURCE_FXT_RECORD, "each kind has a source of its own");
-
-struct producer {
-    struct trace *trace;
-    struct item_sink sink;
-    struct fxt_writer *writer;
-    uint64_t ticks_per_second;
-    struct viewer_clock clock;
-    struct async_spans spans;
-
-    // Of a cut.
-    struct cut_counts *counts;
-    struct fxt_packer *packer;
-    struct tick_window inside; // what lies strictly between these needs no clipping
-    uint32_t last_tid;
-    bool is_last_chosen;
-    bool names_processes_late; // as only their threads will show which are needed
-
-    struct {
-        uint32_t tid;
-        uint32_t track;
-    } tracks[1024];
-};
 
 struct producer *producer_new(struct trace *trace, struct item_sink sink, struct fxt_writer *writer,
                               uint64_t ticks_per_second, struct cut_counts *counts)
@@ -39,6 +14,7 @@ struct producer *producer_new(struct trace *trace, struct item_sink sink, struct
     producer->writer = writer;
     producer->ticks_per_second = ticks_per_second;
     producer->counts = counts;
+    producer->naming = 1;
     producer->packer = fxt_packer_new(writer);
     producer->names_processes_late =
         !trace->selection.is_placed && trace->selection.options->threads.count > 0;
@@ -73,27 +49,15 @@ void producer_start(struct producer *producer, uint64_t ticks)
         extend(producer, ns_of(producer, ticks), ns_of(producer, ticks));
         selection_place_window(&trace->selection, &trace->extent);
     }
-    // Several ticks can share the nanosecond of an edge.
-    producer->inside.from =
-        viewer_first_tick(trace->selection.from_ns + 1, producer->ticks_per_second);
-    producer->inside.to = viewer_first_tick(min_u64(trace->selection.to_ns, VIEWER_MAX_NS),
-                                            producer->ticks_per_second);
 }
 
 // ---- The parts of an item ----
 
-static NEVER_INLINE const struct event_label *find_meaning(struct producer *producer,
-                                                           struct label *label)
+struct event_label *producer_find_meaning(struct producer *producer, struct label *label)
 {
     return label->meaning =
                event_labels_find(&producer->trace->labels, fxt_text_of(label->fxt.category->text),
                                  fxt_text_of(label->fxt.name->text));
-}
-
-static ALWAYS_INLINE const struct event_label *meaning_of(struct producer *producer,
-                                                          struct label *label)
-{
-    return label->meaning != NULL ? label->meaning : find_meaning(producer, label);
 }
 
 static NEVER_INLINE uint32_t find_track(struct producer *producer, struct fxt_thread thread)
@@ -114,24 +78,19 @@ static ALWAYS_INLINE uint32_t track_of(struct producer *producer, struct fxt_thr
                                                     : find_track(producer, thread);
 }
 
-static ALWAYS_INLINE bool is_chosen(struct producer *producer, struct fxt_thread thread)
+bool producer_chooses_slow(struct producer *producer, struct fxt_thread thread)
 {
-    const struct selection *selection = &producer->trace->selection;
-    if (!selection->has_names)
-        return true;
-    if (thread.tid != producer->last_tid) {
-        producer->last_tid = thread.tid;
-        producer->is_last_chosen =
-            selection_keeps_koids(selection, (struct fxt_koids){thread.pid, thread.tid});
-    }
-    return producer->is_last_chosen;
+    struct known_choice *choice = &producer->choices[thread.tid % COUNT_OF(producer->choices)];
+    choice->key = join_words(producer->naming, thread.tid);
+    return choice->is_chosen = selection_keeps_koids(&producer->trace->selection,
+                                                     (struct fxt_koids){thread.pid, thread.tid});
 }
 
 static struct item_thread thread_of(struct producer *producer, struct fxt_thread thread,
                                     uint8_t priority)
 {
     return (struct item_thread){{{thread.pid, thread.tid}, priority, true},
-                                is_chosen(producer, thread)};
+                                producer_chooses(producer, thread)};
 }
 
 static void start_form(struct producer *producer, struct item_form *form, struct anchor at,
@@ -225,48 +184,63 @@ static NEVER_INLINE void put_with_form(struct producer *producer, const struct f
     put_event(producer, event, label, &form);
 }
 
-static ALWAYS_INLINE bool is_inside(const struct producer *producer, uint64_t start, uint64_t end)
-{
-    return start >= producer->inside.from && end < producer->inside.to;
-}
-
-// Nearly all that a cut keeps is as it would be in a plain conversion, so it need be no item.
-static NEVER_INLINE void cut_event(struct producer *producer, const struct fxt_event *event,
-                                   const struct event_label *label, struct sources sources)
-{
-    const uint64_t start = event->type == FXT_END ? event->extra : event->ticks;
-    const uint64_t end = event->type == FXT_COMPLETE ? event->extra : event->ticks;
-    if (event->type > FXT_COMPLETE || label->role == ROLE_LOSS ||
-        !is_inside(producer, start, end)) {
-        producer->counts->offered[sources.start]++;
-        producer->counts->offered[sources.end]++;
-        put_with_form(producer, event, label, sources);
-    } else if (label->is_kept && is_chosen(producer, *event->thread)) {
-        producer->trace->selection.has_kept = true;
-        if (!fxt_write_event_fast(producer->writer, event))
-            fxt_write_event(producer->writer, event);
-    } else {
-        producer->counts->offered[sources.start]++;
-        producer->counts->offered[sources.end]++;
-    }
-}
-
 void produce_event(struct producer *producer, const struct fxt_event *event, struct label *label,
                    struct sources sources)
 {
     if (producer->counts != NULL)
-        cut_event(producer, event, meaning_of(producer, label), sources);
+        put_with_form(producer, event, producer_meaning(producer, label), sources);
     else
-        put_event(producer, event, meaning_of(producer, label), NULL);
+        put_event(producer, event, producer_meaning(producer, label), NULL);
 }
+
+static ALWAYS_INLINE void put_bare(struct producer *producer, enum fxt_event_type type,
+                                   const struct fxt_thread *thread, uint64_t ticks,
+                                   struct event_label *label, uint64_t extra)
+{
+    struct item_order *order = producer->order;
+    struct item item = item_of_event(type, ns_of(producer, ticks), label->index);
+    if (type == FXT_COMPLETE)
+        item.end_ns = ns_of(producer, extra);
+    if (!extend(producer, item.ns, item.end_ns))
+        return;
+    item.track = track_of(producer, *thread);
+    struct ordered_track *track = item_order_track(order, item.track);
+    if ((type == FXT_END && item_order_join(order, track, item.ns)) ||
+        (type == FXT_INSTANT && thread->pid != 0 && item_order_tally_instant(order, track, label)))
+        return;
+    if (type == FXT_END)
+        item.start_ns = ns_of(producer, extra);
+    item_order_add_event(order, track, item);
+}
+
+NEVER_INLINE void produce_tallied(struct producer *producer, const struct fxt_thread *thread,
+                                  uint64_t ticks, struct event_label *label, uint64_t extra)
+{
+    (void)thread; // whose run shows it, and makes the trace as long
+    const uint64_t start_ns = ns_of(producer, ticks);
+    const uint64_t end_ns = ns_of(producer, extra);
+    if (end_ns <= VIEWER_MAX_NS)
+        durations_add(&label->tallied, producer->trace->scratch, end_ns - start_ns);
+}
+
+#define DEFINE_PRODUCER(name, type)                                                                \
+    NEVER_INLINE void name(struct producer *producer, const struct fxt_thread *thread,             \
+                           uint64_t ticks, struct event_label *label, uint64_t extra)              \
+    {                                                                                              \
+        put_bare(producer, type, thread, ticks, label, extra);                                     \
+    }
+DEFINE_PRODUCER(produce_instant, FXT_INSTANT)
+DEFINE_PRODUCER(produce_begin, FXT_BEGIN)
+DEFINE_PRODUCER(produce_end, FXT_END)
+DEFINE_PRODUCER(produce_span, FXT_COMPLETE)
 
 void produce_absorbed(struct producer *producer, struct anchor at, struct label *label,
                       enum ktrace_kind source)
 {
     if (producer->counts == NULL)
         return;
-    struct item item =
-        item_of_event(FXT_INSTANT, ns_of(producer, at.ticks), meaning_of(producer, label)->index);
+    struct item item = item_of_event(FXT_INSTANT, ns_of(producer, at.ticks),
+                                     producer_meaning(producer, label)->index);
     struct item_form form;
     item.type = ITEM_ABSORBED;
     start_form(producer, &form, at, FXT_INSTANT, sources_of(source));
@@ -282,37 +256,20 @@ static ALWAYS_INLINE void describe_end(struct producer *producer, struct arrow_e
 {
     end->flow = item_of_event(type, ns_of(producer, at->ticks), flow->index);
     end->flow.track = track_of(producer, at->thread);
-    end->label = end->anchor = meaning_of(producer, anchor);
+    end->label = end->anchor = producer_meaning(producer, anchor);
     end->detail = end->marks = 0;
     end->anchor_ns = end->anchor_end_ns = end->flow.ns;
     end->outermost = NULL;
     end->stop = type == FXT_FLOW_END;
-    end->is_chosen = producer->counts == NULL || is_chosen(producer, at->thread);
+    end->is_chosen = producer->counts == NULL || producer_chooses(producer, at->thread);
     end->order = 0;
     end->form = NULL;
-}
-
-static void write_flow_event(struct producer *producer, enum fxt_event_type type, struct anchor *at,
-                             struct label *label, uint64_t id)
-{
-    const struct fxt_event event = {type, &at->thread, &label->fxt, at->ticks, NULL, 0, id};
-    if (!fxt_write_event_fast(producer->writer, &event))
-        fxt_write_event(producer->writer, &event);
 }
 
 void produce_arrow(struct producer *producer, struct anchor *from, struct anchor *to,
                    const struct arrow_meaning *meaning, uint64_t id)
 {
-    const struct event_label *flow = meaning_of(producer, meaning->flow);
-    if (producer->counts != NULL && is_inside(producer, from->ticks, to->ticks)) {
-        if (flow->is_kept && meaning_of(producer, meaning->from)->is_kept &&
-            meaning_of(producer, meaning->to)->is_kept && is_chosen(producer, from->thread) &&
-            is_chosen(producer, to->thread)) {
-            write_flow_event(producer, FXT_FLOW_BEGIN, from, meaning->flow, id);
-            write_flow_event(producer, FXT_FLOW_END, to, meaning->flow, id);
-        }
-        return;
-    }
+    const struct event_label *flow = producer_meaning(producer, meaning->flow);
     struct arrow_end ends[2];
     struct item_form forms[2];
     describe_end(producer, &ends[0], FXT_FLOW_BEGIN, from, flow, meaning->from);
@@ -338,12 +295,13 @@ static uint32_t switched_track(struct producer *producer, struct fxt_thread thre
     return thread.pid == 0 && priority == 0 ? IDLE_TRACK : track_of(producer, thread);
 }
 
-void produce_scheduling(struct producer *producer, enum item_type type,
-                        const struct fxt_switch *change, enum ktrace_kind source)
+static ALWAYS_INLINE void put_scheduling(struct producer *producer, enum item_type type,
+                                         const struct fxt_switch *change, enum ktrace_kind source,
+                                         uint8_t marks)
 {
     struct trace *trace = producer->trace;
     const bool is_switch = type == ITEM_SWITCH;
-    struct item item = {.ns = ns_of(producer, change->ticks), .type = type & 0xfU};
+    struct item item = {.ns = ns_of(producer, change->ticks), .type = type & 0xfU, .marks = marks};
     if (!extend(producer, item.ns, item.ns))
         return;
     if (!trace->selection.has_scheduling)
@@ -372,8 +330,18 @@ void produce_scheduling(struct producer *producer, enum item_type type,
         form.other = thread_of(producer, change->in, change->in_priority);
     else
         form.other.fxt.koids.tid = change->out.tid;
-    producer->counts->offered[form.source]++;
     sink_put(&producer->sink, &item, &form);
+}
+
+void produce_scheduling(struct producer *producer, enum item_type type,
+                        const struct fxt_switch *change, enum ktrace_kind source)
+{
+    put_scheduling(producer, type, change, source, 0);
+}
+
+void produce_written_switch(struct producer *producer, const struct fxt_switch *change)
+{
+    put_scheduling(producer, ITEM_SWITCH, change, KTRACE_GAP, MARK_NO_RECORD);
 }
 
 // ---- Names and the end ----
@@ -392,7 +360,7 @@ bool produce_process(struct producer *producer, uint32_t pid, const char *name,
     struct task_table *tasks = &selection->tasks;
     if (!producer->trace->is_streamed || task_table_needs_process(tasks, pid, fxt_text_of(name)))
         task_table_name_process(tasks, pid, fxt_text_of(name));
-    producer->last_tid = 0;
+    producer->naming++;
     const struct trace_process *process = map_get(&tasks->processes_by_pid, pid);
     const bool is_kept =
         process != NULL ? selection_names_process(selection, process) : !selection->has_names;
@@ -407,7 +375,7 @@ bool produce_thread(struct producer *producer, struct fxt_koids koids, const cha
     if (!producer->trace->is_streamed ||
         task_table_needs_thread(tasks, koids.tid, fxt_text_of(name)))
         task_table_name_thread(tasks, task_table_place_thread(tasks, koids), fxt_text_of(name));
-    producer->last_tid = 0;
+    producer->naming++;
     return count_name(producer, source, selection_names_thread(selection, koids));
 }
 

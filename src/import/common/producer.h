@@ -2,13 +2,15 @@
 #ifndef IMPORT_COMMON_PRODUCER_H
 #define IMPORT_COMMON_PRODUCER_H
 
+#include "fxt/packer.h"
 #include "import/common/label_table.h"
-#include "model/trace.h"
+#include "model/async_spans.h"
+#include "model/item_order.h"
 
 // The kinds of the records that an event stands for, as item.h numbers them.
 struct sources {
     uint8_t start;
-    uint8_t end;
+    uint8_t end; // only of a slice that two records in a row make
 };
 
 static inline struct sources sources_of(enum ktrace_kind kind)
@@ -31,7 +33,31 @@ struct arrow_meaning {
     bool is_inferred;
 };
 
-struct producer;
+struct known_choice {
+    uint64_t key; // the tid, and the `naming` under which it was made
+    bool is_chosen;
+};
+
+struct producer {
+    struct trace *trace;
+    struct item_sink sink;
+    struct item_order *order; // if that is what the sink is; else NULL
+    struct fxt_writer *writer;
+    uint64_t ticks_per_second;
+    struct viewer_clock clock;
+    struct async_spans spans;
+    struct {
+        uint32_t tid;
+        uint32_t track;
+    } tracks[1024];
+
+    // Of a cut.
+    struct cut_counts *counts;
+    struct fxt_packer *packer;
+    bool names_processes_late; // as only their threads will show which are needed
+    uint32_t naming;           // counts the names, as each may change what is chosen
+    struct known_choice choices[256];
+};
 
 // With `counts`, the items are for a cut: the trace must be streamed, and `sink` a filter that
 // writes with `writer`.
@@ -51,11 +77,71 @@ void produce_arrow(struct producer *producer, struct anchor *from, struct anchor
 void produce_scheduling(struct producer *producer, enum item_type type,
                         const struct fxt_switch *change, enum ktrace_kind source);
 
+// For a filter that must know of a switch that has been written without it.
+void produce_written_switch(struct producer *producer, const struct fxt_switch *change);
+
 // These are no items. They return whether the record is to be written.
 bool produce_process(struct producer *producer, uint32_t pid, const char *name,
                      enum ktrace_kind source);
 bool produce_thread(struct producer *producer, struct fxt_koids koids, const char *name,
                     enum ktrace_kind source);
 bool produce_overflow(struct producer *producer, uint64_t ticks);
+
+struct event_label *producer_find_meaning(struct producer *producer, struct label *label);
+bool producer_chooses_slow(struct producer *producer, struct fxt_thread thread);
+
+static ALWAYS_INLINE const struct event_label *producer_meaning(struct producer *producer,
+                                                                struct label *label)
+{
+    return label->meaning != NULL ? label->meaning : producer_find_meaning(producer, label);
+}
+
+static ALWAYS_INLINE bool producer_is_known_unchosen(const struct producer *producer, uint32_t tid)
+{
+    const struct known_choice *choice = &producer->choices[tid % COUNT_OF(producer->choices)];
+    return choice->key == join_words(producer->naming, tid) && !choice->is_chosen;
+}
+
+// Whether --process and --thread keep the thread.
+static ALWAYS_INLINE bool producer_chooses(struct producer *producer, struct fxt_thread thread)
+{
+    if (!producer->trace->selection.has_names)
+        return true;
+    const struct known_choice *choice =
+        &producer->choices[thread.tid % COUNT_OF(producer->choices)];
+    return choice->key == join_words(producer->naming, thread.tid)
+               ? choice->is_chosen
+               : producer_chooses_slow(producer, thread);
+}
+
+typedef void produce_fn(struct producer *producer, const struct fxt_thread *thread, uint64_t ticks,
+                        struct event_label *label, uint64_t extra);
+produce_fn produce_instant, produce_begin, produce_end, produce_span, produce_tallied;
+
+// What produce_event() does, for a question's instant or slice whose arguments tell it nothing.
+// Most keys are constants where this is inlined.
+static ALWAYS_INLINE bool produce_event_fast(struct producer *producer,
+                                             const struct fxt_event *event, struct label *label,
+                                             struct sources sources)
+{
+    struct event_label *meaning = label->meaning;
+    if (producer->order == NULL || meaning == NULL || meaning->role == ROLE_LOSS ||
+        event->type > FXT_COMPLETE || event->type == FXT_COUNTER)
+        return false;
+    for (size_t i = 0; i < event->arg_count; i++) {
+        const uint64_t key = fxt_get(event->args[i].header, FXT_ARG_NAME);
+        if (trace_key_tells(key) || key == meaning->detail_key)
+            return false;
+    }
+    const bool is_tallied = sources.end != SOURCE_NONE && meaning->role == ROLE_SYSCALL &&
+                            producer->order->tallying == TALLY_BRIEF_SYSCALLS_TOO;
+    (is_tallied                   ? produce_tallied
+     : event->type == FXT_INSTANT ? produce_instant
+     : event->type == FXT_BEGIN   ? produce_begin
+     : event->type == FXT_END
+         ? produce_end
+         : produce_span)(producer, event->thread, event->ticks, meaning, event->extra);
+    return true;
+}
 
 #endif

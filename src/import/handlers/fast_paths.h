@@ -8,8 +8,7 @@
 // Three records in five are a syscall's entry or exit, and most syscalls and interrupts end in the
 // very next record. So these even skip their handlers, and such a pair is written as one record.
 //
-// No fast path changes what the trace shows. Source notes set every `fast_depth` to 0, and a test
-// compares the two traces.
+// No fast path changes what the trace shows. A test compares the trace with one made without them.
 #ifndef IMPORT_HANDLERS_FAST_PATHS_H
 #define IMPORT_HANDLERS_FAST_PATHS_H
 

@@ -4,6 +4,7 @@
 
 enum {
     HELD_RECORDS = SCHEDULE_HELD_RECORDS,
+    WRITTEN_TOGETHER = 128,
     OVERTAKEN_SWITCHES = 64, // how many a switch that was logged late may go before
 };
 
@@ -62,9 +63,9 @@ void schedule_log_add_slow(struct schedule_log *log)
         log->held[position % HELD_RECORDS] = log->held[(position - 1) % HELD_RECORDS];
     log->held[position % HELD_RECORDS] = added;
     log->latest = max_u64(log->latest, added.change.ticks);
-    // A wakeup can belong far back, so for those the ring stays full.
+    // A wakeup can belong far back, so for those the ring stays almost full.
     if (log->held_to - log->held_from == HELD_RECORDS)
-        write_until(log, log->context->logs_wakeups ? log->held_from + 1
+        write_until(log, log->context->logs_wakeups ? log->held_from + WRITTEN_TOGETHER
                                                     : log->held_to - OVERTAKEN_SWITCHES);
 }
 

@@ -71,6 +71,7 @@ static struct change at_edge(struct schedule_filter *filter, struct change chang
 {
     change.item.ns = change.form.ticks = is_end ? UINT64_MAX : 0;
     window_clip(&filter->trace->selection, &change.item, form_of(&change));
+    change.item.marks &= (uint8_t)~MARK_NO_RECORD;
     change.form.source = SOURCE_NONE;
     change.form.args = (struct fxt_args){0};
     change.form.order = is_end ? ITEM_LAST_ORDER : 0;
