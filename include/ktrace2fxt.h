@@ -46,7 +46,8 @@ void ktrace2fxt_free(struct ktrace2fxt *converter);
 
 // Sets an option before the first feed. Names and values are the command's, without the dashes:
 // "groups", "from", "to", "process", "thread" and "merge" (these three may be repeated),
-// "ticks-per-second", "generation", "provider-id", and "wakeups" and "repair", whose value is NULL.
+// "ticks-per-second", "generation", "provider-id", and "wakeups", "no-wakeups" and "repair", whose
+// value is NULL.
 // The value is copied.
 enum ktrace2fxt_status ktrace2fxt_set(struct ktrace2fxt *converter, const char *name,
                                       const char *value);

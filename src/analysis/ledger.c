@@ -9,9 +9,6 @@ struct ledger {
     struct ledger_track *tracks;
     uint32_t *cpu_tracks; // by CPU: the track of its interrupts, or IDLE_TRACK
     struct coverage coverage;
-    uint64_t *loss_starts;
-    size_t loss_count;
-    size_t loss_capacity;
     uint64_t last_switch_ns;
     uint64_t last_ns;
 };
@@ -19,6 +16,11 @@ struct ledger {
 const struct ledger_track *ledger_track(const struct ledger *ledger, uint32_t track)
 {
     return &ledger->tracks[track];
+}
+
+const struct coverage *ledger_coverage(const struct ledger *ledger)
+{
+    return &ledger->coverage;
 }
 
 // ---- Slices ----
@@ -110,17 +112,6 @@ static void end_async(const struct ledger *ledger, const struct item *end)
 
 // ---- Runs and waits ----
 
-static void start_wait(const struct ledger *ledger, struct ledger_track *track, uint64_t ns)
-{
-    if (track->ready_ns != NOT_ENDED && track->ready_losses == ledger->loss_count)
-        return;
-    track->ready_ns = ns;
-    // A switch at a loss's own time is one that ends the records before it.
-    const bool is_at_loss =
-        ledger->loss_count > 0 && ledger->loss_starts[ledger->loss_count - 1] == ns;
-    track->ready_losses = ledger->loss_count - is_at_loss;
-}
-
 // Where records were lost meanwhile, the thread may have run and blocked again unseen. Returns
 // whether the wait is known to have lasted until `ns`.
 static bool end_wait(const struct ledger *ledger, uint32_t number, uint64_t ns)
@@ -128,12 +119,22 @@ static bool end_wait(const struct ledger *ledger, uint32_t number, uint64_t ns)
     struct ledger_track *track = &ledger->tracks[number];
     if (track->ready_ns == NOT_ENDED)
         return false;
-    const bool is_whole = track->ready_losses == ledger->loss_count;
-    const uint64_t end_ns = is_whole ? ns : min_u64(ns, ledger->loss_starts[track->ready_losses]);
+    const struct item *loss = coverage_mark(&ledger->coverage, track->next_loss);
+    const uint64_t end_ns = loss == NULL ? ns : min_u64(ns, loss->ns);
     if (end_ns > track->ready_ns && ledger->observer.on_wait != NULL)
         ledger->observer.on_wait(ledger->observer.context, number, end_ns - track->ready_ns);
     track->ready_ns = NOT_ENDED;
-    return is_whole;
+    return loss == NULL;
+}
+
+static void start_wait(const struct ledger *ledger, uint32_t number, uint64_t ns)
+{
+    struct ledger_track *track = &ledger->tracks[number];
+    if (track->ready_ns != NOT_ENDED && coverage_mark(&ledger->coverage, track->next_loss) == NULL)
+        return;
+    end_wait(ledger, number, ns);
+    track->ready_ns = ns;
+    track->next_loss = coverage_next_loss(&ledger->coverage, ns);
 }
 
 static void end_run(const struct ledger *ledger, struct ledger_track *track, uint64_t ns,
@@ -159,7 +160,7 @@ static void add_switch(struct ledger *ledger, const struct item *item)
         end_run(ledger, out, item->ns, item->state <= FXT_THREAD_RUNNING);
         out->ready_ns = NOT_ENDED;
         if (item->state <= FXT_THREAD_RUNNING)
-            start_wait(ledger, out, item->ns);
+            start_wait(ledger, item->track, item->ns);
     }
     if (item->incoming == IDLE_TRACK)
         return;
@@ -189,9 +190,7 @@ static void add_wakeup(const struct ledger *ledger, const struct item *item)
     struct ledger_track *track = &ledger->tracks[item->track];
     if (track->is_on_cpu)
         return;
-    if (track->ready_losses != ledger->loss_count)
-        end_wait(ledger, item->track, item->ns);
-    start_wait(ledger, track, item->ns);
+    start_wait(ledger, item->track, item->ns);
     // One that a cut has added only says that the thread was waiting.
     if ((item->marks & MARK_CLIPPED) != 0)
         return;
@@ -209,14 +208,6 @@ static bool is_watched(const struct event_label *label)
     return label->role == ROLE_INTERRUPT || label->role == ROLE_LOSS;
 }
 
-static NEVER_INLINE void add_loss(struct ledger *ledger, const struct item *mark)
-{
-    ledger->loss_starts =
-        list_make_room(ledger->trace->heap, ledger->loss_starts, ledger->loss_count,
-                       &ledger->loss_capacity, sizeof(uint64_t));
-    ledger->loss_starts[ledger->loss_count++] = mark->ns;
-}
-
 static void on_loss(void *context, const struct loss_span *loss)
 {
     const struct ledger *ledger = context;
@@ -231,10 +222,8 @@ static NEVER_INLINE void put_any(struct ledger *ledger, const struct item *item)
     const struct event_label *label =
         item_is_scheduling(item) ? NULL : trace_label(ledger->trace, item);
     coverage_add(&ledger->coverage, item, label);
-    if (item->type == ITEM_SPAN && label->role == ROLE_LOSS)
-        add_loss(ledger, item);
     if (item->type == ITEM_SPAN || item->type == ITEM_BEGIN)
-        start_slice(ledger, item, label);
+        start_slice(ledger, item, trace_label(ledger->trace, item));
     else if (item->type == ITEM_END)
         end_slice(ledger, item);
     else if (item->type == ITEM_SWITCH)
@@ -252,12 +241,14 @@ static void put(void *context, const struct item *item, const struct item_form *
 {
     (void)form;
     struct ledger *ledger = context;
-    const struct event_label *label =
-        item->type <= ITEM_BEGIN ? trace_label(ledger->trace, item) : NULL;
-    if (label != NULL && !is_watched(label) && ledger->coverage.open_count == 0)
-        start_slice(ledger, item, label);
-    else
-        put_any(ledger, item);
+    if (item->type == ITEM_SPAN || item->type == ITEM_BEGIN) {
+        const struct event_label *label = trace_label(ledger->trace, item);
+        if (!is_watched(label) && ledger->coverage.open_count == 0) {
+            start_slice(ledger, item, label);
+            return;
+        }
+    }
+    put_any(ledger, item);
 }
 
 static bool put_arrow(void *context, const struct arrow_end *from, const struct arrow_end *to)
@@ -294,6 +285,7 @@ static struct item_sink new_sink(const struct trace *trace, const struct ledger_
         .coverage = {.trace = trace, .on_end = on_loss, .context = ledger},
         .last_ns = last_ns,
     };
+    coverage_count_cpus(&ledger->coverage);
     memset(ledger->cpu_tracks, 0xff, trace->extent.cpus * sizeof(uint32_t));
     for (uint32_t number = 0; number < trace_track_count(trace); number++) {
         const struct trace_thread *thread = trace_thread(trace, number);
@@ -309,19 +301,22 @@ static struct item_sink new_sink(const struct trace *trace, const struct ledger_
     return (struct item_sink){put, put_arrow, finish, ledger};
 }
 
-void ledger_play_all(struct trace *trace, struct item_source source,
-                     const struct ledger_observer *observer)
+const struct coverage *ledger_play_all(struct trace *trace, struct item_source source,
+                                       const struct ledger_observer *observer)
 {
     const struct item_sink sink = new_sink(trace, observer, trace->extent.last_ns);
     source.play(source.context, &sink);
+    return ledger_coverage(sink.context);
 }
 
-void ledger_play_kept(struct trace *trace, struct item_source source,
-                      const struct ledger_observer *observer)
+const struct coverage *ledger_play_kept(struct trace *trace, struct item_source source,
+                                        const struct ledger_observer *observer)
 {
     struct item_sink sink =
         new_sink(trace, observer, selection_clip(&trace->selection, trace->extent.last_ns));
+    const struct ledger *ledger = sink.context;
     if (options_have_filter(trace->selection.options))
         sink = filter_new(trace, sink);
     source.play(source.context, &sink);
+    return &ledger->coverage;
 }

@@ -54,10 +54,10 @@ struct ledger_track {
     size_t capacity;
     bool is_chosen;
     bool is_on_cpu;
-    uint64_t cpu_ns;     // of the runs that have ended
-    uint64_t on_ns;      // the start of the present run
-    uint64_t ready_ns;   // since when it has waited for the next; NOT_ENDED if it does not
-    size_t ready_losses; // that had begun by then
+    uint64_t cpu_ns;   // of the runs that have ended
+    uint64_t on_ns;    // the start of the present run
+    uint64_t ready_ns; // since when it has waited for the next; NOT_ENDED if it does not
+    size_t next_loss;  // as coverage_next_loss() said then
     uint64_t woken_ns;
     struct ledger_run run; // the present or next
 };
@@ -80,11 +80,12 @@ struct ledger_observer {
 };
 
 const struct ledger_track *ledger_track(const struct ledger *ledger, uint32_t track);
+const struct coverage *ledger_coverage(const struct ledger *ledger);
 
 // Plays the whole trace, or with the second only what a cut by time and group would keep.
-void ledger_play_all(struct trace *trace, struct item_source source,
-                     const struct ledger_observer *observer);
-void ledger_play_kept(struct trace *trace, struct item_source source,
-                      const struct ledger_observer *observer);
+const struct coverage *ledger_play_all(struct trace *trace, struct item_source source,
+                                       const struct ledger_observer *observer);
+const struct coverage *ledger_play_kept(struct trace *trace, struct item_source source,
+                                        const struct ledger_observer *observer);
 
 #endif

@@ -84,3 +84,22 @@ bool diagnostics_have_damage(const struct diagnostics *diagnostics)
     }
     return false;
 }
+
+void diagnostics_add_second_capture(struct diagnostics *diagnostics, uint64_t offset)
+{
+    diagnostics_add(diagnostics, DIAG_JOINED, offset,
+                    "a second capture starts at byte %" PRIu64
+                    ", as cat leaves it, and was not converted: "
+                    "its clock and ids need not match; convert it with tail -c +%" PRIu64
+                    "%s | ktrace2fxt - %s",
+                    offset, offset + 1, diagnostics_input_word(diagnostics).text,
+                    diagnostics_output_word(diagnostics));
+}
+
+void diagnostics_add_leading_bytes(struct diagnostics *diagnostics, uint64_t size)
+{
+    diagnostics_add(diagnostics, DIAG_LEADING_BYTES, size,
+                    "the capture starts at byte %" PRIu64
+                    "; the bytes before it, such as a shell's banner, were left out",
+                    size);
+}

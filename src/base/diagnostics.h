@@ -60,6 +60,10 @@ static inline const char *diagnostics_output_word(const struct diagnostics *diag
     return diagnostics->unused_name != NULL ? diagnostics->unused_name : "second.fxt";
 }
 
+// For captures of any kernel.
+void diagnostics_add_leading_bytes(struct diagnostics *diagnostics, uint64_t size);
+void diagnostics_add_second_capture(struct diagnostics *diagnostics, uint64_t offset);
+
 static inline bool diagnostics_have(const struct diagnostics *diagnostics,
                                     enum diagnostic_kind kind)
 {

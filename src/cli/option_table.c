@@ -46,7 +46,7 @@ static const struct option options[] = {
     {NULL, "wakeups", NULL, "show the wait for a CPU; this is the default", OPTION_SETTING, 0},
     {NULL, "no-wakeups", NULL, "leave that out, for Fuchsia's reader of 2019", OPTION_SETTING, 0},
     {NULL, "merge", "FILE", "add a trace from the same boot; may be repeated", OPTION_MERGE, 0},
-    {NULL, "repair", NULL, "repair the kernel's records in an ffx trace file", OPTION_FILTER, 0},
+    {NULL, "repair", NULL, "dump or check an ffx file as it is once repaired", OPTION_FILTER, 0},
     {NULL, "provider-id", "N", "so that cat can join the output to another trace", OPTION_SETTING,
      0},
     {NULL, "force", NULL, "overwrite a recording or an archive, but never IN", OPTION_FORCE, 0},

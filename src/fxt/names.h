@@ -21,6 +21,7 @@
 #define FXT_CATEGORY_CHANNEL FXT_KERNEL_PREFIX "channel"
 #define FXT_CATEGORY_VCPU FXT_KERNEL_PREFIX "vcpu"
 #define FXT_CATEGORY_CONTENTION FXT_KERNEL_PREFIX "contention"
+#define FXT_CATEGORY_RESTRICTED FXT_KERNEL_PREFIX "restricted"
 #define FXT_CATEGORY_UNKNOWN FXT_KERNEL_PREFIX "unknown"
 #define FXT_CATEGORY_MARKER "ktrace2fxt" // marks where data is missing
 
@@ -129,6 +130,7 @@
 
 // Of the marks that only a kernel's FXT gets.
 #define FXT_NAME_RECORDS_DROPPED "records dropped"
+#define FXT_NAME_NOT_RECORDED "not recorded"
 
 // A writer defines the keys first, so these are their string refs too.
 enum arg_key {

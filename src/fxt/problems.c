@@ -63,10 +63,6 @@ void fxt_review_record(struct fxt_review *review, const struct fxt_record *recor
         diagnostics_add_at(diagnostics, DIAG_UNKNOWN_RECORD, offset,
                            "skipped a record of an unknown kind (header 0x%016" PRIx64 ")",
                            record->header);
-    } else if (fxt_record_is_buffer_full(record)) {
-        diagnostics_add_at(diagnostics, DIAG_BUFFER_FULL, offset,
-                           "the buffer of provider %" PRIu64 " filled up and records were lost",
-                           record->id);
     } else if (review->tells_uncounted && describe_uncounted(record) != NULL) {
         diagnostics_add_at(diagnostics, DIAG_NOT_COUNTED, offset, "%s", describe_uncounted(record));
     }

@@ -6,7 +6,7 @@
 #include "base/diagnostics.h"
 #include "fxt/reader.h"
 
-// Set all but `early_rate`. Lost data is always told.
+// Set all but `early_rate`.
 struct fxt_review {
     struct diagnostics *diagnostics;
     bool tells_problems;

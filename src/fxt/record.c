@@ -29,3 +29,27 @@ struct fxt_koids fxt_thread_object_koids(const struct fxt_record *record)
     const bool is_given = process != NULL && process->type == FXT_ARG_KOID;
     return (struct fxt_koids){is_given ? process->value : 0, record->id};
 }
+
+const char *fxt_mistyped_arg(const struct fxt_record *record)
+{
+    const bool is_switch = record->kind == FXT_KIND_SWITCH;
+    const bool is_wakeup = record->kind == FXT_KIND_WAKEUP;
+    const bool is_thread =
+        record->kind == FXT_KIND_KERNEL_OBJECT && record->type == FXT_OBJECT_THREAD;
+    for (const struct fxt_decoded_arg *arg = record->args; arg < record->args + record->arg_count;
+         arg++) {
+        if (is_switch && arg->type != FXT_ARG_INT32 &&
+            fxt_text_is(arg->name, FXT_KEY_INCOMING_WEIGHT))
+            return FXT_KEY_INCOMING_WEIGHT;
+        if (is_switch && arg->type != FXT_ARG_INT32 &&
+            fxt_text_is(arg->name, FXT_KEY_OUTGOING_WEIGHT))
+            return FXT_KEY_OUTGOING_WEIGHT;
+        if (is_wakeup && arg->type != FXT_ARG_INT32 && fxt_text_is(arg->name, "weight"))
+            return "weight";
+        if (is_wakeup && arg->type != FXT_ARG_KOID && fxt_text_is(arg->name, FXT_KEY_WAKER))
+            return FXT_KEY_WAKER;
+        if (is_thread && arg->type != FXT_ARG_KOID && fxt_text_is(arg->name, FXT_KEY_PROCESS))
+            return FXT_KEY_PROCESS;
+    }
+    return NULL;
+}

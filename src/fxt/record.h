@@ -191,6 +191,9 @@ static inline const struct fxt_decoded_arg *fxt_find_arg(const struct fxt_record
     return NULL;
 }
 
+// The name of an argument whose type makes Perfetto drop the record, or NULL.
+const char *fxt_mistyped_arg(const struct fxt_record *record);
+
 // The thread that a kernel object record names. Its process is 0 if the record does not give one.
 struct fxt_koids fxt_thread_object_koids(const struct fxt_record *record);
 

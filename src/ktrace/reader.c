@@ -230,11 +230,7 @@ static const struct head *skip_leading_bytes(struct ktrace_reader *reader, const
     if (start == 0)
         return head;
     reader->recovery.start = reader->recovery.bytes_skipped = start;
-    diagnostics_add(
-        reader->diagnostics, DIAG_LEADING_BYTES, start,
-        "the capture starts at byte %zu; the bytes before it, such as a shell's banner, "
-        "were left out",
-        start);
+    diagnostics_add_leading_bytes(reader->diagnostics, start);
     struct head *rest = heap_alloc(heap, 1, sizeof *rest);
     head_fill(rest, head->bytes + start, head->size - start);
     return rest;

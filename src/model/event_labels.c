@@ -33,10 +33,6 @@ static const struct {
     {FXT_CATEGORY_CONTENTION, FXT_NAME_MUTEX_CONTENDED, ROLE_MUTEX_WAIT, KEY_EMPTY},
     {FXT_CATEGORY_CONTENTION, FXT_NAME_READ_CONTENDED, ROLE_RWLOCK_WAIT, KEY_EMPTY},
     {FXT_CATEGORY_CONTENTION, FXT_NAME_WRITE_CONTENDED, ROLE_RWLOCK_WAIT, KEY_EMPTY},
-    {FXT_CATEGORY_MARKER, FXT_NAME_RECORDS_DROPPED, ROLE_LOSS, KEY_CPU},
-    {FXT_CATEGORY_MARKER, FXT_NAME_BUFFER_FULL, ROLE_LOSS, KEY_CPU},
-    {FXT_CATEGORY_MARKER, FXT_NAME_PAUSED, ROLE_LOSS, KEY_EMPTY},
-    {FXT_CATEGORY_MARKER, FXT_NAME_DAMAGED, ROLE_LOSS, KEY_CPU},
 };
 
 void event_labels_init(struct event_labels *labels, struct selection *selection)
@@ -45,8 +41,26 @@ void event_labels_init(struct event_labels *labels, struct selection *selection)
     map_init(&labels->by_names, selection->tasks.heap);
 }
 
+const char *loss_name(enum loss loss)
+{
+    static const char *const names[LAST_LOSS + 1] = {[LOSS_BUFFER_FULL] = FXT_NAME_BUFFER_FULL,
+                                                     [LOSS_PAUSE] = FXT_NAME_PAUSED,
+                                                     [LOSS_DAMAGE] = FXT_NAME_DAMAGED,
+                                                     [LOSS_DROPS] = FXT_NAME_RECORDS_DROPPED,
+                                                     [LOSS_UNRECORDED] = FXT_NAME_NOT_RECORDED};
+    return names[loss];
+}
+
 static void assign_role(struct event_label *label)
 {
+    const bool is_marker = strcmp(label->category->text, FXT_CATEGORY_MARKER) == 0;
+    for (unsigned loss = 1; is_marker && loss <= LAST_LOSS; loss <<= 1) {
+        if (strcmp(label->name->text, loss_name((enum loss)loss)) == 0) {
+            label->role = ROLE_LOSS;
+            label->loss = loss;
+            label->detail_key = KEY_CPU;
+        }
+    }
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
         if (strcmp(label->category->text, roles[i].category) == 0 &&
             (roles[i].name == NULL || strcmp(label->name->text, roles[i].name) == 0)) {
@@ -104,12 +118,10 @@ struct event_label *event_labels_find(struct event_labels *labels, struct fxt_te
 struct event_label *event_labels_of_vector(struct event_labels *labels,
                                            const struct fxt_decoded_arg *vector)
 {
-    struct event_label **known =
-        vector->type != FXT_ARG_STRING && vector->value < COUNT_OF(labels->by_vector)
-            ? &labels->by_vector[vector->value]
-            : NULL;
-    if (known != NULL && *known != NULL)
-        return *known;
+    const bool has_slot =
+        vector->type != FXT_ARG_STRING && vector->value < COUNT_OF(labels->by_vector);
+    if (has_slot && labels->by_vector[vector->value] != NULL)
+        return labels->by_vector[vector->value];
     char name[64];
     if (vector->type == FXT_ARG_STRING)
         snprintf(name, sizeof name, "irq %.*s", (int)vector->text.length, vector->text.bytes);
@@ -117,7 +129,9 @@ struct event_label *event_labels_of_vector(struct event_labels *labels,
         snprintf(name, sizeof name, "irq 0x%" PRIx64, vector->value);
     struct event_label *label =
         find_by_text(labels, fxt_text_of(FXT_CATEGORY_IRQ), fxt_text_of(name));
-    return known != NULL ? *known = label : label;
+    if (has_slot)
+        labels->by_vector[vector->value] = label;
+    return label;
 }
 
 bool event_thread_is_cpu(const struct trace_thread *thread, uint16_t *cpu)

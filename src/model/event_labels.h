@@ -28,11 +28,24 @@ enum role {
     ROLE_LOSS, // a marker where data is missing
 };
 
+enum loss {
+    LOSS_BUFFER_FULL = 1 << 0,
+    LOSS_PAUSE = 1 << 1,
+    LOSS_DAMAGE = 1 << 2,
+    LOSS_DROPS = 1 << 3,
+    LOSS_UNRECORDED = 1 << 4,
+    LAST_LOSS = LOSS_UNRECORDED,
+};
+
+// That of its mark.
+const char *loss_name(enum loss loss);
+
 struct event_label {
     const struct interned *category;
     const struct interned *name;
     uint32_t index;
     enum role role;
+    unsigned loss;             // enum loss, if it is a mark; else 0
     bool is_kept;              // by --groups
     bool is_plain;             // its instants mean nothing but their number
     struct durations tallied;  // slices that are no items, as item_order.h says

@@ -134,6 +134,7 @@ struct item_source {
 struct cut_counts {
     uint64_t offered[SOURCE_KINDS];
     uint64_t kept[SOURCE_KINDS];
+    bool has_full_mark;
 };
 
 static inline void sink_put(const struct item_sink *sink, const struct item *item,

@@ -1,6 +1,7 @@
 #include "model/item_writer.h"
 
 struct item_writer {
+    const struct trace *trace;
     struct fxt_writer *fxt;
     struct cut_counts *counts;
     bool writes_wakeups;
@@ -15,6 +16,8 @@ static void put(void *context, const struct item *item, const struct item_form *
     writer->counts->kept[form->end_source]++;
     if (item->type == ITEM_ABSORBED)
         return;
+    writer->counts->has_full_mark |=
+        item->type == ITEM_SPAN && trace_label(writer->trace, item)->loss == LOSS_BUFFER_FULL;
     struct fxt_arg added[2];
     struct fxt_any_record record = {.ticks = form->ticks,
                                     .subtype = form->subtype,
@@ -36,7 +39,7 @@ struct item_sink item_writer_new(const struct trace *trace, struct fxt_writer *w
                                  struct cut_counts *counts)
 {
     struct item_writer *own = heap_alloc(trace->heap, 1, sizeof *own);
-    *own = (struct item_writer){writer, counts, !trace->selection.options->omits_wakeups};
+    *own = (struct item_writer){trace, writer, counts, !trace->selection.options->omits_wakeups};
     const struct item_sink nothing = sink_of_nothing();
     return (struct item_sink){put, nothing.put_arrow, nothing.finish, own};
 }

@@ -5,7 +5,7 @@ void trace_init(struct trace *trace, struct scratch *scratch, const struct optio
     trace->heap = scratch->heap;
     trace->scratch = scratch;
     trace->extent = FXT_NO_EXTENT;
-    trace->overflow_ns = UINT64_MAX;
+    trace->kernel = FXT_NO_EXTENT;
     selection_init(&trace->selection, trace->heap, options);
     event_labels_init(&trace->labels, &trace->selection);
     map_init(&trace->lock_numbers, trace->heap);

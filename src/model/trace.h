@@ -36,7 +36,8 @@ struct trace {
     bool has_switches;
     struct fxt_koids idle; // any idle thread
     bool has_idle;
-    uint64_t overflow_ns; // how far it had come when a provider's buffer filled; else UINT64_MAX
+    bool has_overflow;        // a provider's buffer filled up
+    struct fxt_extent kernel; // of the kernel's own records, where others' may lie around them
     struct map lock_numbers;
     struct list locks; // struct lock_address
     struct map series_by_key;
@@ -103,9 +104,10 @@ struct kept_choices {
 struct kept_choices trace_keep_window(struct trace *trace, const struct options *options);
 void trace_restore_choices(struct trace *trace, struct kept_choices choices);
 
-static inline void trace_note_overflow(struct trace *trace, uint64_t ns)
+// Outside it no CPU is known, whatever programs logged.
+static inline const struct fxt_extent *trace_kernel_span(const struct trace *trace)
 {
-    trace->overflow_ns = min_u64(trace->overflow_ns, ns);
+    return trace->kernel.first_ns <= trace->kernel.last_ns ? &trace->kernel : &trace->extent;
 }
 
 static inline const struct event_label *trace_label(const struct trace *trace,

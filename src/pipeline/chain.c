@@ -67,7 +67,7 @@ static void start(struct chain *chain, const struct head *head, enum input_kind 
         fxt_output_init(&job->saved, &request->heap, question->save, question->save_context);
     chain->is_lone_capture = kind == INPUT_KTRACE && request->options.merged.count == 0;
     if (!chain->is_lone_capture || question->save != NULL) {
-        chain->of_records = record_route_new(job, kind);
+        chain->of_records = record_route_new(job, head, kind);
         return;
     }
     chain->of_capture = heap_alloc(&request->heap, 1, sizeof *chain->of_capture);
@@ -119,6 +119,8 @@ bool chain_catch_up(struct chain *chain)
 {
     if (chain->of_capture != NULL)
         ktrace_reader_catch_up(&chain->of_capture->dumper.reader);
+    else
+        record_route_catch_up(chain->of_records);
     printer_flush(&chain->job.text);
     return conclude_call(chain);
 }

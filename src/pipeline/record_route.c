@@ -49,7 +49,8 @@ static void put_to_dump(void *context, const struct fxt_record *record)
     route->dumper.put(route->dumper.context, record);
 }
 
-struct record_route *record_route_new(struct pipeline_job *job, enum input_kind kind)
+struct record_route *record_route_new(struct pipeline_job *job, const struct head *head,
+                                      enum input_kind kind)
 {
     struct request *request = job->request;
     const struct options *options = &request->options;
@@ -60,7 +61,9 @@ struct record_route *record_route_new(struct pipeline_job *job, enum input_kind 
     case TASK_WRITE:
         route->records = (struct fxt_sink){put_to_copy, NULL, route};
         fxt_write_magic(&job->output);
-        if (options->merged.count > 0 || (kind == INPUT_FINISHED_FXT && options->repair))
+        if (options->merged.count > 0 ||
+            (kind == INPUT_FINISHED_FXT &&
+             (options->repair || sniff_has_kernel_provider(head->bytes, head->size))))
             fxt_write_provider(&job->output, job->mark);
         break;
     case TASK_CUT:
@@ -80,7 +83,7 @@ struct record_route *record_route_new(struct pipeline_job *job, enum input_kind 
         break;
     }
     if (options->merged.count > 0)
-        route->merge = merge_new(&request->heap, route->records, &job->report->diagnostics);
+        route->merge = merge_new(&request->scratch, route->records, &job->report->diagnostics);
     return route;
 }
 
@@ -92,7 +95,7 @@ static bool repairs(const struct record_route *route, enum input_kind kind)
         return true;
     if (job->task == TASK_DUMP)
         return false;
-    return kind == INPUT_KERNEL_FXT || (job->task != TASK_WRITE && !job_is(job, QUESTION_CHECK));
+    return kind == INPUT_KERNEL_FXT || !job_is(job, QUESTION_CHECK);
 }
 
 enum ktrace2fxt_status record_route_open_input(struct record_route *route, const struct head *head,
@@ -124,6 +127,11 @@ void record_route_feed(struct record_route *route, const uint8_t *bytes, size_t 
     source_feed(route->source, bytes, size);
 }
 
+void record_route_catch_up(struct record_route *route)
+{
+    source_catch_up(route->source);
+}
+
 void record_route_end_input(struct record_route *route)
 {
     source_finish(route->source);
@@ -147,7 +155,7 @@ static void write_cut(struct record_route *route, struct fxt_output *output,
     const struct item_sink sink =
         filter_new(trace, flow_order_new(trace, item_writer_new(trace, writer, counts)));
     replay_timeline(&route->timeline, &sink, true);
-    left_out += other_records_write_overflows(&route->others, output);
+    left_out += other_records_write_overflows(&route->others, output, counts);
     counts->offered[SOURCE_FXT_RECORD] = route->timeline.offered + left_out;
 }
 
@@ -206,6 +214,8 @@ static void cut(struct record_route *route)
 void record_route_finish(struct record_route *route)
 {
     struct pipeline_job *job = route->job;
+    if (route->merge != NULL)
+        merge_finish(route->merge);
     if (route->merge != NULL || route->source->kind != INPUT_KTRACE) {
         job->report->duration_ns = fxt_extent_duration(&job->trace.extent);
         job->report->cpus = job->trace.extent.cpus;

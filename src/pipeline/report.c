@@ -47,7 +47,7 @@ static void put_counts(struct json *json, const struct report *report)
         [DROP_TOO_DEEP] = "too-deep",         [DROP_WILD_TIME] = "wild-timestamp",
         [DROP_MALFORMED] = "malformed",       [DROP_UNSUPPORTED] = "unsupported",
         [DROP_REPEATED] = "repeated",         [DROP_UNPAIRED_FLOW] = "unpaired-flow",
-        [DROP_EARLY_WAKEUP] = "early-wakeup",
+        [DROP_EARLY_WAKEUP] = "early-wakeup", [DROP_EARLIER_TRACE] = "earlier-trace",
     };
     put_tally(json, "\n  ", "records", report_total(report));
     json_open(on_new_line(json), "events", '{');

@@ -3,7 +3,10 @@
 #include "base/utf8.h"
 #include "fxt/names.h"
 #include "fxt/reader.h"
+#include "ktrace/records/head.h"
 #include "ktrace/records/header.h"
+#include "stages/repair/framer.h"
+#include "stages/repair/repair.h"
 
 #include <stdio.h>
 
@@ -11,6 +14,7 @@ enum {
     FXT_RATE_HEADER = 0x21,
     LONGEST_KERNEL_RECORD = 512,
     TELLING_RECORDS = 16,
+    LONGEST_BANNER = 4096,
 };
 
 #define COPY_AGAIN "; copy the capture again as binary"
@@ -78,15 +82,10 @@ static const struct signature ENCODED[] = {
 };
 
 // A header survives these treatments, but the records behind it do not.
-static const char *describe_mangling(const uint8_t *bytes, size_t size)
+static const char *describe_mangling(const uint8_t *bytes, size_t size, size_t chain_end)
 {
     const size_t telling = 3;
     const size_t many = 16384;
-    struct ktrace_framer framer;
-    ktrace_framer_init(&framer, load_le32(bytes) == KTRACE_VERSION_1_TAG ? KTRACE_GEN_MAGENTA_V1
-                                                                         : KTRACE_GEN_2019);
-    size_t chain_end = 0;
-    ktrace_count_chain(&framer, bytes, size, &chain_end, SIZE_MAX);
     if (size - chain_end < KTRACE_QUAD_SIZE)
         return NULL;
 
@@ -113,6 +112,22 @@ static const char *describe_mangling(const uint8_t *bytes, size_t size)
     if (not_zero >= many && wide_characters == 0 && not_utf8 == 0)
         return "a capture turned into text: a 7-bit line cleared each byte's top bit" COPY_AGAIN;
     return NULL;
+}
+
+static const char *describe_mangled_capture(const uint8_t *bytes, size_t size)
+{
+    struct ktrace_framer framer;
+    ktrace_framer_init(&framer, load_le32(bytes) == KTRACE_VERSION_1_TAG ? KTRACE_GEN_MAGENTA_V1
+                                                                         : KTRACE_GEN_2019);
+    size_t chain_end = 0;
+    ktrace_count_chain(&framer, bytes, size, &chain_end, SIZE_MAX);
+    return describe_mangling(bytes, size, chain_end);
+}
+
+static const char *describe_mangled_buffer(const uint8_t *bytes, size_t size)
+{
+    const size_t sound = kernel_records_size(bytes, size);
+    return sound + LONGEST_KERNEL_RECORD < size ? describe_mangling(bytes, size, sound) : NULL;
 }
 
 // Every text in a record starts on a word, whether it is inline or a string record's.
@@ -143,22 +158,46 @@ static bool is_kernel_sign(const uint8_t *record, size_t size)
     }
 }
 
+static bool is_provider_record(uint64_t header)
+{
+    const uint64_t type = fxt_get(header, FXT_METADATA_TYPE);
+    const uint64_t name_words = fxt_words_for((size_t)fxt_get(header, FXT_PROVIDER_NAME_LENGTH));
+    return fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA && header >> 60 == 0 &&
+           (type == FXT_METADATA_PROVIDER_INFO || type == FXT_METADATA_PROVIDER_SECTION) &&
+           fxt_record_words(header) == 1 + name_words;
+}
+
+// A record that no kernel writes is damage, unless whole records follow it to the end.
+static bool are_records_of_others(const uint8_t *bytes, size_t size)
+{
+    size_t at = 0;
+    for (size_t count = 0, step = 0; count < TELLING_RECORDS && at < size; count++, at += step) {
+        step = fxt_whole_record_size(bytes + at, size - at);
+        const uint64_t type = step != 0 ? fxt_get(load_le64(bytes + at), FXT_RECORD_TYPE) : 0;
+        if (step == 0 || (type > FXT_RECORD_PROFILER && type != FXT_RECORD_LARGE))
+            return false;
+    }
+    const uint64_t type = at > 0 ? fxt_get(load_le64(bytes), FXT_RECORD_TYPE) : FXT_RECORD_EVENT;
+    return type == FXT_RECORD_BLOB || type == FXT_RECORD_USERSPACE_OBJECT || type >= FXT_RECORD_LOG;
+}
+
 // A kernel writes no provider record, but neither do some programs.
 static bool is_kernel_buffer(const uint8_t *bytes, size_t size)
 {
+    const size_t sound = kernel_records_size(bytes, size);
     bool has_event = false;
     bool has_sign = false;
-    for (size_t at = 0, step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0;
-         at += step) {
-        const uint64_t header = load_le64(bytes + at);
-        const uint64_t type = fxt_get(header, FXT_METADATA_TYPE);
-        if (fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
-            (type == FXT_METADATA_PROVIDER_INFO || type == FXT_METADATA_PROVIDER_SECTION))
-            return false;
-        has_event |= fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_EVENT;
+    bool has_cpu = false;
+    for (size_t at = 0, step = 0; at < sound; at += step) {
+        step = fxt_whole_record_size(bytes + at, size - at);
+        has_event |= fxt_get(load_le64(bytes + at), FXT_RECORD_TYPE) == FXT_RECORD_EVENT;
         has_sign = has_sign || is_kernel_sign(bytes + at, step);
+        has_cpu = has_cpu || has_text_starting(bytes + at, step, FXT_CPU_THREAD_PREFIX "0");
     }
-    return has_sign || !has_event;
+    const bool has_provider =
+        size - sound >= FXT_WORD && is_provider_record(load_le64(bytes + sound));
+    return (has_sign || !has_event) && !has_provider &&
+           (has_cpu || !are_records_of_others(bytes + sound, size - sound));
 }
 
 // One word is too weak a sign of FXT, so a provider with no name needs a fitting record behind it.
@@ -167,10 +206,7 @@ static bool can_follow_provider(const uint8_t *bytes, size_t size)
     if (fxt_whole_record_size(bytes, size) == 0)
         return false;
     const uint64_t header = load_le64(bytes);
-    const uint64_t type = fxt_get(header, FXT_METADATA_TYPE);
-    return header == FXT_RATE_HEADER ||
-           (fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
-            (type == FXT_METADATA_PROVIDER_INFO || type == FXT_METADATA_PROVIDER_SECTION));
+    return header == FXT_RATE_HEADER || is_provider_record(header);
 }
 
 static bool is_run_of_records(const uint8_t *bytes, size_t size, size_t least_timed)
@@ -247,14 +283,31 @@ static enum input_kind classify_fxt(const uint8_t *bytes, size_t size)
     if (header == FXT_RATE_HEADER)
         return is_kernel_buffer(bytes, size) ? INPUT_KERNEL_FXT : INPUT_FINISHED_FXT;
     const bool is_provider_info =
-        fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
+        is_provider_record(header) &&
         fxt_get(header, FXT_METADATA_TYPE) == FXT_METADATA_PROVIDER_INFO &&
         fxt_get(header, FXT_PROVIDER_ID) != 0 &&
         (fxt_get(header, FXT_PROVIDER_NAME_LENGTH) != 0 ||
-         can_follow_provider(bytes + next + FXT_WORD, size - next - FXT_WORD)) &&
-        fxt_record_words(header) ==
-            1 + fxt_words_for((size_t)fxt_get(header, FXT_PROVIDER_NAME_LENGTH));
+         can_follow_provider(bytes + next + FXT_WORD, size - next - FXT_WORD));
     return has_magic || is_provider_info ? INPUT_FINISHED_FXT : INPUT_OTHER;
+}
+
+struct buffer_start sniff_buffer_start(const uint8_t *bytes, size_t size)
+{
+    if (classify_fxt(bytes, size) != INPUT_OTHER)
+        return (struct buffer_start){0, 0, false};
+    const size_t magic = find_magic(bytes, size);
+    const bool has_header =
+        magic < size && classify_fxt(bytes + magic, size - magic) == INPUT_KERNEL_FXT;
+    if (magic < size ? !has_header : size < HEAD_CAPACITY)
+        return (struct buffer_start){SIZE_MAX, 0, false};
+    // Whatever lies before the leftovers is no part of the buffer.
+    for (size_t at = 0; at < min_size(magic, LONGEST_BANNER); at++) {
+        const size_t end = at + kernel_records_size(bytes + at, magic - at);
+        if (has_header ? end == magic && load_le64(bytes + at) >> 16 != 0
+                       : end + LONGEST_KERNEL_RECORD > size && is_later_read(bytes + at, size - at))
+            return (struct buffer_start){at, magic, true};
+    }
+    return (struct buffer_start){has_header ? magic : SIZE_MAX, magic, false};
 }
 
 static const char *find_signature(const struct signature *signatures, size_t count,
@@ -343,8 +396,7 @@ static const char *describe_by_look(const uint8_t *bytes, size_t size)
     if (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0)
         return "all zero bytes at its start; check that tracing was on, and the dump's address";
     if (is_later_read(bytes, size))
-        return "a later read of a running trace: it has FXT records, but no header, clock rate or "
-               "names; put the earlier reads before it: cat FIRST SECOND | ktrace2fxt - out.fxt";
+        return REPAIR_LATER_READ;
     if (looks_like_perfetto(bytes, size))
         return "a Perfetto (protobuf) trace; Perfetto opens it as it is";
     if (looks_like_bsd(bytes, size))
@@ -364,11 +416,11 @@ static void describe_unknown(const uint8_t *bytes, size_t size, char *message, s
 enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, size_t message_size)
 {
     const enum input_kind fxt = classify_fxt(bytes, size);
-    if (fxt != INPUT_OTHER)
+    const char *description = fxt == INPUT_KERNEL_FXT ? describe_mangled_buffer(bytes, size) : NULL;
+    if (fxt != INPUT_OTHER && description == NULL)
         return fxt;
-    const char *description = NULL;
     if (ktrace_has_header(bytes, size)) {
-        description = describe_mangling(bytes, size);
+        description = describe_mangled_capture(bytes, size);
         if (description == NULL)
             return INPUT_KTRACE;
     }
@@ -378,12 +430,17 @@ enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, si
         description = find_signature(FOREIGN, COUNT_OF(FOREIGN), bytes, size);
     if (description == NULL)
         description = find_signature(ENCODED, COUNT_OF(ENCODED), bytes, size);
+    const size_t buffer =
+        description == NULL ? sniff_buffer_start(bytes, size).records_at : SIZE_MAX;
+    if (buffer != SIZE_MAX &&
+        (description = describe_mangled_buffer(bytes + buffer, size - buffer)) == NULL)
+        return INPUT_KERNEL_FXT;
     const size_t start = description == NULL ? ktrace_leading_bytes(bytes, size) : 0;
     if (start != 0)
-        description = describe_mangling(bytes + start, size - start);
+        description = describe_mangled_capture(bytes + start, size - start);
     if (description == NULL && (start != 0 || ktrace_holds_records(bytes, size)))
         return INPUT_KTRACE;
-    if (description == NULL)
+    if (description == NULL && find_magic(bytes, size) == size)
         description = describe_by_look(bytes, size);
     if (description != NULL)
         snprintf(message, message_size, "the input is %s", description);
@@ -408,6 +465,19 @@ uint32_t sniff_own_provider(const uint8_t *bytes, size_t size)
                         fxt_get(header, FXT_PROVIDER_NAME_LENGTH) == length &&
                         memcmp(bytes + 2 * FXT_WORD, FXT_OWN_PROVIDER, length) == 0;
     return is_own ? (uint32_t)fxt_get(header, FXT_PROVIDER_ID) : 0;
+}
+
+bool sniff_has_kernel_provider(const uint8_t *bytes, size_t size)
+{
+    bool has_provider = false;
+    for (size_t at = 0, step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0;
+         at += step) {
+        if (has_provider && load_le64(bytes + at) == FXT_MAGIC && size - at >= 2 * FXT_WORD &&
+            load_le64(bytes + at + FXT_WORD) == FXT_RATE_HEADER)
+            return true;
+        has_provider |= is_provider_record(load_le64(bytes + at));
+    }
+    return false;
 }
 
 static bool holds_base64_line(const uint8_t *bytes, size_t size)

@@ -17,6 +17,18 @@ enum input_kind {
 // For INPUT_OTHER, `message` says what the file is and gives the next step.
 enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, size_t message_size);
 
+// Where a kernel's buffer lies in the input: behind a banner, or with an earlier trace's leftovers
+// before its header.
+struct buffer_start {
+    size_t records_at; // SIZE_MAX if it is no buffer
+    size_t header_at;  // the size of the bytes, if it lies beyond them
+    bool has_leftovers;
+};
+struct buffer_start sniff_buffer_start(const uint8_t *bytes, size_t size);
+
+// Whether these bytes of a finished file show that it has a kernel's records to repair.
+bool sniff_has_kernel_provider(const uint8_t *bytes, size_t size);
+
 // Whether it starts as all FXT does that we write.
 bool sniff_has_magic(const uint8_t *bytes, size_t size);
 

@@ -9,6 +9,13 @@ static bool is_asked(const struct source *source, enum question_kind kind)
     return source->request->question.kind == kind;
 }
 
+// Unless it turns out to have a kernel's records.
+static bool is_plain_copy(const struct source *source)
+{
+    return source->kind == INPUT_FINISHED_FXT && source->direct != NULL &&
+           is_asked(source, QUESTION_NONE) && !source->request->options.repair;
+}
+
 static bool read_converted(void *context, const void *bytes, size_t size)
 {
     fxt_reader_feed(context, bytes, size);
@@ -40,12 +47,7 @@ static void warn_of_options(struct source *source, const struct head *head)
     const struct options *options = &source->request->options;
     const bool is_finished = source->kind == INPUT_FINISHED_FXT;
     const bool converts = is_asked(source, QUESTION_NONE);
-    if (is_finished && converts && !source->repairs)
-        diagnostics_add(&source->report->diagnostics, DIAG_ALREADY_FXT, 0,
-                        "the input is a finished FXT file already, and was copied %s",
-                        load_le64(head->bytes) == FXT_MAGIC
-                            ? "unchanged"
-                            : "with the magic number that it lacked");
+    source->lacks_magic = load_le64(head->bytes) != FXT_MAGIC;
     warn_of_ignored(source, options->generation != NULL, "generation", "the input is FXT");
     warn_of_ignored(source,
                     options->names_wakeups &&
@@ -61,7 +63,11 @@ static void warn_of_options(struct source *source, const struct head *head)
 
 static NEVER_INLINE void review_slow(struct source *source, const struct fxt_record *record)
 {
-    fxt_review_record(&source->review, record);
+    // What lies before a buffer's header refers to strings that are gone.
+    source->awaits_header &= record->header != FXT_MAGIC;
+    source->review.tells_problems |= source->left_out.has_kernel;
+    if (!source->awaits_header)
+        fxt_review_record(&source->review, record);
     source->next.put(source->next.context, record);
 }
 
@@ -74,6 +80,15 @@ static void review(void *context, const struct fxt_record *record)
         source->next.put(source->next.context, record);
 }
 
+static void start_framer(struct source *source, size_t records_at)
+{
+    source->framer = (struct kernel_framer){
+        .reader = &source->reader, .on_hole = repair_see_hole, .context = source->next.context};
+    kernel_framer_start(&source->framer, &source->request->heap, records_at);
+    if (records_at > 0)
+        diagnostics_add_leading_bytes(&source->report->diagnostics, records_at);
+}
+
 static enum ktrace2fxt_status open_fxt(struct source *source, const struct head *head,
                                        char error[MAX_MESSAGE])
 {
@@ -83,8 +98,14 @@ static enum ktrace2fxt_status open_fxt(struct source *source, const struct head 
     const bool repairs_buffer = source->kind == INPUT_KERNEL_FXT && source->repairs;
     uint64_t rate =
         source->writes_trace || options->merged.count > 0 ? 0 : options->ticks_per_second;
-    if (repairs_buffer && (rate = repair_find_rate(&request->heap, head->bytes, head->size, options,
-                                                   diagnostics)) == 0) {
+    const struct buffer_start start = source->kind == INPUT_KERNEL_FXT
+                                          ? sniff_buffer_start(head->bytes, head->size)
+                                          : (struct buffer_start){0, 0, false};
+    if (repairs_buffer && start.header_at == head->size) {
+        rate = options->ticks_per_second;
+    } else if (repairs_buffer &&
+               (rate = repair_find_rate(&request->heap, head->bytes + start.header_at,
+                                        head->size - start.header_at, options, diagnostics)) == 0) {
         snprintf(error, MAX_MESSAGE,
                  "the buffer's tick rate is 0; give the clock's rate with --ticks-per-second");
         return KTRACE2FXT_BAD_INPUT;
@@ -92,19 +113,23 @@ static enum ktrace2fxt_status open_fxt(struct source *source, const struct head 
     if (source->report->generation[0] == '\0')
         source->report->generation = source->kind == INPUT_FINISHED_FXT ? "fxt" : "fxt-kernel";
     warn_of_options(source, head);
-    const enum repair_task task = repairs_buffer    ? REPAIR_BUFFER
-                                  : source->repairs ? REPAIR_PROVIDER
-                                                    : REPAIR_NOTHING;
+    const enum repair_task task =
+        repairs_buffer    ? (start.has_leftovers ? REPAIR_BUFFER_BEHIND_LEFTOVERS : REPAIR_BUFFER)
+        : source->repairs ? REPAIR_PROVIDER
+                          : REPAIR_NOTHING;
     source->next = repair_start(&request->scratch, task, options->provider_id, source->next,
                                 source->direct, &source->left_out, diagnostics);
     source->review = (struct fxt_review){
         .diagnostics = diagnostics,
-        .tells_problems = source->repairs || !is_asked(source, QUESTION_NONE),
+        .tells_problems = !is_plain_copy(source) || !is_asked(source, QUESTION_NONE),
         .tells_unknown = !is_asked(source, QUESTION_NONE),
         .tells_uncounted = !is_asked(source, QUESTION_NONE) && !is_asked(source, QUESTION_DUMP)};
     fxt_reader_init(&source->reader, &request->heap, (struct fxt_sink){review, NULL, source});
     source->reader.decoder.given_rate = rate;
     source->reader.skimmer = repair_skimmer(source->next);
+    source->awaits_header = start.has_leftovers;
+    if (source->kind == INPUT_KERNEL_FXT)
+        start_framer(source, start.records_at);
     return KTRACE2FXT_OK;
 }
 
@@ -119,8 +144,16 @@ void source_feed(struct source *source, const uint8_t *bytes, size_t size)
 {
     if (source->kind == INPUT_KTRACE)
         capture_feed(&source->capture, bytes, size);
+    else if (source->kind == INPUT_KERNEL_FXT)
+        stream_feed(&source->framer.stream, bytes, size);
     else
         fxt_reader_feed(&source->reader, bytes, size);
+}
+
+void source_catch_up(struct source *source)
+{
+    if (source->kind == INPUT_KERNEL_FXT)
+        kernel_framer_catch_up(&source->framer);
 }
 
 static void count_dropped(struct report *report, enum drop_reason reason, uint64_t count)
@@ -135,19 +168,26 @@ static void finish_fxt(struct source *source)
     struct report *report = source->report;
     const struct fxt_decoder *decoder = &source->reader.decoder;
     const struct repair_counts *left_out = &source->left_out;
+    if (source->kind == INPUT_KERNEL_FXT)
+        stream_finish(&source->framer.stream);
     fxt_reader_end(&source->reader);
+    if (is_plain_copy(source) && !left_out->has_kernel)
+        diagnostics_add(&report->diagnostics, DIAG_ALREADY_FXT, 0,
+                        "the input is a finished FXT file already, and was copied %s",
+                        source->lacks_magic ? "with the magic number that it lacked" : "unchanged");
     fxt_report_ending(&report->diagnostics, &source->reader,
                       is_asked(source, QUESTION_NONE) ||
                           (source->kind == INPUT_KERNEL_FXT && source->repairs));
     source->left_out.ends_in_damage = source->reader.ending > FXT_ENDING_ZERO_TAIL;
     source->next.finish(source->next.context);
-    report->fxt_records.read += source->reader.records - left_out->padding_records;
-    report->fxt_records.converted += source->reader.records - left_out->padding_records;
+    report->fxt_records.read += source->reader.records - left_out->skipped_records;
+    report->fxt_records.converted += source->reader.records - left_out->skipped_records;
     count_dropped(report, DROP_MALFORMED, left_out->malformed);
     count_dropped(report, DROP_WILD_TIME, left_out->wild_times);
     count_dropped(report, DROP_UNPAIRED_FLOW, left_out->unpaired_flows);
     count_dropped(report, DROP_EARLY_WAKEUP, left_out->early_wakeups);
-    report->bytes_skipped += source->reader.tail_bytes + left_out->padding_bytes;
+    count_dropped(report, DROP_EARLIER_TRACE, left_out->earlier_trace);
+    report->bytes_skipped += source->reader.tail_bytes + left_out->skipped_bytes;
     report->buffer_full |= diagnostics_have(&report->diagnostics, DIAG_BUFFER_FULL);
     if (report->ticks_per_second == 0)
         report->ticks_per_second = decoder->given_rate != 0

@@ -5,6 +5,7 @@
 #include "fxt/problems.h"
 #include "pipeline/capture.h"
 #include "pipeline/sniff.h"
+#include "stages/repair/framer.h"
 #include "stages/repair/repair.h"
 
 // Set the first group and leave the rest zero. It must not move.
@@ -20,6 +21,9 @@ struct source {
     struct capture_pass capture;
     struct fxt_output converted; // from the importer to the reader
     struct fxt_reader reader;
+    struct kernel_framer framer; // before the reader, for a kernel's buffer
+    bool awaits_header;
+    bool lacks_magic;
     struct fxt_review review;
     struct repair_counts left_out;
 };
@@ -29,6 +33,7 @@ struct source {
 enum ktrace2fxt_status source_open(struct source *source, const struct head *head,
                                    char error[MAX_MESSAGE]);
 void source_feed(struct source *source, const uint8_t *bytes, size_t size);
+void source_catch_up(struct source *source);
 
 // Hands over the last records, and adds the input's account to the report.
 void source_finish(struct source *source);

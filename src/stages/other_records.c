@@ -1,11 +1,7 @@
 #include "stages/other_records.h"
 
+#include "model/coverage.h"
 #include "stages/copy.h"
-
-struct overflow {
-    uint32_t provider;
-    uint64_t ns;
-};
 
 struct second_reading {
     struct other_records *others;
@@ -20,9 +16,8 @@ void other_records_add(struct other_records *others, const struct fxt_record *re
     if ((is_usable && fxt_record_is_timed(record)) || record->header == FXT_MAGIC)
         return;
     if (is_usable && fxt_record_is_buffer_full(record)) {
-        struct overflow *overflow =
-            list_add_new(&others->overflows, others->trace->heap, sizeof *overflow);
-        *overflow = (struct overflow){(uint32_t)record->id, others->trace->extent.last_ns};
+        *(uint32_t *)list_add_new(&others->overflows, others->trace->heap, sizeof(uint32_t)) =
+            (uint32_t)record->id;
         return;
     }
     others->need_threads |=
@@ -97,15 +92,11 @@ uint64_t other_records_write(struct other_records *others, struct fxt_output *ou
 }
 
 uint64_t other_records_write_overflows(const struct other_records *others,
-                                       struct fxt_output *output)
+                                       struct fxt_output *output, const struct cut_counts *counts)
 {
-    uint64_t left_out = 0;
-    for (size_t i = 0; i < others->overflows.count; i++) {
-        const struct overflow *overflow = others->overflows.items[i];
-        if (overflow->ns < others->trace->selection.to_ns)
-            fxt_write_buffer_full(output, overflow->provider);
-        else
-            left_out++;
-    }
-    return left_out;
+    if (coverage_marks_overflow(others->trace) && !counts->has_full_mark)
+        return others->overflows.count;
+    for (size_t i = 0; i < others->overflows.count; i++)
+        fxt_write_buffer_full(output, *(const uint32_t *)others->overflows.items[i]);
+    return 0;
 }

@@ -11,17 +11,18 @@ struct other_records {
     struct trace *trace;
     struct spool spool;
     bool need_threads;
-    struct list overflows; // struct overflow
+    struct list overflows; // uint32_t: their providers
 };
 
-// Takes every record, before the trace's extent has.
+// Takes every record.
 void other_records_add(struct other_records *others, const struct fxt_record *record);
 
 // Writes those that the selection keeps, and returns how many it left out.
 uint64_t other_records_write(struct other_records *others, struct fxt_output *output);
 
-// A provider's notice of a full buffer has no time, and must stay after the events before it.
+// A provider's notice of a full buffer has no time. Where a mark says when that was, it goes with
+// that mark, and so this follows the items.
 uint64_t other_records_write_overflows(const struct other_records *others,
-                                       struct fxt_output *output);
+                                       struct fxt_output *output, const struct cut_counts *counts);
 
 #endif

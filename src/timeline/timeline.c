@@ -64,12 +64,12 @@ static void set_process(struct timeline *timeline, struct timeline_track *track,
     track->has_process = true;
 }
 
-static void check_process_arg(struct timeline *timeline, const struct fxt_record *record)
+static void check_arg_types(struct timeline *timeline, const struct fxt_record *record)
 {
-    const struct fxt_decoded_arg *arg = fxt_find_arg(record, FXT_KEY_PROCESS);
-    if (arg != NULL && arg->type != FXT_ARG_KOID)
+    const char *name = fxt_mistyped_arg(record);
+    if (name != NULL)
         diagnostics_add_at(timeline->diagnostics, DIAG_ARGUMENT_TYPE, record->offset,
-                           "Perfetto rejects a thread's record whose process is no koid");
+                           "Perfetto rejects a record whose argument '%s' has this type", name);
 }
 
 static void add_object(struct timeline *timeline, const struct fxt_record *record)
@@ -79,7 +79,7 @@ static void add_object(struct timeline *timeline, const struct fxt_record *recor
         task_table_name_process(tasks, record->id, record->name);
     } else if (record->type == FXT_OBJECT_THREAD) {
         struct timeline_track *track = track_of(timeline, task_table_thread_of(tasks, record));
-        check_process_arg(timeline, record);
+        check_arg_types(timeline, record);
         set_process(timeline, track, fxt_thread_object_koids(record).pid, record->offset);
         task_table_name_thread(tasks, track->thread, record->name);
     }
@@ -103,6 +103,12 @@ static bool check_times(struct timeline *timeline, const struct fxt_record *reco
     if (!are_valid)
         report_times(timeline, record);
     return are_valid;
+}
+
+static void extend_kernel(struct trace *trace, const struct fxt_record *record)
+{
+    trace->kernel.first_ns = min_u64(trace->kernel.first_ns, record->ns);
+    trace->kernel.last_ns = max_u64(trace->kernel.last_ns, record->end_ns);
 }
 
 // The window is not placed yet, but can only move back. Behind it, just the ends of slices matter.
@@ -242,6 +248,9 @@ static void add_event(struct timeline *timeline, const struct fxt_record *record
     item.id = type >= FXT_ASYNC_BEGIN ? record->extra : record->end_ns;
     item.word = (uint32_t)(record->offset / FXT_WORD);
     item.track = thread->index;
+    if (label->is_of_kernel || label->role == ROLE_LOSS)
+        extend_kernel(timeline->trace, record);
+    timeline->has_losses |= label->role == ROLE_LOSS;
     if (type == FXT_COUNTER) {
         check_counter(timeline, record, label);
         add_samples(timeline, item, record);
@@ -316,13 +325,12 @@ static bool schedule(struct timeline *timeline, uint32_t number, const struct it
 static bool switch_cpu(struct timeline *timeline, const struct item *item)
 {
     while (timeline->cpu_count <= item->cpu) {
-        timeline->switched_ns =
-            list_make_room(timeline->trace->heap, timeline->switched_ns, timeline->cpu_count,
-                           &timeline->cpu_capacity, sizeof(uint64_t));
-        timeline->switched_ns[timeline->cpu_count++] = 0;
+        timeline->cpus = list_make_room(timeline->trace->heap, timeline->cpus, timeline->cpu_count,
+                                        &timeline->cpu_capacity, sizeof *timeline->cpus);
+        timeline->cpus[timeline->cpu_count++] = (struct timeline_cpu){0, false};
     }
-    const bool is_in_order = item->ns >= timeline->switched_ns[item->cpu];
-    timeline->switched_ns[item->cpu] = item->ns;
+    const bool is_in_order = item->ns >= timeline->cpus[item->cpu].switched_ns;
+    timeline->cpus[item->cpu] = (struct timeline_cpu){item->ns, item->incoming != IDLE_TRACK};
     timeline->trace->has_switches = true;
     return is_in_order;
 }
@@ -345,6 +353,9 @@ static void add_scheduling(struct timeline *timeline, const struct fxt_record *r
 {
     if (!check_times(timeline, record))
         return;
+    extend_kernel(timeline->trace, record);
+    if (record->arg_count > 0)
+        check_arg_types(timeline, record);
     if (!timeline->trace->selection.has_scheduling)
         selection_note_scheduling(&timeline->trace->selection);
     if (record->cpu >= VIEWER_MAX_CPUS)
@@ -388,6 +399,9 @@ static NEVER_INLINE void add_other(struct timeline *timeline, const struct fxt_r
     if (record->offset == 0 && record->kind != FXT_KIND_MAGIC)
         diagnostics_add_at(timeline->diagnostics, DIAG_NO_MAGIC, 0,
                            "Perfetto will not know the format without its magic record");
+    timeline->providers += record->kind == FXT_KIND_PROVIDER_INFO;
+    timeline->has_raw_kernel |= timeline->follows_magic && record->kind == FXT_KIND_INITIALIZATION;
+    timeline->follows_magic = record->kind == FXT_KIND_MAGIC && record->provider != 0;
     if (!fxt_record_is_usable(record))
         return;
     if (record->kind == FXT_KIND_EVENT)
@@ -399,7 +413,7 @@ static NEVER_INLINE void add_other(struct timeline *timeline, const struct fxt_r
     else if (fxt_record_is_on_thread(record))
         track_of(timeline, task_table_thread_of(&timeline->trace->selection.tasks, record));
     else if (fxt_record_is_buffer_full(record))
-        trace_note_overflow(timeline->trace, timeline->trace->extent.last_ns);
+        timeline->trace->has_overflow = true;
     if (record->kind == FXT_KIND_LARGE_BLOB || record->kind == FXT_KIND_ATTACHMENT)
         diagnostics_add_at(timeline->diagnostics, DIAG_LARGE_RECORD, record->offset,
                            "Perfetto v47 cannot load a file with a large record");
@@ -454,6 +468,11 @@ void timeline_finish(struct timeline *timeline)
 {
     if (timeline->trace->extent.first_ns > timeline->trace->extent.last_ns)
         diagnostics_add(timeline->diagnostics, DIAG_NO_EVENTS, 0, "the trace has no events");
+    // Perfetto lets a run that no switch ends go on to the end.
+    for (size_t i = 0; i < timeline->cpu_count; i++) {
+        if (timeline->cpus[i].is_busy)
+            timeline->trace->kernel.last_ns = timeline->trace->extent.last_ns;
+    }
     selection_place_window(&timeline->trace->selection, &timeline->trace->extent);
     check_identities(timeline);
 }

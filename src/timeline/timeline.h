@@ -18,6 +18,12 @@ struct timeline_track {
     bool is_split;
 };
 
+// As its latest switch in the file left it.
+struct timeline_cpu {
+    uint64_t switched_ns;
+    bool is_busy;
+};
+
 // It must not move once it is in use.
 struct timeline {
     struct trace *trace;
@@ -29,14 +35,18 @@ struct timeline {
     struct timeline_track *tracks; // as many as the task table has threads
     size_t track_count;
     size_t track_capacity;
-    uint64_t *switched_ns; // by CPU: the latest, in file order
-    size_t cpu_count;      // one more than the highest that has a switch
+    struct timeline_cpu *cpus;
+    size_t cpu_count; // one more than the highest that has a switch
     size_t cpu_capacity;
     uint8_t source;        // that the next records count as
     uint64_t offered;      // of those that count as FXT
     struct item last_wake; // the latest start of an arrow from a wake
     uint64_t last_wake_ticks;
     bool is_only_cut; // no question will be asked; the user may set it
+    uint64_t providers;
+    bool follows_magic;  // inside a provider's section
+    bool has_raw_kernel; // records as a kernel wrote them, with its magic record and its rate
+    bool has_losses;
     bool has_wakeups;
     bool has_kernel_flows;
 };

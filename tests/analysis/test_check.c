@@ -325,12 +325,13 @@ static void lists_each_kind_once_with_its_offsets(void **state)
     span(&file, 5, 25, FX_A);
 
     struct inspection *check = inspect_file(QUESTION_CHECK, &file, NULL);
-    assert_string_equal(check->text,
-                        "problem: end-without-begin: slice 'work' of thread 101 ends but never "
-                        "began, at byte 232 (2 in all; also at 280)\n"
-                        "warning: buffer-full: the buffer of provider 1 filled up and records were "
-                        "lost, at byte 328\n"
-                        "failed: 12 FXT records, 2 problems, 1 warning\n");
+    assert_string_equal(
+        check->text,
+        "problem: end-without-begin: slice 'work' of thread 101 ends but never "
+        "began, at byte 232 (2 in all; also at 280)\n"
+        "warning: buffer-full: the buffer of provider 'test' filled up and its records were "
+        "lost, at byte 328\n"
+        "failed: 12 FXT records, 2 problems, 1 warning\n");
     inspection_free(check);
 
     check = inspect_file(QUESTION_CHECK, &file, "json");

@@ -56,7 +56,9 @@ static void sums_a_small_story(void **state)
     struct fxt_file file = two_threads();
     struct inspection *stats = inspect_file(QUESTION_STATS, &file, "json");
     assert_printed(stats, "{\"schema\": 1, \"duration_ns\": 1000, \"complete\": true");
-    assert_printed(stats, "{\"cpu\": 0, \"busy_ns\": 900, \"irq_ns\": 30, \"switches\": 3}");
+    assert_printed(
+        stats,
+        "{\"cpu\": 0, \"busy_ns\": 900, \"irq_ns\": 30, \"switches\": 3, \"known_ns\": 1000}");
     assert_printed(stats,
                    "{\"tid\": 101, \"name\": \"a\", \"pid\": 100, \"process\": \"p\", "
                    "\"cpu_ns\": 500, \"runs\": 2, \"preemptions\": 0, \"page_faults\": 0, "
@@ -96,7 +98,7 @@ static void cuts_slices_and_runs_at_the_window(void **state)
     struct fxt_file file = two_threads();
     const char *window = "json from=250ns to=500ns";
     expect(&file, window, "\"duration_ns\": 250,");
-    expect(&file, window, "{\"cpu\": 0, \"busy_ns\": 250, \"irq_ns\": null, \"switches\": 2}");
+    expect(&file, window, "{\"cpu\": 0, \"busy_ns\": 250, \"irq_ns\": null, \"switches\": 2,");
     expect(&file, window, "\"count\": 1, \"total_ns\": 250, \"on_cpu_ns\": 50, ");
     expect(&file, window, "\"clipped\": 1");
     expect(&file, window, "\"channels\": []");
@@ -206,7 +208,7 @@ static void reads_the_forms_that_fuchsia_writes(void **state)
     }
     expect(&file, "json", "\"messages\": 1, \"bytes\": 48, \"queue_total_ns\": 70,");
     expect(&file, "json",
-           "[\n  {\"cpu\": 300, \"busy_ns\": 50, \"irq_ns\": null, \"switches\": 1}]");
+           "[\n  {\"cpu\": 300, \"busy_ns\": 50, \"irq_ns\": null, \"switches\": 1,");
     expect(&file, "json", "\"wakeups\": 1, \"wakeup_latency_total_ns\": 25,");
     fx_free(&file);
 }
@@ -278,6 +280,8 @@ static void leaves_a_pause_out_of_the_load(void **state)
     fx_event(&file, FX_INSTANT, 100, FX_B, "ktrace2fxt/tracing paused", 0);
     fx_event(&file, FX_COMPLETE, 400, FX_A, "app/the kernel is still paused", 500);
     fx_event(&file, FX_COMPLETE, 900, FX_B, "kernel:vm/work", 1000);
+    expect(&file, "json", "\"known_ns\": 100}"); // any thread may have had the CPU since
+    fx_switch(&file, 1000, 0, FX_IDLE, FX_A, FX_PREEMPTED);
     expect(&file, NULL, "######......     50.0%    100 ns");
     fx_free(&file);
 }

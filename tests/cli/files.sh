@@ -348,8 +348,8 @@ test_a_damaged_buffer_of_todays_kernel_is_kept() {
     { head -c 1024 /dev/zero && tail -c +1025 "$root/testdata/today/full.fxt"; } >zeroed
     expect 1 in.ktrace banner
     expect 1 in.ktrace zeroed
-    expect 1 banner out.fxt
-    grep -q 'tail -c +14 ' "$stderr"
+    expect 0 banner out.fxt
+    said 'starts at byte 13.*leading-bytes'
     expect 1 zeroed out.fxt
     grep -q 'its start, at byte 0, is damaged' "$stderr"
 }

@@ -58,7 +58,7 @@ said_nothing_but_the_summary() {
 
 test_warnings_name_the_merged_file() {
     make_inputs
-    capture good-tiny other.ktrace
+    cp in.ktrace other.ktrace
     expect 0 --merge in.ktrace --merge other.ktrace app.fxt out.fxt
     said 'merging other.ktrace: .* those of in.ktrace kept \[scheduling-left-out'
     expect 3 --strict --merge buffer in.ktrace out.fxt

@@ -12,6 +12,7 @@ from harness import PROGRAM, TESTDATA, CommandTest, files, run, shell
 
 CAPTURE = TESTDATA / "good-restarted.ktrace"
 BUFFER = TESTDATA / "today/full.fxt"
+FINISHED = TESTDATA / "faults/profiler.fxt"  # with nothing to repair
 RECORDING = TESTDATA / "faults/oneshot-overflow.fxt"
 SPELLINGS = ["x", "./x", "folder/../x", '"$PWD/x"', "soft", "hard"]
 READINGS = ["{run} {options} {source} {out}", "{run} {options} - {out} <{source}",
@@ -120,8 +121,8 @@ class GuardTest(CommandTest):
         self.assertEqual(files(), ["copy", "cut", "x"])
 
     def test_result_that_equals_the_output_leaves_it_alone(self):
-        shutil.copy(RECORDING, "x.fxt")
-        shutil.copy(RECORDING, "copy.fxt")
+        shutil.copy(FINISHED, "x.fxt")
+        shutil.copy(FINISHED, "copy.fxt")
         for arguments in (["x.fxt"], ["x.fxt", "./x.fxt"], ["x.fxt", "copy.fxt"]):
             before = os.stat(arguments[-1])
             self.assertIn(b"already in", self.expect(0, *arguments).stderr)
@@ -172,8 +173,8 @@ class GuardTest(CommandTest):
 
     def test_plain_copy_stays_unmarked(self):
         for _ in range(2):
-            self.expect(0, RECORDING, "copy")
-            self.assertEqual(Path("copy").read_bytes(), RECORDING.read_bytes())
+            self.expect(0, FINISHED, "copy")
+            self.assertEqual(Path("copy").read_bytes(), FINISHED.read_bytes())
         self.expect(1, CAPTURE, "copy")
 
     def test_saved_trace_and_answer_are_not_one_file(self):

@@ -67,8 +67,8 @@ class SuggestionTest(CommandTest):
                     for mode in (["--why"], ["--why", "--merge=" + name],
                                  ["--compare", TESTDATA / "faults/name-old.fxt"]):
                         self.assertGreater(self.follow(*mode, "--", name, shell_name=shell_name), 0)
-                    for content in (gzip.compress(capture), capture * 2,
-                                    b"$\0" + (TESTDATA / "today/full.fxt").read_bytes()):
+                    recording = (TESTDATA / "faults/oneshot-overflow.fxt").read_bytes()
+                    for content in (gzip.compress(capture), capture * 2, b"$\0" + recording):
                         Path(name).write_bytes(content)
                         self.assertEqual(self.follow("--", name, "out", shell_name=shell_name), 1)
                         self.assertEqual(Path(name).read_bytes(), content)

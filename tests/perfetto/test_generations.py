@@ -79,4 +79,5 @@ class Generations(unittest.TestCase):
         trace = convert(buffer, exit_codes=(3,))
         self.assertEqual(health(trace), [])
         self.assertEqual(query(trace, f"SELECT thread, name, ts, dur FROM {SLICES}"),
-                         [("cpu-0", "irq", 1000, 2000), ("ktrace2fxt", "damaged input", 3000, 0)])
+                         [("cpu-0", "irq", 1000, 2000), ("ktrace2fxt", "not recorded", 2999, 0),
+                          ("ktrace2fxt", "damaged input", 3000, 0)])

@@ -39,7 +39,7 @@ class Restated:
         self.path = scratch_path(".ktrace")
         self.path.write_bytes(data)
         report = scratch_path(".json")
-        trace = convert(self.path, "--report", report, *(["--repair"] if read == "ffx" else []))
+        trace = convert(self.path, "--report", report)
         self.report = json.loads(report.read_text())
         self.warnings = {warning["code"]: warning for warning in self.report["warnings"]}
         self.seen = dict(zip(QUESTIONS, queries(trace, *QUESTIONS.values())))
@@ -122,9 +122,18 @@ class Today(unittest.TestCase):
             with self.subTest(name):
                 self.assert_lossy(Restated(name, cpu_kib=32, pause_ms=pause_ms), "buffer-full")
 
-    def test_a_finished_file_is_copied_but_its_losses_are_told(self):
+    def test_a_finished_file_is_repaired_once(self):
         path, report = scratch_path(".fxt"), scratch_path(".json")
         path.write_bytes(restate(builder("known-workload", True), "ffx", cpu_kib=8)[0])
-        self.assertEqual(convert(path, "--report", report).read_bytes(), path.read_bytes())
+        repaired = convert(path, "--report", report)
         self.assertIn("records-dropped",
                       [warning["code"] for warning in json.loads(report.read_text())["warnings"]])
+        self.assertEqual(queries(repaired, HEALTH), [[]])
+        self.assertEqual(convert(repaired).read_bytes(), repaired.read_bytes())
+
+    def test_check_passes_what_a_healthy_kernel_writes(self):
+        for name in those_present(*WHOLE):
+            with self.subTest(name):
+                path = scratch_path(".fxt")
+                path.write_bytes(restate(builder(name, True), "ffx")[0])
+                run("--check", path)

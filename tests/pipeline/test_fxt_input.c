@@ -164,7 +164,7 @@ TEST(a_kernel_buffer_is_repaired)
     struct story *story = copy_of(&file, NULL);
     assert_string_equal(ktrace2fxt_generation(story->converter), "fxt-kernel");
     assert_int_equal(story->trace.ticks_per_second, 2000000000);
-    assert_int_equal(story->trace.events.count, 3); // with the mark of damage
+    assert_int_equal(story->trace.events.count, 4); // with marks of the lost start and the damage
     assert_true(seen_text_is(seen_task(&story->trace, 0, true)->name, "kernel"));
     assert_non_null(story_warning(story, "rate-per-millisecond"));
     assert_int_equal(story_warning(story, "cut-record")->first_offset, cut);
@@ -198,7 +198,8 @@ TEST(the_single_buffer_of_2023_is_put_in_order)
     for (size_t i = 0; i < LENGTH_OF(in_order); i++)
         assert_non_null(at = strstr(at, in_order[i]));
     assert_int_equal(story->trace.ticks_per_second, 1000000000);
-    assert_null(ktrace2fxt_warning(story->converter, 1));
+    assert_non_null(story_warning(story, "not-recorded")); // it has wrapped
+    assert_null(ktrace2fxt_warning(story->converter, 2));
     inspection_free(dump);
     story_free(story);
 }
@@ -223,7 +224,7 @@ TEST(a_kernel_buffer_with_no_magic_and_no_rate_gets_both)
     story_free(story);
 }
 
-TEST(a_zero_header_ends_a_kernel_buffer)
+TEST(a_kernel_buffer_is_read_past_zeros)
 {
     for (size_t records_behind = 0; records_behind < 2; records_behind++) {
         struct fxt_file file = kernel_buffer(1000000000, 1025);
@@ -232,7 +233,8 @@ TEST(a_zero_header_ends_a_kernel_buffer)
         if (records_behind > 0)
             fx_event(&file, FX_INSTANT, 4000, A, "kernel:probe/behind", 0);
         struct story *story = copy_of(&file, NULL);
-        assert_int_equal(story->trace.events.count, 1 + records_behind); // a hole is marked
+        assert_int_equal(story->trace.events.count,
+                         1 + 3 * records_behind); // a hole and its CPU are marked
         assert_int_equal(
             story_warning(story, records_behind > 0 ? "hole" : "zero-tail")->first_offset, end);
         story_free(story);
@@ -296,7 +298,7 @@ int main(void)
         cmocka_unit_test(the_single_buffer_of_2023_is_put_in_order),
         cmocka_unit_test(a_slow_clock_of_a_later_kernel_keeps_its_rate),
         cmocka_unit_test(a_kernel_buffer_with_no_magic_and_no_rate_gets_both),
-        cmocka_unit_test(a_zero_header_ends_a_kernel_buffer),
+        cmocka_unit_test(a_kernel_buffer_is_read_past_zeros),
         cmocka_unit_test(a_finished_file_is_unchanged),
         cmocka_unit_test(a_wrapped_complete_event_starts_while_its_thread_runs),
     };

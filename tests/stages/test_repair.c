@@ -202,6 +202,7 @@ TEST(each_drop_is_reported_at_its_own_byte)
 {
     struct fxt_file file = opened((struct fxt_file){0});
     const struct fx_thread cpu = {0, 900};
+    fx_event(&file, FX_INSTANT, 500, FX_A, "kernel:probe/p", 0);
     const size_t later = fx_event(&file, FX_COMPLETE, 5000, cpu, "kernel:meta/drop_stats", 6000);
     const size_t first = fx_event(&file, FX_COMPLETE, 1000, cpu, "kernel:meta/drop_stats", 2000);
     char words[96];
@@ -321,6 +322,7 @@ static struct fxt_file two_drops(uint64_t from_ms, uint64_t to_ms)
     const struct fx_thread cpu = {0, 900};
     struct fxt_file file = opened((struct fxt_file){0});
     fx_name_thread(&file, cpu, "cpu-0");
+    fx_event(&file, FX_COMPLETE, 1000000, cpu, "kernel:irq/irq", 1001000);
     fx_event(&file, FX_COMPLETE, from_ms * 1000000, cpu, "kernel:meta/drop_stats", to_ms * 1000000);
     fx_event(&file, FX_COMPLETE, 59900000, cpu, "kernel:meta/drop_stats", 59950000);
     fx_event(&file, FX_INSTANT, 59800000, FX_B, "kernel:probe/p", 0);
@@ -334,6 +336,8 @@ TEST(a_pause_can_end_among_the_drops_of_cpu_0)
     const char *words = "seems to have been paused from @0.010000000s to @0.059000000s";
     // Nothing shows that a ran before its switch.
     expect_pause(two_drops(5, 59), words, "{\"cpu\": 1, \"busy_ns\": 0,");
+    // A drop starts with a record that was refused, so tracing was on by then.
+    words = "seems to have been paused from @0.010000000s to @0.058000000s";
     expect_pause(two_drops(58, 59), words, "{\"cpu\": 1, \"busy_ns\": 0,");
 }
 

@@ -9,8 +9,8 @@
 // fast paths have not changed.
 const char *repair_fault_of_bytes(const uint8_t *bytes, size_t size);
 
-// Besides, what the model wrote is not damaged unless it lost records, and no thread gains time
-// unless the file can hide a loss.
+// Besides, what the model wrote is not damaged, each loss that left evidence is told, and no thread
+// gains time in any run but one that crosses a doubt.
 const char *repair_fault_of_model(const struct model_trace *trace);
 
 #endif

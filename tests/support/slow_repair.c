@@ -1,9 +1,29 @@
 #include "support/slow_repair.h"
 
+#include "fxt/problems.h"
+#include "ktrace/records/head.h"
+#include "pipeline/sniff.h"
 #include "stages/copy.h"
+#include "stages/repair/framer.h"
 #include "stages/repair/repair.h"
 
 #include <stdlib.h>
+
+struct reviewer {
+    struct fxt_review review;
+    struct fxt_sink next;
+    bool awaits_header;
+};
+
+// Any damage gets a mark.
+static void review(void *context, const struct fxt_record *record)
+{
+    struct reviewer *reviewer = context;
+    reviewer->awaits_header &= record->header != FXT_MAGIC;
+    if (!reviewer->awaits_header)
+        fxt_review_record(&reviewer->review, record);
+    reviewer->next.put(reviewer->next.context, record);
+}
 
 void slow_repair(const uint8_t *bytes, size_t size, ktrace2fxt_write_fn *write, void *context)
 {
@@ -17,15 +37,22 @@ void slow_repair(const uint8_t *bytes, size_t size, ktrace2fxt_write_fn *write, 
     struct fxt_reader reader;
     fxt_output_init(&output, &heap, write, context);
     fxt_write_magic(&output);
+    const struct buffer_start start = sniff_buffer_start(bytes, min_size(size, HEAD_CAPACITY));
     const struct fxt_sink repair =
-        repair_start(&scratch, REPAIR_BUFFER, 1, (struct fxt_sink){copy_record, NULL, &output},
-                     NULL, &counts, diagnostics);
-    fxt_reader_init(&reader, &heap, repair);
-    reader.decoder.given_rate =
-        repair_find_rate(&heap, bytes, size, &(struct options){0}, diagnostics);
-    fxt_reader_feed(&reader, bytes, size);
+        repair_start(&scratch, start.has_leftovers ? REPAIR_BUFFER_BEHIND_LEFTOVERS : REPAIR_BUFFER,
+                     1, (struct fxt_sink){copy_record, NULL, &output}, NULL, &counts, diagnostics);
+    struct reviewer reviewer = {{diagnostics, .tells_problems = true}, repair, start.has_leftovers};
+    fxt_reader_init(&reader, &heap, (struct fxt_sink){review, NULL, &reviewer});
+    reader.decoder.given_rate = repair_find_rate(
+        &heap, bytes + start.header_at, size - start.header_at, &(struct options){0}, diagnostics);
+    struct kernel_framer framer = {
+        .reader = &reader, .on_hole = repair_see_hole, .context = repair.context};
+    kernel_framer_start(&framer, &heap, start.records_at);
+    stream_feed(&framer.stream, bytes, size);
+    stream_finish(&framer.stream);
     fxt_reader_end(&reader);
     counts.ends_in_damage = reader.ending > FXT_ENDING_ZERO_TAIL;
+    fxt_report_ending(diagnostics, &reader, true);
     repair.finish(repair.context);
     fxt_output_finish(&output);
     heap_release(&heap);

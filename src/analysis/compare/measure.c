@@ -213,9 +213,6 @@ static void on_loss(void *context, const struct loss_span *loss)
     const struct trace *trace = measurer->trace;
     struct compared_run *run = measurer->run;
     const uint64_t whole_ns = subtract_saturating(loss->mark.ns, trace->extent.first_ns);
-    if (loss_is_of_all_cpus(&loss->mark) && loss->end_ns != UINT64_MAX)
-        run->duration_ns =
-            subtract_saturating(run->duration_ns, subtract_saturating(loss->end_ns, loss->mark.ns));
     if (run->loss != NULL && run->whole_ns <= whole_ns)
         return;
     run->loss = figures_name(measurer->table, trace_label(trace, &loss->mark)->name->text)->text;
@@ -354,6 +351,23 @@ static void record_slices(struct measurer *measurer, const struct slice_sums *su
         record_percentile(measurer, sums, group, METRIC_P99, 99);
 }
 
+// A run's sums are those of the time for which its CPUs are known.
+static void settle_losses(struct compared_run *run, const struct coverage *coverage,
+                          const struct diagnostics *diagnostics)
+{
+    const uint32_t cpus = (uint32_t)max_u64(coverage->trace->extent.cpus, 1);
+    const unsigned unmarked = coverage_unmarked_losses(coverage->trace, diagnostics);
+    if (unmarked != 0) {
+        run->loss = loss_name((unmarked & LOSS_DAMAGE) != 0 ? LOSS_DAMAGE : LOSS_BUFFER_FULL);
+        run->whole_ns = 0;
+    }
+    if (coverage->count == 0)
+        return;
+    run->duration_ns = 0;
+    for (uint32_t cpu = 0; cpu < cpus; cpu++)
+        run->duration_ns += coverage_known_ns(coverage, cpu) / cpus;
+}
+
 void measure_run(struct comparison *comparison, struct trace *trace, struct item_source items,
                  const struct diagnostics *diagnostics)
 {
@@ -372,14 +386,10 @@ void measure_run(struct comparison *comparison, struct trace *trace, struct item
     map_init(&measurer.slices_by_owner, heap);
     match_threads(&measurer);
     struct trace_group *of_locks = note_groups(&measurer);
-    ledger_play_kept(
+    const struct coverage *coverage = ledger_play_kept(
         trace, items,
         &(struct ledger_observer){&measurer, on_slice, on_run, on_wait, NULL, on_loss, NULL});
-    const struct unmarked_losses unmarked = coverage_unmarked_losses(trace, diagnostics);
-    if (unmarked.has_damage || unmarked.has_overflow) {
-        measurer.run->loss = unmarked.has_damage ? FXT_NAME_DAMAGED : FXT_NAME_BUFFER_FULL;
-        measurer.run->whole_ns = 0;
-    }
+    settle_losses(measurer.run, coverage, diagnostics);
     for (size_t i = 0; i < measurer.threads.count; i++)
         record_thread(&measurer, measurer.threads.items[i], of_locks);
     for (size_t i = 0; i < measurer.slices.count; i++)

@@ -24,7 +24,8 @@ struct cpu_stats {
     struct time_sum runs;
     uint64_t irq_ns;
     uint64_t idle_irq_ns; // of that, while no thread ran
-    uint64_t lost_ns;     // for which its records are missing
+    uint64_t known_ns;    // for which its records are whole
+    bool has_switch;
     bool is_busy;
     bool irq_found_it_idle;
 };
@@ -33,6 +34,8 @@ struct thread_stats {
     const struct trace_thread *thread;
     struct cpu_stats *cpu; // if the thread is only a CPU's track
     bool is_seen;
+    bool makes_syscalls;
+    bool is_unplaced; // it ran, but no switch says where or how long
     struct time_sum runs;
     uint64_t preemptions;
     struct time_sum page_faults;
@@ -104,14 +107,6 @@ struct recorded {
     bool locks;
 };
 
-enum loss {
-    LOSS_BUFFER_FULL = 1 << 0,
-    LOSS_PAUSE = 1 << 1,
-    LOSS_DAMAGE = 1 << 2,
-    LOSS_DROPS = 1 << 3,
-    LAST_LOSS = LOSS_DROPS,
-};
-
 struct stats {
     const char *file; // or NULL
     const char *generation;
@@ -151,7 +146,6 @@ void stats_rank(struct stats *stats);
 void stats_rank_by_cpu_time(const struct list *slices);
 
 // The name of its marker in a trace, such as "buffer full".
-const char *stats_loss_name(enum loss loss);
 
 // As --top allows, or else `usual`.
 static inline size_t stats_rows_shown(const struct stats *stats, const struct list *rows,

@@ -16,17 +16,7 @@ struct gatherer {
     struct map lock_waiters; // by track and lock number
     struct traffic *traffic;
     struct counter_stats *counters; // by series
-    uint64_t lost_ns;               // on all CPUs
 };
-
-const char *stats_loss_name(enum loss loss)
-{
-    if (loss == LOSS_BUFFER_FULL)
-        return FXT_NAME_BUFFER_FULL;
-    if (loss == LOSS_DROPS)
-        return FXT_NAME_RECORDS_DROPPED;
-    return loss == LOSS_PAUSE ? FXT_NAME_PAUSED : FXT_NAME_DAMAGED;
-}
 
 static struct cpu_stats *find_cpu(struct gatherer *gatherer, uint16_t number)
 {
@@ -97,6 +87,9 @@ static void on_slice(void *context, const struct ledger_slice *slice)
     count_by_label(gatherer, slice);
     thread->is_seen |= slice->label->role != ROLE_LOSS;
     switch (slice->label->role) {
+    case ROLE_SYSCALL:
+        thread->makes_syscalls |= slice->start->marks == 0;
+        break;
     case ROLE_INTERRUPT:
         if (thread->cpu != NULL) {
             thread->cpu->irq_ns = add_saturating(thread->cpu->irq_ns, slice->length_ns);
@@ -147,36 +140,15 @@ static void on_arrow(void *context, const struct arrow_end *from, const struct a
     traffic_add_arrow(((struct gatherer *)context)->traffic, from, to);
 }
 
-static enum loss loss_of(const struct event_label *label)
-{
-    unsigned loss = 1;
-    while (loss < LAST_LOSS && strcmp(label->name->text, stats_loss_name((enum loss)loss)) != 0)
-        loss <<= 1;
-    return (enum loss)loss;
-}
-
-static void on_loss(void *context, const struct loss_span *loss)
-{
-    struct gatherer *gatherer = context;
-    const struct trace *trace = gatherer->trace;
-    const uint64_t end_ns =
-        selection_clip(&trace->selection, min_u64(loss->end_ns, trace->extent.last_ns));
-    const uint64_t lost_ns = subtract_saturating(end_ns, loss->mark.ns);
-    struct cpu_stats *cpu = map_get(&gatherer->cpus, loss_cpu(&loss->mark));
-    gatherer->stats->losses |= loss_of(trace_label(trace, &loss->mark));
-    if (loss_is_of_all_cpus(&loss->mark))
-        gatherer->lost_ns += lost_ns;
-    else if (cpu != NULL)
-        cpu->lost_ns += lost_ns;
-}
-
 static void on_item(void *context, const struct ledger *ledger, const struct item *item,
                     const struct event_label *label)
 {
     (void)ledger;
     struct gatherer *gatherer = context;
     if (item->type == ITEM_SWITCH) {
-        find_cpu(gatherer, item->cpu)->is_busy = item->incoming != IDLE_TRACK;
+        struct cpu_stats *cpu = find_cpu(gatherer, item->cpu);
+        cpu->is_busy = item->incoming != IDLE_TRACK;
+        cpu->has_switch = true;
         gatherer->stats->recorded.switches = true;
     } else if (item->type == ITEM_COUNTER) {
         counters_add(gatherer->counters, &gatherer->stats->counters, gatherer->trace, item);
@@ -238,9 +210,23 @@ static void collect_threads(struct gatherer *gatherer)
     }
 }
 
-static unsigned loss_flags(struct unmarked_losses losses)
+// A thread that makes syscalls but is in no switch has kept some CPU that has no switch either.
+static void judge_cpus(struct gatherer *gatherer, const struct coverage *coverage)
 {
-    return (losses.has_damage ? LOSS_DAMAGE : 0U) | (losses.has_overflow ? LOSS_BUFFER_FULL : 0U);
+    struct stats *stats = gatherer->stats;
+    bool has_unplaced = false;
+    for (size_t i = 0; i < stats->threads.count; i++) {
+        struct thread_stats *row = stats->threads.items[i];
+        row->is_unplaced =
+            row->makes_syscalls && row->runs.count == 0 && row->thread->process->pid != 0;
+        has_unplaced |= row->is_unplaced;
+    }
+    for (size_t i = 0; i < stats->cpus.count; i++) {
+        struct cpu_stats *cpu = stats->cpus.items[i];
+        const bool is_known = stats->recorded.switches &&
+                              (cpu->has_switch || (!has_unplaced && coverage->count == 0));
+        cpu->known_ns = is_known ? coverage_known_ns(coverage, cpu->cpu) : 0;
+    }
 }
 
 void stats_gather(struct stats *stats, struct trace *trace, struct item_source source,
@@ -255,7 +241,7 @@ void stats_gather(struct stats *stats, struct trace *trace, struct item_source s
         .slices = heap_alloc(heap, trace->labels.all.count, sizeof(struct slice_stats)),
         .counters = heap_alloc(heap, trace->series.count, sizeof(struct counter_stats)),
     };
-    *stats = (struct stats){.losses = loss_flags(coverage_unmarked_losses(trace, diagnostics))};
+    *stats = (struct stats){.losses = coverage_unmarked_losses(trace, diagnostics)};
     map_init(&gatherer.cpus, heap);
     gatherer.traffic = traffic_new(stats, trace, gatherer.threads);
     map_init(&gatherer.locks, heap);
@@ -268,15 +254,15 @@ void stats_gather(struct stats *stats, struct trace *trace, struct item_source s
     }
     start_from_tallies(&gatherer);
 
-    ledger_play_kept(trace, source,
-                     &(struct ledger_observer){&gatherer, on_slice, on_run, on_wait, on_arrow,
-                                               on_loss, on_item});
+    const struct coverage *coverage = ledger_play_kept(
+        trace, source,
+        &(struct ledger_observer){&gatherer, on_slice, on_run, on_wait, on_arrow, NULL, on_item});
 
     traffic_finish(gatherer.traffic);
-    for (size_t i = 0; i < stats->cpus.count; i++)
-        ((struct cpu_stats *)stats->cpus.items[i])->lost_ns += gatherer.lost_ns;
+    stats->losses |= coverage->kinds;
     collect_slices(&gatherer);
     collect_threads(&gatherer);
+    judge_cpus(&gatherer, coverage);
     stats_rank(stats);
     stats->heap = heap;
     stats->options = trace->selection.options;

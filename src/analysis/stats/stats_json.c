@@ -19,9 +19,10 @@ static void put_cpu(struct json *json, const struct recorded *recorded, const vo
 {
     const struct cpu_stats *row = item;
     json_number(json, "cpu", row->cpu);
-    json_number_if(json, recorded->switches, "busy_ns", row->runs.total_ns);
+    json_number_if(json, row->known_ns > 0 || row->runs.count > 0, "busy_ns", row->runs.total_ns);
     json_number_if(json, recorded->irqs, "irq_ns", row->irq_ns);
     json_number_if(json, recorded->switches, "switches", row->runs.count);
+    json_number_if(json, recorded->switches, "known_ns", row->known_ns);
 }
 
 static void put_thread(struct json *json, const struct recorded *recorded, const void *item)
@@ -31,7 +32,7 @@ static void put_thread(struct json *json, const struct recorded *recorded, const
     json_text(json, "name", row->thread->name->text);
     json_number(json, "pid", row->thread->process->pid);
     json_text(json, "process", row->thread->process->name->text);
-    json_number_if(json, recorded->switches, "cpu_ns", row->runs.total_ns);
+    json_number_if(json, recorded->switches && !row->is_unplaced, "cpu_ns", row->runs.total_ns);
     json_number_if(json, recorded->switches, "runs", row->runs.count);
     json_number_if(json, recorded->switches, "preemptions", row->preemptions);
     json_number_if(json, recorded->page_faults, "page_faults", row->page_faults.count);
@@ -200,7 +201,7 @@ void stats_print_json(struct printer *out, const struct stats *stats)
     json_open(json, "losses", '[');
     for (unsigned loss = 1; loss <= LAST_LOSS; loss <<= 1) {
         if ((stats->losses & loss) != 0)
-            json_text(json, NULL, stats_loss_name((enum loss)loss));
+            json_text(json, NULL, loss_name((enum loss)loss));
     }
     json_close(json, ']');
     json_flag(json, "filtered", stats->is_filtered);

@@ -75,8 +75,8 @@ static void describe_cpu(struct line *line, const struct stats *stats, const voi
 {
     (void)top;
     const struct cpu_stats *row = item;
-    const bool has_switches = stats->recorded.switches;
-    const uint64_t traced_ns = subtract_saturating(stats->duration_ns, row->lost_ns);
+    const bool has_switches = row->known_ns > 0;
+    const uint64_t traced_ns = row->known_ns;
     const uint64_t permille = share(row->runs.total_ns + row->idle_irq_ns, traced_ns, 1000);
     snprintf(line->title, sizeof line->title, "cpu %u", (unsigned)row->cpu);
     line->amount = row->runs.total_ns + row->idle_irq_ns;
@@ -100,7 +100,7 @@ static void describe_thread(struct line *line, const struct stats *stats, const 
              thread->name->text, thread->process->name->text);
     line->amount = row->runs.total_ns;
     line->whole = ((const struct thread_stats *)top)->runs.total_ns;
-    line->figures[0] = time_if(stats->recorded.switches, row->runs.total_ns);
+    line->figures[0] = time_if(stats->recorded.switches && !row->is_unplaced, row->runs.total_ns);
     line->figures[1] = time_if(stats->recorded.switches, row->runnable_ns);
     line->figures[2] = count_if(stats->recorded.page_faults, row->page_faults.count);
     line->figures[3] = time_if(stats->recorded.page_faults, row->page_faults.total_ns);
@@ -293,7 +293,7 @@ static void print_headline(struct printer *out, const struct stats *stats)
           format_plural(stats->threads.count), stats->losses == 0 ? "complete" : "INCOMPLETE:");
     for (unsigned loss = 1, listed = 0; loss <= LAST_LOSS; loss <<= 1) {
         if ((stats->losses & loss) != 0)
-            print(out, "%s %s", listed++ > 0 ? "," : "", stats_loss_name((enum loss)loss));
+            print(out, "%s %s", listed++ > 0 ? "," : "", loss_name((enum loss)loss));
     }
     print(out, "\n");
 }

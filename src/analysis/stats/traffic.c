@@ -69,7 +69,7 @@ static void count_by_syscall(struct traffic *traffic, const struct ledger_slice 
              call->ns ==
                  selection_clip(&traffic->trace->selection, traffic->trace->extent.first_ns));
         is_write = caller->sent_in != call->ns + 1 && !was_under_way &&
-                   !is_syscall(ledger_parent(slice), "channel_call_finish");
+                   strstr(ledger_parent(slice)->name->text, "_finish") == NULL;
         caller->sent_in = call->ns + 1;
     }
     if (is_syscall(ledger_parent(slice), "channel_"))

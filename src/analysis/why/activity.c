@@ -51,7 +51,8 @@ static struct activity activity_of(const struct event_label *label)
             activity = known[i].activity;
     }
     activity.label = label;
-    activity.is_in_kernel = label->is_of_kernel;
+    // In restricted mode a thread runs a program's own code.
+    activity.is_in_kernel = label->is_of_kernel && strcmp(category, FXT_CATEGORY_RESTRICTED) != 0;
     activity.is_fault |= label->role == ROLE_PAGE_FAULT;
     activity.is_annotation = label->role == ROLE_LOSS || strcmp(category, WHY_CATEGORY) == 0;
     activity.is_kept = label->is_kept;

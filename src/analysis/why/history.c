@@ -3,15 +3,11 @@
 // Later than any event.
 #define NEVER UINT64_MAX
 
-struct loss_marker {
-    uint64_t ns;
-    uint32_t label;
-};
-
 struct known_wake {
     uint64_t ns; // NEVER if none is recorded
     uint32_t waker;
     bool is_inferred;
+    bool may_be_interrupt; // which ran in the waker's time
 };
 
 // A thread's time off the CPU, and the run that follows it. They are noted when that run ends, as
@@ -23,7 +19,7 @@ struct turn {
     enum wait_reason reason;
     uint32_t label;
     struct known_wake wake;
-    size_t earlier_losses;
+    size_t next_loss; // as coverage_next_loss() said at `off_ns`
     uint16_t cpu;
     bool is_scheduled; // any switch has named the thread
 };
@@ -41,11 +37,11 @@ struct history {
     struct sorter *changes;
     struct turn *turns; // by track
     struct cpu_state *cpus;
-    struct loss_marker *losses;
-    size_t loss_count;
-    size_t loss_capacity;
+    const struct coverage *coverage; // once there has been an item
     uint64_t last_switch_ns;
     bool has_syscalls;
+    bool has_interrupts;
+    struct waker_evidence evidence;
 };
 
 struct history *history_new(struct trace *trace, const struct activity *activities,
@@ -62,8 +58,10 @@ struct history *history_new(struct trace *trace, const struct activity *activiti
     };
     for (size_t i = 0; i < track_count; i++)
         history->turns[i] = (struct turn){.on_ns = NEVER, .label = NO_LABEL, .wake.ns = NEVER};
-    for (size_t i = 0; i < trace->labels.all.count; i++)
+    for (size_t i = 0; i < trace->labels.all.count; i++) {
         history->has_syscalls |= activities[i].label->role == ROLE_SYSCALL;
+        history->has_interrupts |= activities[i].label->role == ROLE_INTERRUPT;
+    }
     return history;
 }
 
@@ -107,7 +105,8 @@ static void add_wait(struct history *history, uint32_t track, uint64_t from_ns, 
         return;
     change->reason = turn->reason & 7U;
     change->has_wake = has_wake;
-    change->is_inferred = wake.is_inferred;
+    change->is_inferred = wake.is_inferred || (wake.may_be_interrupt && wake.waker != NO_TRACK &&
+                                               state == PATH_BLOCKED);
     // A timer ends a sleep, whichever thread it interrupts.
     change->waker = has_wake && state == PATH_BLOCKED ? wake.waker : NO_TRACK;
 }
@@ -118,11 +117,11 @@ static void add_time_off_cpu(struct history *history, uint32_t track, uint64_t t
     const struct turn *turn = &history->turns[track];
     const struct known_wake no_wake = {.ns = NEVER};
     struct known_wake wake = turn->wake;
-    const struct loss_marker *loss =
-        turn->earlier_losses < history->loss_count ? &history->losses[turn->earlier_losses] : NULL;
+    const struct item *loss = coverage_mark(history->coverage, turn->next_loss);
     // Other events can go on long after the last switch, as in a merged trace.
     const uint64_t known_ns = min_u64(to_ns, max_u64(history->last_switch_ns, turn->off_ns));
-    const uint64_t lost_ns = loss != NULL ? min_u64(loss->ns, known_ns) : known_ns;
+    const uint64_t lost_ns =
+        loss != NULL ? min_u64(max_u64(loss->ns, turn->off_ns), known_ns) : known_ns;
     const uint64_t woken_ns = min_u64(max_u64(wake.ns, turn->off_ns), to_ns);
     uint64_t unknown_from_ns = lost_ns;
     if (wake.ns == NEVER || woken_ns > known_ns) {
@@ -151,8 +150,8 @@ static void end_turn(struct history *history, uint32_t track, uint64_t ns)
     const struct turn *turn = &history->turns[track];
     add_time_off_cpu(history, track, min_u64(turn->on_ns, ns));
     struct history_change *run = add_state(history, track, PATH_RUNNING, turn->on_ns, ns);
-    if (run != NULL && history->loss_count > 0) {
-        const uint64_t lost_ns = history->losses[history->loss_count - 1].ns;
+    if (run != NULL && history->coverage->count > 0) {
+        const uint64_t lost_ns = coverage_mark(history->coverage, history->coverage->count - 1)->ns;
         run->is_inferred = lost_ns > turn->on_ns && lost_ns < ns;
     }
 }
@@ -202,15 +201,13 @@ static enum path_state state_after(uint8_t outgoing_state)
 static void start_turn(struct history *history, uint32_t track, const struct item *event,
                        enum path_state state)
 {
-    const size_t losses = history->loss_count;
-    const bool is_at_loss = losses > 0 && history->losses[losses - 1].ns == event->ns;
     history->turns[track] = (struct turn){
         .off_ns = event->ns,
         .on_ns = NEVER,
         .state = state,
         .label = NO_LABEL,
         .wake.ns = NEVER,
-        .earlier_losses = losses - is_at_loss,
+        .next_loss = coverage_next_loss(history->coverage, event->ns),
         .cpu = event->cpu,
         .is_scheduled = true,
     };
@@ -220,8 +217,8 @@ static void switch_out(struct history *history, const struct ledger *ledger,
                        const struct item *event, bool is_first_on_cpu)
 {
     struct turn *turn = &history->turns[event->track];
-    if (!turn->is_scheduled && is_first_on_cpu && history->loss_count == 0)
-        turn->on_ns = history->trace->extent.first_ns;
+    if (!turn->is_scheduled && is_first_on_cpu && history->coverage->count == 0)
+        turn->on_ns = trace_kernel_span(history->trace)->first_ns;
     else if (turn->on_ns == NEVER)
         turn->state = PATH_UNKNOWN; // its switch-in is missing
     end_turn(history, event->track, event->ns);
@@ -242,9 +239,10 @@ static void read_first_wait(struct history *history, const struct ledger_track *
         add_state(history, event->incoming, PATH_UNKNOWN, 0, slice->start.ns);
         turn->off_ns = slice->start.ns;
         turn->state = PATH_BLOCKED;
-        while (turn->earlier_losses < history->loss_count &&
-               history->losses[turn->earlier_losses].ns < turn->off_ns)
-            turn->earlier_losses++;
+        for (const struct item *mark = NULL;
+             (mark = coverage_mark(history->coverage, turn->next_loss)) != NULL &&
+             mark->ns < turn->off_ns;)
+            turn->next_loss++;
         read_open_slices(history, track, turn);
         return;
     }
@@ -317,11 +315,18 @@ static void add_wakeup(struct history *history, const struct ledger *ledger,
                        const struct item *event)
 {
     struct turn *turn = &history->turns[event->track];
+    history->evidence.has_wakeups = true;
+    history->evidence.has_wakers |= event->incoming != IDLE_TRACK;
     if (turn->on_ns < event->ns || turn->state == PATH_RUNNABLE || turn->wake.ns != NEVER)
         return;
     const uint32_t waker = waker_with_past(history, event->incoming, event->track);
     const bool is_thread = waker != NO_TRACK && !was_interrupted(history, ledger, waker, event->ns);
-    turn->wake = (struct known_wake){event->ns, is_thread ? waker : NO_TRACK, false};
+    const bool may_be_interrupt =
+        is_thread && !history->has_interrupts &&
+        (!history->has_syscalls || trace_thread(history->trace, waker)->process->pid == 0);
+    history->evidence.may_be_interrupts |= may_be_interrupt;
+    turn->wake =
+        (struct known_wake){event->ns, is_thread ? waker : NO_TRACK, false, may_be_interrupt};
 }
 
 void history_add_arrow(struct history *history, const struct arrow_end *from,
@@ -329,6 +334,7 @@ void history_add_arrow(struct history *history, const struct arrow_end *from,
 {
     const uint32_t track = to->flow.track;
     struct turn *turn = &history->turns[track];
+    history->evidence.has_arrows |= from->label->role == ROLE_WAKE;
     // Today's kernel has the waiter end its own flow if no thread woke it.
     if (history->activities[to->flow.label].is_futex_flow && from->flow.track == track &&
         from->flow.ns <= turn->off_ns)
@@ -337,7 +343,7 @@ void history_add_arrow(struct history *history, const struct arrow_end *from,
         turn->state != PATH_RUNNABLE && from->flow.ns <= turn->on_ns)
         turn->wake =
             (struct known_wake){from->flow.ns, waker_with_past(history, from->flow.track, track),
-                                ((from->marks | to->marks) & MARK_INFERRED) != 0};
+                                ((from->marks | to->marks) & MARK_INFERRED) != 0, false};
 }
 
 // ---- Other events ----
@@ -357,13 +363,6 @@ static void add_interrupt(struct history *history, const struct item *event)
         cpu->open_interrupts--;
 }
 
-static void add_loss(struct history *history, const struct item *event)
-{
-    history->losses = list_make_room(history->trace->heap, history->losses, history->loss_count,
-                                     &history->loss_capacity, sizeof *history->losses);
-    history->losses[history->loss_count++] = (struct loss_marker){event->ns, event->label};
-}
-
 void history_add_gap(struct history *history, const struct loss_span *loss)
 {
     const uint64_t end_ns = min_u64(loss->end_ns, history->trace->extent.last_ns);
@@ -376,14 +375,13 @@ void history_add_gap(struct history *history, const struct loss_span *loss)
 void history_add_item(struct history *history, const struct ledger *ledger, const struct item *item,
                       const struct event_label *label)
 {
+    history->coverage = ledger_coverage(ledger);
     if (item->type == ITEM_SWITCH)
         add_switch(history, ledger, item);
     else if (item->type == ITEM_WAKEUP)
         add_wakeup(history, ledger, item);
     else if (label->role == ROLE_INTERRUPT)
         add_interrupt(history, item);
-    else if (label->role == ROLE_LOSS)
-        add_loss(history, item);
 }
 
 void history_add_slice(struct history *history, const struct ledger_slice *slice)
@@ -403,7 +401,7 @@ void history_add_slice(struct history *history, const struct ledger_slice *slice
         note_reason(turn, reason_of_marks(slice->start->marks));
 }
 
-void history_finish(struct history *history)
+struct waker_evidence history_finish(struct history *history)
 {
     const struct trace *trace = history->trace;
     const uint64_t last_ns = trace->extent.last_ns;
@@ -417,4 +415,5 @@ void history_finish(struct history *history)
             add_change(history, CHANGE_HOLDER, last_ns + 1, history->cpus[cpu].holder)->cpu =
                 (uint16_t)cpu;
     }
+    return history->evidence;
 }

@@ -46,6 +46,14 @@ static inline uint64_t change_ns(const struct history_change *change)
     return ~change->key;
 }
 
+// What the trace can say of who ended its waits.
+struct waker_evidence {
+    bool has_wakeups;
+    bool has_wakers; // that a wakeup record names
+    bool has_arrows;
+    bool may_be_interrupts; // and nothing tells such a waker from an interrupt in its time
+};
+
 struct history;
 
 struct history *history_new(struct trace *trace, const struct activity *activities,
@@ -58,6 +66,7 @@ void history_add_gap(struct history *history, const struct loss_span *loss);
 void history_add_slice(struct history *history, const struct ledger_slice *slice);
 void history_add_arrow(struct history *history, const struct arrow_end *from,
                        const struct arrow_end *to);
-void history_finish(struct history *history);
+
+struct waker_evidence history_finish(struct history *history);
 
 #endif

@@ -50,7 +50,7 @@ static void find_paths(struct why *why, bool is_one, const struct path_observer 
         trace, why->source,
         &(struct ledger_observer){&readers, on_slice, NULL, NULL, on_arrow, on_loss, on_item});
     trace->selection.has_kept |= why->operations.has_slices;
-    history_finish(readers.history);
+    why->wakers = history_finish(readers.history);
     path_sweep(trace, changes, operations_choose(&why->operations), observer);
 }
 

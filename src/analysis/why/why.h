@@ -27,6 +27,7 @@ struct why {
     bool will_save;
 
     struct operations operations;
+    struct waker_evidence wakers;
     uint64_t top;            // rows in a table
     struct sorter *verdicts; // of --slowest, the slowest first
 

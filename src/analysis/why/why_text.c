@@ -19,8 +19,14 @@ struct leg {
     uint64_t fault_ns;
 };
 
-static void print_answer(struct printer *out, const struct path *path)
+static bool logs_no_wakers(const struct why *why)
 {
+    return why->wakers.has_wakeups && !why->wakers.has_wakers && !why->wakers.has_arrows;
+}
+
+static void print_answer(struct printer *out, const struct why *why)
+{
+    const struct path *path = &why->path;
     const struct operation *operation = &path->operation;
     const struct verdict verdict = why_verdict_of(path);
     const bool is_partial = (operation->marks & OPERATION_PARTIAL) != 0;
@@ -37,6 +43,14 @@ static void print_answer(struct printer *out, const struct path *path)
     const uint64_t longest_ns = ((const struct cause *)path->causes.items[0])->longest_ns;
     if (longest_ns > verdict.cause_ns / 2 && wording_percent(longest_ns, verdict.cause_ns) < 99)
         print(out, ", %s of that in one step", format_time(longest_ns).text);
+    if (why->wakers.may_be_interrupts && !why->wakers.has_arrows && verdict.cause.is_inferred &&
+        verdict.cause.thread != operation->thread)
+        print(
+            out,
+            ".\nBut this file cannot tell a thread's wake from that of an interrupt in its time:\n"
+            "record the category kernel:irq too");
+    if (logs_no_wakers(why) && verdict.cause.state == PATH_BLOCKED)
+        print(out, ".\nThis kernel logs no wakers, so the trace cannot say who ended the wait");
     print(out, ".\n\nIt began at %s on thread %" PRIu64 " of process %" PRIu64 " (%s).\n",
           format_trace_time(operation->start_ns).text, operation->thread->tid,
           operation->thread->process->pid, operation->thread->process->name->text);
@@ -234,7 +248,10 @@ static void print_doubts(struct printer *out, const struct why *why)
     if (path->unwoken_ns > 0)
         print(out, "The path stops for %s at waits with no recorded wake, such as timeouts.\n",
               format_time(path->unwoken_ns).text);
-    if (path->untraced_ns > 0)
+    if (path->untraced_ns > 0 && logs_no_wakers(why))
+        print(out, "The path stops for %s at waits whose wakers this kernel does not log.\n",
+              format_time(path->untraced_ns).text);
+    else if (path->untraced_ns > 0)
         print(out,
               "The path stops for %s at waits that an interrupt or an unidentified thread ended.\n",
               format_time(path->untraced_ns).text);
@@ -260,7 +277,7 @@ void why_print_text(struct printer *out, struct why *why)
         wording_print_nothing(out, why);
         return;
     }
-    print_answer(out, &why->path);
+    print_answer(out, why);
     print_chain(out, &why->path);
     print_own_time(out, &why->path);
     print_causes(out, why);

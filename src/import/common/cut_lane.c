@@ -164,13 +164,12 @@ void cut_lane_event(struct cut_lane *lane, const struct fxt_event *event, struct
 {
     const struct event_label *meaning = label->meaning;
     const struct tick_window span = cut_lane_span(event->type, event->ticks, event->extra);
-    if (meaning == NULL || meaning->role == ROLE_LOSS || lane->loss_until != 0 ||
-        event->type > FXT_COMPLETE)
-        take_other(lane, event, label, sources);
-    else if (!meaning->is_kept || span.from >= lane->touching.to ||
-             (span.to < lane->touching.from &&
-              (event->type == FXT_INSTANT || event->type == FXT_COMPLETE)) ||
-             producer_is_known_unchosen(lane->producer, event->thread->tid))
+    const bool is_plain = meaning != NULL && meaning->role != ROLE_LOSS && lane->loss_until == 0 &&
+                          event->type <= FXT_COMPLETE;
+    if (is_plain && (!meaning->is_kept || span.from >= lane->touching.to ||
+                     (span.to < lane->touching.from &&
+                      (event->type == FXT_INSTANT || event->type == FXT_COMPLETE)) ||
+                     producer_is_known_unchosen(lane->producer, event->thread->tid)))
         leave_out(lane, sources);
     else
         take_other(lane, event, label, sources);

@@ -381,7 +381,6 @@ bool produce_thread(struct producer *producer, struct fxt_koids koids, const cha
 
 bool produce_overflow(struct producer *producer, uint64_t ticks)
 {
-    trace_note_overflow(producer->trace, ns_of(producer, ticks));
     return producer->counts != NULL && ns_of(producer, ticks) < producer->trace->selection.to_ns;
 }
 

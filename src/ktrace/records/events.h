@@ -99,8 +99,9 @@ enum drop_reason {
     DROP_MALFORMED,
     DROP_UNSUPPORTED,
     DROP_REPEATED,
-    DROP_UNPAIRED_FLOW, // this and the next: only of an FXT buffer
+    DROP_UNPAIRED_FLOW, // from here on: only of an FXT buffer
     DROP_EARLY_WAKEUP,
+    DROP_EARLIER_TRACE,
     DROP_REASONS,
 };
 

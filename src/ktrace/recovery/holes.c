@@ -267,13 +267,7 @@ void ktrace_judge_ending(struct ktrace_recovery *recovery)
     }
     if (recovery->second_capture_at != 0) {
         ktrace_add_gap(recovery, KTRACE_GAP_CUT, size, recovery->input_size - size);
-        diagnostics_add(recovery->diagnostics, DIAG_JOINED, size,
-                        "a second capture starts at byte %" PRIu64
-                        ", as cat leaves it, and was not converted: "
-                        "its clock and ids need not match; convert it with tail -c +%" PRIu64
-                        "%s | ktrace2fxt - %s",
-                        size, size + 1, diagnostics_input_word(recovery->diagnostics).text,
-                        diagnostics_output_word(recovery->diagnostics));
+        diagnostics_add_second_capture(recovery->diagnostics, size);
     }
     ktrace_add_gap(recovery, KTRACE_GAP_END, end, 0);
 }

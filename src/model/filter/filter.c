@@ -211,7 +211,7 @@ static void finish(void *context)
     const uint64_t last_ns = filter->trace->extent.last_ns;
     if (!filter->has_restated && last_ns > selection->from_ns)
         restate(filter);
-    if (filter->has_restated && last_ns > selection->to_ns)
+    if (filter->has_restated && trace_kernel_span(filter->trace)->last_ns > selection->to_ns)
         schedule_filter_close(&filter->schedule);
     filter->next.finish(filter->next.context);
 }

@@ -103,6 +103,8 @@ void schedule_filter_open(struct schedule_filter *filter)
     if (filter->is_open)
         return;
     filter->is_open = true;
+    if (filter->trace->selection.from_ns > trace_kernel_span(filter->trace)->last_ns)
+        return;
     held_release(&filter->waits, restate_wait, filter);
     for (size_t i = 0; i < filter->cpu_count; i++) {
         if (!filter->cpus[i].has_switch)

@@ -35,7 +35,8 @@ void flow_plan_make(struct flow_plan *plan, struct scratch *scratch, struct sort
     for (const struct flow_item *item = sorter_next(flows); item != NULL;
          item = sorter_next(flows)) {
         if (item->type == 0) {
-            *(item->starts_loss ? &started : &ended) += 1;
+            started += item->starts_loss || item->starts_trace;
+            ended += !item->starts_loss;
             continue;
         }
         struct flow_stop *stop = map_remove(&open, item->id);

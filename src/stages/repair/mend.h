@@ -5,6 +5,7 @@
 #include "stages/repair/runs.h"
 
 // Takes all that is in `order`.
-void repair_mend(struct scratch *scratch, struct order *order, struct repair_runs *runs);
+void repair_mend(struct scratch *scratch, struct order *order, struct repair_runs *runs,
+                 struct time_span trace);
 
 #endif

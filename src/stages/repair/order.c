@@ -40,10 +40,14 @@ static NEVER_INLINE void add_whole(struct order *order, const struct fxt_record 
     *item = (struct sorter_header){key, (uint32_t)(sizeof *item + size), 0};
     copy_short((uint8_t *)(item + 1), bytes, size);
     if (record->kind == FXT_KIND_EVENT && record->type >= FXT_FLOW_BEGIN)
-        *(struct flow_item *)sorter_add(order->flows,
-                                        sizeof(struct flow_item)) = (struct flow_item){
-            key,          record->extra, (uint32_t)record->thread.tid,
-            record->type, false,         fxt_text_is(record->category, FXT_CATEGORY_CONTENTION)};
+        *(struct flow_item *)sorter_add(order->flows, sizeof(struct flow_item)) =
+            (struct flow_item){key,
+                               record->extra,
+                               (uint32_t)record->thread.tid,
+                               record->type,
+                               false,
+                               false,
+                               fxt_text_is(record->category, FXT_CATEGORY_CONTENTION)};
 }
 
 static ALWAYS_INLINE void add_packed(struct order *order, uint64_t ticks, struct packed_places at)
@@ -89,8 +93,10 @@ void order_add_note(struct order *order, struct order_note note)
         return;
     note.header = (struct sorter_header){key_of(order, note.ticks, note.kind), sizeof note, 0};
     *(struct order_note *)sorter_add(order->records, sizeof note) = note;
-    if (note.loss != LOSS_OF_START)
+    if (note.kind != ORDER_RECORD && note.kind != ORDER_NEXT_THREAD_AFTER_LOSS &&
+        order_loss_cuts(note.loss))
         *(struct flow_item *)sorter_add(order->flows, sizeof(struct flow_item)) =
             (struct flow_item){.key = note.header.key,
-                               .starts_loss = note.kind == ORDER_LOSS_START};
+                               .starts_loss = note.kind == ORDER_LOSS_START,
+                               .starts_trace = note.loss == LOSS_OF_START};
 }

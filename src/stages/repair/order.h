@@ -17,7 +17,6 @@ struct switch_side {
     uint64_t tid;
     uint64_t weight; // or priority
     bool has_weight;
-    bool is_only_sighted; // no switch gave it: it logged an event in what seems the CPU's ring
 };
 
 enum loss_kind {
@@ -25,13 +24,22 @@ enum loss_kind {
     LOSS_OF_FULL_RING,
     LOSS_OF_DROPS,
     LOSS_OF_PAUSE,
+    LOSS_OF_HIDDEN_PAUSE, // whose header CPU 0 had no room for
+    LOSS_OF_CHAIN,        // a CPU's switches that such a pause may have taken
+    LOSS_OF_PROVIDER,
     LOSS_OF_DAMAGE,
+    LOSS_OF_LATE_RECORDS,
+    LOSS_OF_EARLY_RECORDS,
+    LOSS_OF_RECORD,
     LOSS_KINDS,
 };
 
-static inline bool order_loss_has_end(enum loss_kind loss)
+#define ORDER_NEVER UINT64_MAX
+
+// Whether runs, slices and flows end at it. The others only get a mark.
+static inline bool order_loss_cuts(enum loss_kind loss)
 {
-    return loss != LOSS_OF_FULL_RING && loss != LOSS_OF_DAMAGE;
+    return loss < LOSS_OF_EARLY_RECORDS;
 }
 
 // A key is a time and then a rank.
@@ -53,8 +61,7 @@ struct order_note {
     enum order_kind kind;
     enum loss_kind loss;
     uint16_t cpu;
-    bool is_hidden; // as in struct repair_loss
-    bool is_vague;
+    bool is_inferred; // as in struct repair_loss
     uint64_t ticks;
     uint64_t until;          // a loss's end; the time at which the next thread is seen
     uint32_t count;          // of records that were dropped
@@ -76,6 +83,7 @@ struct flow_item {
     uint32_t tid;
     uint8_t type; // enum fxt_event_type, or 0 for an edge
     bool starts_loss;
+    bool starts_trace;
     bool is_contention;
 };
 
@@ -136,6 +144,13 @@ static inline struct order_item order_next(struct order *order)
                                    .note = (const struct order_note *)item};
     return (struct order_item){
         .kind = ORDER_ITEM_WHOLE, .size = item->size - sizeof *item, .bytes = bytes};
+}
+
+static inline uint64_t order_ticks_of(const struct order_item *item)
+{
+    return item->kind == ORDER_ITEM_PACKED ? item->ticks
+           : item->kind == ORDER_ITEM_NOTE ? item->note->ticks
+                                           : load_le64(item->bytes + FXT_WORD);
 }
 
 #endif

@@ -10,12 +10,14 @@
 // Why records were left out.
 struct repair_counts {
     bool ends_in_damage; // set by the caller before the end: the rest could not be read
+    bool has_kernel;     // whose records were repaired
     uint64_t malformed;
     uint64_t wild_times;
     uint64_t unpaired_flows;
-    uint64_t early_wakeups; // of a thread that had not left its CPU
-    uint64_t padding_records;
-    uint64_t padding_bytes;
+    uint64_t early_wakeups; // of a thread that did not block after all
+    uint64_t earlier_trace;
+    uint64_t skipped_records; // padding, and all of a second save
+    uint64_t skipped_bytes;
 };
 
 struct repair_output {

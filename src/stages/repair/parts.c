@@ -99,11 +99,9 @@ void parts_add_untimed(struct parts *parts, const struct fxt_record *record)
         parts->header_end = parts->position;
 }
 
-uint64_t parts_find_full_rings(const struct parts *parts, uint64_t last_ticks,
-                               struct losses *losses)
+void parts_find_full_rings(const struct parts *parts, uint64_t last_ticks, struct losses *losses)
 {
-    const bool has_drops = losses->of_kind[LOSS_OF_DROPS].count > 0;
-    uint64_t cpu_0_ticks = UINT64_MAX;
+    const bool has_drops = losses->has_kind[LOSS_OF_DROPS];
     for (size_t i = 0; i < REPAIR_MAX_CPUS + parts->unnamed.count; i++) {
         const struct ring_part *part = i < REPAIR_MAX_CPUS
                                            ? &parts->last_of_cpu[i]
@@ -112,18 +110,17 @@ uint64_t parts_find_full_rings(const struct parts *parts, uint64_t last_ticks,
         const uint64_t ring = ring_filled_by(part);
         if (ring == 0 || (ring < parts->largest && !has_drops))
             continue;
-        cpu_0_ticks = i == 0 ? part->last_ticks : cpu_0_ticks;
-        losses_add(losses, (struct repair_loss){.kind = LOSS_OF_FULL_RING,
-                                                .cpu = part->cpu,
-                                                .ticks = part->last_ticks,
-                                                .offset = part->end_offset});
+        losses_add(losses, (struct repair_loss){{part->last_ticks, ORDER_NEVER},
+                                                part->end_offset,
+                                                LOSS_OF_FULL_RING,
+                                                .cpu = part->cpu});
     }
-    // Until about 2023 all CPUs shared one buffer, of a whole number of MiB.
-    if (losses->of_kind[LOSS_OF_FULL_RING].count == 0 && !has_drops &&
+    // Until 2025 all CPUs shared one buffer, of a whole number of MiB.
+    if (!losses->has_kind[LOSS_OF_FULL_RING] && !has_drops &&
+        parts->position > LONGEST_USUAL_RECORD &&
         (0 - parts->position) % MIB < LONGEST_USUAL_RECORD)
-        losses_add(losses, (struct repair_loss){.kind = LOSS_OF_FULL_RING,
-                                                .cpu = ALL_CPUS,
-                                                .ticks = last_ticks,
-                                                .offset = parts->position});
-    return cpu_0_ticks;
+        losses_add(losses, (struct repair_loss){{last_ticks, ORDER_NEVER},
+                                                parts->position,
+                                                LOSS_OF_FULL_RING,
+                                                .cpu = ALL_CPUS});
 }

@@ -97,9 +97,7 @@ static inline bool parts_time_falls(const struct parts *parts, uint64_t ticks,
     return ticks + min_u64(ticks_per_second / 10000, most_step) < part->last_ticks;
 }
 
-// Once the last part has ended, and all drops are among the losses. Returns when CPU 0's ring
-// filled, or UINT64_MAX.
-uint64_t parts_find_full_rings(const struct parts *parts, uint64_t last_ticks,
-                               struct losses *losses);
+// Once the last part has ended, and all drops are among the losses.
+void parts_find_full_rings(const struct parts *parts, uint64_t last_ticks, struct losses *losses);
 
 #endif

@@ -1,10 +1,14 @@
 #include "stages/repair/repair.h"
 
+#include "base/format.h"
 #include "base/hints.h"
 #include "base/spool.h"
 #include "fxt/names.h"
 #include "stages/repair/leaps.h"
 #include "stages/repair/mend.h"
+#include "stages/repair/providers.h"
+
+#include <inttypes.h>
 
 enum {
     SLOWEST_CLOCK = 10000000, // ticks per second
@@ -17,9 +21,16 @@ struct repair {
     enum repair_task task;
     bool has_kernel;
     bool drops_payload;     // with the record that it belongs to
-    bool follows_magic;     // inside a provider's section
+    bool follows_magic;     // that may start a kernel's records
     bool has_redefinitions; // so later records cannot rely on their indexes
     uint64_t usual_end;     // the offset behind the last event that put_usual_event() took
+    bool awaits_header;     // of a buffer that starts with what an earlier trace left
+    bool follows_header;    // a later one, with no timed record since
+    uint64_t leftover_bytes, leftover_ticks;
+    uint64_t join_offset;    // of a second save, which is not read; or 0
+    struct time_span others; // in ns: in which other providers wrote events
+    uint64_t others_start;   // the earliest start of those events
+    struct providers providers;
     struct spool definitions;
     struct order order;
     struct leaps leaps;
@@ -70,6 +81,20 @@ static void put_metadata(struct repair *repair, enum fxt_kind kind)
     repair_put_draft(&repair->output);
 }
 
+static void put_magic(struct repair *repair, uint64_t offset)
+{
+    uint8_t bytes[FXT_WORD];
+    store_le64(bytes, FXT_MAGIC);
+    pass_on(repair, &(struct fxt_record){.kind = FXT_KIND_MAGIC,
+                                         .bytes = bytes,
+                                         .size = sizeof bytes,
+                                         .offset = offset,
+                                         .header = FXT_MAGIC,
+                                         .ticks_per_second = NS_PER_SECOND,
+                                         .category = fxt_text_of(""),
+                                         .name = fxt_text_of("")});
+}
+
 // The records are read again with the first meaning of each index. A start after a stop only
 // repeats those, and is left out.
 static void see_definition(struct repair *repair, const struct fxt_record *record)
@@ -90,22 +115,13 @@ static void see_definition(struct repair *repair, const struct fxt_record *recor
     pass_on(repair, record);
 }
 
-static bool is_mistyped(const struct fxt_record *record, const char *name, enum fxt_arg_type type)
-{
-    const struct fxt_decoded_arg *arg = fxt_find_arg(record, name);
-    return arg != NULL && arg->type != type;
-}
-
 // Whether Perfetto would take the record, with an index that is not defined as its only fault.
 static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
 {
-    if (record->kind == FXT_KIND_KERNEL_OBJECT)
-        return record->type != FXT_OBJECT_THREAD ||
-               !is_mistyped(record, FXT_KEY_PROCESS, FXT_ARG_KOID);
-    if (record->kind != FXT_KIND_EVENT &&
-        (is_mistyped(record, FXT_KEY_INCOMING_WEIGHT, FXT_ARG_INT32) ||
-         is_mistyped(record, FXT_KEY_OUTGOING_WEIGHT, FXT_ARG_INT32)))
+    if (record->kind != FXT_KIND_EVENT && fxt_mistyped_arg(record) != NULL)
         return false;
+    if (record->kind == FXT_KIND_KERNEL_OBJECT)
+        return true;
     for (size_t i = 0;
          record->kind == FXT_KIND_EVENT && record->type == FXT_COUNTER && i < record->arg_count;
          i++) {
@@ -143,6 +159,8 @@ static void see_kernel_record(struct repair *repair, const struct fxt_record *re
     const bool is_sound = is_usable && (repair->task == REPAIR_NOTHING ||
                                         (!is_timed && record->kind != FXT_KIND_KERNEL_OBJECT) ||
                                         repair_threads_meet(&repair->threads, record));
+    if (!is_sound && is_timed && repair->task != REPAIR_NOTHING)
+        rings_see_bad_record(repair->rings, record->offset);
     if (!is_timed || !is_sound)
         rings_see_untimed(repair->rings, record);
     else if (record->kind == FXT_KIND_EVENT)
@@ -158,8 +176,8 @@ static void see_kernel_record(struct repair *repair, const struct fxt_record *re
         diagnostics_add_at(repair->output.diagnostics, DIAG_BAD_RECORD, record->offset,
                            "a record has a time, an id or a value that Perfetto cannot show");
     if (record->kind == FXT_KIND_PADDING) {
-        repair->output.counts->padding_records++;
-        repair->output.counts->padding_bytes += record->size;
+        repair->output.counts->skipped_records++;
+        repair->output.counts->skipped_bytes += record->size;
     } else if (is_header) {
         return;
     } else if (!is_sound || record->kind == FXT_KIND_PROVIDER_INFO ||
@@ -185,6 +203,7 @@ static void settle_leap(struct repair *repair, bool drops_it)
         repair->output.counts->wild_times++;
         diagnostics_add_at(repair->output.diagnostics, DIAG_WILD_TIME, leaps->offset,
                            "dropped a record whose time is far from its neighbours'");
+        rings_see_bad_record(repair->rings, leaps->offset);
         rings_see_untimed(repair->rings, &(struct fxt_record){.size = leaps->size});
     } else {
         struct fxt_record *record = repair_decode(&repair->output, leaps->bytes, leaps->size);
@@ -195,14 +214,12 @@ static void settle_leap(struct repair *repair, bool drops_it)
     leaps->size = 0;
 }
 
-// In a stream, a quiet ring's one record can be as late as the busy ones have come.
 static bool is_wild(struct repair *repair, const struct fxt_record *next)
 {
-    struct repair_output *output = &repair->output;
+    const uint64_t rate = repair->output.ticks_per_second;
     return leaps_is_refuted(&repair->leaps, next->end_ns) &&
-           leaps_are_apart(repair->leaps.suspect_ns,
-                           viewer_ns(&output->decoder.clock, rings_last_ticks(repair->rings),
-                                     output->ticks_per_second));
+           !rings_may_have_time(repair->rings, viewer_first_tick(repair->leaps.suspect_ns, rate),
+                                rate);
 }
 
 // A held record is read again with the first definitions, so only while those hold.
@@ -210,6 +227,14 @@ static void screen_kernel_record(struct repair *repair, const struct fxt_record 
 {
     const bool is_timed = fxt_record_is_timed(record);
     settle_leap(repair, repair->leaps.size > 0 && is_timed && is_wild(repair, record));
+    if (is_timed && repair->task == REPAIR_BUFFER && repair->join_offset == 0)
+        repair->join_offset = rings_find_join(repair->rings, record, repair->has_redefinitions);
+    if (repair->join_offset != 0) {
+        repair->output.counts->skipped_records++;
+        repair->output.counts->skipped_bytes += record->size;
+        return;
+    }
+    repair->follows_header = record->header == FXT_MAGIC || (repair->follows_header && !is_timed);
     // Any time can follow a pause.
     if (record->header == FXT_MAGIC)
         repair->leaps.before_ns = 0;
@@ -221,46 +246,79 @@ static void screen_kernel_record(struct repair *repair, const struct fxt_record 
 static void meet_kernel(struct repair *repair, const struct fxt_record *rate)
 {
     struct repair_output *output = &repair->output;
+    const bool is_buffer = repair->task == REPAIR_BUFFER;
     repair->has_kernel = true;
-    output->provider = repair->task == REPAIR_BUFFER ? output->provider : rate->provider;
+    repair->runs.is_of_provider = !is_buffer;
+    output->counts->has_kernel = repair->task != REPAIR_NOTHING;
+    output->provider = is_buffer ? output->provider : rate->provider;
     output->decoder.given_rate = output->ticks_per_second = rate->ticks_per_second;
     repair->runs.rings = repair->rings =
-        rings_new(repair->scratch, &repair->order, rate->ticks_per_second);
+        rings_new(repair->scratch, &repair->order, rate->ticks_per_second,
+                  is_buffer ? NULL : providers_find(&repair->providers, rate->provider)->name);
     output->nanosecond = (rate->ticks_per_second - 1) / NS_PER_SECOND + 1;
-    if (repair->task == REPAIR_BUFFER)
+    if (is_buffer)
         put_metadata(repair, FXT_KIND_PROVIDER_INFO);
     if (repair->task != REPAIR_NOTHING)
         put_metadata(repair, FXT_KIND_INITIALIZATION);
+    rings_see_leftovers(repair->rings, repair->leftover_bytes, repair->leftover_ticks);
+    if (repair->follows_magic)
+        rings_see_untimed(repair->rings,
+                          &(struct fxt_record){.kind = FXT_KIND_MAGIC, .size = FXT_WORD});
 }
 
+// A start that does not rewind writes its header behind what the last trace left unread.
+static void see_leftover(struct repair *repair, const struct fxt_record *record)
+{
+    repair->leftover_bytes += record->size;
+    if (fxt_record_is_timed(record))
+        repair->leftover_ticks = max_u64(repair->leftover_ticks, fxt_record_end_ticks(record));
+    repair->output.counts->earlier_trace++;
+}
+
+static ALWAYS_INLINE void see_other_event(struct repair *repair, const struct fxt_record *event)
+{
+    if (event->problem != FXT_PROBLEM_NONE || !fxt_record_has_valid_times(event))
+        return;
+    repair->others_start = min_u64(repair->others_start, event->ns);
+    repair->others.from = min_u64(repair->others.from, event->end_ns);
+    repair->others.to = max_u64(repair->others.to, event->end_ns);
+}
+
+// The magic record is left out only where it is the kernel's, which the next record shows.
 static NEVER_INLINE void put_slow(struct repair *repair, const struct fxt_record *record)
 {
     const bool is_buffer = repair->task == REPAIR_BUFFER;
     if (repair->task == REPAIR_NOTHING ||
-        (record->kind == FXT_KIND_PAYLOAD && !repair->drops_payload) ||
-        (record->offset == 0 && record->header == FXT_MAGIC))
+        (record->kind == FXT_KIND_PAYLOAD && !repair->drops_payload))
         pass_on(repair, record);
     if (record->kind == FXT_KIND_PAYLOAD)
         return;
-    repair->output.offset = record->offset + record->size;
+    providers_see(&repair->providers, record);
     const bool starts_kernel =
-        !repair->has_kernel &&
-        (is_buffer || (repair->follows_magic && record->kind == FXT_KIND_INITIALIZATION));
-    if (starts_kernel) {
+        !repair->has_kernel && ((is_buffer && !repair->awaits_header) ||
+                                (repair->follows_magic && record->kind == FXT_KIND_INITIALIZATION));
+    if (repair->follows_magic && !starts_kernel && repair->task == REPAIR_PROVIDER)
+        put_magic(repair, record->offset - FXT_WORD);
+    repair->output.offset = record->offset + record->size;
+    if (starts_kernel)
         meet_kernel(repair, record);
-        if (!is_buffer)
-            rings_see_untimed(repair->rings,
-                              &(struct fxt_record){.kind = FXT_KIND_MAGIC, .size = FXT_WORD});
-    }
-    repair->follows_magic = record->header == FXT_MAGIC && record->provider != 0;
+    repair->follows_magic =
+        record->header == FXT_MAGIC && !repair->has_kernel && (is_buffer || record->provider != 0);
     const bool changes_provider =
         record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION;
     repair->drops_payload = false;
-    if (is_buffer ||
-        (repair->has_kernel && record->provider == repair->output.provider && !changes_provider))
+    if (repair->has_kernel &&
+        (is_buffer || (record->provider == repair->output.provider && !changes_provider))) {
         screen_kernel_record(repair, record);
-    else if (repair->task != REPAIR_NOTHING && record->header != FXT_MAGIC)
-        pass_on(repair, record);
+    } else if (is_buffer) {
+        if (!repair->follows_magic)
+            see_leftover(repair, record);
+    } else {
+        if (record->kind == FXT_KIND_EVENT)
+            see_other_event(repair, record);
+        if (repair->task != REPAIR_NOTHING && !repair->follows_magic)
+            pass_on(repair, record);
+    }
     repair->has_redefinitions |= repair->has_kernel && record->kind == FXT_KIND_PROVIDER_INFO &&
                                  (is_buffer || record->id == repair->output.provider);
 }
@@ -268,9 +326,10 @@ static NEVER_INLINE void put_slow(struct repair *repair, const struct fxt_record
 // Does what put_slow() would for the usual event of a kernel, if this is one.
 static ALWAYS_INLINE bool put_usual_event(struct repair *repair, const struct fxt_record *event)
 {
-    if (repair->task == REPAIR_NOTHING || repair->has_redefinitions ||
-        event->problem != FXT_PROBLEM_NONE || event->type == FXT_COUNTER ||
-        !leaps_follows(&repair->leaps, event) || !order_has_room(&repair->order, event) ||
+    if (repair->task == REPAIR_NOTHING || repair->has_redefinitions || repair->follows_header ||
+        repair->join_offset != 0 || event->problem != FXT_PROBLEM_NONE ||
+        event->type == FXT_COUNTER || !leaps_follows(&repair->leaps, event) ||
+        !order_has_room(&repair->order, event) ||
         !repair_threads_meet_one(&repair->threads, event->thread, true))
         return false;
     repair->leaps.before_ns = event->end_ns;
@@ -284,16 +343,18 @@ static void put(void *context, const struct fxt_record *record)
 {
     struct repair *repair = context;
     const bool is_buffer = repair->task == REPAIR_BUFFER;
-    if (record->kind != FXT_KIND_EVENT || (is_buffer && !repair->has_kernel)) {
+    if (record->kind != FXT_KIND_EVENT || repair->follows_magic ||
+        (is_buffer && !repair->has_kernel)) {
         put_slow(repair, record);
         return;
     }
     repair->output.offset = record->offset + record->size;
-    repair->follows_magic = false;
-    if (!is_buffer && (!repair->has_kernel || record->provider != repair->output.provider))
+    if (!is_buffer && (!repair->has_kernel || record->provider != repair->output.provider)) {
+        see_other_event(repair, record);
         pass_on(repair, record);
-    else if (!put_usual_event(repair, record))
+    } else if (!put_usual_event(repair, record)) {
         put_slow(repair, record);
+    }
 }
 
 // Does what put() would for the events that go on from a usual one.
@@ -311,8 +372,24 @@ static size_t skim(void *context, const struct fxt_record *event, size_t most)
     repair->leaps.before_ns =
         viewer_ns(&repair->output.decoder.clock, ticks, event->ticks_per_second);
     repair->output.offset += size;
-    rings_see_streak(repair->rings, size, ticks);
+    rings_see_streak(repair->rings, event, size, ticks);
     return count;
+}
+
+void repair_see_hole(void *context, uint64_t offset, uint64_t size)
+{
+    struct repair *repair = context;
+    if (repair->join_offset != 0)
+        return;
+    diagnostics_add(repair->output.diagnostics, DIAG_HOLE, offset,
+                    "the %" PRIu64 " bytes at byte %" PRIu64
+                    " are no records of a kernel's, and were skipped",
+                    size, offset);
+    if (!repair->has_kernel)
+        return;
+    settle_leap(repair, true);
+    repair->leaps.before_ns = 0;
+    rings_see_hole(repair->rings, offset);
 }
 
 struct fxt_skimmer repair_skimmer(struct fxt_sink sink)
@@ -337,16 +414,51 @@ static void restore_definitions(struct repair *repair)
     fxt_reader_end(reader);
 }
 
+static void warn_of_earlier_trace(const struct repair *repair)
+{
+    struct diagnostics *diagnostics = repair->output.diagnostics;
+    const uint64_t earlier = repair->output.counts->earlier_trace;
+    if (earlier > 0)
+        diagnostics_add(diagnostics, DIAG_STALE_TAIL, 0,
+                        "%s records that an earlier trace had left in the buffer were left out; a "
+                        "rewind before the start avoids them",
+                        format_count(earlier).text);
+}
+
+static struct time_span finish_rings(struct repair *repair, const struct known_provider *provider)
+{
+    struct diagnostics *diagnostics = repair->output.diagnostics;
+    const uint64_t rate = repair->output.ticks_per_second;
+    const bool is_damaged = repair->output.counts->ends_in_damage && repair->join_offset == 0;
+    settle_leap(repair, is_damaged);
+    if (repair->join_offset != 0)
+        diagnostics_add_second_capture(diagnostics, repair->join_offset);
+    struct time_span others = repair->others;
+    if (others.from <= others.to)
+        others = (struct time_span){viewer_first_tick(others.from, rate),
+                                    viewer_first_tick(others.to, rate)};
+    return rings_finish(
+        repair->rings,
+        (struct rings_ending){rate, is_damaged, provider != NULL ? provider->overflow_offset : 0,
+                              others, viewer_first_tick(repair->others_start, rate)},
+        diagnostics);
+}
+
 static void finish(void *context)
 {
     struct repair *repair = context;
-    const bool ends_in_damage = repair->output.counts->ends_in_damage;
-    if (!repair->has_kernel)
-        return;
-    settle_leap(repair, ends_in_damage);
-    rings_finish(repair->rings, repair->output.ticks_per_second, ends_in_damage,
-                 repair->output.diagnostics);
-    if (repair->task == REPAIR_NOTHING)
+    if (repair->follows_magic && repair->task == REPAIR_PROVIDER)
+        put_magic(repair, repair->output.offset - FXT_WORD);
+    const struct known_provider *kernel =
+        repair->has_kernel && repair->task != REPAIR_BUFFER
+            ? providers_find(&repair->providers, repair->output.provider)
+            : NULL;
+    const struct time_span trace =
+        repair->has_kernel ? finish_rings(repair, kernel) : (struct time_span){0, 0};
+    providers_warn(&repair->providers, trace.to != 0 ? kernel : NULL, repair->output.diagnostics);
+    if (repair->task == REPAIR_BUFFER && !repair->has_kernel)
+        heap_refuse(repair->scratch->heap, "the input is " REPAIR_LATER_READ);
+    if (!repair->has_kernel || repair->task == REPAIR_NOTHING)
         return;
     if (repair->task == REPAIR_PROVIDER) {
         put_metadata(repair, FXT_KIND_PROVIDER_SECTION);
@@ -355,7 +467,8 @@ static void finish(void *context)
     if (repair->has_redefinitions)
         restore_definitions(repair);
     repair_threads_name_rest(&repair->threads);
-    repair_mend(repair->scratch, &repair->order, &repair->runs);
+    repair_mend(repair->scratch, &repair->order, &repair->runs, trace);
+    warn_of_earlier_trace(repair);
 }
 
 struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uint32_t provider_id,
@@ -365,7 +478,10 @@ struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uin
     struct repair *repair = heap_alloc(scratch->heap, 1, sizeof *repair);
     repair->scratch = repair->definitions.scratch = scratch;
     repair->output.diagnostics = diagnostics;
-    repair->task = task;
+    repair->awaits_header = task == REPAIR_BUFFER_BEHIND_LEFTOVERS;
+    repair->task = repair->awaits_header ? REPAIR_BUFFER : task;
+    repair->others.from = repair->others_start = UINT64_MAX;
+    map_init(&repair->providers.by_id, scratch->heap);
     if (task != REPAIR_NOTHING) {
         repair->order.records = sorter_new(scratch, 0, RECORDS_BUDGET);
         repair->order.flows = sorter_new(scratch, sizeof(struct flow_item), FLOWS_BUDGET);

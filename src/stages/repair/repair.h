@@ -12,10 +12,15 @@
 #include "fxt/reader.h"
 #include "stages/repair/output.h"
 
+#define REPAIR_LATER_READ                                                                          \
+    "a later read of a running trace: it has FXT records, but no header, clock rate or "           \
+    "names; put the earlier reads before it: cat FIRST SECOND | ktrace2fxt - out.fxt"
+
 enum repair_task {
-    REPAIR_BUFFER,   // the input is a kernel's own buffer
-    REPAIR_PROVIDER, // it is a finished file
-    REPAIR_NOTHING,  // the same, but only warn of losses
+    REPAIR_BUFFER,                  // the input is a kernel's own buffer
+    REPAIR_BUFFER_BEHIND_LEFTOVERS, // one whose header is not its first record
+    REPAIR_PROVIDER,                // it is a finished file
+    REPAIR_NOTHING,                 // the same, but only warn of losses
 };
 
 // The clock rate of a kernel's buffer, from its start or the options; 0 if neither gives it.
@@ -27,6 +32,9 @@ uint64_t repair_find_rate(struct heap *heap, const uint8_t *head, size_t size,
 struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uint32_t provider_id,
                              struct fxt_sink next, struct fxt_output *direct,
                              struct repair_counts *counts, struct diagnostics *diagnostics);
+
+// For a kernel_framer, with the sink's context.
+void repair_see_hole(void *context, uint64_t offset, uint64_t size);
 
 // A quicker way into the sink that repair_start() gave.
 struct fxt_skimmer repair_skimmer(struct fxt_sink sink);

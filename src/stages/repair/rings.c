@@ -1,45 +1,67 @@
 #include "stages/repair/rings.h"
 
 #include "base/hints.h"
-#include "fxt/names.h"
+#include "base/interner.h"
+#include "stages/repair/gaps.h"
 #include "stages/repair/parts.h"
-#include "stages/repair/pauses.h"
 
-struct sighting {
-    uint64_t tid; // 0 for none
-    uint64_t ticks;
+#include <stdio.h>
+
+enum {
+    // Providers start and stop one by one, and the kernel's reads nothing after the stop.
+    PROVIDERS_APART_PER_SECOND = 10,
 };
 
 struct ring {
     struct fxt_koids idle;
     uint64_t anchor;   // the time of the last switch or drop; a note of the next thread goes there
     uint64_t incoming; // of that switch
-    struct sighting thread; // the last that has logged since
+    uint64_t last_ticks; // of the last record that is surely this ring's
+    uint64_t switch_offset;
+    uint64_t holes; // that had come by then
     bool follows_switch;
+    bool is_named;
     bool is_used;
 };
 
 struct rings {
     struct order *order;
     struct map by_cpu_thread;
-    struct sighting thread; // the last that logged in this part, since a record named its CPU
-    uint64_t first_ticks;   // of writing
-    uint64_t last_ticks;
-    uint64_t cpu_0_filled;
-    size_t cpu_count; // one more than the highest that has a switch
-    struct pauses pauses;
+    struct time_span written; // but for the kernel's own notices of drops
+    uint64_t first_offset;    // of a timed record
+    uint64_t first_record;    // a digest of that
+    uint64_t header_offset;   // of a later header, until a timed record follows it; else 0
+    uint64_t last_header_offset;
+    uint64_t last_string; // the index of the latest
+    bool follows_magic;
+    uint64_t leftover_ticks; // the latest time before the first header
+    uint64_t padding_offset;
+
+    uint64_t holes;
+    uint64_t hole_offset;     // of the last,
+    uint16_t cpu_before_hole; // and of the parts on its two sides
+    uint16_t cpu_behind_hole;
+    uint16_t last_named;
+    bool is_interleaved; // a ring has more than one part
+
+    size_t cpu_count; // one more than the highest that is named or used
+    struct gaps gaps;
     struct losses losses;
     struct parts parts;
     struct ring rings[SOME_CPU + 1];
 };
 
-struct rings *rings_new(struct scratch *scratch, struct order *order, uint64_t ticks_per_second)
+struct rings *rings_new(struct scratch *scratch, struct order *order, uint64_t ticks_per_second,
+                        const char *provider)
 {
     struct rings *rings = heap_alloc(scratch->heap, 1, sizeof *rings);
-    rings->order = rings->losses.order = order;
-    rings->first_ticks = UINT64_MAX;
+    rings->order = order;
+    rings->written.from = UINT64_MAX;
+    rings->losses.heap = scratch->heap;
+    snprintf(rings->losses.provider, sizeof rings->losses.provider, "%s",
+             provider != NULL ? provider : "");
     parts_init(&rings->parts, scratch->heap);
-    pauses_init(&rings->pauses, scratch, ticks_per_second);
+    gaps_init(&rings->gaps, scratch, ticks_per_second, &rings->losses);
     map_init(&rings->by_cpu_thread, scratch->heap);
     return rings;
 }
@@ -71,59 +93,82 @@ struct fxt_koids rings_idle_thread(const struct rings *rings, uint16_t cpu)
     return (struct fxt_koids){0, 0};
 }
 
-uint64_t rings_last_ticks(const struct rings *rings)
+// In a stream, a quiet ring's one record can be as late as the busy ones have come. Behind a pause
+// or an earlier trace, it can be of any time before.
+bool rings_may_have_time(const struct rings *rings, uint64_t ticks, uint64_t margin)
 {
-    return rings->last_ticks;
+    const bool has_gap = rings->gaps.headers > 1 || rings->leftover_ticks != 0;
+    if (has_gap && rings->gaps.awaits_bound)
+        return true;
+    return ticks <= add_saturating(rings->written.to, margin) &&
+           (has_gap ||
+            add_saturating(ticks, margin) >= min_u64(rings->written.from, rings->written.to));
 }
 
-uint64_t rings_cpu_0_filled(const struct rings *rings)
+const struct losses *rings_losses(const struct rings *rings)
 {
-    return rings->cpu_0_filled;
+    return &rings->losses;
 }
 
-bool rings_pause_between(const struct rings *rings, uint64_t from, uint64_t to)
+static uint16_t number_of(const struct rings *rings, const struct ring *ring)
 {
-    return pauses_lie_between(&rings->pauses, from, to);
+    return (uint16_t)(ring - rings->rings);
+}
+
+static void add_loss(struct rings *rings, enum loss_kind kind, uint16_t cpu, struct time_span span,
+                     uint64_t offset)
+{
+    losses_add(&rings->losses, (struct repair_loss){span, offset, kind, .cpu = cpu});
 }
 
 // ---- Who runs next ----
 
 // `ticks` is 0 if nothing shows who does.
-static void note_next(struct rings *rings, struct ring *ring, struct switch_side next,
+static void note_next(struct rings *rings, const struct ring *ring, struct switch_side next,
                       uint64_t ticks)
 {
     order_add_note(rings->order,
                    (struct order_note){.kind = ring->follows_switch ? ORDER_RECORD
                                                                     : ORDER_NEXT_THREAD_AFTER_LOSS,
-                                       .cpu = (uint16_t)(ring - rings->rings),
+                                       .cpu = number_of(rings, ring),
                                        .ticks = max_u64(ring->anchor, rings->order->base),
                                        .until = ticks,
                                        .next = next});
 }
 
-static void note_last_to_log(struct rings *rings, struct ring *ring)
+// Rings are read in the order of their CPUs, so a hole reaches from one into the next.
+static bool may_lie_in_hole(const struct rings *rings, const struct ring *ring, bool goes_on)
 {
-    note_next(rings, ring, (struct switch_side){.tid = ring->thread.tid, .is_only_sighted = true},
-              ring->thread.ticks);
-    ring->thread = (struct sighting){0, 0};
+    const uint16_t cpu = number_of(rings, ring);
+    return ring->holes < rings->holes &&
+           ((goes_on && ring->is_used) || rings->is_interleaved || ring->holes + 1 < rings->holes ||
+            (cpu >= rings->cpu_before_hole % SOME_CPU && cpu <= rings->cpu_behind_hole));
 }
 
 static void see_switch(struct rings *rings, struct ring *ring, const struct fxt_record *record)
 {
     const struct switch_side outgoing = rings_side_of(record, false);
-    if (!ring->follows_switch || outgoing.tid != ring->incoming) {
+    const bool is_unbroken = ring->follows_switch && outgoing.tid == ring->incoming;
+    rings->cpu_behind_hole =
+        rings->cpu_behind_hole == SOME_CPU ? record->cpu : rings->cpu_behind_hole;
+    const bool is_behind_hole = may_lie_in_hole(rings, ring, true);
+    // A pause can lie only in a long run.
+    if (!is_unbroken || is_behind_hole ||
+        record->ticks - ring->anchor > 10 * rings->gaps.silences.shortest)
         note_next(rings, ring, outgoing, max_u64(record->ticks, 1));
-        if (ring->follows_switch)
-            pauses_see_missing_switch(
-                &rings->pauses, (struct time_span){ring->anchor, record->ticks}, record->offset);
-    }
+    if (is_behind_hole)
+        add_loss(rings, LOSS_OF_DAMAGE, record->cpu,
+                 (struct time_span){min_u64(ring->last_ticks, record->ticks), record->ticks},
+                 rings->hole_offset);
+    else if (ring->follows_switch && !is_unbroken)
+        gaps_see_broken_chain(&rings->gaps, record->cpu,
+                              (struct time_span){ring->anchor, record->ticks}, record->offset);
     ring->incoming = rings_side_of(record, true).tid;
     if (outgoing.tid == 0 || ring->incoming == 0)
         ring->idle = outgoing.tid == 0 ? record->thread : record->incoming;
-    rings->cpu_count = (size_t)max_u64(rings->cpu_count, record->cpu + 1U);
-    ring->anchor = record->ticks;
-    ring->follows_switch = rings->pauses.has_switches = true;
-    ring->thread = (struct sighting){0, 0};
+    ring->anchor = ring->last_ticks = record->ticks;
+    ring->holes = rings->holes;
+    ring->is_used = ring->follows_switch = rings->gaps.has_switches = true;
 }
 
 static void see_drops(struct rings *rings, uint16_t cpu, const struct fxt_record *record)
@@ -131,66 +176,111 @@ static void see_drops(struct rings *rings, uint16_t cpu, const struct fxt_record
     const struct fxt_decoded_arg *count = fxt_find_arg(record, FXT_KEY_NUM_RECORDS);
     struct ring *ring = &rings->rings[cpu];
     if (cpu != SOME_CPU)
-        note_last_to_log(rings, ring);
+        note_next(rings, ring, (struct switch_side){0}, 0);
     ring->anchor = max_u64(record->extra, record->ticks + 1);
     ring->follows_switch = false;
-    if (cpu == 0)
-        silences_see_refusal(&rings->pauses.silences,
-                             (struct time_span){record->ticks, ring->anchor});
+    rings->parts.current.end_offset = 0;
     losses_add(&rings->losses,
-               (struct repair_loss){.kind = LOSS_OF_DROPS,
-                                    .cpu = cpu,
-                                    .ticks = record->ticks,
-                                    .until = record->extra,
-                                    .offset = record->offset,
+               (struct repair_loss){{record->ticks, record->extra},
+                                    record->offset,
+                                    LOSS_OF_DROPS,
+                                    cpu,
                                     .records = count != NULL ? (uint32_t)count->value : 0});
 }
 
-static NEVER_INLINE bool runs_on_a_cpu(const struct rings *rings, struct sighting thread)
-{
-    for (const struct ring *ring = rings->rings; ring < rings->rings + rings->cpu_count; ring++) {
-        if (ring->follows_switch && ring->incoming == thread.tid && ring->anchor <= thread.ticks)
-            return true;
-    }
-    return false;
-}
+// ---- Records without a time ----
 
-// Two parts can run together with no sign, so a switch says more of a thread than its place does.
-static void credit_sighting(struct rings *rings)
+// A start writes its header into CPU 0's ring, so any other CPU's part has ended. The one buffer of
+// earlier kernels has no second magic record, but the strings again.
+static void see_start(struct rings *rings, uint64_t offset, bool has_magic)
 {
-    const struct sighting thread = rings->thread;
-    struct ring *ring = &rings->rings[rings->parts.current.cpu];
-    rings->thread = (struct sighting){0, 0};
-    if (rings->parts.current.cpu != SOME_CPU && thread.tid != 0 &&
-        (thread.tid == ring->incoming || thread.tid == ring->thread.tid ||
-         !runs_on_a_cpu(rings, thread)))
-        ring->thread = thread;
-}
-
-// ---- Whose record it is ----
-
-// A start writes its header into CPU 0's ring, so any other CPU's part has ended.
-static void see_start(struct rings *rings, uint64_t offset)
-{
-    if (rings->parts.current.cpu != 0 && rings->parts.current.cpu != SOME_CPU) {
-        credit_sighting(rings);
+    if (has_magic && rings->parts.current.cpu != 0 && rings->parts.current.cpu != SOME_CPU)
         parts_end(&rings->parts);
-    }
-    pauses_see_start(&rings->pauses, rings->last_ticks, offset);
+    rings->header_offset = rings->last_header_offset =
+        has_magic && rings->gaps.headers > 0 ? offset : 0;
+    gaps_see_start(&rings->gaps, max_u64(rings->written.to, rings->leftover_ticks), offset,
+                   !has_magic);
 }
 
 void rings_see_untimed(struct rings *rings, const struct fxt_record *record)
 {
+    const bool is_string = record->kind == FXT_KIND_STRING;
     if (record->kind == FXT_KIND_MAGIC)
-        see_start(rings, record->offset);
+        see_start(rings, record->offset, true);
+    else if (is_string && record->id == 1 && rings->last_string > 1 && !rings->follows_magic &&
+             rings->written.to != 0)
+        see_start(rings, record->offset, false);
     else if (parts_is_list_of_names(record))
-        pauses_see_names(&rings->pauses, record->offset);
+        gaps_see_names(&rings->gaps, record->offset);
+    else if (record->kind == FXT_KIND_PADDING)
+        rings->padding_offset = record->offset;
+    rings->follows_magic = record->kind == FXT_KIND_MAGIC || (rings->follows_magic && !is_string);
+    rings->last_string = is_string ? record->id : rings->last_string;
     parts_add_untimed(&rings->parts, record);
     uint16_t cpu = 0;
     if (record->kind == FXT_KIND_KERNEL_OBJECT && record->type == FXT_OBJECT_THREAD &&
         fxt_parse_cpu_name(record->name, &cpu) && cpu < REPAIR_MAX_CPUS &&
-        fxt_thread_object_koids(record).pid == 0)
+        fxt_thread_object_koids(record).pid == 0) {
         map_put(&rings->by_cpu_thread, record->id, &rings->rings[cpu]);
+        rings->rings[cpu].is_named = true;
+        rings->cpu_count = (size_t)max_u64(rings->cpu_count, cpu + 1U);
+    }
+}
+
+void rings_see_leftovers(struct rings *rings, uint64_t size, uint64_t last_ticks)
+{
+    rings->parts.position = size;
+    rings->leftover_ticks = last_ticks;
+    if (last_ticks != 0)
+        silences_see_time(&rings->gaps.silences, last_ticks);
+}
+
+void rings_see_bad_record(struct rings *rings, uint64_t offset)
+{
+    const uint64_t ticks =
+        rings->parts.current.end_offset != 0 ? rings->parts.current.last_ticks : 0;
+    add_loss(rings, LOSS_OF_RECORD, ALL_CPUS, (struct time_span){ticks, ticks}, offset);
+}
+
+void rings_see_hole(struct rings *rings, uint64_t offset)
+{
+    rings_see_bad_record(rings, offset);
+    rings->holes++;
+    rings->hole_offset = offset;
+    rings->cpu_before_hole = rings->parts.current.cpu;
+    rings->cpu_behind_hole = SOME_CPU;
+    rings->parts.current.end_offset = 0; // its size says nothing now
+    parts_end(&rings->parts);
+}
+
+// ---- Records with a time ----
+
+static uint64_t digest_of(const struct fxt_record *record)
+{
+    const uint64_t parts[] = {record->header, record->ticks, record->thread.tid,
+                              record->incoming.tid};
+    return hash_words(parts, COUNT_OF(parts), 0);
+}
+
+// Behind a true pause the time can fall too, where the next ring starts. But no CPU's own can, nor
+// can the strings differ, nor the first record come again.
+uint64_t rings_find_join(struct rings *rings, const struct fxt_record *record,
+                         bool has_other_strings)
+{
+    const uint64_t ticks = fxt_record_end_ticks(record);
+    const bool is_switch =
+        record->kind == FXT_KIND_SWITCH || record->kind == FXT_KIND_LEGACY_SWITCH;
+    const uint64_t margin = rings->gaps.silences.shortest;
+    const bool is_first = rings->header_offset != 0;
+    rings->header_offset = 0;
+    if (is_first && ticks <= rings->written.to &&
+        (has_other_strings || digest_of(record) == rings->first_record))
+        return rings->last_header_offset;
+    const struct ring *ring =
+        is_switch && record->cpu < REPAIR_MAX_CPUS ? &rings->rings[record->cpu] : NULL;
+    if (ring == NULL || !ring->follows_switch || ring->switch_offset > rings->last_header_offset)
+        return 0;
+    return ticks + margin < ring->anchor ? rings->last_header_offset : 0;
 }
 
 // Whether it is the thread that the part's CPU last switched to.
@@ -200,75 +290,95 @@ static bool runs_on_this_cpu(const struct rings *rings, uint64_t tid)
     return ring->follows_switch && ring->incoming == tid;
 }
 
+static NEVER_INLINE void name_part(struct rings *rings, uint16_t cpu)
+{
+    rings->parts.current.cpu = cpu;
+    rings->is_interleaved |= rings->rings[cpu].is_used && rings->rings[cpu].holes == rings->holes &&
+                             cpu != rings->last_named;
+    rings->last_named = cpu;
+    rings->cpu_count = (size_t)max_u64(rings->cpu_count, cpu + 1U);
+}
+
 // The record was written at `ticks`, on `cpu`.
 static ALWAYS_INLINE void add_to_part(struct rings *rings, const struct fxt_record *record,
                                       uint64_t ticks, uint16_t cpu)
 {
     struct ring_part *part = &rings->parts.current;
-    if (parts_time_falls(&rings->parts, ticks, record->ticks_per_second)) {
-        credit_sighting(rings);
+    if (parts_time_falls(&rings->parts, ticks, record->ticks_per_second))
         parts_start_next(&rings->parts, ticks);
-    } else if (cpu != SOME_CPU && cpu != part->cpu && part->cpu != SOME_CPU) {
-        rings->thread = (struct sighting){0, 0};
+    else if (cpu != SOME_CPU && cpu != part->cpu && part->cpu != SOME_CPU)
         parts_start_next_cpu(&rings->parts, ticks);
+    if (cpu != SOME_CPU && cpu != part->cpu)
+        name_part(rings, cpu);
+    const bool shows_cpu = cpu != SOME_CPU || (record->kind == FXT_KIND_EVENT &&
+                                               runs_on_this_cpu(rings, record->thread.tid));
+    parts_add_timed(&rings->parts, record->offset, record->size, ticks, shows_cpu);
+    struct ring *ring = &rings->rings[part->cpu];
+    if (shows_cpu && record->kind == FXT_KIND_EVENT && ring->holes == rings->holes) {
+        ring->last_ticks = ticks;
+        ring->is_used = true;
     }
-    if (cpu != SOME_CPU) {
-        part->cpu = cpu;
-        rings->rings[cpu].is_used = true;
-        credit_sighting(rings);
-    }
-    parts_add_timed(&rings->parts, record->offset, record->size, ticks,
-                    cpu != SOME_CPU || (record->kind == FXT_KIND_EVENT &&
-                                        runs_on_this_cpu(rings, record->thread.tid)));
-    rings->first_ticks = min_u64(rings->first_ticks, ticks);
-    rings->last_ticks = max_u64(rings->last_ticks, ticks);
-    pauses_see_time(&rings->pauses, cpu, ticks);
+    rings->written.to = max_u64(rings->written.to, ticks);
+    gaps_see_time(&rings->gaps, cpu, ticks);
 }
 
-// A counter can describe another CPU than its own, so only a complete event names one.
+static ALWAYS_INLINE void see_written(struct rings *rings, uint64_t ticks,
+                                      const struct fxt_record *record)
+{
+    if (ticks >= rings->written.from)
+        return;
+    if (rings->written.from == UINT64_MAX) {
+        rings->first_record = digest_of(record);
+        rings->first_offset = record->offset;
+    }
+    rings->written.from = ticks;
+}
+
+// A counter can describe another CPU than its own, so only a complete event names one. A notice of
+// drops is written later than it ends, perhaps in the next trace.
 static NEVER_INLINE void see_any_event(struct rings *rings, const struct fxt_record *event)
 {
     const bool is_complete = event->type == FXT_COMPLETE;
     const uint64_t ticks = is_complete ? event->extra : event->ticks;
     const struct ring *of_thread =
         event->thread.pid == 0 ? map_get(&rings->by_cpu_thread, event->thread.tid) : NULL;
-    const uint16_t cpu =
-        of_thread != NULL && is_complete ? (uint16_t)(of_thread - rings->rings) : SOME_CPU;
+    const uint16_t cpu = of_thread != NULL && is_complete ? number_of(rings, of_thread) : SOME_CPU;
+    const bool is_notice = rings_is_notice_of_drops(event);
+    // Tracing was on when the first record was refused.
+    if (is_notice)
+        gaps_see_time(&rings->gaps, cpu, event->ticks);
     add_to_part(rings, event, ticks, cpu);
-    if (is_complete && fxt_text_is(event->name, FXT_NAME_DROP_STATS) &&
-        fxt_text_is(event->category, FXT_CATEGORY_META)) {
-        rings->parts.current.end_offset = 0;
-        rings->first_ticks = min_u64(rings->first_ticks, event->ticks);
+    if (is_notice)
         see_drops(rings, cpu, event);
-    } else if (of_thread == NULL) {
-        rings->thread = (struct sighting){event->thread.tid, ticks};
-    }
+    else
+        see_written(rings, ticks, event);
 }
 
 void rings_see_event(struct rings *rings, const struct fxt_record *event)
 {
-    if (event->type == FXT_COMPLETE || event->thread.pid == 0) {
+    if (event->type == FXT_COMPLETE) {
         see_any_event(rings, event);
         return;
     }
     add_to_part(rings, event, event->ticks, SOME_CPU);
-    rings->thread = (struct sighting){event->thread.tid, event->ticks};
+    see_written(rings, event->ticks, event);
 }
 
 uint64_t rings_streak_step(const struct rings *rings, const struct fxt_record *event)
 {
-    return event->thread.pid != 0 && event->ticks == rings->parts.current.last_ticks
-               ? rings->pauses.silences.shortest
-               : 0;
+    return event->ticks == rings->parts.current.last_ticks ? rings->gaps.silences.shortest : 0;
 }
 
-void rings_see_streak(struct rings *rings, size_t size, uint64_t ticks)
+void rings_see_streak(struct rings *rings, const struct fxt_record *event, size_t size,
+                      uint64_t ticks)
 {
-    parts_add_timed(&rings->parts, rings->parts.current.end_offset, size, ticks,
-                    runs_on_this_cpu(rings, rings->thread.tid));
-    rings->last_ticks = max_u64(rings->last_ticks, ticks);
-    rings->thread.ticks = ticks;
-    silences_see_streak(&rings->pauses.silences, ticks);
+    struct ring *ring = &rings->rings[rings->parts.current.cpu];
+    const bool shows_cpu = runs_on_this_cpu(rings, event->thread.tid);
+    parts_add_timed(&rings->parts, rings->parts.current.end_offset, size, ticks, shows_cpu);
+    if (shows_cpu && ring->holes == rings->holes)
+        ring->last_ticks = ticks;
+    rings->written.to = max_u64(rings->written.to, ticks);
+    silences_see_streak(&rings->gaps.silences, ticks);
 }
 
 // A wakeup names the CPU that it chose, not the one that wrote it.
@@ -276,35 +386,86 @@ void rings_see_scheduling(struct rings *rings, const struct fxt_record *record)
 {
     const bool is_switch = record->kind != FXT_KIND_WAKEUP;
     add_to_part(rings, record, record->ticks, is_switch ? record->cpu : SOME_CPU);
-    if (is_switch)
+    see_written(rings, record->ticks, record);
+    if (is_switch) {
         see_switch(rings, &rings->rings[record->cpu], record);
+        rings->rings[record->cpu].switch_offset = record->offset;
+    }
 }
 
-void rings_finish(struct rings *rings, uint64_t rate, bool ends_in_damage,
-                  struct diagnostics *diagnostics)
+// ---- At the end ----
+
+// What is lost may hold more of any ring.
+static void end_rings(struct rings *rings, enum loss_kind kind, bool is_of_all, uint64_t offset)
 {
-    if (rings->first_ticks == UINT64_MAX)
-        return;
-    credit_sighting(rings);
-    parts_end(&rings->parts);
-    order_add_note(
-        rings->order,
-        (struct order_note){.kind = ORDER_LOSS_END, .cpu = ALL_CPUS, .ticks = rings->first_ticks});
-    for (size_t cpu = 0; cpu < REPAIR_MAX_CPUS; cpu++) {
-        if (!rings->rings[cpu].is_used)
+    bool has_ended = false;
+    for (struct ring *ring = rings->rings; ring < rings->rings + rings->cpu_count; ring++) {
+        if ((!ring->is_used && !(ring->is_named && rings->gaps.has_switches)) ||
+            (!is_of_all && !may_lie_in_hole(rings, ring, false)))
             continue;
-        note_last_to_log(rings, &rings->rings[cpu]);
-        // What is lost may hold more of any ring.
-        if (ends_in_damage)
-            losses_add(&rings->losses,
-                       (struct repair_loss){.kind = LOSS_OF_DAMAGE,
-                                            .cpu = (uint16_t)cpu,
-                                            .ticks = rings->parts.last_of_cpu[cpu].last_ticks});
+        add_loss(rings, kind, number_of(rings, ring),
+                 (struct time_span){ring->last_ticks, ORDER_NEVER}, offset);
+        has_ended = true;
     }
-    rings->cpu_0_filled = parts_find_full_rings(&rings->parts, rings->last_ticks, &rings->losses);
-    if (rings->cpu_0_filled != UINT64_MAX)
-        silences_see_refusal(&rings->pauses.silences,
-                             (struct time_span){rings->cpu_0_filled + 1, UINT64_MAX});
-    pauses_find(&rings->pauses, rings->last_ticks, &rings->losses);
-    losses_warn(&rings->losses, rate, diagnostics);
+    if (is_of_all && !has_ended)
+        add_loss(rings, kind, ALL_CPUS, (struct time_span){rings->written.to, ORDER_NEVER}, offset);
+}
+
+// A circular buffer has padding where it wrapped, and a circular provider says nothing at all. But
+// a kernel that logs its switches cannot be silent while programs run.
+static void find_lost_edges(struct rings *rings, struct time_span trace, struct rings_ending ending)
+{
+    const uint64_t apart = ending.ticks_per_second / PROVIDERS_APART_PER_SECOND;
+    const bool has_others = rings->gaps.has_switches && ending.others.from <= ending.others.to;
+    if (has_others && add_saturating(ending.others.from, apart) < trace.from)
+        add_loss(rings, LOSS_OF_EARLY_RECORDS, ALL_CPUS,
+                 (struct time_span){max_u64(ending.others_start, rings->order->base), trace.from},
+                 0);
+    else if (rings->padding_offset != 0)
+        add_loss(rings, LOSS_OF_EARLY_RECORDS, ALL_CPUS,
+                 (struct time_span){max_u64(subtract_saturating(trace.from, 1), rings->order->base),
+                                    trace.from},
+                 rings->padding_offset);
+    // The notice heads the last section, and a provider that is not streaming has just one.
+    const bool has_one_section = ending.overflow_offset < rings->first_offset;
+    rings->losses.has_unplaced = rings->gaps.has_overflow && !has_one_section;
+    const bool ends_early = has_others && ending.others.to > trace.to + apart;
+    if (rings->gaps.has_overflow &&
+        (ends_early || has_one_section || !rings->losses.has_kind[LOSS_OF_PROVIDER]))
+        end_rings(rings, LOSS_OF_PROVIDER, true, rings->gaps.overflow_offset);
+    else if (ends_early)
+        add_loss(rings, LOSS_OF_LATE_RECORDS, ALL_CPUS, (struct time_span){trace.to, ORDER_NEVER},
+                 0);
+}
+
+struct time_span rings_finish(struct rings *rings, struct rings_ending ending,
+                              struct diagnostics *diagnostics)
+{
+    if (rings->written.to == 0)
+        return (struct time_span){0, 0};
+    struct time_span trace = {min_u64(rings->written.from, rings->written.to), rings->written.to};
+    parts_end(&rings->parts);
+    for (struct ring *ring = rings->rings; ring < rings->rings + rings->cpu_count; ring++) {
+        if (ring->is_used)
+            note_next(rings, ring, (struct switch_side){0}, 0);
+    }
+    if (rings->padding_offset == 0)
+        parts_find_full_rings(&rings->parts, trace.to, &rings->losses);
+    rings->gaps.has_overflow = ending.overflow_offset != 0;
+    rings->gaps.overflow_offset = ending.overflow_offset;
+    trace.from = gaps_find(&rings->gaps, trace, diagnostics);
+    end_rings(rings, LOSS_OF_DAMAGE, ending.is_damaged, rings->hole_offset);
+    find_lost_edges(rings, trace, ending);
+    if (diagnostics_have_damage(diagnostics) && !rings->losses.has_kind[LOSS_OF_DAMAGE] &&
+        !rings->losses.has_kind[LOSS_OF_RECORD])
+        add_loss(rings, LOSS_OF_RECORD, ALL_CPUS, (struct time_span){trace.from, trace.from}, 0);
+    losses_settle(&rings->losses, trace.from);
+    if (rings->order->span != 0) {
+        order_add_note(
+            rings->order,
+            (struct order_note){.kind = ORDER_LOSS_END, .cpu = ALL_CPUS, .ticks = trace.from});
+        losses_note(&rings->losses, rings->order);
+    }
+    losses_warn(&rings->losses, ending.ticks_per_second, diagnostics);
+    return trace;
 }

@@ -34,6 +34,7 @@ static void follow_switch(struct repair_runs *runs, struct repair_cpu *cpu,
         repair_slices_switch(runs->threads, thread, (uint16_t)(cpu - runs->cpus), ticks);
     cpu->current = thread;
     cpu->side = side;
+    cpu->early_wakeup.is_held = false;
 }
 
 static void add_switch(struct repair_runs *runs, struct repair_cpu *cpu,
@@ -56,7 +57,6 @@ static void add_switch(struct repair_runs *runs, struct repair_cpu *cpu,
 static void end_run(struct repair_runs *runs, struct repair_cpu *cpu, uint64_t ticks)
 {
     add_switch(runs, cpu, NULL, (struct switch_side){0}, ticks, FXT_THREAD_BLOCKED);
-    cpu->is_known = false;
 }
 
 static void start_loss(struct repair_threads *threads, uint64_t ticks)
@@ -66,102 +66,38 @@ static void start_loss(struct repair_threads *threads, uint64_t ticks)
     threads->last_loss_ticks = ticks;
 }
 
-// Records are missing, and nothing says when: its thread is only known to have run until its last.
-static void break_chain(struct repair_runs *runs, struct repair_cpu *cpu, uint64_t ticks)
-{
-    struct repair_output *output = runs->threads->output;
-    const uint64_t last_ticks = cpu->current != NULL ? cpu->current->last_ticks : ticks;
-    const bool is_damage = cpu->is_known;
-    if (is_damage) {
-        start_loss(runs->threads, last_ticks);
-        repair_threads_draft_mark(runs->threads, FXT_NAME_DAMAGED, last_ticks);
-        repair_put_draft(output);
-        diagnostics_add(
-            output->diagnostics, DIAG_MISSING_RECORDS, 0,
-            "records of CPU %u are missing before %s: its switches do not follow from each other",
-            (unsigned)(cpu - runs->cpus),
-            format_trace_time(viewer_ns(&output->decoder.clock, ticks, output->ticks_per_second))
-                .text);
-    }
-    end_run(runs, cpu, last_ticks);
-    runs->threads->active_losses -= is_damage;
-}
-
-// Whether its next thread was only sighted, and another CPU's next switch takes that thread out.
-static bool is_outweighed(const struct repair_runs *runs, const struct repair_cpu *cpu,
-                          uint64_t ticks)
-{
-    if (!cpu->next.is_only_sighted || cpu->next.tid == 0)
-        return false;
-    for (const struct repair_cpu *other = runs->cpus; other < runs->cpus + runs->cpu_count;
-         other++) {
-        if (other->next.tid == cpu->next.tid && !other->next.is_only_sighted &&
-            other->losses == 0 && other->next_ticks >= ticks && other->next_ticks != UINT64_MAX)
-            return true;
-    }
-    return false;
-}
-
-// A switch shows the thread on `cpu`, so it is not where it was only sighted.
-static void end_sighted_run(struct repair_runs *runs, const struct repair_cpu *cpu,
-                            const struct repair_thread *thread, uint64_t ticks)
-{
-    if (thread == NULL || thread->cpu == SOME_CPU)
-        return;
-    struct repair_cpu *other = &runs->cpus[thread->cpu];
-    if (other == cpu || !other->side.is_only_sighted)
-        return;
-    end_run(runs, other, ticks);
-    other->next_ticks = 0;
-}
-
-// Puts on the CPU the thread that its next record shows, unless that runs elsewhere.
+// Puts on the CPU the thread that its next switch takes off, unless that runs elsewhere.
 static void adopt(struct repair_runs *runs, struct repair_cpu *cpu, uint64_t ticks)
 {
     struct repair_thread *thread = repair_thread(runs->threads, cpu->next.tid);
-    if (runs->switch_kind == FXT_KIND_UNKNOWN || cpu->next_ticks < ticks || cpu->current != NULL ||
-        cpu->losses > 0 || is_outweighed(runs, cpu, ticks))
-        return;
-    if (!cpu->next.is_only_sighted)
-        end_sighted_run(runs, cpu, thread, ticks);
-    if (thread != NULL && thread->cpu != SOME_CPU)
-        return;
-    add_switch(runs, cpu, thread, cpu->next, ticks, FXT_THREAD_RUNNING);
-    cpu->is_known = cpu->next_ticks != 0;
-}
-
-void repair_runs_see(struct repair_runs *runs, struct repair_thread *thread, uint64_t ticks)
-{
-    if (thread->cpu != SOME_CPU || thread->expected_cpu == SOME_CPU || !runs->has_started)
-        return;
-    struct repair_cpu *cpu = &runs->cpus[thread->expected_cpu];
-    if (cpu->next.tid != thread->koids.tid || cpu->losses > 0 || cpu->next_ticks < ticks ||
-        runs->threads->active_losses > 0)
-        return;
-    // The ring of a CPU that never switches can follow this one's with no sign.
-    if (cpu->is_known && cpu->next.is_only_sighted)
-        return;
-    break_chain(runs, cpu, ticks);
-    adopt(runs, cpu, ticks);
+    if (runs->switch_kind != FXT_KIND_UNKNOWN && cpu->next_ticks >= ticks && cpu->current == NULL &&
+        cpu->losses == 0 && (thread == NULL || thread->cpu == SOME_CPU))
+        add_switch(runs, cpu, thread, cpu->next, ticks, FXT_THREAD_RUNNING);
 }
 
 static void mark_loss(struct repair_runs *runs, const struct order_note *loss)
 {
+    static const char *const names[LOSS_KINDS] = {[LOSS_OF_FULL_RING] = FXT_NAME_BUFFER_FULL,
+                                                  [LOSS_OF_DROPS] = FXT_NAME_RECORDS_DROPPED,
+                                                  [LOSS_OF_PAUSE] = FXT_NAME_PAUSED,
+                                                  [LOSS_OF_HIDDEN_PAUSE] = FXT_NAME_PAUSED,
+                                                  [LOSS_OF_CHAIN] = FXT_NAME_NOT_RECORDED,
+                                                  [LOSS_OF_PROVIDER] = FXT_NAME_BUFFER_FULL,
+                                                  [LOSS_OF_DAMAGE] = FXT_NAME_DAMAGED,
+                                                  [LOSS_OF_LATE_RECORDS] = FXT_NAME_NOT_RECORDED,
+                                                  [LOSS_OF_EARLY_RECORDS] = FXT_NAME_NOT_RECORDED,
+                                                  [LOSS_OF_RECORD] = FXT_NAME_DAMAGED};
     struct repair_output *output = runs->threads->output;
-    const char *const names[] = {[LOSS_OF_FULL_RING] = FXT_NAME_BUFFER_FULL,
-                                 [LOSS_OF_DROPS] = FXT_NAME_RECORDS_DROPPED,
-                                 [LOSS_OF_PAUSE] = FXT_NAME_PAUSED,
-                                 [LOSS_OF_DAMAGE] = FXT_NAME_DAMAGED};
     repair_threads_draft_mark(runs->threads, names[loss->loss], loss->ticks);
     if (loss->cpu < REPAIR_MAX_CPUS)
         fxt_draft_set_arg(&output->draft, FXT_KEY_CPU, FXT_ARG_UINT32, loss->cpu);
     if (loss->loss == LOSS_OF_DROPS)
         fxt_draft_set_arg(&output->draft, FXT_KEY_NUM_RECORDS, FXT_ARG_UINT32, loss->count);
-    if (order_loss_has_end(loss->loss))
+    if (loss->until != ORDER_NEVER && loss->loss != LOSS_OF_RECORD)
         fxt_draft_set_arg(
             &output->draft, FXT_KEY_DURATION_NS, FXT_ARG_UINT64,
             viewer_ns(&output->decoder.clock, loss->until - loss->ticks, output->ticks_per_second));
-    if (loss->is_hidden || loss->is_vague)
+    if (loss->is_inferred)
         fxt_draft_set_arg(&output->draft, FXT_KEY_INFERRED, FXT_ARG_BOOL, 1);
     repair_put_draft(output);
     if (loss->loss == LOSS_OF_FULL_RING) {
@@ -170,55 +106,95 @@ static void mark_loss(struct repair_runs *runs, const struct order_note *loss)
     }
 }
 
-// Whether the CPU's next record shows who ran at the end of the loss. One from behind a pause does
-// not, and where tracing has been broken off once, a hidden pause is likely enough.
+// Whether the CPU's next switch shows who ran at the end of the loss. One from behind another pause
+// does not, and CPU 0 can have refused the header of one. Where a pause may lie in several places,
+// a thread that runs before and after it has run between those too.
 static bool shows_who_ran(const struct repair_runs *runs, const struct repair_cpu *cpu,
                           const struct order_note *end)
 {
-    if (cpu->next_ticks == UINT64_MAX)
-        return true;
-    // A thread that a switch brings in has not kept a CPU throughout, so its ring was mistaken.
-    const struct repair_thread *thread = repair_thread(runs->threads, cpu->next.tid);
-    if (end->loss == LOSS_OF_START && cpu->next.is_only_sighted && thread != NULL &&
-        thread->is_switched_in)
+    const struct losses *losses = rings_losses(runs->rings);
+    const struct repair_loss *next = losses_next_of_all(losses, end->ticks);
+    if (losses->has_unplaced && cpu->next_ticks != UINT64_MAX && !cpu->keeps_thread)
         return false;
-    const bool may_hide_pause =
-        end->is_hidden ||
-        (end->loss == LOSS_OF_PAUSE && cpu->next_ticks > rings_cpu_0_filled(runs->rings));
-    return !may_hide_pause && !rings_pause_between(runs->rings, end->ticks, cpu->next_ticks);
+    const uint64_t shortest_pause = runs->threads->output->ticks_per_second / 1000;
+    if (cpu->next_ticks != UINT64_MAX && !cpu->keeps_thread &&
+        cpu->next_ticks > end->ticks + shortest_pause && losses->may_hide_header &&
+        (runs->cpus[0].losses > 0 ||
+         losses_may_hide_header(losses, (struct time_span){end->ticks, cpu->next_ticks})))
+        return false;
+    if (cpu->next_ticks == UINT64_MAX || next == NULL || next->span.from >= cpu->next_ticks)
+        return true;
+    return end->cpu == ALL_CPUS && next->is_repeat && next->kind == LOSS_OF_PAUSE &&
+           cpu->keeps_thread && !losses_lie_between(losses, next, cpu->next_ticks);
+}
+
+// A provider gives up a read halfway, so a ring can have lost more than the last one that was read.
+static void end_run_at_loss(struct repair_runs *runs, struct repair_cpu *cpu,
+                            struct order_note loss)
+{
+    if (loss.loss == LOSS_OF_PROVIDER && loss.cpu == ALL_CPUS && cpu->current != NULL &&
+        cpu->current->last_ticks < loss.ticks) {
+        loss.ticks = cpu->current->last_ticks;
+        loss.cpu = (uint16_t)(cpu - runs->cpus);
+        mark_loss(runs, &loss);
+    }
+    end_run(runs, cpu, loss.ticks);
 }
 
 void repair_runs_note(struct repair_runs *runs, const struct order_note *note)
 {
     if (note->kind == ORDER_RECORD || note->kind == ORDER_NEXT_THREAD_AFTER_LOSS) {
-        struct repair_thread *thread = repair_thread(runs->threads, note->next.tid);
-        // A thread that keeps its CPU throughout leaves no switch there.
+        struct repair_cpu *cpu = &runs->cpus[note->cpu];
         runs->cpu_count = (uint16_t)max_u64(runs->cpu_count, note->cpu + 1U);
-        runs->cpus[note->cpu].next = note->next;
-        runs->cpus[note->cpu].next_ticks = note->until;
-        if (thread != NULL)
-            thread->expected_cpu = note->cpu;
+        cpu->keeps_thread = note->kind == ORDER_RECORD && cpu->next.tid == note->next.tid;
+        cpu->next = note->next;
+        cpu->next_ticks = note->until;
         return;
     }
     const bool is_start = note->kind == ORDER_LOSS_START;
-    if (is_start) {
-        start_loss(runs->threads, note->ticks);
+    if (is_start)
         mark_loss(runs, note);
-    }
+    if (!order_loss_cuts(note->loss))
+        return;
+    if (is_start)
+        start_loss(runs->threads, note->ticks);
     runs->threads->active_losses -= !is_start && note->loss != LOSS_OF_START;
-    runs->has_started |= note->loss == LOSS_OF_START;
     const size_t end =
         note->cpu == ALL_CPUS ? runs->cpu_count : min_size(note->cpu + 1U, runs->cpu_count);
     const size_t first = note->cpu == ALL_CPUS ? 0 : note->cpu;
     for (size_t number = first; number < end; number++)
         runs->cpus[number].losses += is_start ? 1 : note->loss != LOSS_OF_START ? UINT32_MAX : 0;
+    // The oldest read that a circular provider still has can lack its first rings.
+    const bool is_start_lost = note->loss == LOSS_OF_START && runs->is_of_provider &&
+                               rings_losses(runs->rings)->has_kind[LOSS_OF_EARLY_RECORDS];
     for (size_t number = first; number < end; number++) {
         struct repair_cpu *cpu = &runs->cpus[number];
         if (is_start)
-            end_run(runs, cpu, note->ticks);
-        else if (shows_who_ran(runs, cpu, note))
+            end_run_at_loss(runs, cpu, *note);
+        else if (!is_start_lost && shows_who_ran(runs, cpu, note))
             adopt(runs, cpu, note->ticks);
     }
+}
+
+// A thread can be woken between deciding to block and leaving its CPU. Perfetto would take the
+// run's length from such a wakeup, so it waits for the switch.
+static void hold_wakeup(struct repair_runs *runs, struct repair_cpu *cpu,
+                        const struct fxt_record *wakeup)
+{
+    const struct fxt_decoded_arg *waker = fxt_find_arg(wakeup, FXT_KEY_WAKER);
+    runs->threads->output->counts->early_wakeups++;
+    cpu->early_wakeup = (struct early_wakeup){true, wakeup->cpu, waker != NULL ? waker->value : 0};
+}
+
+static void put_held_wakeup(struct repair_runs *runs, struct early_wakeup held,
+                            const struct repair_thread *thread, uint64_t ticks)
+{
+    struct repair_output *output = runs->threads->output;
+    output->counts->early_wakeups--;
+    repair_draft(output, FXT_KIND_WAKEUP, 0, thread->koids, ticks)->cpu = held.cpu;
+    if (held.waker != 0)
+        fxt_draft_set_arg(&output->draft, FXT_KEY_WAKER, FXT_ARG_KOID, held.waker);
+    repair_put_draft(output);
 }
 
 static void put_switch(struct repair_runs *runs, struct fxt_record *record)
@@ -229,8 +205,7 @@ static void put_switch(struct repair_runs *runs, struct fxt_record *record)
     struct repair_thread *out = repair_thread(runs->threads, out_side.tid);
     struct repair_thread *in = repair_thread(runs->threads, in_side.tid);
     if (cpu->current != out) {
-        break_chain(runs, cpu, record->ticks);
-        end_sighted_run(runs, cpu, out, record->ticks);
+        end_run(runs, cpu, cpu->current != NULL ? cpu->current->last_ticks : record->ticks);
         if (out != NULL && out->cpu == SOME_CPU)
             add_switch(runs, cpu, out, out_side, record->ticks, FXT_THREAD_RUNNING);
     }
@@ -242,6 +217,8 @@ static void put_switch(struct repair_runs *runs, struct fxt_record *record)
                               record->problem == FXT_PROBLEM_NONE && record->thread.tid != 0 &&
                               record->incoming.tid != 0;
     const uint8_t state = record->state <= FXT_THREAD_DEAD ? record->state : FXT_THREAD_BLOCKED;
+    const struct early_wakeup wakeup = cpu->early_wakeup;
+    const uint64_t ticks = record->ticks;
     if (is_as_logged) {
         repair_put(runs->threads->output, record);
         follow_switch(runs, cpu, in, in_side, record->ticks);
@@ -251,9 +228,10 @@ static void put_switch(struct repair_runs *runs, struct fxt_record *record)
     }
     if (out != NULL && out->cpu == SOME_CPU && state == FXT_THREAD_DEAD)
         repair_slices_close(runs->threads, out, record->ticks);
+    if (wakeup.is_held && out != NULL && out->cpu == SOME_CPU && state == FXT_THREAD_BLOCKED)
+        put_held_wakeup(runs, wakeup, out, ticks);
     cpu->next = in_side;
     cpu->next_ticks = UINT64_MAX;
-    cpu->is_known = true;
 }
 
 void repair_runs_put(struct repair_runs *runs, struct fxt_record *record)
@@ -262,10 +240,13 @@ void repair_runs_put(struct repair_runs *runs, struct fxt_record *record)
         put_switch(runs, record);
         return;
     }
-    // Perfetto would take the run's length from the wakeup.
     struct repair_thread *thread = repair_thread(runs->threads, record->thread.tid);
-    if (thread == NULL || thread->cpu != SOME_CPU) {
-        runs->threads->output->counts->early_wakeups++;
+    if (thread == NULL) {
+        runs->threads->output->counts->malformed++;
+        return;
+    }
+    if (thread->cpu != SOME_CPU) {
+        hold_wakeup(runs, &runs->cpus[thread->cpu], record);
         return;
     }
     thread->is_scheduled = true;

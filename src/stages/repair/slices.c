@@ -1,5 +1,6 @@
 #include "stages/repair/slices.h"
 
+#include "base/format.h"
 #include "base/hints.h"
 #include "fxt/names.h"
 
@@ -7,7 +8,6 @@
 
 enum {
     MAX_DEPTH = 200,
-    UNMATCHED_LEVELS = 2, // a syscall, and one slice inside it
 };
 
 #define OPEN UINT64_MAX
@@ -15,6 +15,25 @@ enum {
 static bool is_syscall(const struct fxt_record *event)
 {
     return fxt_text_is(event->category, FXT_CATEGORY_SYSCALL);
+}
+
+// Where nothing else shows a loss, a syscall that does not fit the records before it does. Only a
+// thread's first can lack its begin, and the calls of restricted mode leave by ways of their own.
+static NEVER_INLINE void suspect_loss(struct repair_threads *threads,
+                                      const struct repair_thread *thread,
+                                      const struct fxt_record *event)
+{
+    const size_t length = strlen("restricted");
+    if (!threads->seems_whole || !is_syscall(event) || event->type == FXT_COMPLETE ||
+        (event->name.length >= length && memcmp(event->name.bytes, "restricted", length) == 0))
+        return;
+    struct repair_output *output = threads->output;
+    diagnostics_add(output->diagnostics, DIAG_MISSING_CALLS, 0,
+                    "records are missing before %s: the syscalls of thread %" PRIu64
+                    " do not follow from each other, or from its switches",
+                    format_trace_time(event->ns).text, thread->koids.tid);
+    repair_threads_draft_mark(threads, FXT_NAME_DAMAGED, min_u64(thread->last_ticks, event->ticks));
+    repair_put_draft(output);
 }
 
 // A text from the table lasts; one from inside a record does not.
@@ -163,7 +182,7 @@ static NEVER_INLINE void release_held(struct repair_threads *threads, struct rep
                                       uint64_t now)
 {
     const uint64_t start =
-        min_u64(thread->last_ticks + UNMATCHED_LEVELS * threads->output->nanosecond, now);
+        min_u64(thread->last_ticks + REPAIR_UNMATCHED_LEVELS * threads->output->nanosecond, now);
     for (size_t i = 0; i < thread->held_count; i++) {
         struct fxt_decoded_arg args[FXT_MAX_ARGS];
         struct fxt_record event = fxt_decode_alone(thread->held[i], args);
@@ -218,7 +237,7 @@ static ALWAYS_INLINE void catch_up(struct repair_threads *threads, struct repair
         thread->awaits_first_sight = false;
         thread->unmatched_levels =
             thread->last_ticks + threads->output->nanosecond <= now || thread->last_ticks == 0
-                ? UNMATCHED_LEVELS
+                ? REPAIR_UNMATCHED_LEVELS
                 : 0;
         thread->first_sight = now;
         thread->first_other = is_switched_in ? UINT64_MAX : now;
@@ -235,6 +254,13 @@ void repair_slices_switch(struct repair_threads *threads, struct repair_thread *
         thread->first_other = min_u64(thread->first_other, ticks);
     thread->cpu = cpu;
     thread->is_scheduled = true;
+}
+
+void repair_slices_meet(struct repair_threads *threads, struct repair_thread *thread,
+                        uint64_t ticks)
+{
+    if (thread->last_ticks == 0)
+        catch_up(threads, thread, ticks, true);
 }
 
 void repair_slices_close(struct repair_threads *threads, struct repair_thread *thread,
@@ -273,9 +299,12 @@ static void put_begin(struct repair_threads *threads, struct repair_thread *thre
     if ((thread->depth > 0 || thread->unmatched_levels > 0) && is_syscall(event)) {
         // Syscalls do not nest, so one that is open has lost its end.
         const size_t open = find_open(thread, event, false);
-        if (open < thread->depth)
+        if (open < thread->depth) {
+            suspect_loss(threads, thread, event);
             end_from(threads, thread, open, event->ticks, event->ticks);
+        }
         thread->unmatched_levels = 0;
+        thread->has_call = true;
     }
     put(threads, thread, event);
     const struct fxt_text name =
@@ -290,7 +319,8 @@ static NEVER_INLINE void put_unmatched_end(struct repair_threads *threads,
                                            struct repair_thread *thread, struct fxt_record *event)
 {
     const uint64_t nanosecond = threads->output->nanosecond;
-    const uint8_t level = is_syscall(event) || thread->unmatched_levels < UNMATCHED_LEVELS ? 0 : 1;
+    const uint8_t level =
+        is_syscall(event) || thread->unmatched_levels < REPAIR_UNMATCHED_LEVELS ? 0 : 1;
     const uint64_t start = thread->first_sight + level * nanosecond;
     const bool encloses = thread->unmatched_levels > 0 && thread->depth == 0 &&
                           start + nanosecond <= min_u64(thread->first_other, event->ticks);
@@ -310,6 +340,13 @@ static bool ends_innermost(const struct repair_thread *thread, const struct fxt_
            fxt_texts_are_same(slice->name, event->name);
 }
 
+static NEVER_INLINE void put_named_end(struct repair_threads *threads,
+                                       const struct repair_thread *thread, struct fxt_record end)
+{
+    end.name = thread->stack[thread->depth - 1].name;
+    put_changed(threads, &end, thread->koids, FXT_END, end.ticks, 0, NULL);
+}
+
 static void put_end(struct repair_threads *threads, struct repair_thread *thread,
                     struct fxt_record *event)
 {
@@ -317,13 +354,18 @@ static void put_end(struct repair_threads *threads, struct repair_thread *thread
                              ? thread->depth - 1
                              : find_open(thread, event, is_syscall(event));
     if (depth == thread->depth) {
+        if (thread->unmatched_levels == 0 && thread->has_call)
+            suspect_loss(threads, thread, event);
         put_unmatched_end(threads, thread, event);
     } else if (known_end(thread, depth + 1, event->ticks) > event->ticks) {
         end_from(threads, thread, depth, event->ticks, event->ticks);
     } else {
         if (thread->depth > depth + 1)
             close_from(threads, thread, depth + 1, event->ticks);
-        put(threads, thread, event);
+        if (repair_event_has_name(event))
+            put(threads, thread, event);
+        else
+            put_named_end(threads, thread, *event);
         thread->depth--;
         thread->has_anchor = false;
     }
@@ -379,6 +421,8 @@ void repair_slices_put(struct repair_threads *threads, struct repair_thread *thr
         return;
     }
     if (thread == NULL || is_off_cpu) {
+        if (is_off_cpu)
+            suspect_loss(threads, thread, event);
         put_on_stand_in(threads, event);
         return;
     }

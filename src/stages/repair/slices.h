@@ -6,6 +6,14 @@
 
 #include "stages/repair/threads.h"
 
+enum {
+    REPAIR_UNMATCHED_LEVELS = 2 // of slices whose begins are missing: a syscall, and one inside it
+};
+
+// For a thread that is known to have been in its slices since the trace started, at `ticks`.
+void repair_slices_meet(struct repair_threads *threads, struct repair_thread *thread,
+                        uint64_t ticks);
+
 // `thread` is NULL if the event names none. A flow event has a partner.
 void repair_slices_put(struct repair_threads *threads, struct repair_thread *thread,
                        struct fxt_record *event);

@@ -25,10 +25,8 @@ struct repair_thread *repair_thread_slow(struct repair_threads *threads, uint64_
         if (threads->all.count == MAX_THREADS)
             heap_refuse(threads->heap, "the kernel's buffer has more than 1,048,576 threads");
         thread = list_add_new(&threads->all, threads->heap, sizeof *thread);
-        *thread = (struct repair_thread){.koids.tid = tid,
-                                         .cpu = SOME_CPU,
-                                         .expected_cpu = SOME_CPU,
-                                         .awaits_first_sight = true};
+        *thread =
+            (struct repair_thread){.koids.tid = tid, .cpu = SOME_CPU, .awaits_first_sight = true};
         map_put(&threads->by_tid, (uint32_t)tid, thread);
     }
     return thread != NULL && thread->koids.tid == tid ? thread : NULL;
@@ -54,14 +52,8 @@ bool repair_threads_meet(struct repair_threads *threads, const struct fxt_record
     if (record->kind == FXT_KIND_KERNEL_OBJECT)
         return meet_object(threads, record);
     const bool gives_process = record->kind != FXT_KIND_SWITCH && record->kind != FXT_KIND_WAKEUP;
-    if (!repair_threads_meet_one(threads, record->thread, gives_process) ||
-        !repair_threads_meet_one(threads, record->incoming, gives_process))
-        return false;
-    struct repair_thread *incoming =
-        record->incoming.tid != 0 ? repair_thread(threads, record->incoming.tid) : NULL;
-    if (incoming != NULL)
-        incoming->is_switched_in = true;
-    return true;
+    return repair_threads_meet_one(threads, record->thread, gives_process) &&
+           repair_threads_meet_one(threads, record->incoming, gives_process);
 }
 
 // Zircon allows an empty name, and Perfetto would show a blank track for it.

@@ -25,11 +25,10 @@ struct repair_thread {
     bool has_process;
     bool is_named;
     bool is_scheduled;
-    bool is_switched_in;   // anywhere in the file
-    uint16_t cpu;          // where it runs, or SOME_CPU
-    uint16_t expected_cpu; // where a later record shows it, or SOME_CPU
-    uint64_t last_ticks;   // of its last event or switch
-    uint64_t losses;       // that had started when it was last known to be whole
+    bool has_call;       // a syscall of its has begun in the trace
+    uint16_t cpu;        // where it runs, or SOME_CPU
+    uint64_t last_ticks; // of its last event or switch
+    uint64_t losses;     // that had started when it was last known to be whole
 
     struct repair_slice *stack;
     size_t depth;
@@ -62,6 +61,7 @@ struct repair_threads {
     uint64_t losses;        // that have started
     uint64_t active_losses; // and not ended
     uint64_t last_loss_ticks;
+    bool seems_whole; // the order of the file has shown no loss at all
 };
 
 void repair_threads_init(struct repair_threads *threads);

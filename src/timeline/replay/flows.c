@@ -19,6 +19,24 @@ void replay_init_flows(struct replay *replay)
     pool_init(&replay->open_pool, replay->trace->heap, sizeof(struct open_item));
 }
 
+// A healthy kernel logs flows that began before the trace, that use an id again, and that a waiter
+// ends itself once its wait is over.
+static void report(const struct replay *replay, enum diagnostic_kind kind, const struct item *event,
+                   const char *fault)
+{
+    static const enum diagnostic_kind harmless[][2] = {
+        {DIAG_FLOW_NO_SLICE, DIAG_KERNEL_FLOW_NO_SLICE},
+        {DIAG_FLOW_STALE_SLICE, DIAG_KERNEL_FLOW_STALE_SLICE},
+        {DIAG_FLOW_WITHOUT_BEGIN, DIAG_KERNEL_FLOW_WITHOUT_BEGIN},
+        {DIAG_FLOW_TO_ITSELF, DIAG_KERNEL_FLOW_TO_ITSELF},
+        {DIAG_FLOW_ID_IN_USE, DIAG_FLOW_ID_SHARED}};
+    const bool is_of_kernel =
+        replay->timeline->has_raw_kernel && trace_label(replay->trace, event)->is_of_kernel;
+    for (size_t i = 0; i < COUNT_OF(harmless) && is_of_kernel; i++)
+        kind = kind == harmless[i][0] ? harmless[i][1] : kind;
+    replay_report(replay, kind, event, fault);
+}
+
 static void open_item(struct replay *replay, struct map *open, uint64_t key,
                       const struct open_item *value)
 {
@@ -77,8 +95,8 @@ static struct flow_place place_flow(struct replay *replay, const struct item *ev
         return own;
     struct open_item *first = map_get(&replay->open_flows, event->id);
     if (first != NULL && first->pid != pid && event->type == ITEM_FLOW_BEGIN) {
-        replay_report(replay, DIAG_FLOW_ID_SHARED, event,
-                      "has the id of one in another process, so Perfetto v47 loses it");
+        report(replay, DIAG_FLOW_ID_SHARED, event,
+               "has the id of one in another process, so Perfetto v47 loses it");
         first->is_shared = true;
     }
     return first != NULL && first->pid != pid && first->is_shared
@@ -90,12 +108,12 @@ void replay_flow_event(struct replay *replay, const struct item *event)
 {
     const struct track_state *track = &replay->tracks[event->track];
     if (track->depth == 0) {
-        replay_report(replay, DIAG_FLOW_NO_SLICE, event, "has no slice to bind to");
+        report(replay, DIAG_FLOW_NO_SLICE, event, "has no slice to bind to");
         return;
     }
     const struct stacked_slice *slice = &track->stack[track->depth - 1];
     if (slice->end_ns < event->ns)
-        replay_report(replay, DIAG_FLOW_STALE_SLICE, event, "binds to a slice that has ended");
+        report(replay, DIAG_FLOW_STALE_SLICE, event, "binds to a slice that has ended");
 
     struct open_item stop = make_stop(replay, event, slice);
     stop.pid = replay_thread(replay, event->track)->process->pid;
@@ -103,11 +121,11 @@ void replay_flow_event(struct replay *replay, const struct item *event)
     const struct open_item *previous = map_get(place.open, place.key);
     const bool is_begin = event->type == ITEM_FLOW_BEGIN;
     if (is_begin && previous != NULL) {
-        replay_report(replay, DIAG_FLOW_ID_IN_USE, event, "begins with the id of one that is open");
+        report(replay, DIAG_FLOW_ID_IN_USE, event, "begins with the id of one that is open");
         return;
     }
     if (!is_begin && previous == NULL) {
-        replay_report(replay, DIAG_FLOW_WITHOUT_BEGIN, event, "goes on but never began");
+        report(replay, DIAG_FLOW_WITHOUT_BEGIN, event, "goes on but never began");
         return;
     }
     if (replay->form != NULL)
@@ -117,7 +135,7 @@ void replay_flow_event(struct replay *replay, const struct item *event)
         stop.is_shared = previous->is_shared;
         stop.end.stop = (uint8_t)min_u64(previous->end.stop + 1U, UINT8_MAX);
         if (previous->slice_word == stop.slice_word)
-            replay_report(replay, DIAG_FLOW_TO_ITSELF, event, "joins a slice to itself");
+            report(replay, DIAG_FLOW_TO_ITSELF, event, "joins a slice to itself");
         if (!replay->sink->put_arrow(replay->sink->context, &previous->end, &stop.end))
             stop.end.stop = 0;
         close_item(replay, place.open, place.key);
@@ -132,5 +150,5 @@ void replay_finish_flows(struct replay *replay)
     while (item != NULL && item->older != NULL)
         item = item->older;
     for (; item != NULL; item = item->newer)
-        replay_report(replay, DIAG_FLOW_NEVER_ENDS, &item->end.flow, "never ends");
+        report(replay, DIAG_FLOW_NEVER_ENDS, &item->end.flow, "never ends");
 }

@@ -55,6 +55,7 @@ static void switch_out(struct replay *replay, const struct item *event)
                           "is switched out to a state that FXT does not have");
     track->presence = PRESENCE_OFF_CPU;
     track->since_ns = event->ns;
+    track->next_loss = coverage_next_loss(&replay->coverage, event->ns);
 }
 
 static void switch_in(struct replay *replay, const struct item *event)
@@ -95,11 +96,15 @@ static void replay_wakeup(struct replay *replay, const struct item *event)
         if (replay->timeline->has_wakeups || track->presence == PRESENCE_ON_CPU)
             return;
     } else if (track->presence == PRESENCE_ON_CPU) {
-        report_scheduling(replay, DIAG_WAKEUP_WHILE_RUNNING, event, event->track,
-                          "is woken while it runs");
+        // A healthy kernel can wake a thread that has not left its CPU yet.
+        report_scheduling(replay,
+                          replay->timeline->has_raw_kernel ? DIAG_ZERO_WAKEUP_WHILE_RUNNING
+                                                           : DIAG_WAKEUP_WHILE_RUNNING,
+                          event, event->track, "is woken while it runs");
     } else if (track->presence == PRESENCE_UNKNOWN) {
         track->presence = PRESENCE_OFF_CPU;
         track->since_ns = event->ns;
+        track->next_loss = coverage_next_loss(&replay->coverage, event->ns);
     }
     sink_put(replay->sink, event, replay->form);
 }
@@ -113,6 +118,9 @@ static void replay_async_event(struct replay *replay, const struct item *event)
 
 static void replay_event(struct replay *replay, const struct item *event)
 {
+    if (replay->timeline->has_losses)
+        coverage_add(&replay->coverage, event,
+                     item_is_scheduling(event) ? NULL : trace_label(replay->trace, event));
     switch (event->type) {
     case ITEM_SPAN:
     case ITEM_BEGIN:
@@ -150,6 +158,7 @@ void replay_timeline(struct timeline *timeline, const struct item_sink *sink, bo
         .trace = trace,
         .selection = &trace->selection,
         .sink = sink,
+        .coverage.trace = trace,
         .form = with_forms ? &form : NULL,
         .tracks = heap_alloc(trace->heap, timeline->track_count, sizeof(struct track_state)),
         .last_switches = heap_alloc(trace->heap, timeline->cpu_count, sizeof(struct item)),

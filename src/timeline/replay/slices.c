@@ -111,6 +111,15 @@ static void settle_start_off_cpu(const struct replay *replay, struct track_state
     track->has_start_off_cpu = false;
 }
 
+// A program goes on logging where the kernel's records are missing.
+static bool is_known_off_cpu(const struct replay *replay, const struct track_state *track,
+                             const struct item *start)
+{
+    return trace_label(replay->trace, start)->is_of_kernel ||
+           ((start->ns <= replay->trace->kernel.last_ns || replay->timeline->providers < 2) &&
+            coverage_mark(&replay->coverage, track->next_loss) == NULL);
+}
+
 static void check_start(const struct replay *replay, struct track_state *track,
                         const struct item *start)
 {
@@ -124,7 +133,8 @@ static void check_start(const struct replay *replay, struct track_state *track,
     if (start->type == ITEM_SPAN && track->depth > 0 &&
         start->end_ns > track->stack[track->depth - 1].end_ns)
         replay_report(replay, DIAG_SLICE_OVERLAP, start, "outlasts the one around it");
-    if (track->presence == PRESENCE_OFF_CPU && track->since_ns < start->ns) {
+    if (track->presence == PRESENCE_OFF_CPU && track->since_ns < start->ns &&
+        is_known_off_cpu(replay, track, start)) {
         settle_start_off_cpu(replay, track, start->ns);
         track->start_off_cpu = *start;
         track->has_start_off_cpu = true;

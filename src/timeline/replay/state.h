@@ -5,6 +5,7 @@
 
 #include "base/pool.h"
 #include "model/async_spans.h"
+#include "model/coverage.h"
 #include "timeline/timeline.h"
 
 #include <inttypes.h>
@@ -39,6 +40,7 @@ struct track_state {
 
     enum presence presence;
     uint64_t since_ns; // of the scheduling record that set `presence`
+    size_t next_loss;  // as coverage_next_loss() said then
     // A slice that starts off the CPU is forgiven if a switch-in follows in the same nanosecond.
     bool has_start_off_cpu;
     struct item start_off_cpu;
@@ -52,6 +54,7 @@ struct replay {
     struct item_form *form; // of the event that is being played, or NULL
     struct track_state *tracks;
     struct item *last_switches; // by CPU
+    struct coverage coverage;
     struct async_spans spans;
     struct map open_flows;
     struct map shared_flows;       // by process and id: begun while another process had the id open

@@ -1,0 +1,91 @@
+"""Today's buffers and ffx files, whose true figures are in testdata/README.md."""
+
+import json
+import unittest
+from pathlib import Path
+
+from harness import TESTDATA, CommandTest, run
+
+FAULTS = TESTDATA / "faults"
+SECOND = FAULTS / "rings-second-session.ktrace"
+PAUSED = FAULTS / "single-paused.ktrace"
+
+
+class LossTest(CommandTest):
+    def stats(self, *arguments):
+        stats = json.loads(self.expect(0, "--stats", "--json", *arguments).stdout)
+        self.expect(0, *arguments, "out.fxt")
+        self.expect(0, "--check", "out.fxt")
+        return stats
+
+    def assert_cpu_time(self, stats, tid, true_ns):
+        cpu_ns = next(row["cpu_ns"] for row in stats["threads"] if row["tid"] == tid)
+        self.assertTrue(0.98 * true_ns <= cpu_ns <= true_ns, cpu_ns)
+
+    def test_second_trace_of_a_boot_has_its_own_length(self):
+        stats = self.stats(SECOND)
+        # Tracing was on for this long, and the first and last records lie just inside.
+        self.assertTrue(188_000_000 < stats["duration_ns"] <= 188_610_658)
+        self.assertTrue(stats["complete"])
+        self.assert_cpu_time(stats, 1216, 60_572_972)
+
+    def test_no_run_crosses_a_pause_of_the_single_buffer(self):
+        stats = self.stats(PAUSED)
+        self.assertEqual(stats["losses"], ["tracing paused"])
+        self.assert_cpu_time(stats, 1737, 74_391_930)
+
+    def test_load_is_that_of_the_time_that_is_known(self):
+        for name in ("oneshot-overflow", "circular", "drop-in-a-run"):
+            with self.subTest(name):
+                stats = self.stats(FAULTS / f"{name}.fxt")
+                self.assertFalse(stats["complete"])
+                for cpu in stats["cpus"]:
+                    self.assertAlmostEqual(cpu["busy_ns"] / cpu["known_ns"], 0.9, delta=0.02)
+
+    def test_switch_that_the_provider_lost_is_no_damage(self):
+        self.assertEqual(self.stats(FAULTS / "drop-of-one-ring.fxt")["losses"], ["buffer full"])
+
+    def test_program_that_overflows_is_named(self):
+        self.assertIn(b"app.cm", self.expect(0, FAULTS / "program-overflow.fxt", "-").stderr)
+
+    def test_waker_may_be_an_interrupt_where_none_are_logged(self):
+        answer = self.expect(0, "--why", FAULTS / "default-categories.fxt").stdout
+        self.assertIn(b"kernel:irq", answer)
+
+    def test_check_fails_a_waker_that_perfetto_would_drop(self):
+        self.assertIn(b"argument-type",
+                      self.expect(3, "--check", FAULTS / "waker-not-koid.fxt").stdout)
+
+    def test_consecutive_captures_merge_in_either_order(self):
+        one, two = FAULTS / "consecutive-1.ktrace", FAULTS / "consecutive-2.ktrace"
+        for first, second in ((one, two), (two, one)):
+            stats = self.stats("--merge", second, first)
+            self.assertEqual(stats["losses"], ["tracing paused"])
+            self.assertEqual(sum(cpu["busy_ns"] for cpu in stats["cpus"]), 100_000_000)
+
+    def test_two_saves_are_not_blended(self):
+        self.assertIn(b"[joined-captures]", self.expect(3, FAULTS / "two-saves.ktrace", "-").stderr)
+
+    def test_banner_changes_nothing(self):
+        Path("in").write_bytes(b"Welcome to the machine!\n" * 13 + SECOND.read_bytes())
+        self.assertEqual(self.stats("in")["threads"], self.stats(SECOND)["threads"])
+
+    def test_line_ends_of_a_terminal_are_named(self):
+        Path("in").write_bytes(SECOND.read_bytes().replace(b"\n", b"\r\n"))
+        result = run("in", "out.fxt")
+        self.assertNotEqual(result.returncode, 0)
+        self.assertIn(b"CR LF", result.stderr)
+
+    def test_nearly_every_lost_page_is_noticed(self):
+        noticed = []
+        for path in (SECOND, PAUSED):
+            whole = path.read_bytes()
+            for start in range(4096, len(whole) - 4096, 4096):
+                result = run("-", "/dev/null", input=whole[:start] + whole[start + 4096:])
+                noticed.append(result.returncode == 3)
+        self.assertEqual(len(noticed), 56)
+        self.assertLessEqual(noticed.count(False), 3)
+
+
+if __name__ == "__main__":
+    unittest.main()
