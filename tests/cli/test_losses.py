@@ -7,8 +7,8 @@ from pathlib import Path
 from harness import TESTDATA, CommandTest, run
 
 FAULTS = TESTDATA / "faults"
-SECOND = FAULTS / "rings-second-session.ktrace"
-PAUSED = FAULTS / "single-paused.ktrace"
+SECOND = FAULTS / "rings-second-session.fxt"
+PAUSED = FAULTS / "single-paused.fxt"
 
 
 class LossTest(CommandTest):
@@ -57,14 +57,14 @@ class LossTest(CommandTest):
                       self.expect(3, "--check", FAULTS / "waker-not-koid.fxt").stdout)
 
     def test_consecutive_captures_merge_in_either_order(self):
-        one, two = FAULTS / "consecutive-1.ktrace", FAULTS / "consecutive-2.ktrace"
+        one, two = FAULTS / "consecutive-1.fxt", FAULTS / "consecutive-2.fxt"
         for first, second in ((one, two), (two, one)):
             stats = self.stats("--merge", second, first)
             self.assertEqual(stats["losses"], ["tracing paused"])
             self.assertEqual(sum(cpu["busy_ns"] for cpu in stats["cpus"]), 100_000_000)
 
     def test_two_saves_are_not_blended(self):
-        self.assertIn(b"[joined-captures]", self.expect(3, FAULTS / "two-saves.ktrace", "-").stderr)
+        self.assertIn(b"[joined-captures]", self.expect(3, FAULTS / "two-saves.fxt", "-").stderr)
 
     def test_banner_changes_nothing(self):
         Path("in").write_bytes(b"Welcome to the machine!\n" * 13 + SECOND.read_bytes())
