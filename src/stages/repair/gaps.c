@@ -238,7 +238,7 @@ static void place_overflow(struct gaps *gaps)
 // The times in which CPU 0 would have refused a header.
 static struct suspicions find_refusals(const struct gaps *gaps)
 {
-    struct suspicions refusals = {NULL};
+    struct suspicions refusals = {.count = 0};
     const struct losses *losses = gaps->losses;
     for (const struct repair_loss *loss = losses->all; loss < losses->all + losses->count; loss++) {
         if (loss_may_hide_header(loss))
