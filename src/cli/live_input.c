@@ -91,7 +91,7 @@ void live_input_pump(struct input *input, live_take_fn *take, void *context)
         live.bytes_this_tick++;
         live.is_behind = true;
         if (!live.is_over && (byte == EOF || live.size == PIECE_BYTES))
-            hand_over(&live, !live.ticker.has_thread && byte != EOF);
+            hand_over(&live, false);
         is_over = live.is_over |= byte == EOF;
         set_locked(&live, false);
     }

@@ -1,6 +1,6 @@
 // Reads a pipe whose bytes are wanted as they arrive. ISO C cannot ask whether a read would block,
 // so the main thread reads byte by byte, and a second one hands over what has come when the pipe is
-// slow. Without threads that happens at every 4 KiB.
+// slow. Without threads it never happens.
 #ifndef CLI_LIVE_INPUT_H
 #define CLI_LIVE_INPUT_H
 

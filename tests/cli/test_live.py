@@ -35,7 +35,7 @@ class LiveTest(CommandTest):
         self.addCleanup(process.kill)
         return process
 
-    @unittest.skipUnless(HAS_THREADS, "without threads, records come at every 4 KiB")
+    @unittest.skipUnless(HAS_THREADS, "without threads, nothing can tell that a pipe is quiet")
     def test_dump_prints_each_record_as_it_arrives(self):
         self.expect(0, CAPTURE, "whole.fxt")
         for source in (CAPTURE, "whole.fxt"):

@@ -165,7 +165,8 @@ class RouteTest(CommandTest):
             self.assertEqual(answer("--stats", *window(*edges), paused)["complete"], is_complete)
 
     def test_filter_of_a_capture_writes_as_it_reads_and_needs_no_scratch(self):
-        generate("in", "--records", "400000")
+        # Enough for the smallest of these cuts to fill several buffers.
+        generate("in", "--records", "1600000")
         for options in (["--from=1ms"], ["--groups=sched,syscall"], ["--process=0"]):
             with open("out", "wb") as file, subprocess.Popen(
                     [PROGRAM, "-q", *options, "-", "-"], stdin=subprocess.PIPE, stdout=file,

@@ -119,8 +119,8 @@ static bool narrow_starts(struct gaps *gaps, uint64_t last_ticks)
         uint64_t *to = &starts->items[i].bounds.to;
         *to = min_u64(*to, i + 1 < starts->count ? starts->items[i + 1].after : last_ticks);
     }
-    for (const struct suspicion *sign = gaps->signs.items;
-         sign < gaps->signs.items + gaps->signs.count; sign++) {
+    for (size_t i = 0; i < gaps->signs.count; i++) {
+        const struct suspicion *sign = &gaps->signs.items[i];
         const size_t count = count_before(starts, sign->bounds.to);
         if (sign->cpu == SOME_CPU || count == 0 ||
             (count == 1 && !has_leftovers && !may_have_leftovers) ||
@@ -240,7 +240,8 @@ static struct suspicions find_refusals(const struct gaps *gaps)
 {
     struct suspicions refusals = {.count = 0};
     const struct losses *losses = gaps->losses;
-    for (const struct repair_loss *loss = losses->all; loss < losses->all + losses->count; loss++) {
+    for (size_t i = 0; i < losses->count; i++) {
+        const struct repair_loss *loss = &losses->all[i];
         if (loss_may_hide_header(loss))
             add(gaps, &refusals,
                 (struct suspicion){
@@ -256,7 +257,8 @@ static void place_hidden_pauses(struct gaps *gaps, const struct suspicions *sign
 {
     silences_rewind(&gaps->silences);
     struct time_span silence = silences_next(&gaps->silences);
-    for (const struct suspicion *sign = signs->items; sign < signs->items + signs->count; sign++) {
+    for (size_t i = 0; i < signs->count; i++) {
+        const struct suspicion *sign = &signs->items[i];
         bool is_repeat = false;
         for (; silence.to <= sign->bounds.to && silence.to != UINT64_MAX;
              silence = silences_next(&gaps->silences)) {
@@ -297,7 +299,8 @@ static void explain_signs(struct gaps *gaps, uint64_t start_ticks, struct diagno
         losses_settle(gaps->losses, start_ticks);
     }
     struct losses of_chains = {.heap = gaps->losses->heap};
-    for (const struct suspicion *sign = signs->items; sign < signs->items + kept; sign++) {
+    for (size_t i = 0; i < kept; i++) {
+        const struct suspicion *sign = &signs->items[i];
         const enum loss_kind kind = is_explained(gaps, sign, start_ticks) ? LOSS_OF_CHAIN
                                     : gaps->has_overflow                  ? LOSS_OF_PROVIDER
                                                                           : LOSS_OF_DAMAGE;

@@ -101,7 +101,8 @@ bool losses_lie_between(const struct losses *losses, const struct repair_loss *f
 
 void losses_note(const struct losses *losses, struct order *order)
 {
-    for (const struct repair_loss *loss = losses->all; loss < losses->all + losses->count; loss++) {
+    for (size_t i = 0; i < losses->count; i++) {
+        const struct repair_loss *loss = &losses->all[i];
         struct order_note note = {.kind = ORDER_LOSS_START,
                                   .loss = loss->kind,
                                   .cpu = loss->cpu,
@@ -220,8 +221,8 @@ void losses_warn(const struct losses *losses, uint64_t ticks_per_second,
                  struct diagnostics *diagnostics)
 {
     struct warner warner = {losses, diagnostics, ticks_per_second, .records = 0};
-    const struct repair_loss *end = losses->all + losses->count;
-    for (const struct repair_loss *loss = losses->all; loss < end; loss++) {
+    for (size_t i = 0; i < losses->count; i++) {
+        const struct repair_loss *loss = &losses->all[i];
         const uint64_t ns = ns_of(&warner, loss->span.from);
         warner.counts[loss->kind]++;
         warner.records += loss->records;
@@ -232,7 +233,8 @@ void losses_warn(const struct losses *losses, uint64_t ticks_per_second,
                      format_trace_time(subtract_saturating(ns, 1)).text);
     }
     bool is_told[LOSS_KINDS] = {false};
-    for (const struct repair_loss *loss = losses->all; loss < end; loss++) {
+    for (size_t i = 0; i < losses->count; i++) {
+        const struct repair_loss *loss = &losses->all[i];
         warn(&warner, loss, !is_told[loss->kind]);
         is_told[loss->kind] = true;
     }
