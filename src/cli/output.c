@@ -142,10 +142,19 @@ static void note_failure(struct output *output)
 static void store_piece(void *context)
 {
     struct output *output = context;
-    errno = 0;
-    const size_t stored = fwrite(output->piece, 1, output->piece_size, output->file);
-    output->piece += stored;
-    output->piece_size -= stored;
+    // fwrite() goes on after a part is written, and without a second thread nobody would see the
+    // signal. A pipe takes a write of this size whole or not at all.
+    const size_t pipe_bytes = 4096;
+    const bool may_block = !output->writer.has_thread && output->temporary_path == NULL;
+    for (bool goes_on = true; goes_on && output->piece_size > 0;) {
+        const size_t wanted =
+            may_block && output->piece_size > pipe_bytes ? pipe_bytes : output->piece_size;
+        errno = 0;
+        const size_t stored = fwrite(output->piece, 1, wanted, output->file);
+        output->piece += stored;
+        output->piece_size -= stored;
+        goes_on = stored == wanted;
+    }
     if (output->piece_size > 0 && errno != EINTR)
         note_failure(output);
 }
