@@ -120,8 +120,8 @@ uint8_t fxt_define_thread(struct fxt_writer *writer, uint64_t pid, uint64_t tid)
     const uint8_t ref = (uint8_t)(writer->last_thread_ref % FXT_MAX_THREAD_INDEX + 1);
     writer->last_thread_ref = writer->ref_by_tid[tid % FXT_THREAD_HINTS] = ref;
     uint64_t *record = fxt_output_room(writer->output);
-    record[1] = writer->pid_at[ref] = pid;
-    record[2] = writer->tid_at[ref] = tid;
+    record[1] = fxt_koid(writer, writer->pid_at[ref] = pid);
+    record[2] = fxt_koid(writer, writer->tid_at[ref] = tid);
     fxt_finish_record(writer->output, FXT_RECORD_THREAD, fxt_put(FXT_THREAD_INDEX, ref), 3);
     return ref;
 }
@@ -275,7 +275,8 @@ void fxt_write_any_scheduling(struct fxt_writer *writer, const struct fxt_any_re
                   fxt_put(FXT_SCHEDULING_TYPE, record->subtype) | fxt_put(FXT_SCHEDULING_CPU, cpu) |
                   fxt_put(FXT_SWITCH_STATE, is_switch ? state : 0),
         .count_field = FXT_SCHEDULING_ARG_COUNT,
-        .before = {record->ticks, record->thread.koids.tid, other.koids.tid},
+        .before = {record->ticks, fxt_koid(writer, record->thread.koids.tid),
+                   fxt_koid(writer, other.koids.tid)},
         .before_count = is_switch ? 3 : 2,
     };
     if (record->args.count == 0 && is_switch && record->thread.has_weight)
@@ -283,6 +284,7 @@ void fxt_write_any_scheduling(struct fxt_writer *writer, const struct fxt_any_re
     if (record->args.count == 0 && is_switch && other.has_weight)
         add_own_arg(&frame, fxt_int32_arg(KEY_INCOMING_WEIGHT, other.weight));
     if (record->args.count == 0 && !is_switch && other.koids.tid != 0)
-        add_own_arg(&frame, fxt_any_arg(FXT_ARG_KOID, KEY_WAKER, other.koids.tid));
+        add_own_arg(&frame,
+                    fxt_any_arg(FXT_ARG_KOID, KEY_WAKER, fxt_koid(writer, other.koids.tid)));
     write_framed(writer->output, &frame, record);
 }

@@ -80,7 +80,21 @@ struct fxt_writer {
     uint64_t ticks_per_second;
     struct fxt_strings *strings;
     struct list texts; // struct interned, by ref from 1
+
+    // Unless it is NULL, the writer is given numbers for threads and processes, which this knows.
+    uint64_t (*koid_of)(const void *numbering, uint64_t number);
+    const void *numbering;
 };
+
+static inline uint64_t fxt_koid(const struct fxt_writer *writer, uint64_t id)
+{
+    return writer->koid_of != NULL ? writer->koid_of(writer->numbering, id) : id;
+}
+
+static inline struct fxt_koids fxt_koids(const struct fxt_writer *writer, struct fxt_koids ids)
+{
+    return (struct fxt_koids){fxt_koid(writer, ids.pid), fxt_koid(writer, ids.tid)};
+}
 
 // Strings can be given their refs from then on. Starting it writes those, and the rate.
 void fxt_writer_init(struct fxt_writer *writer, struct fxt_strings *strings);

@@ -43,6 +43,7 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
     struct emitter *emitter = &importer->slices.emitter;
     context->strings = strings;
     context->kernel = &reader->kernel;
+    context->has_small_koids = reader->kernel.has_small_koids;
     context->window = &reader->window;
     context->nanosecond = (reader->kernel.ticks_per_second + NS_PER_SECOND - 1) / NS_PER_SECOND;
     importer->timing = &reader->recovery.timing;
@@ -63,8 +64,12 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
     flow_tracker_init(&importer->flows, context, emitter);
     importer->wakeups = wakeup_tracker_new(context);
     thread_tracker_init(&importer->threads, &importer->slices, importer->wakeups);
-    sched_tracker_init(&importer->sched, &importer->threads);
-    importer->resolver = (struct track_resolver){&importer->threads, &importer->sched};
+    thread_name_process(&importer->threads, 0);
+    sched_tracker_init(&importer->sched, &importer->threads, KTRACE_MAX_CPUS);
+    importer->sched.cpu_count = reader->kernel.cpu_count;
+    importer->finder.sched = &importer->sched;
+    importer->resolver =
+        (struct track_resolver){&importer->threads, &importer->sched, &importer->finder};
     importer->futexes = futex_tracker_new(&importer->slices);
     importer->channels = channel_tracker_new(&importer->labels, &importer->slices, &importer->flows,
                                              &importer->resolver);
@@ -120,7 +125,7 @@ static void take(void *context, const struct ktrace_event *events, size_t count)
     }
     count_pairs(counts, KTRACE_SYSCALL_ENTER, KTRACE_SYSCALL_EXIT, pairs[KTRACE_SYSCALL_ENTER]);
     count_pairs(counts, KTRACE_IRQ_ENTER, KTRACE_IRQ_EXIT, pairs[KTRACE_IRQ_ENTER]);
-    sched_limit_threads(&importer->sched, last);
+    sched_limit_threads(&importer->sched, stamp_of(last));
 }
 
 // Events can come before the names that they need, so a name counts as soon as it is in the window.

@@ -73,7 +73,7 @@ TEST(too_many_unread_messages)
 
 TEST(too_many_open_flows)
 {
-    const uint32_t count = 70000;
+    const uint32_t count = 140000;
     struct capture capture = kt_start();
     for (uint32_t i = 0; i < count; i++)
         kt_named(&capture, 100 + i,

@@ -10,9 +10,10 @@ struct import_context {
     struct diagnostics *diagnostics;
     struct fxt_strings *strings;
     const struct options *options;
-    const struct ktrace_kernel *kernel;
+    const struct ktrace_kernel *kernel; // this and the window: NULL for a kernel's FXT
     const struct ktrace_window *window;
     bool logs_wakeups;
+    bool has_small_koids;
     uint64_t nanosecond; // the fewest ticks that Perfetto always tells apart
     uint64_t segment;    // from 1
     uint64_t segment_start;

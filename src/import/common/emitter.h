@@ -18,10 +18,18 @@ struct emitter {
 struct arg_list {
     const struct fxt_arg *items;
     size_t count;
+    const struct fxt_args *packed; // that go before `items`, as a kernel's FXT has them; or NULL
 };
 
-#define ARGS(array) ((struct arg_list){array, COUNT_OF(array)})
-#define NO_ARGS ((struct arg_list){NULL, 0})
+// When a record says that something happened, and where and what the record is.
+struct stamp {
+    uint64_t ticks;
+    uint64_t offset;
+    enum ktrace_kind source;
+};
+
+#define ARGS(array) ((struct arg_list){array, COUNT_OF(array), NULL})
+#define NO_ARGS ((struct arg_list){NULL, 0, NULL})
 
 // Slow paths get a copy of the arguments. A handler's own array then never leaves it, and on the
 // fast path the compiler builds the record straight from registers.
@@ -29,7 +37,7 @@ static ALWAYS_INLINE struct arg_list emit_copy_args(struct fxt_arg *copy, struct
 {
     for (size_t i = 0; i < args.count; i++)
         copy[i] = args.items[i];
-    return (struct arg_list){args.count > 0 ? copy : NULL, args.count};
+    return (struct arg_list){args.count > 0 ? copy : NULL, args.count, args.packed};
 }
 
 // For a record that no filter removes.
@@ -87,13 +95,27 @@ static ALWAYS_INLINE void emit_event(struct emitter *emitter, enum ktrace_kind s
     fxt_write_event(&emitter->writer, &event);
 }
 
+// For a list with packed arguments, which only the slow paths of a plain conversion take.
+static inline void emit_packed_event(struct emitter *emitter, enum fxt_event_type type,
+                                     struct fxt_thread thread, uint64_t ticks, struct label *label,
+                                     struct arg_list args, uint64_t extra)
+{
+    const struct fxt_any_record record = {.ticks = ticks,
+                                          .subtype = (uint8_t)type,
+                                          .thread.koids = {thread.pid, thread.tid},
+                                          .args = *args.packed,
+                                          .added_args = args.items,
+                                          .added_count = args.count};
+    fxt_write_any_event(&emitter->writer, &record, &label->fxt, extra);
+}
+
 static inline struct arg_list emit_add_mark(struct fxt_arg copy[FXT_MAX_ARGS], struct arg_list args,
                                             enum arg_key mark)
 {
     args.count = min_size(args.count, FXT_MAX_ARGS - 1);
     emit_copy_args(copy, args);
     copy[args.count] = fxt_bool_arg((uint16_t)mark, true);
-    return (struct arg_list){copy, args.count + 1};
+    return (struct arg_list){copy, args.count + 1, args.packed};
 }
 
 // For an instant whose place was reserved earlier. `mark` is mostly KEY_EMPTY, for none.
@@ -175,7 +197,7 @@ static inline void emit_process(struct emitter *emitter, enum ktrace_kind source
 {
     emit_count(emitter, source);
     if (emitter->producer == NULL || produce_process(emitter->producer, pid, name, source))
-        fxt_write_process(emitter->writer.output, pid, name);
+        fxt_write_process(emitter->writer.output, fxt_koid(&emitter->writer, pid), name);
 }
 
 static inline void emit_thread(struct emitter *emitter, enum ktrace_kind source,
@@ -184,7 +206,7 @@ static inline void emit_thread(struct emitter *emitter, enum ktrace_kind source,
     const struct fxt_koids koids = {thread.pid, thread.tid};
     emit_count(emitter, source);
     if (emitter->producer == NULL || produce_thread(emitter->producer, koids, name, source))
-        fxt_write_thread(emitter->writer.output, koids, name);
+        fxt_write_thread(emitter->writer.output, fxt_koids(&emitter->writer, koids), name);
 }
 
 static inline void emit_buffer_full(struct emitter *emitter, uint32_t provider, uint64_t ticks)

@@ -32,7 +32,7 @@ static NEVER_INLINE size_t fast_path_futex_wake(struct importer *importer,
         !fast_path_is_pair(event, KTRACE_SYSCALL_EXIT) ||
         event[1].ticks < event->ticks + importer->context.nanosecond ||
         !slice_pair_fast(&importer->slices, importer->sched.user_tracks[ktrace_id_cpu(event)],
-                         event, label))
+                         stamp_of(event), stamp_of(event + 1), label))
         return 0;
     slice_reserve(&importer->slices, &thread->track, event->ticks);
     futex_note_whole(importer->futexes, thread, event->ticks, event[1].ticks);
@@ -49,12 +49,13 @@ static ALWAYS_INLINE size_t fast_path_syscall(struct importer *importer, size_t 
     if (label->role >= SYSCALL_CALL)
         return fast_path_futex_wake(importer, event, label);
     if (kind == KTRACE_SYSCALL_EXIT)
-        return slice_end_fast(slices, track, event, label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;
+        return slice_end_fast(slices, track, stamp_of(event), label, SLICE_SYSCALL, NO_ARGS) ? 1
+                                                                                             : 0;
     if (track->depth > 0)
         return 0;
     if (fast_path_is_pair(event, KTRACE_SYSCALL_EXIT))
-        return slice_pair_fast(slices, track, event, label) ? 2 : 0;
-    return slice_begin_fast(slices, track, event, label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;
+        return slice_pair_fast(slices, track, stamp_of(event), stamp_of(event + 1), label) ? 2 : 0;
+    return slice_begin_fast(slices, track, stamp_of(event), label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;
 }
 
 // `event` must have another behind it. Returns how many it imported: 0 to leave the first to its
@@ -75,7 +76,9 @@ static ALWAYS_INLINE size_t fast_path_import(struct importer *importer, size_t k
     struct track *track = &importer->sched.cpus[ktrace_id_cpu(event)].track;
     struct label *label =
         label_of_number_fast(&importer->labels, FAMILY_IRQ, ktrace_tiny_number(event));
-    return slice_pair_fast(&importer->slices, track, event, label) ? 2 : 0;
+    return slice_pair_fast(&importer->slices, track, stamp_of(event), stamp_of(event + 1), label)
+               ? 2
+               : 0;
 }
 
 #endif

@@ -14,7 +14,7 @@ static void mark(struct importer *importer, const struct ktrace_event *gap, enum
                                    fxt_uint64_arg((uint16_t)detail, value)};
     slice_instant_slow(&importer->slices, thread_marker_track(&importer->threads), KTRACE_GAP,
                        ticks, importer->labels.fixed[label],
-                       (struct arg_list){args, detail != KEY_EMPTY ? 2 : 1});
+                       (struct arg_list){args, detail != KEY_EMPTY ? 2 : 1, NULL});
 }
 
 // The time of the earliest event that closely follows the gap. Behind a hole, one that is not
@@ -49,7 +49,7 @@ static void cross_gap(struct importer *importer, const struct ktrace_event *gap,
     wakeup_note_gap(importer->wakeups);
     context->gaps++;
     if (!lookahead_ends_segment(gap)) {
-        sched_cross_slot(&importer->sched, gap, resumed);
+        finder_cross_slot(&importer->finder, gap, resumed);
         return;
     }
     // What the running threads did next is unknown; as "runnable" they would seem starved of a CPU.

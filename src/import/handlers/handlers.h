@@ -15,6 +15,7 @@ struct importer {
     struct wakeup_tracker *wakeups;
     struct thread_tracker threads;
     struct sched_tracker sched;
+    struct run_finder finder;
     struct track_resolver resolver;
     struct futex_tracker *futexes;
     struct channel_tracker *channels;
@@ -25,6 +26,11 @@ struct importer {
     uint64_t origin; // the times of the first event and, once it is known, the last
     uint64_t end;
 };
+
+static ALWAYS_INLINE struct stamp stamp_of(const struct ktrace_event *event)
+{
+    return (struct stamp){event->ticks, event->offset, event->kind};
+}
 
 typedef void handler(struct importer *importer, const struct ktrace_event *event);
 

@@ -17,7 +17,7 @@ static struct track *exception_track(struct importer *importer, struct cpu *cpu,
                                      const struct ktrace_event *event)
 {
     struct thread *thread =
-        cpu->current != NULL ? cpu->current : sched_check_cpu(&importer->sched, cpu, event);
+        cpu->current != NULL ? cpu->current : finder_check_cpu(&importer->finder, cpu, event);
     return thread != NULL ? &thread->track : sched_cpu_track(&importer->sched, cpu);
 }
 
@@ -27,10 +27,11 @@ static void enter_exception(struct importer *importer, struct cpu *cpu,
     struct track *track = exception_track(importer, cpu, event);
     struct label *label = vector_label(importer, event);
     if (ktrace_tiny_number(event) != KTRACE_VECTOR_PAGE_FAULT) {
-        slice_begin_slow(&importer->slices, track, event, label, SLICE_EXCEPTION, NO_ARGS);
+        slice_begin_slow(&importer->slices, track, stamp_of(event), label, SLICE_EXCEPTION,
+                         NO_ARGS);
     } else if (track != &cpu->track) {
         slice_close_lost(&importer->slices, track, label, event->ticks);
-        slice_begin(&importer->slices, track, event, label, SLICE_DEFERRED, NO_ARGS);
+        slice_begin(&importer->slices, track, stamp_of(event), label, SLICE_DEFERRED, NO_ARGS);
     } else {
         cpu->is_in_fault_entry = true;
         emit_absorbed(&importer->slices.emitter, event->kind, &track->id, event->ticks, label);
@@ -45,19 +46,20 @@ static void leave_page_fault(struct importer *importer, struct cpu *cpu,
     struct label *label = vector_label(importer, event);
     const uint32_t depth = slice_depth_of(track, label);
     if (depth != SLICE_NOT_OPEN && track->stack[depth].kind == SLICE_DEFERRED) {
-        slice_end_deferred(slices, track, event, depth, label, NO_ARGS);
+        slice_end_deferred(slices, track, stamp_of(event), depth, label, NO_ARGS);
     } else if (depth != SLICE_NOT_OPEN) {
         // A fault at an address in no address space logs no exit of its own.
         slice_close_from(slices, track, depth + 2, event->ticks, true);
         slice_close_from(slices, track, depth, event->ticks, false);
         emit_absorbed(&importer->slices.emitter, event->kind, &track->id, event->ticks, label);
     } else if (cpu->is_in_fault_entry) {
-        slice_instant(slices, sched_cpu_track(&importer->sched, cpu), event, label, NO_ARGS);
+        slice_instant(slices, sched_cpu_track(&importer->sched, cpu), stamp_of(event), label,
+                      NO_ARGS);
     } else if (track == &cpu->track || track->has_shown_fault) {
         track->has_shown_fault = false;
         emit_absorbed(&importer->slices.emitter, event->kind, &track->id, event->ticks, label);
     } else {
-        slice_end_unmatched(slices, track, event, label, SLICE_EXCEPTION, NO_ARGS);
+        slice_end_unmatched(slices, track, stamp_of(event), label, SLICE_EXCEPTION, NO_ARGS);
     }
     cpu->is_in_fault_entry = false;
 }
@@ -92,8 +94,8 @@ void on_irq_enter(struct importer *importer, const struct ktrace_event *event)
         depth--;
     if (depth > 0 && !ends_soon(importer, event, track->stack[depth - 1].label))
         slice_close_from(&importer->slices, track, depth - 1, event->ticks, true);
-    slice_begin(&importer->slices, track, event, vector_label(importer, event), SLICE_INTERRUPT,
-                NO_ARGS);
+    slice_begin(&importer->slices, track, stamp_of(event), vector_label(importer, event),
+                SLICE_INTERRUPT, NO_ARGS);
 }
 
 void on_irq_exit(struct importer *importer, const struct ktrace_event *event)
@@ -107,8 +109,8 @@ void on_irq_exit(struct importer *importer, const struct ktrace_event *event)
     }
     struct track *track = is_exception ? exception_track(importer, cpu, event)
                                        : sched_cpu_track(&importer->sched, cpu);
-    slice_end(&importer->slices, track, event, vector_label(importer, event), SLICE_INTERRUPT,
-              NO_ARGS);
+    slice_end(&importer->slices, track, stamp_of(event), vector_label(importer, event),
+              SLICE_INTERRUPT, NO_ARGS);
 }
 
 static struct label *fault_label(struct importer *importer, const struct ktrace_event *event)
@@ -143,9 +145,9 @@ void on_fault(struct importer *importer, const struct ktrace_event *event)
     struct fxt_arg args[3];
     describe_fault(importer, event, args);
     if ((event->traits & KTRACE_NO_EXIT) != 0 && !is_in_irq)
-        slice_instant(&importer->slices, track, event, label, ARGS(args));
+        slice_instant(&importer->slices, track, stamp_of(event), label, ARGS(args));
     else
-        slice_begin(&importer->slices, track, event, label, SLICE_FAULT, ARGS(args));
+        slice_begin(&importer->slices, track, stamp_of(event), label, SLICE_FAULT, ARGS(args));
 }
 
 void on_fault_exit(struct importer *importer, const struct ktrace_event *event)
@@ -157,10 +159,10 @@ void on_fault_exit(struct importer *importer, const struct ktrace_event *event)
     track->has_shown_fault =
         depth == SLICE_NOT_OPEN || depth == 0 || track->stack[depth - 1].kind != SLICE_ABSORBED;
     if (depth != SLICE_NOT_OPEN) {
-        slice_end(&importer->slices, track, event, label, SLICE_FAULT, NO_ARGS);
+        slice_end(&importer->slices, track, stamp_of(event), label, SLICE_FAULT, NO_ARGS);
         return;
     }
     struct fxt_arg args[3];
     describe_fault(importer, event, args);
-    slice_end_unmatched(&importer->slices, track, event, label, SLICE_FAULT, ARGS(args));
+    slice_end_unmatched(&importer->slices, track, stamp_of(event), label, SLICE_FAULT, ARGS(args));
 }

@@ -14,7 +14,7 @@ void on_futex_wait(struct importer *importer, const struct ktrace_event *event)
     struct label *label = importer->labels.fixed[LABEL_FUTEX_WAIT];
     const struct fxt_arg args[] = {futex_arg(event), fxt_uint32_arg(KEY_NEW_OWNER_TID, event->c)};
     slice_close_lost(&importer->slices, track, label, event->ticks);
-    slice_begin(&importer->slices, track, event, label, SLICE_WAIT, ARGS(args));
+    slice_begin(&importer->slices, track, stamp_of(event), label, SLICE_WAIT, ARGS(args));
 }
 
 // After a requeue this is not the futex that the wait began on, so it gets an instant of its own.
@@ -27,8 +27,9 @@ void on_futex_woke(struct importer *importer, const struct ktrace_event *event)
         label_spelled_arg(&importer->labels, KEY_STATUS, KTRACE_AS_STATUS, event->c),
         futex_arg(event),
     };
-    const struct arg_list of_end = {args, slice_depth_of(track, wait) != SLICE_NOT_OPEN ? 2 : 3};
-    slice_end(&importer->slices, track, event, wait, SLICE_WAIT, of_end);
+    const struct arg_list of_end = {args, slice_depth_of(track, wait) != SLICE_NOT_OPEN ? 2 : 3,
+                                    NULL};
+    slice_end(&importer->slices, track, stamp_of(event), wait, SLICE_WAIT, of_end);
     slice_instant_at(&importer->slices, track, KTRACE_GAP, event->ticks,
                      importer->labels.fixed[LABEL_FUTEX_WOKE], ARGS(args));
 }
@@ -44,8 +45,8 @@ void on_futex_wake(struct importer *importer, const struct ktrace_event *event)
         fxt_bool_arg(KEY_FUTEX_WAS_ACTIVE, wake.was_active),
         fxt_bool_arg(KEY_WAS_REQUEUE, wake.was_requeue),
     };
-    slice_instant(&importer->slices, track, event, importer->labels.of_kind[event->kind],
-                  (struct arg_list){args, event->kind == KTRACE_FUTEX_WAKE ? 5 : 4});
+    slice_instant(&importer->slices, track, stamp_of(event), importer->labels.of_kind[event->kind],
+                  (struct arg_list){args, event->kind == KTRACE_FUTEX_WAKE ? 5 : 4, NULL});
     if (!wake.was_active && !wake.was_requeue)
         futex_note_no_waiter(importer->futexes, thread_get(&importer->threads, event->id));
 }
@@ -69,10 +70,10 @@ void on_mutex(struct importer *importer, const struct ktrace_event *event)
     if (event->kind == KTRACE_KERNEL_MUTEX_BLOCK) {
         struct label *label = importer->labels.fixed[LABEL_MUTEX_BLOCK];
         slice_close_lost(&importer->slices, track, label, event->ticks);
-        slice_begin(&importer->slices, track, event, label, SLICE_MUTEX_WAIT, ARGS(args));
+        slice_begin(&importer->slices, track, stamp_of(event), label, SLICE_MUTEX_WAIT, ARGS(args));
     } else {
-        slice_instant(&importer->slices, track, event, importer->labels.of_kind[event->kind],
-                      ARGS(args));
+        slice_instant(&importer->slices, track, stamp_of(event),
+                      importer->labels.of_kind[event->kind], ARGS(args));
     }
 }
 
@@ -82,8 +83,9 @@ static ALWAYS_INLINE void add_to_chain(struct importer *importer, const struct k
 {
     struct track *track = resolver_track(&importer->resolver, event);
     struct label *label = importer->labels.fixed[LABEL_INHERIT];
-    const struct anchor anchor = slice_anchor(&importer->slices, track, event, label, args);
-    flow_extend(&importer->flows, event, FLOWS_OF_PRIORITY, event->a, part, anchor, label);
+    const struct anchor anchor =
+        slice_anchor(&importer->slices, track, stamp_of(event), label, args);
+    flow_extend(&importer->flows, event->offset, FLOWS_OF_PRIORITY, event->a, part, anchor, label);
 }
 
 void on_inherit_start(struct importer *importer, const struct ktrace_event *event)

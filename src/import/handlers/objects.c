@@ -50,8 +50,8 @@ void on_fields(struct importer *importer, const struct ktrace_event *event)
     size_t count = 0;
     for (; ktrace_describe(event->kind)->fields[count].name != NULL; count++)
         args[count] = field_arg(importer, event, count);
-    slice_instant(&importer->slices, track, event, own_label(importer, event),
-                  (struct arg_list){args, count});
+    slice_instant(&importer->slices, track, stamp_of(event), own_label(importer, event),
+                  (struct arg_list){args, count, NULL});
 }
 
 void on_new_thread(struct importer *importer, const struct ktrace_event *event)
@@ -65,7 +65,8 @@ void on_object_delete(struct importer *importer, const struct ktrace_event *even
 {
     struct track *track = resolver_track(&importer->resolver, event);
     const struct fxt_arg args[] = {fxt_uint32_arg(KEY_OBJECT, event->a)};
-    slice_instant(&importer->slices, track, event, own_label(importer, event), ARGS(args));
+    slice_instant(&importer->slices, track, stamp_of(event), own_label(importer, event),
+                  ARGS(args));
     thread_note_deletion(&importer->threads, event->a, event->ticks);
     channel_note_deletion(importer->channels, event);
 }
@@ -109,5 +110,6 @@ void on_unknown(struct importer *importer, const struct ktrace_event *event)
     }
     struct label *label =
         label_of_number(&importer->labels, FAMILY_UNKNOWN_EVENT, ktrace_tag_number(event->tag));
-    slice_instant(&importer->slices, track, event, label, (struct arg_list){args, count});
+    slice_instant(&importer->slices, track, stamp_of(event), label,
+                  (struct arg_list){args, count, NULL});
 }

@@ -24,7 +24,7 @@ static inline struct arg_list payload_of(const struct ktrace_event *event, struc
         args[0] = fxt_uint32_arg(KEY_ARG0, event->a);
         args[1] = fxt_uint32_arg(KEY_ARG1, event->b);
     }
-    return (struct arg_list){args, size > KTRACE_TINY_SIZE ? 2 : 0};
+    return (struct arg_list){args, size > KTRACE_TINY_SIZE ? 2 : 0, NULL};
 }
 
 void on_probe(struct importer *importer, const struct ktrace_event *event)
@@ -34,11 +34,11 @@ void on_probe(struct importer *importer, const struct ktrace_event *event)
     struct fxt_arg payload[2];
     const struct arg_list args = payload_of(event, payload);
     if (event->kind == KTRACE_DURATION_BEGIN)
-        slice_begin(&importer->slices, track, event, label, SLICE_NAMED, args);
+        slice_begin(&importer->slices, track, stamp_of(event), label, SLICE_NAMED, args);
     else if (event->kind == KTRACE_DURATION_END)
-        slice_end(&importer->slices, track, event, label, SLICE_NAMED, args);
+        slice_end(&importer->slices, track, stamp_of(event), label, SLICE_NAMED, args);
     else
-        slice_instant(&importer->slices, track, event, label, args);
+        slice_instant(&importer->slices, track, stamp_of(event), label, args);
 }
 
 // A counter's samples have a track of their own in the viewer, so they need no place among slices.
@@ -58,9 +58,9 @@ void on_named_flow(struct importer *importer, const struct ktrace_event *event)
     struct label *label = label_of(importer, event);
     const uint64_t id = join_words(event->b, event->a);
     const struct fxt_arg args[] = {fxt_uint64_arg(KEY_FLOW_ID, id)};
-    flow_extend(&importer->flows, event, FLOWS_NAMED, id,
+    flow_extend(&importer->flows, event->offset, FLOWS_NAMED, id,
                 (enum flow_part)(event->kind - KTRACE_FLOW_BEGIN),
-                slice_anchor(&importer->slices, track, event, label, ARGS(args)), label);
+                slice_anchor(&importer->slices, track, stamp_of(event), label, ARGS(args)), label);
 }
 
 static struct arg_list wrapped_args(struct fxt_writer *writer, const struct ktrace_wrapped *wrapped,
@@ -75,7 +75,7 @@ static struct arg_list wrapped_args(struct fxt_writer *writer, const struct ktra
     }
     if (wrapped->type >= FXT_FLOW_BEGIN)
         args[count++] = fxt_uint64_arg(KEY_FLOW_ID, wrapped->extra);
-    return (struct arg_list){args, count};
+    return (struct arg_list){args, count, NULL};
 }
 
 // Perfetto refuses a counter with an argument that is no number, so that becomes an instant.
@@ -105,20 +105,20 @@ void on_wrapped_event(struct importer *importer, const struct ktrace_event *even
     const struct arg_list args = wrapped_args(&importer->slices.emitter.writer, wrapped, list);
     const enum fxt_event_type type = shown_type(wrapped);
     if (type == FXT_INSTANT) {
-        slice_instant(slices, track, event, label, args);
+        slice_instant(slices, track, stamp_of(event), label, args);
     } else if (type == FXT_BEGIN) {
-        slice_begin_slow(slices, track, event, label, SLICE_NAMED, args);
+        slice_begin_slow(slices, track, stamp_of(event), label, SLICE_NAMED, args);
     } else if (type == FXT_END) {
         // FXT lets an end go without a name.
         if (wrapped->name->length == 0 && slice_top_is(track, SLICE_NAMED))
             label = track->stack[track->depth - 1].label;
-        slice_end_slow(slices, track, event, label, SLICE_NAMED, args);
+        slice_end_slow(slices, track, stamp_of(event), label, SLICE_NAMED, args);
     } else if (type == FXT_COMPLETE) {
-        slice_complete(slices, track, event, wrapped->extra, label, args);
+        slice_complete(slices, track, stamp_of(event), wrapped->extra, label, args);
     } else if (type >= FXT_FLOW_BEGIN) {
-        flow_extend(&importer->flows, event, FLOWS_NAMED, wrapped->extra,
+        flow_extend(&importer->flows, event->offset, FLOWS_NAMED, wrapped->extra,
                     (enum flow_part)(type - FXT_FLOW_BEGIN),
-                    slice_anchor(slices, track, event, label, args), label);
+                    slice_anchor(slices, track, stamp_of(event), label, args), label);
     } else {
         emit_event(&importer->slices.emitter, event->kind, type, &track->id, event->ticks, label,
                    args, wrapped->extra);

@@ -47,7 +47,7 @@ static NEVER_INLINE void note_death(struct importer *importer, struct thread *th
 void on_context_switch(struct importer *importer, const struct ktrace_event *event)
 {
     struct cpu *cpu = &importer->sched.cpus[ktrace_switch_of(event).cpu];
-    struct thread *in = sched_prepare_switch(&importer->sched, cpu, event);
+    struct thread *in = finder_prepare_switch(&importer->finder, cpu, event);
     if ((event->traits & KTRACE_HAS_DEADLINES) != 0)
         note_deadline(importer, cpu->current, ktrace_switch_of(event).out.word, event->ticks);
     const enum fxt_thread_state state = fxt_state(importer, event);
@@ -55,7 +55,7 @@ void on_context_switch(struct importer *importer, const struct ktrace_event *eve
     const struct ktrace_switch change = ktrace_switch_of(event);
     futex_note_switch(importer->futexes, change, event->ticks);
     wakeup_note_switch_out(&out->waiter, change.state, change.out.priority);
-    const uint64_t ticks = sched_switch(&importer->sched, cpu, event, in, state);
+    const uint64_t ticks = finder_switch(&importer->finder, cpu, event, in, state);
     if ((event->traits & KTRACE_HAS_DEADLINES) != 0)
         note_deadline(importer, in, ktrace_switch_of(event).in.word, ticks);
     if (state == FXT_THREAD_DEAD)

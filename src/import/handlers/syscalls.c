@@ -9,7 +9,7 @@
 static struct track *find_caller(struct importer *importer, struct cpu *cpu,
                                  const struct ktrace_event *event)
 {
-    sched_check_cpu(&importer->sched, cpu, event);
+    finder_check_cpu(&importer->finder, cpu, event);
     struct track *track = sched_user_track(&importer->sched, cpu);
     return track != NULL ? track : sched_cpu_track(&importer->sched, cpu);
 }
@@ -42,7 +42,7 @@ void on_syscall_enter(struct importer *importer, const struct ktrace_event *even
         track = find_caller(importer, cpu, event);
         leave_kernel(importer, track, event->ticks);
     }
-    slice_begin(&importer->slices, track, event, label, SLICE_SYSCALL, NO_ARGS);
+    slice_begin(&importer->slices, track, stamp_of(event), label, SLICE_SYSCALL, NO_ARGS);
     struct thread *thread = thread_in(cpu, track, label);
     if (label->role == SYSCALL_FUTEX_WAKE)
         futex_note_entry(importer->futexes, thread);
@@ -68,5 +68,5 @@ void on_syscall_exit(struct importer *importer, const struct ktrace_event *event
         futex_note_exit(importer->futexes, thread, event->ticks);
     else if (label->role >= SYSCALL_CALL && thread != NULL)
         call_note_exit(importer->calls, thread, event->ticks);
-    slice_end(&importer->slices, track, event, label, SLICE_SYSCALL, NO_ARGS);
+    slice_end(&importer->slices, track, stamp_of(event), label, SLICE_SYSCALL, NO_ARGS);
 }

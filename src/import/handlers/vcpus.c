@@ -6,7 +6,7 @@ static struct track *vcpu_track(struct importer *importer, const struct ktrace_e
     if (!ktrace_is_on_cpu(event))
         return resolver_track(&importer->resolver, event);
     struct cpu *cpu = &importer->sched.cpus[ktrace_id_cpu(event)];
-    struct thread *thread = sched_check_cpu(&importer->sched, cpu, event);
+    struct thread *thread = finder_check_cpu(&importer->finder, cpu, event);
     return thread != NULL ? &thread->track : sched_cpu_track(&importer->sched, cpu);
 }
 
@@ -29,7 +29,7 @@ void on_vcpu_enter(struct importer *importer, const struct ktrace_event *event)
     struct track *track = vcpu_track(importer, event);
     struct label *guest = importer->labels.fixed[LABEL_GUEST];
     slice_close_lost(&importer->slices, track, guest, event->ticks);
-    slice_begin(&importer->slices, track, event, guest, SLICE_DEFERRED, NO_ARGS);
+    slice_begin(&importer->slices, track, stamp_of(event), guest, SLICE_DEFERRED, NO_ARGS);
 }
 
 void on_vcpu_exit(struct importer *importer, const struct ktrace_event *event)
@@ -38,23 +38,25 @@ void on_vcpu_exit(struct importer *importer, const struct ktrace_event *event)
     struct label *label = exit_label(importer, event);
     const struct fxt_arg address =
         fxt_pointer_arg(KEY_EXIT_ADDRESS, join_words(event->c, event->b));
-    const struct arg_list args = {&address, (event->traits & KTRACE_NO_ADDRESS) == 0};
+    const struct arg_list args = {&address, (event->traits & KTRACE_NO_ADDRESS) == 0, NULL};
     const uint32_t depth = slice_depth_of(track, importer->labels.fixed[LABEL_GUEST]);
     if (depth != SLICE_NOT_OPEN)
-        slice_end_deferred(&importer->slices, track, event, depth, label, args);
+        slice_end_deferred(&importer->slices, track, stamp_of(event), depth, label, args);
     else
-        slice_end_unmatched(&importer->slices, track, event, label, SLICE_DEFERRED, args);
+        slice_end_unmatched(&importer->slices, track, stamp_of(event), label, SLICE_DEFERRED, args);
 }
 
 void on_vcpu_block(struct importer *importer, const struct ktrace_event *event)
 {
     struct track *track = resolver_track(&importer->resolver, event);
     slice_close_lost(&importer->slices, track, wait_label(importer, event), event->ticks);
-    slice_begin(&importer->slices, track, event, wait_label(importer, event), SLICE_WAIT, NO_ARGS);
+    slice_begin(&importer->slices, track, stamp_of(event), wait_label(importer, event), SLICE_WAIT,
+                NO_ARGS);
 }
 
 void on_vcpu_unblock(struct importer *importer, const struct ktrace_event *event)
 {
     struct track *track = resolver_track(&importer->resolver, event);
-    slice_end(&importer->slices, track, event, wait_label(importer, event), SLICE_WAIT, NO_ARGS);
+    slice_end(&importer->slices, track, stamp_of(event), wait_label(importer, event), SLICE_WAIT,
+              NO_ARGS);
 }

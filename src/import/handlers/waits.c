@@ -24,7 +24,7 @@ static ALWAYS_INLINE void begin_wait(struct importer *importer, struct track *tr
     // No wait lies straight inside one of its own kind: that one has lost its end.
     if (track->depth > 0 && track->stack[track->depth - 1].label == label)
         slice_close_from(&importer->slices, track, track->depth - 1, event->ticks, true);
-    slice_begin(&importer->slices, track, event, label, SLICE_WAIT, args);
+    slice_begin(&importer->slices, track, stamp_of(event), label, SLICE_WAIT, args);
 }
 
 // The first of `args` repeats the begin's, and is needed only if that is missing.
@@ -34,13 +34,13 @@ static ALWAYS_INLINE void end_wait(struct importer *importer, struct track *trac
 {
     struct label *label = importer->labels.fixed[name];
     struct fxt_arg copy[FXT_MAX_ARGS];
-    const struct arg_list rest = {args.items + 1, args.count - 1};
-    if (slice_end_fast(&importer->slices, track, event, label, SLICE_WAIT, rest))
+    const struct arg_list rest = {args.items + 1, args.count - 1, NULL};
+    if (slice_end_fast(&importer->slices, track, stamp_of(event), label, SLICE_WAIT, rest))
         return;
     const size_t skipped = slice_depth_of(track, label) != SLICE_NOT_OPEN;
     emit_copy_args(copy, args);
-    slice_end_slow(&importer->slices, track, event, label, SLICE_WAIT,
-                   (struct arg_list){copy + skipped, args.count - skipped});
+    slice_end_slow(&importer->slices, track, stamp_of(event), label, SLICE_WAIT,
+                   (struct arg_list){copy + skipped, args.count - skipped, NULL});
 }
 
 void on_wait_one(struct importer *importer, const struct ktrace_event *event)
@@ -106,7 +106,7 @@ void on_queue_wake(struct importer *importer, const struct ktrace_event *event)
     struct thread *thread = resolver_thread(&importer->resolver, event);
     struct track *track = resolver_waker_track(&importer->resolver, thread, event);
     const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
-    const struct anchor anchor = slice_anchor(&importer->slices, track, event,
+    const struct anchor anchor = slice_anchor(&importer->slices, track, stamp_of(event),
                                               importer->labels.fixed[LABEL_WAKE], ARGS(args));
     wakeup_note_wake(importer->wakeups, queue, anchor, event->c != 0);
     if (event->c == 0 && thread != NULL && track == &thread->track)
@@ -137,7 +137,7 @@ static NEVER_INLINE void link_to_futex_waker(struct importer *importer, const st
     // Inheritance may have raised it only after the wake.
     const uint8_t priority = (uint8_t)min_u64(thread->waiter.left_priority, thread->cpu->priority);
     struct futex_wake *wake =
-        futex_find_wake(importer->futexes, thread, since, thread->cpu->number, priority);
+        futex_find_wake(importer->futexes, thread, since, (uint8_t)thread->cpu->number, priority);
     if (wake == NULL)
         return;
     const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
@@ -233,7 +233,7 @@ void on_queue_unblock(struct importer *importer, const struct ktrace_event *even
     if (reason != KEY_EMPTY)
         end_wait(importer, track, event, LABEL_BLOCKED, ARGS(args));
     else
-        end_wait(importer, track, event, LABEL_BLOCKED, (struct arg_list){args, 2});
+        end_wait(importer, track, event, LABEL_BLOCKED, (struct arg_list){args, 2, NULL});
     // A mutex is handed to the thread that it wakes, so that wait ends here too.
     if (slice_top_is(track, SLICE_MUTEX_WAIT))
         slice_close_from(&importer->slices, track, track->depth - 1, event->ticks, false);

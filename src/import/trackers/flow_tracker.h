@@ -19,6 +19,12 @@ enum flow_part {
     FLOW_ENDS,
 };
 
+struct flow_stop {
+    struct anchor anchor;
+    struct label *label;
+    uint64_t number; // for a caller that writes the flow's events itself
+};
+
 struct flow_tracker {
     const struct import_context *context;
     struct emitter *emitter;
@@ -30,10 +36,14 @@ struct flow_tracker {
 void flow_tracker_init(struct flow_tracker *flows, const struct import_context *context,
                        struct emitter *emitter);
 
-// Adds an anchor that was just written to the kernel's flow with this id.
-void flow_extend(struct flow_tracker *flows, const struct ktrace_event *event,
-                 enum flow_family family, uint64_t id, enum flow_part part, struct anchor anchor,
-                 struct label *label);
+// Adds a stop to the kernel's flow with this id. Returns whether an arrow leads to it, from
+// `before`.
+bool flow_link(struct flow_tracker *flows, uint64_t offset, enum flow_family family, uint64_t id,
+               enum flow_part part, struct flow_stop stop, struct flow_stop *before);
+
+// The same for an anchor that was just written, and draws that arrow.
+void flow_extend(struct flow_tracker *flows, uint64_t offset, enum flow_family family, uint64_t id,
+                 enum flow_part part, struct anchor anchor, struct label *label);
 
 // Each end must be an instant whose place is reserved, or the one written last on its thread.
 static ALWAYS_INLINE void flow_draw_arrow(struct flow_tracker *flows, struct anchor *from,

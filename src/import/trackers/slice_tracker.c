@@ -114,7 +114,16 @@ static void write_event(struct slice_tracker *slices, struct track *track, enum 
                         struct arg_list args, uint64_t end)
 {
     assert(track->id.tid != 0 && (type != FXT_COMPLETE || ticks <= end));
-    emit_event(&slices->emitter, source, type, &track->id, ticks, label, args, end);
+    if (args.packed != NULL)
+        emit_packed_event(&slices->emitter, type, track->id, ticks, label, args, end);
+    else
+        emit_event(&slices->emitter, source, type, &track->id, ticks, label, args, end);
+}
+
+void slice_put_flow(struct slice_tracker *slices, struct track *track, enum fxt_event_type type,
+                    uint64_t ticks, struct label *label, struct arg_list args, uint64_t id)
+{
+    write_event(slices, track, KTRACE_GAP, type, slice_place(track, ticks), label, args, id);
 }
 
 uint64_t slice_instant_slow(struct slice_tracker *slices, struct track *track,
@@ -174,23 +183,24 @@ static void pop(struct slice_tracker *slices, struct track *track, enum ktrace_k
         write_event(slices, track, source, FXT_END, ticks, slice->label, args, slice->start);
 }
 
-void slice_begin_slow(struct slice_tracker *slices, struct track *track,
-                      const struct ktrace_event *event, struct label *label, enum slice_kind kind,
-                      struct arg_list args)
+void slice_begin_slow(struct slice_tracker *slices, struct track *track, struct stamp stamp,
+                      struct label *label, enum slice_kind kind, struct arg_list args)
 {
     struct fxt_arg copy[FXT_MAX_ARGS];
     if (track->is_shared) {
-        slice_instant_slow(slices, track, event->kind, event->ticks, label,
+        slice_instant_slow(slices, track, stamp.source, stamp.ticks, label,
                            emit_add_mark(copy, args, KEY_UNFINISHED));
     } else if (track->depth < MAX_DEPTH) {
-        push(slices, track, event->kind, (struct open_slice){label, event->ticks, kind}, args);
+        const uint32_t word = (uint32_t)(stamp.offset / FXT_WORD);
+        push(slices, track, stamp.source, (struct open_slice){label, stamp.ticks, kind, word},
+             args);
     } else {
-        diagnostics_add(slices->context->diagnostics, DIAG_DEPTH_LIMIT, event->offset,
+        diagnostics_add(slices->context->diagnostics, DIAG_DEPTH_LIMIT, stamp.offset,
                         "slices nest more than %d deep at byte %" PRIu64
                         "; the deeper ones were dropped",
-                        MAX_DEPTH, event->offset);
-        track->too_deep += kind == SLICE_NAMED;
-        emit_drop(&slices->emitter, event->kind, DROP_TOO_DEEP);
+                        MAX_DEPTH, stamp.offset);
+        track->too_deep += kind == SLICE_NAMED || kind == SLICE_TIMED;
+        emit_drop(&slices->emitter, stamp.source, DROP_TOO_DEEP);
     }
 }
 
@@ -201,58 +211,56 @@ void slice_close_slow(struct slice_tracker *slices, struct track *track, uint32_
     track->min_ticks = max_u64(ticks, track->min_ticks);
     track->late_from = UINT64_MAX;
     while (track->depth > depth)
-        pop(slices, track, KTRACE_GAP, track->min_ticks, (struct arg_list){&mark, is_unfinished});
+        pop(slices, track, KTRACE_GAP, track->min_ticks,
+            (struct arg_list){&mark, is_unfinished, NULL});
 }
 
-void slice_end_deferred(struct slice_tracker *slices, struct track *track,
-                        const struct ktrace_event *event, uint32_t depth, struct label *label,
-                        struct arg_list args)
+void slice_end_deferred(struct slice_tracker *slices, struct track *track, struct stamp stamp,
+                        uint32_t depth, struct label *label, struct arg_list args)
 {
     assert(depth < track->depth && track->stack[depth].kind == SLICE_DEFERRED);
     track->stack[depth].label = label;
-    slice_close_from(slices, track, depth + 1, event->ticks, true);
-    pop(slices, track, event->kind, slice_place(track, event->ticks), args);
+    slice_close_from(slices, track, depth + 1, stamp.ticks, true);
+    pop(slices, track, stamp.source, slice_place(track, stamp.ticks), args);
 }
 
 // The slice was going on since the track was first seen, so it is drawn from there. Those that
 // end first lie innermost, and Perfetto nests by start: so each starts a nanosecond before the
 // last. Where there is no room for that, the end is an instant.
-void slice_end_unmatched(struct slice_tracker *slices, struct track *track,
-                         const struct ktrace_event *event, struct label *label,
-                         enum slice_kind kind, struct arg_list args)
+void slice_end_unmatched(struct slice_tracker *slices, struct track *track, struct stamp stamp,
+                         struct label *label, enum slice_kind kind, struct arg_list args)
 {
     struct fxt_arg copy[FXT_MAX_ARGS];
     const struct arg_list marked = emit_add_mark(copy, args, KEY_BEGAN_BEFORE_TRACE);
     const uint64_t nanosecond = slices->context->nanosecond;
-    const uint64_t end = event->ticks;
+    const uint64_t end = stamp.ticks;
     const bool can_enclose =
         track->unmatched_events > 0 && track->unmatched_levels > 0 && track->depth == 0;
     const uint32_t level = kind == SLICE_SYSCALL || !can_enclose ? 0 : track->unmatched_levels--;
     const uint64_t start = track->first_seen + level * nanosecond;
     if (can_enclose && start + nanosecond <= end && track->min_ticks <= end) {
         note_closed(track, start, end);
-        write_event(slices, track, event->kind, FXT_COMPLETE, start, label, marked,
+        write_event(slices, track, stamp.source, FXT_COMPLETE, start, label, marked,
                     slice_place(track, end));
     } else {
-        slice_instant_slow(slices, track, event->kind, end, label, marked);
+        slice_instant_slow(slices, track, stamp.source, end, label, marked);
     }
     if (kind == SLICE_SYSCALL)
         slice_forbid_unmatched(track);
 }
 
-void slice_end_slow(struct slice_tracker *slices, struct track *track,
-                    const struct ktrace_event *event, struct label *label, enum slice_kind kind,
-                    struct arg_list args)
+void slice_end_slow(struct slice_tracker *slices, struct track *track, struct stamp stamp,
+                    struct label *label, enum slice_kind kind, struct arg_list args)
 {
     const uint32_t depth = slice_depth_of(track, label);
     if (track->too_deep > 0 && kind == SLICE_NAMED) {
         track->too_deep--;
-        emit_drop(&slices->emitter, event->kind, DROP_TOO_DEEP);
+        emit_drop(&slices->emitter, stamp.source, DROP_TOO_DEEP);
     } else if (depth == SLICE_NOT_OPEN) {
-        slice_end_unmatched(slices, track, event, label, kind, args);
+        slice_end_unmatched(slices, track, stamp, label, kind, args);
     } else {
-        slice_close_from(slices, track, depth + 1, event->ticks, true);
-        pop(slices, track, event->kind, slice_place(track, event->ticks), args);
+        slice_close_from(slices, track, depth + 1, stamp.ticks, true);
+        pop(slices, track, stamp.source, slice_place(track, stamp.ticks), args);
     }
 }
 
@@ -290,6 +298,37 @@ void slice_continue(struct slice_tracker *slices, struct track *cpu, struct trac
 
 // ---- Slices that the kernel timed itself ----
 
+uint32_t slice_timed_depth(const struct track *track, uint64_t offset)
+{
+    uint32_t depth = track->depth - 1;
+    while (depth != SLICE_NOT_OPEN && (track->stack[depth].kind != SLICE_TIMED ||
+                                       track->stack[depth].word != (uint32_t)(offset / FXT_WORD)))
+        depth--;
+    return depth;
+}
+
+void slice_end_timed(struct slice_tracker *slices, struct track *track, struct stamp stamp,
+                     struct label *label, struct arg_list args)
+{
+    const uint32_t depth = slice_timed_depth(track, stamp.offset);
+    if (depth != SLICE_NOT_OPEN) {
+        slice_close_from(slices, track, depth + 1, stamp.ticks, true);
+        pop(slices, track, stamp.source, slice_place(track, stamp.ticks), NO_ARGS);
+    } else if (track->too_deep > 0) {
+        track->too_deep--;
+    } else {
+        slice_end_unmatched(slices, track, stamp, label, SLICE_TIMED, args);
+    }
+}
+
+void slice_close_unsure(struct slice_tracker *slices, struct track *track, uint64_t ticks)
+{
+    uint32_t depth = track->depth;
+    while (depth > 0 && track->stack[depth - 1].kind != SLICE_TIMED)
+        depth--;
+    slice_close_from(slices, track, depth, ticks, true);
+}
+
 void slice_expect_complete(struct slice_tracker *slices, struct track *track)
 {
     if (track->closed != NULL)
@@ -303,15 +342,14 @@ void slice_expect_complete(struct slice_tracker *slices, struct track *track)
     update_fast_depth(track);
 }
 
-void slice_complete(struct slice_tracker *slices, struct track *track,
-                    const struct ktrace_event *event, uint64_t start, struct label *label,
-                    struct arg_list args)
+void slice_complete(struct slice_tracker *slices, struct track *track, struct stamp stamp,
+                    uint64_t start, struct label *label, struct arg_list args)
 {
     const struct import_context *context = slices->context;
-    uint64_t end = event->ticks;
+    uint64_t end = stamp.ticks;
     assert(track->closed != NULL);
     if (track->is_shared) {
-        slice_instant_slow(slices, track, event->kind, end, label, args);
+        slice_instant_slow(slices, track, stamp.source, end, label, args);
         return;
     }
     slice_forbid_unmatched(track);
@@ -330,5 +368,5 @@ void slice_complete(struct slice_tracker *slices, struct track *track,
                                         context->nanosecond);
         closed_slices_add(track->closed, start, end, true);
     }
-    write_event(slices, track, event->kind, FXT_COMPLETE, start, label, args, end);
+    write_event(slices, track, stamp.source, FXT_COMPLETE, start, label, args, end);
 }

@@ -4,8 +4,8 @@
 // A slice with anything inside is written as a begin and an end, not as one complete event:
 // Perfetto keeps ties in file order, so only that form nests however coarse the clock is.
 //
-// A function that takes an event uses its time and accounts for it. handlers/fast_paths.h explains
-// the halves named _fast and _slow.
+// A function that takes a stamp uses its time and accounts for its record. handlers/fast_paths.h
+// explains the halves named _fast and _slow.
 #ifndef IMPORT_TRACKERS_SLICE_TRACKER_H
 #define IMPORT_TRACKERS_SLICE_TRACKER_H
 
@@ -21,6 +21,7 @@ enum slice_kind {
     SLICE_WAIT,
     SLICE_MUTEX_WAIT,
     SLICE_NAMED,
+    SLICE_TIMED,    // one record gives its start and its end, so no loss can hide the end
     SLICE_DEFERRED, // nothing is written until its end shows what it is: IRQ 14, or a guest's run
     SLICE_ABSORBED, // it was deferred, and a slice inside it stands for both
 };
@@ -29,6 +30,7 @@ struct open_slice {
     struct label *label;
     uint64_t start;
     enum slice_kind kind;
+    uint32_t word; // of a timed slice: where its record starts
 };
 
 // A row of the timeline: a thread, a CPU or a stand-in. Only this tracker changes one.
@@ -84,28 +86,38 @@ void slice_continue(struct slice_tracker *slices, struct track *cpu, struct trac
                     uint64_t ticks);
 
 // Ends the deferred slice at `depth`, under the label given now.
-void slice_end_deferred(struct slice_tracker *slices, struct track *track,
-                        const struct ktrace_event *event, uint32_t depth, struct label *label,
-                        struct arg_list args);
+void slice_end_deferred(struct slice_tracker *slices, struct track *track, struct stamp stamp,
+                        uint32_t depth, struct label *label, struct arg_list args);
 
 // A whole slice that the kernel timed itself, and logged at its end. It may enclose earlier ones,
 // as far back as slice_expect_complete() was first called.
 void slice_expect_complete(struct slice_tracker *slices, struct track *track);
-void slice_complete(struct slice_tracker *slices, struct track *track,
-                    const struct ktrace_event *event, uint64_t start, struct label *label,
-                    struct arg_list args);
+void slice_complete(struct slice_tracker *slices, struct track *track, struct stamp stamp,
+                    uint64_t start, struct label *label, struct arg_list args);
+
+// The same slice where events come in the order of their starts: it is begun, and later ended, by
+// stamps of one record.
+void slice_end_timed(struct slice_tracker *slices, struct track *track, struct stamp stamp,
+                     struct label *label, struct arg_list args);
+
+// How many slices lie under the timed one of this record, or SLICE_NOT_OPEN.
+uint32_t slice_timed_depth(const struct track *track, uint64_t offset);
+
+// Where records may be lost, it closes all but the timed slices and those around them.
+void slice_close_unsure(struct slice_tracker *slices, struct track *track, uint64_t ticks);
+
+// Writes a flow event, which Perfetto binds to the slice that the track opened last.
+void slice_put_flow(struct slice_tracker *slices, struct track *track, enum fxt_event_type type,
+                    uint64_t ticks, struct label *label, struct arg_list args, uint64_t id);
 
 // For an end whose begin is known to be missing.
-void slice_end_unmatched(struct slice_tracker *slices, struct track *track,
-                         const struct ktrace_event *event, struct label *label,
-                         enum slice_kind kind, struct arg_list args);
+void slice_end_unmatched(struct slice_tracker *slices, struct track *track, struct stamp stamp,
+                         struct label *label, enum slice_kind kind, struct arg_list args);
 
-void slice_begin_slow(struct slice_tracker *slices, struct track *track,
-                      const struct ktrace_event *event, struct label *label, enum slice_kind kind,
-                      struct arg_list args);
-void slice_end_slow(struct slice_tracker *slices, struct track *track,
-                    const struct ktrace_event *event, struct label *label, enum slice_kind kind,
-                    struct arg_list args);
+void slice_begin_slow(struct slice_tracker *slices, struct track *track, struct stamp stamp,
+                      struct label *label, enum slice_kind kind, struct arg_list args);
+void slice_end_slow(struct slice_tracker *slices, struct track *track, struct stamp stamp,
+                    struct label *label, enum slice_kind kind, struct arg_list args);
 uint64_t slice_instant_slow(struct slice_tracker *slices, struct track *track,
                             enum ktrace_kind source, uint64_t ticks, struct label *label,
                             struct arg_list args);
@@ -203,34 +215,34 @@ static ALWAYS_INLINE bool slice_append_fast(struct slice_tracker *slices, struct
 }
 
 static ALWAYS_INLINE bool slice_begin_fast(struct slice_tracker *slices, struct track *track,
-                                           const struct ktrace_event *event, struct label *label,
+                                           struct stamp stamp, struct label *label,
                                            enum slice_kind kind, struct arg_list args)
 {
-    const uint64_t ticks = event->ticks;
+    const uint64_t ticks = stamp.ticks;
     const uint32_t depth = track->depth;
     const bool is_call = kind == SLICE_SYSCALL && label_is_call(label);
     if (depth >= track->fast_depth || ticks <= track->min_ticks)
         return false;
     if (kind == SLICE_DEFERRED) {
-        emit_absorbed(&slices->emitter, event->kind, &track->id, ticks, label);
+        emit_absorbed(&slices->emitter, stamp.source, &track->id, ticks, label);
         slice_reserve(slices, track, ticks);
-    } else if (!slice_append_fast(slices, track, FXT_BEGIN, event->kind, ticks, label, args, 0)) {
+    } else if (!slice_append_fast(slices, track, FXT_BEGIN, stamp.source, ticks, label, args, 0)) {
         return false;
     }
-    track->stack[depth] = (struct open_slice){label, ticks, kind};
+    track->stack[depth] = (struct open_slice){label, ticks, kind, 0};
     track->depth = depth + 1;
     slices->open_calls += is_call;
     return true;
 }
 
 static ALWAYS_INLINE bool slice_end_fast(struct slice_tracker *slices, struct track *track,
-                                         const struct ktrace_event *event, struct label *label,
+                                         struct stamp stamp, struct label *label,
                                          enum slice_kind kind, struct arg_list args)
 {
     const uint32_t depth = track->depth - 1;
     const bool is_call = kind == SLICE_SYSCALL && label_is_call(label);
     if (depth >= track->fast_depth || track->stack[depth].label != label ||
-        !slice_append_fast(slices, track, FXT_END, event->kind, event->ticks, label, args,
+        !slice_append_fast(slices, track, FXT_END, stamp.source, stamp.ticks, label, args,
                            track->stack[depth].start))
         return false;
     track->depth = depth;
@@ -239,37 +251,36 @@ static ALWAYS_INLINE bool slice_end_fast(struct slice_tracker *slices, struct tr
 }
 
 static ALWAYS_INLINE void slice_begin(struct slice_tracker *slices, struct track *track,
-                                      const struct ktrace_event *event, struct label *label,
-                                      enum slice_kind kind, struct arg_list args)
+                                      struct stamp stamp, struct label *label, enum slice_kind kind,
+                                      struct arg_list args)
 {
     struct fxt_arg copy[FXT_MAX_ARGS];
-    if (!slice_begin_fast(slices, track, event, label, kind, args))
-        slice_begin_slow(slices, track, event, label, kind, emit_copy_args(copy, args));
+    if (!slice_begin_fast(slices, track, stamp, label, kind, args))
+        slice_begin_slow(slices, track, stamp, label, kind, emit_copy_args(copy, args));
 }
 
 static ALWAYS_INLINE void slice_end(struct slice_tracker *slices, struct track *track,
-                                    const struct ktrace_event *event, struct label *label,
-                                    enum slice_kind kind, struct arg_list args)
+                                    struct stamp stamp, struct label *label, enum slice_kind kind,
+                                    struct arg_list args)
 {
     struct fxt_arg copy[FXT_MAX_ARGS];
-    if (!slice_end_fast(slices, track, event, label, kind, args))
-        slice_end_slow(slices, track, event, label, kind, emit_copy_args(copy, args));
+    if (!slice_end_fast(slices, track, stamp, label, kind, args))
+        slice_end_slow(slices, track, stamp, label, kind, emit_copy_args(copy, args));
 }
 
 // A begin and its end with nothing between or around them, as one record. The caller accounts
 // for them.
 static ALWAYS_INLINE bool slice_pair_fast(struct slice_tracker *slices, struct track *track,
-                                          const struct ktrace_event pair[2], struct label *label)
+                                          struct stamp begin, struct stamp end, struct label *label)
 {
     struct emitter *emitter = &slices->emitter;
-    const uint64_t end = pair[1].ticks;
-    const struct sources sources = {sources_of(pair[0].kind).start, sources_of(pair[1].kind).start};
-    if (track->depth > 0 || track->fast_depth == 0 || pair[0].ticks <= track->min_ticks ||
-        end < pair[0].ticks ||
-        !emit_event_fast(emitter, sources, FXT_COMPLETE, &track->id, pair[0].ticks, label, NO_ARGS,
-                         end))
+    const struct sources sources = {sources_of(begin.source).start, sources_of(end.source).start};
+    if (track->depth > 0 || track->fast_depth == 0 || begin.ticks <= track->min_ticks ||
+        end.ticks < begin.ticks ||
+        !emit_event_fast(emitter, sources, FXT_COMPLETE, &track->id, begin.ticks, label, NO_ARGS,
+                         end.ticks))
         return false;
-    track->min_ticks = end;
+    track->min_ticks = end.ticks;
     return true;
 }
 
@@ -286,22 +297,22 @@ static ALWAYS_INLINE uint64_t slice_instant_at(struct slice_tracker *slices, str
 }
 
 static ALWAYS_INLINE void slice_instant(struct slice_tracker *slices, struct track *track,
-                                        const struct ktrace_event *event, struct label *label,
+                                        struct stamp stamp, struct label *label,
                                         struct arg_list args)
 {
-    slice_instant_at(slices, track, event->kind, event->ticks, label, args);
+    slice_instant_at(slices, track, stamp.source, stamp.ticks, label, args);
 }
 
 // An instant that an arrow can be tied to.
 static ALWAYS_INLINE struct anchor slice_anchor(struct slice_tracker *slices, struct track *track,
-                                                const struct ktrace_event *event,
-                                                struct label *label, struct arg_list args)
+                                                struct stamp stamp, struct label *label,
+                                                struct arg_list args)
 {
     // An earlier time could be that of a slice, which would then take the arrow.
-    uint64_t ticks = event->ticks;
+    uint64_t ticks = stamp.ticks;
     if (ticks < track->min_ticks && ticks >= track->run_start && !track->is_shared)
         ticks = track->min_ticks;
-    ticks = slice_instant_at(slices, track, event->kind, ticks, label, args);
+    ticks = slice_instant_at(slices, track, stamp.source, ticks, label, args);
     slice_reserve(slices, track, ticks);
     return (struct anchor){track->id, ticks};
 }

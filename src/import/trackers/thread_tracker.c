@@ -29,8 +29,7 @@ struct process {
 
 static uint32_t made_up_id(const struct thread_tracker *threads, uint32_t small_id)
 {
-    const bool is_small =
-        small_id < KTRACE_FIRST_KOID && !threads->context->kernel->has_small_koids;
+    const bool is_small = small_id < KTRACE_FIRST_KOID && !threads->context->has_small_koids;
     return is_small ? small_id : HIGH_IDS + (small_id - FIRST_CPU_ID) % HIGH_ID_COUNT;
 }
 
@@ -73,8 +72,10 @@ static void write_process(struct thread_tracker *threads, enum ktrace_kind sourc
     name = name == NULL && process != NULL ? process->previewed_name : name;
     char made_up[32];
     if (!is_given(name)) {
-        snprintf(made_up, sizeof made_up, "process %" PRIu32, pid);
-        name = pid == made_up_id(threads, UNKNOWN_PROCESS_ID) ? "unknown process" : made_up;
+        snprintf(made_up, sizeof made_up, "process %" PRIu64, fxt_koid(&emitter->writer, pid));
+        name = pid == made_up_id(threads, UNKNOWN_PROCESS_ID) ? "unknown process"
+               : pid == 0                                     ? "kernel"
+                                                              : made_up;
     }
     if (process != NULL)
         *process = (struct process){.is_written = true};
@@ -96,7 +97,11 @@ void thread_tracker_init(struct thread_tracker *threads, struct slice_tracker *s
     threads->ends.fast_key = THREAD_NO_KEY;
     for (size_t i = 0; i < COUNT_OF(threads->recent); i++)
         threads->recent[i] = &threads->ends;
-    write_process(threads, KTRACE_GAP, 0, "kernel");
+}
+
+void thread_name_process(struct thread_tracker *threads, uint32_t pid)
+{
+    write_process(threads, KTRACE_GAP, pid, NULL);
 }
 
 // ---- Lifetimes ----
@@ -136,7 +141,7 @@ struct thread *thread_find(struct thread_tracker *threads, uint64_t key)
 
 static void deactivate(struct thread_tracker *threads, struct thread *thread, uint64_t ticks)
 {
-    slice_close_from(threads->slices, &thread->track, 0, ticks, true);
+    slice_close_unsure(threads->slices, &thread->track, ticks);
     slice_continue(threads->slices, NULL, &thread->track, ticks);
     wakeup_stop_waiting(&thread->waiter);
     thread->fast_key = THREAD_NO_KEY;
@@ -146,6 +151,7 @@ static void deactivate(struct thread_tracker *threads, struct thread *thread, ui
 static void release(struct thread_tracker *threads, struct thread *thread, uint64_t ticks)
 {
     assert(thread->cpu == NULL && !thread->is_dead);
+    slice_close_from(threads->slices, &thread->track, 0, ticks, true);
     deactivate(threads, thread, ticks);
     unlink_thread(thread);
     map_remove(&threads->by_key, thread->key);
@@ -164,10 +170,22 @@ static bool is_in_use(const struct thread *thread)
     return thread->cpu != NULL || thread->idleness == IS_IDLE;
 }
 
-void thread_end_segment(struct thread_tracker *threads, uint64_t ticks)
+void thread_lose_sight(struct thread_tracker *threads, struct thread *thread, uint64_t ticks)
 {
-    for (struct thread *thread = threads->ends.older; thread->segment != 0; thread = thread->older)
-        deactivate(threads, thread, ticks);
+    deactivate(threads, thread, ticks);
+    relink(threads, thread, false);
+}
+
+void thread_lose_sight_of_waiting(struct thread_tracker *threads, uint64_t ticks)
+{
+    for (struct thread *thread = threads->ends.older, *older = NULL; thread->segment != 0;
+         thread = older) {
+        older = thread->older;
+        if (thread->cpu != NULL)
+            relink(threads, thread, true);
+        else
+            deactivate(threads, thread, ticks);
+    }
 }
 
 // A koid is not reused, but records can still name it for a while, so the dead are kept that
@@ -180,8 +198,8 @@ void thread_mark_dead(struct thread_tracker *threads, struct thread *thread, uin
         release(threads, thread, ticks);
         return;
     }
-    deactivate(threads, thread, ticks);
-    relink(threads, thread, false);
+    slice_close_from(threads->slices, &thread->track, 0, ticks, true);
+    thread_lose_sight(threads, thread, ticks);
     if (thread->is_dead)
         return;
     thread->is_dead = true;
@@ -213,18 +231,18 @@ bool thread_is_over_limit(const struct thread_tracker *threads)
     return threads->by_key.count > MAX_LIVE_THREADS || threads->processes.count == MAX_LIVE_THREADS;
 }
 
-void thread_enforce_limit(struct thread_tracker *threads, const struct ktrace_event *event)
+void thread_enforce_limit(struct thread_tracker *threads, struct stamp stamp)
 {
-    diagnostics_add(threads->context->diagnostics, DIAG_THREAD_LIMIT, event->offset,
+    diagnostics_add(threads->context->diagnostics, DIAG_THREAD_LIMIT, stamp.offset,
                     "more than %d threads or processes are alive near byte %" PRIu64
                     "; some were forgotten, and can lack their names",
-                    MAX_LIVE_THREADS, event->offset);
+                    MAX_LIVE_THREADS, stamp.offset);
     struct thread *thread = threads->ends.newer;
     while (thread != &threads->ends && threads->by_key.count > MAX_LIVE_THREADS) {
         struct thread *newer = thread->newer;
         const bool awaits_name = thread->previewed_name != NULL && !thread->is_written;
         if (thread->cpu == NULL && !thread->is_dead && !awaits_name)
-            release(threads, thread, event->ticks);
+            release(threads, thread, stamp.ticks);
         thread = newer;
     }
 }
@@ -246,18 +264,52 @@ void thread_note_birth(struct thread_tracker *threads, uint32_t koid, uint32_t p
     thread->was_born_in_trace = true;
 }
 
-static void fix_ids(struct thread_tracker *threads, struct thread *thread)
+static void set_unknown_process(struct thread_tracker *threads, struct thread *thread)
+{
+    thread->pid = made_up_id(threads, UNKNOWN_PROCESS_ID);
+    thread_name_process(threads, thread->pid);
+}
+
+static void fix_tid(struct thread_tracker *threads, struct thread *thread)
 {
     const uint32_t koid = thread_has_koid(thread) ? (uint32_t)thread->key : 0;
-    if (!thread->has_process && !lookahead_process_of(threads->context->window, koid, &thread->pid))
-        thread->pid = made_up_id(threads, UNKNOWN_PROCESS_ID);
     // A released thread's koid stands for its old process and state already.
     const bool keeps_koid = koid != 0 && !thread->may_be_released && !may_be_made_up(threads, koid);
     const uint32_t tid =
         keeps_koid ? koid : made_up_id(threads, FIRST_KERNEL_THREAD_ID + threads->made_up_count++);
-    write_process(threads, KTRACE_GAP, thread->pid, NULL);
     slice_track_init(&thread->track, (struct fxt_thread){thread->pid, tid, 0}, false);
     thread->is_written = true;
+}
+
+static void fix_ids(struct thread_tracker *threads, struct thread *thread)
+{
+    if (thread->has_process ||
+        lookahead_process_of(threads->context->window, (uint32_t)thread->key, &thread->pid))
+        thread_name_process(threads, thread->pid);
+    else
+        set_unknown_process(threads, thread);
+    fix_tid(threads, thread);
+}
+
+static void write_made_up_name(struct thread_tracker *threads, enum ktrace_kind source,
+                               const struct thread *thread)
+{
+    struct emitter *emitter = &threads->slices->emitter;
+    char name[40];
+    snprintf(name, sizeof name,
+             thread_has_koid(thread) ? "thread %" PRIu64 : "kernel thread %#" PRIx64,
+             fxt_koid(&emitter->writer, (uint32_t)thread->key));
+    emit_thread(emitter, source, thread->track.id, name);
+}
+
+void thread_introduce(struct thread_tracker *threads, struct thread *thread, bool is_named)
+{
+    if (!thread->has_process)
+        set_unknown_process(threads, thread);
+    fix_tid(threads, thread);
+    thread->idleness = IS_NOT_IDLE;
+    if (!is_named || thread->track.id.tid != thread->key)
+        write_made_up_name(threads, KTRACE_GAP, thread);
 }
 
 // As write_process().
@@ -269,17 +321,14 @@ static void write_kernel_object(struct thread_tracker *threads, enum ktrace_kind
         emit_count(emitter, source);
         return;
     }
-    char made_up[40];
-    if (!is_given(name)) {
-        snprintf(made_up, sizeof made_up,
-                 thread_has_koid(thread) ? "thread %" PRIu32 : "kernel thread %#" PRIx32,
-                 (uint32_t)thread->key);
-        name = made_up;
-    } else if (thread->idleness == IDLENESS_UNKNOWN && strncmp(name, "idle", strlen("idle")) != 0) {
-        thread->idleness = IS_NOT_IDLE;
-    }
     if (!thread->is_written)
         fix_ids(threads, thread);
+    if (!is_given(name)) {
+        write_made_up_name(threads, source, thread);
+        return;
+    }
+    if (thread->idleness == IDLENESS_UNKNOWN && strncmp(name, "idle", strlen("idle")) != 0)
+        thread->idleness = IS_NOT_IDLE;
     emit_thread(emitter, source, thread->track.id, name);
 }
 

@@ -37,6 +37,8 @@ struct thread {
     bool was_born_in_trace;
     bool may_be_released; // an earlier thread with its koid may have been
 
+    bool has_call; // this and the next: lent to the repair
+    uint8_t flow_binding;
     uint32_t deadline_ns;    // lent to the switch handler
     uint64_t last_ipc_ticks; // lent to the channel tracker
 };
@@ -128,6 +130,12 @@ static inline void thread_leave_cpu(struct thread *thread, uint64_t ticks)
 void thread_set_process(struct thread *thread, uint32_t pid);
 void thread_note_birth(struct thread_tracker *threads, uint32_t koid, uint32_t pid);
 
+// Gives a process a name, unless this tracker has written one.
+void thread_name_process(struct thread_tracker *threads, uint32_t pid);
+
+// For a new thread of a trace whose names have all been written: fixes its ids.
+void thread_introduce(struct thread_tracker *threads, struct thread *thread, bool is_named);
+
 // For the name of a thread or process as it enters the window, and again when its turn comes.
 void thread_preview_name(struct thread_tracker *threads, const struct ktrace_event *event,
                          const char *text);
@@ -140,8 +148,10 @@ void thread_activate(struct thread_tracker *threads, struct thread *thread, uint
 // Its first switch settles whether an active thread is an idle one, unless its name has.
 void thread_settle_idleness(struct thread *thread, uint8_t priority);
 
-// Closes the slices of every thread.
-void thread_end_segment(struct thread_tracker *threads, uint64_t ticks);
+// The thread may now run unseen, so its slices end, and it is no longer active. The second does
+// that for every thread that is on no CPU.
+void thread_lose_sight(struct thread_tracker *threads, struct thread *thread, uint64_t ticks);
+void thread_lose_sight_of_waiting(struct thread_tracker *threads, uint64_t ticks);
 
 // The thread is off its CPU for good.
 void thread_mark_dead(struct thread_tracker *threads, struct thread *thread, uint64_t ticks);
@@ -151,7 +161,7 @@ void thread_note_deletion(struct thread_tracker *threads, uint32_t koid, uint64_
 
 // Past the limit, releases the threads that have been quiet longest and have no `cpu`.
 bool thread_is_over_limit(const struct thread_tracker *threads);
-void thread_enforce_limit(struct thread_tracker *threads, const struct ktrace_event *event);
+void thread_enforce_limit(struct thread_tracker *threads, struct stamp stamp);
 
 // Made-up threads in the kernel's process, each written at its first use.
 void thread_open_cpu_track(struct thread_tracker *threads, struct track *track, uint8_t cpu);

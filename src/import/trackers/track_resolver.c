@@ -4,13 +4,13 @@ struct thread *resolver_thread_slow(struct track_resolver *resolver,
                                     const struct ktrace_event *event)
 {
     struct sched_tracker *sched = resolver->sched;
-    sched_find_threads(sched, event);
+    finder_find_threads(resolver->finder, event);
     if (event->id == 0)
         return NULL;
     struct thread *thread = thread_find(resolver->threads, event->id);
     const bool is_off_cpu =
         thread->cpu == NULL && thread->track.has_left_cpu && thread->idleness != IS_IDLE;
-    if (is_off_cpu && !sched_find_cpu(sched, thread, event))
+    if (is_off_cpu && !finder_find_cpu(resolver->finder, thread, event))
         return NULL;
     // With no switches, any thread may have been running from the start.
     thread_activate(resolver->threads, thread,

@@ -3,11 +3,12 @@
 #ifndef IMPORT_TRACKERS_TRACK_RESOLVER_H
 #define IMPORT_TRACKERS_TRACK_RESOLVER_H
 
-#include "import/trackers/sched_tracker.h"
+#include "import/trackers/run_finder.h"
 
 struct track_resolver {
     struct thread_tracker *threads;
     struct sched_tracker *sched;
+    struct run_finder *finder;
 };
 
 struct thread *resolver_thread_slow(struct track_resolver *resolver,
