@@ -3,8 +3,6 @@
 #include "base/hints.h"
 #include "fxt/shapes.h"
 
-#include <assert.h>
-
 enum {
     LARGE_TYPE_BLOB = 0,
     BLOB_FORMAT_EVENT = 0,
@@ -78,7 +76,6 @@ static ALWAYS_INLINE struct fxt_text take_string(struct cursor *cursor, uint64_t
     }
     if (ref == 0)
         return empty_text;
-    assert(cursor->tables != NULL);
     const struct fxt_text *text = fxt_tables_string(cursor->tables, (uint32_t)ref);
     if (text != NULL)
         return *text;
@@ -92,7 +89,6 @@ static ALWAYS_INLINE struct fxt_koids take_thread(struct cursor *cursor, uint64_
         const uint64_t pid = take_word(cursor);
         return (struct fxt_koids){pid, take_word(cursor)};
     }
-    assert(cursor->tables != NULL);
     const struct fxt_koids *koids = fxt_tables_thread(cursor->tables, (uint32_t)ref);
     if (koids != NULL)
         return *koids;
@@ -455,11 +451,15 @@ struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes,
                : decode_known(decoder, shape);
 }
 
-struct fxt_record fxt_decode_alone(const uint8_t *bytes, struct fxt_decoded_arg args[FXT_MAX_ARGS])
+size_t fxt_event_extra_at(const struct fxt_record *event)
 {
-    struct fxt_record record = {.bytes = bytes, .header = load_le64(bytes), .args = args};
-    record.size = (size_t)fxt_record_words(record.header) * FXT_WORD;
-    struct cursor cursor = start_cursor(&record, NULL);
-    record.kind = decode_event(&cursor, &record);
-    return record;
+    const uint64_t refs[] = {fxt_get(event->header, FXT_EVENT_CATEGORY),
+                             fxt_get(event->header, FXT_EVENT_NAME)};
+    size_t words = fxt_get(event->header, FXT_EVENT_THREAD) == 0 ? 4 : 2;
+    for (size_t i = 0; i < COUNT_OF(refs); i++)
+        words +=
+            refs[i] >= FXT_INLINE_STRING ? fxt_words_for((size_t)refs[i] - FXT_INLINE_STRING) : 0;
+    for (size_t i = 0; i < event->arg_count; i++)
+        words += (size_t)fxt_get(load_le64(event->bytes + words * FXT_WORD), FXT_ARG_WORDS);
+    return words * FXT_WORD;
 }

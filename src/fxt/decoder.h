@@ -22,7 +22,7 @@ void fxt_decoder_init(struct fxt_decoder *decoder, struct heap *heap);
 // until the next call, and for as long as `bytes` is.
 struct fxt_record *fxt_decode(struct fxt_decoder *decoder, const uint8_t *bytes, size_t size);
 
-// The same for an event that has everything inline, as fxt_draft_encode() leaves one.
-struct fxt_record fxt_decode_alone(const uint8_t *bytes, struct fxt_decoded_arg args[FXT_MAX_ARGS]);
+// Where the word after a usable event's arguments lies in its bytes.
+size_t fxt_event_extra_at(const struct fxt_record *event);
 
 #endif

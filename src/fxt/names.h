@@ -128,6 +128,9 @@
 #define FXT_NAME_WRITE_CONTENDED "ContendedWriteAcquire"
 #define FXT_CPU_THREAD_PREFIX "cpu-"
 
+// Perfetto has no use for a slice with no name.
+#define FXT_NAME_NONE "(no name)"
+
 // Of the marks that only a kernel's FXT gets.
 #define FXT_NAME_RECORDS_DROPPED "records dropped"
 #define FXT_NAME_NOT_RECORDED "not recorded"

@@ -119,6 +119,18 @@ void fxt_reader_take(void *reader, const uint8_t *bytes, size_t size)
     fxt_reader_feed(reader, bytes, size);
 }
 
+static bool read_written(void *reader, const void *bytes, size_t size)
+{
+    fxt_reader_feed(reader, bytes, size);
+    return true;
+}
+
+void fxt_reader_attach(struct fxt_reader *reader, struct fxt_output *output, struct heap *heap)
+{
+    fxt_output_init(output, heap, read_written, reader);
+    fxt_output_use_small_pieces(output);
+}
+
 void fxt_reader_end(struct fxt_reader *reader)
 {
     if (reader->payload_left > 0) {

@@ -5,6 +5,7 @@
 #define FXT_READER_H
 
 #include "fxt/decoder.h"
+#include "fxt/output.h"
 
 enum fxt_ending {
     FXT_ENDING_WHOLE,
@@ -54,6 +55,9 @@ void fxt_reader_feed(struct fxt_reader *reader, const uint8_t *bytes, size_t siz
 // The same, for a caller that has the reader as its context.
 void fxt_reader_take(void *reader, const uint8_t *bytes, size_t size);
 
+// Makes an output whose records go to the reader, by the next fxt_output_finish() at the latest.
+void fxt_reader_attach(struct fxt_reader *reader, struct fxt_output *output, struct heap *heap);
+
 // Hands over the last records. The caller then finishes the sink.
 void fxt_reader_end(struct fxt_reader *reader);
 
@@ -64,18 +68,23 @@ static inline size_t fxt_whole_record_size(const uint8_t *bytes, size_t size)
     return words <= size / FXT_WORD ? (size_t)words * FXT_WORD : 0;
 }
 
+static inline void fxt_extent_join(struct fxt_extent *extent, const struct fxt_extent *other)
+{
+    if (other->first_ns < extent->first_ns) {
+        extent->first_ns = other->first_ns;
+        extent->ticks_per_second = other->ticks_per_second;
+    }
+    extent->last_ns = max_u64(extent->last_ns, other->last_ns);
+    extent->cpus = other->cpus > extent->cpus ? other->cpus : extent->cpus;
+}
+
 static inline void fxt_extent_add(struct fxt_extent *extent, const struct fxt_record *record)
 {
-    if (!fxt_record_is_timed(record) || !fxt_record_is_usable(record) ||
-        !fxt_record_has_valid_times(record))
-        return;
-    if (record->ns < extent->first_ns) {
-        extent->first_ns = record->ns;
-        extent->ticks_per_second = record->ticks_per_second;
-    }
-    extent->last_ns = max_u64(extent->last_ns, record->end_ns);
-    if (record->kind != FXT_KIND_EVENT && record->cpu >= extent->cpus)
-        extent->cpus = record->cpu + 1U;
+    if (fxt_record_is_timed(record) && fxt_record_is_usable(record) &&
+        fxt_record_has_valid_times(record))
+        fxt_extent_join(
+            extent, &(struct fxt_extent){record->ns, record->end_ns, record->ticks_per_second,
+                                         record->kind != FXT_KIND_EVENT ? record->cpu + 1U : 0});
 }
 
 static inline uint64_t fxt_extent_duration(const struct fxt_extent *extent)

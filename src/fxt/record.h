@@ -166,6 +166,12 @@ static inline bool fxt_text_is(struct fxt_text text, const char *expected)
     return text.length == strlen(expected) && memcmp(text.bytes, expected, text.length) == 0;
 }
 
+// Whether Perfetto shows nothing for it.
+static inline bool fxt_text_is_blank(struct fxt_text text)
+{
+    return text.length == 0 || text.bytes[0] == '\0';
+}
+
 static inline bool fxt_texts_are_same(struct fxt_text a, struct fxt_text b)
 {
     return (a.serial != 0 && a.serial == b.serial) ||

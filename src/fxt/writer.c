@@ -18,7 +18,11 @@ void fxt_write_magic(struct fxt_output *output)
 
 void fxt_write_provider(struct fxt_output *output, uint32_t provider_id)
 {
-    const char name[] = FXT_OWN_PROVIDER;
+    fxt_write_named_provider(output, provider_id, FXT_OWN_PROVIDER);
+}
+
+void fxt_write_named_provider(struct fxt_output *output, uint32_t provider_id, const char *name)
+{
     const size_t words = 1 + fxt_put_text(fxt_output_room(output) + 1, name, strlen(name));
     fxt_finish_record(output, FXT_RECORD_METADATA,
                       fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_INFO) |
@@ -27,21 +31,34 @@ void fxt_write_provider(struct fxt_output *output, uint32_t provider_id)
                       words);
 }
 
+void fxt_write_rate(struct fxt_output *output, uint64_t ticks_per_second)
+{
+    fxt_output_room(output)[1] = ticks_per_second;
+    fxt_finish_record(output, FXT_RECORD_INITIALIZATION, 0, 2);
+}
+
 void fxt_use_rate(struct fxt_writer *writer, uint64_t ticks_per_second)
 {
-    if (writer->ticks_per_second == ticks_per_second)
-        return;
-    fxt_output_room(writer->output)[1] = writer->ticks_per_second = ticks_per_second;
-    fxt_finish_record(writer->output, FXT_RECORD_INITIALIZATION, 0, 2);
+    if (writer->ticks_per_second != ticks_per_second)
+        fxt_write_rate(writer->output, ticks_per_second);
+    writer->ticks_per_second = ticks_per_second;
+}
+
+static void write_of_provider(struct fxt_output *output, uint64_t type, uint32_t provider_id)
+{
+    fxt_output_room(output);
+    fxt_finish_record(output, FXT_RECORD_METADATA,
+                      fxt_put(FXT_METADATA_TYPE, type) | fxt_put(FXT_PROVIDER_ID, provider_id), 1);
+}
+
+void fxt_write_section(struct fxt_output *output, uint32_t provider_id)
+{
+    write_of_provider(output, FXT_METADATA_PROVIDER_SECTION, provider_id);
 }
 
 void fxt_write_buffer_full(struct fxt_output *output, uint32_t provider_id)
 {
-    fxt_output_room(output);
-    fxt_finish_record(output, FXT_RECORD_METADATA,
-                      fxt_put(FXT_METADATA_TYPE, FXT_METADATA_PROVIDER_EVENT) |
-                          fxt_put(FXT_PROVIDER_ID, provider_id),
-                      1);
+    write_of_provider(output, FXT_METADATA_PROVIDER_EVENT, provider_id);
 }
 
 // For a record that may be longer than the output's room.

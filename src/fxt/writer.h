@@ -107,6 +107,9 @@ void fxt_use_rate(struct fxt_writer *writer, uint64_t ticks_per_second);
 // These come before fxt_writer_start(), or stand alone around copied records.
 void fxt_write_magic(struct fxt_output *output);
 void fxt_write_provider(struct fxt_output *output, uint32_t provider_id);
+void fxt_write_named_provider(struct fxt_output *output, uint32_t provider_id, const char *name);
+void fxt_write_section(struct fxt_output *output, uint32_t provider_id);
+void fxt_write_rate(struct fxt_output *output, uint64_t ticks_per_second);
 
 // Names are UTF-8 of at most FXT_MAX_TEXT bytes.
 void fxt_write_process(struct fxt_output *output, uint64_t pid, const char *name);

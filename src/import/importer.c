@@ -64,7 +64,7 @@ void importer_start(struct importer *importer, const struct ktrace_reader *reade
     flow_tracker_init(&importer->flows, context, emitter);
     importer->wakeups = wakeup_tracker_new(context);
     thread_tracker_init(&importer->threads, &importer->slices, importer->wakeups);
-    thread_name_process(&importer->threads, 0);
+    thread_name_process(&importer->threads, 0, NULL);
     sched_tracker_init(&importer->sched, &importer->threads, KTRACE_MAX_CPUS);
     importer->sched.cpu_count = reader->kernel.cpu_count;
     importer->finder.sched = &importer->sched;

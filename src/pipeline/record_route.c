@@ -107,6 +107,7 @@ enum ktrace2fxt_status record_route_open_input(struct record_route *route, const
     source->request = request;
     source->report = job->report;
     source->kind = kind;
+    source->left_out.written = FXT_NO_EXTENT;
     source->next = route->merge != NULL ? merge_start_input(route->merge) : route->records;
     source->direct = job->task == TASK_WRITE && route->merge == NULL ? &job->output : NULL;
     source->repairs = repairs(route, kind);
@@ -135,6 +136,7 @@ void record_route_catch_up(struct record_route *route)
 void record_route_end_input(struct record_route *route)
 {
     source_finish(route->source);
+    fxt_extent_join(&route->job->trace.extent, &route->source->left_out.written);
     if (route->merge != NULL)
         merge_end_input(route->merge);
 }

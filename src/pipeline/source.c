@@ -16,20 +16,13 @@ static bool is_plain_copy(const struct source *source)
            is_asked(source, QUESTION_NONE) && !source->request->options.repair;
 }
 
-static bool read_converted(void *context, const void *bytes, size_t size)
-{
-    fxt_reader_feed(context, bytes, size);
-    return true;
-}
-
 static enum ktrace2fxt_status open_capture(struct source *source, const struct head *head,
                                            char error[MAX_MESSAGE])
 {
     struct heap *heap = &source->request->import_heap;
     heap->whole = &source->request->heap;
     fxt_reader_init(&source->reader, heap, source->next);
-    fxt_output_init(&source->converted, heap, read_converted, &source->reader);
-    fxt_output_use_small_pieces(&source->converted);
+    fxt_reader_attach(&source->reader, &source->converted, heap);
     return capture_open(&source->capture, source->request, source->report, head,
                         (struct import_target){.output = &source->converted}, error);
 }
@@ -117,8 +110,8 @@ static enum ktrace2fxt_status open_fxt(struct source *source, const struct head 
         repairs_buffer    ? (start.has_leftovers ? REPAIR_BUFFER_BEHIND_LEFTOVERS : REPAIR_BUFFER)
         : source->repairs ? REPAIR_PROVIDER
                           : REPAIR_NOTHING;
-    source->next = repair_start(&request->scratch, task, options->provider_id, source->next,
-                                source->direct, &source->left_out, diagnostics);
+    source->next = repair_start(&request->scratch, task, options, source->next, source->direct,
+                                &source->left_out, diagnostics);
     source->review = (struct fxt_review){
         .diagnostics = diagnostics,
         .tells_problems = !is_plain_copy(source) || !is_asked(source, QUESTION_NONE),
@@ -183,6 +176,7 @@ static void finish_fxt(struct source *source)
     report->fxt_records.read += source->reader.records - left_out->skipped_records;
     report->fxt_records.converted += source->reader.records - left_out->skipped_records;
     count_dropped(report, DROP_MALFORMED, left_out->malformed);
+    count_dropped(report, DROP_TOO_DEEP, left_out->too_deep);
     count_dropped(report, DROP_WILD_TIME, left_out->wild_times);
     count_dropped(report, DROP_UNPAIRED_FLOW, left_out->unpaired_flows);
     count_dropped(report, DROP_EARLY_WAKEUP, left_out->early_wakeups);

@@ -3,8 +3,7 @@
 #include "base/format.h"
 #include "base/map.h"
 #include "base/spool.h"
-#include "fxt/encoder.h"
-#include "fxt/names.h"
+#include "fxt/packer.h"
 #include "fxt/reader.h"
 #include "stages/copy.h"
 
@@ -25,14 +24,19 @@ struct owner {
     size_t input;
 };
 
-// One input's switches and wakeups, each with all that it needs inline, behind its rate.
+// A thread whose record gives no process.
+struct loose_name {
+    uint64_t tid;
+    const char *text;
+};
+
+// One input's switches and wakeups, as FXT with definitions of its own.
 struct schedule {
     struct spool records;
     size_t input;
     const char *input_name;
     struct fxt_extent extent; // of the switches and wakeups
     uint64_t first_offset;
-    uint64_t ticks_per_second;
     bool has_switches;
 };
 
@@ -44,11 +48,11 @@ struct merge {
     struct scratch *scratch;
     struct schedule *schedule; // of this input, or NULL while it has none
     struct list schedules;     // those that are kept
-    struct spool loose_names;  // of threads whose records give no process
-    struct map owners;         // by tid
-    bool has_other_boot;       // the schedules are written, and no more are kept
-    struct map providers;      // by the id in their input
-    struct map merged_ids;     // those that are taken
+    struct list loose_names;
+    struct map owners;     // by tid
+    bool has_other_boot;   // the schedules are written, and no more are kept
+    struct map providers;  // by the id in their input
+    struct map merged_ids; // those that are taken
     uint32_t spare_id;
     uint32_t provider; // of the records that are being written
     bool has_provider; // in this input, so far
@@ -56,44 +60,18 @@ struct merge {
     uint64_t payload_left;
     struct fxt_extent extent; // of this input
     struct fxt_extent earlier;
-    struct fxt_reader *reader; // of what was held
-    struct fxt_draft draft;
+    struct fxt_strings strings;
+    struct fxt_writer writer;
+    struct fxt_packer *packer;
+    struct fxt_output held;   // leads to the schedule of this input
+    struct fxt_output own;    // leads to `reader`
+    struct fxt_reader reader; // of what was held, and what is written here
+    uint8_t patched[FXT_MAX_RECORD_WORDS * FXT_WORD];
 };
 
-struct merge *merge_new(struct scratch *scratch, struct fxt_sink next,
-                        struct diagnostics *diagnostics)
+static void pass_on(void *context, const struct fxt_record *record)
 {
-    struct heap *heap = scratch->heap;
-    struct merge *merge = heap_alloc(heap, 1, sizeof *merge);
-    merge->heap = heap;
-    merge->scratch = merge->loose_names.scratch = scratch;
-    merge->next = next;
-    map_init(&merge->owners, heap);
-    merge->diagnostics = diagnostics;
-    merge->offset = FXT_WORD;
-    merge->earlier = FXT_NO_EXTENT;
-    map_init(&merge->providers, heap);
-    map_init(&merge->merged_ids, heap);
-    return merge;
-}
-
-// A provider keeps its id unless that is taken.
-static uint32_t merged_id_of(struct merge *merge, uint32_t id)
-{
-    struct provider *provider = map_get(&merge->providers, id);
-    if (provider != NULL && provider->input == merge->input)
-        return provider->merged_id;
-    provider = heap_alloc(merge->heap, 1, sizeof *provider);
-    *provider = (struct provider){id, merge->input};
-    while (provider->merged_id == 0 || map_get(&merge->merged_ids, provider->merged_id) != NULL)
-        provider->merged_id = ++merge->spare_id;
-    map_put(&merge->providers, id, provider);
-    map_put(&merge->merged_ids, provider->merged_id, provider);
-    return provider->merged_id;
-}
-
-static void pass_on(struct merge *merge, const struct fxt_record *record)
-{
+    struct merge *merge = context;
     struct fxt_record merged = *record;
     merged.offset = merge->offset;
     merged.provider = merge->provider;
@@ -105,38 +83,86 @@ static void pass_on(struct merge *merge, const struct fxt_record *record)
     merge->next.put(merge->next.context, &merged);
 }
 
-static void put_provider(struct merge *merge, const struct fxt_record *record)
+static bool hold_bytes(void *context, const void *bytes, size_t size)
 {
-    struct fxt_record *changed = fxt_draft_start(&merge->draft, record);
-    changed->id = merged_id_of(merge, (uint32_t)record->id);
-    fxt_draft_encode(&merge->draft);
-    if (record->kind != FXT_KIND_PROVIDER_EVENT)
-        merge->provider = (uint32_t)changed->id;
-    merge->has_provider = true;
-    pass_on(merge, changed);
+    spool_add(&((struct merge *)context)->schedule->records, bytes, size);
+    return true;
+}
+
+struct merge *merge_new(struct scratch *scratch, struct fxt_sink next,
+                        struct diagnostics *diagnostics)
+{
+    struct heap *heap = scratch->heap;
+    struct merge *merge = heap_alloc(heap, 1, sizeof *merge);
+    merge->heap = heap;
+    merge->scratch = scratch;
+    merge->next = next;
+    map_init(&merge->owners, heap);
+    merge->diagnostics = diagnostics;
+    merge->offset = FXT_WORD;
+    merge->earlier = FXT_NO_EXTENT;
+    map_init(&merge->providers, heap);
+    map_init(&merge->merged_ids, heap);
+    fxt_strings_init(&merge->strings, heap);
+    fxt_writer_init(&merge->writer, &merge->strings);
+    merge->packer = fxt_packer_new(&merge->writer);
+    fxt_output_init(&merge->held, heap, hold_bytes, merge);
+    fxt_reader_init(&merge->reader, heap, (struct fxt_sink){pass_on, NULL, merge});
+    fxt_reader_attach(&merge->reader, &merge->own, heap);
+    return merge;
+}
+
+// Takes the id that is wished for, or a spare one if that is 0 or taken.
+static uint32_t take_id(struct merge *merge, uint32_t id)
+{
+    while (id == 0 || map_get(&merge->merged_ids, id) != NULL)
+        id = ++merge->spare_id;
+    map_put(&merge->merged_ids, id, merge);
+    return id;
+}
+
+static uint32_t merged_id_of(struct merge *merge, uint32_t id)
+{
+    struct provider *provider = map_get(&merge->providers, id);
+    if (provider != NULL && provider->input == merge->input)
+        return provider->merged_id;
+    provider = heap_alloc(merge->heap, 1, sizeof *provider);
+    *provider = (struct provider){take_id(merge, id), merge->input};
+    map_put(&merge->providers, id, provider);
+    return provider->merged_id;
+}
+
+// Passes on the record with one word replaced.
+static void put_patched(struct merge *merge, struct fxt_record record, size_t at, uint64_t word)
+{
+    record.bytes = memcpy(merge->patched, record.bytes, record.size);
+    store_le64(merge->patched + at, word);
+    pass_on(merge, &record);
+}
+
+static void put_provider(struct merge *merge, struct fxt_record record)
+{
+    record.header ^= fxt_put(FXT_PROVIDER_ID, record.id);
+    record.id = merged_id_of(merge, (uint32_t)record.id);
+    record.header ^= fxt_put(FXT_PROVIDER_ID, record.id);
+    if (record.kind != FXT_KIND_PROVIDER_EVENT)
+        merge->provider = (uint32_t)record.id;
+    put_patched(merge, record, 0, record.header);
+}
+
+static void start_provider(struct merge *merge, uint32_t id)
+{
+    merge->provider = id;
+    fxt_write_named_provider(&merge->own, id, "merged");
+    fxt_output_finish(&merge->own);
 }
 
 // The ids of the first input stay. Two inputs' ids then meet by a chance of one in 2^63.
 // Bit 31 stays, as today's kernel marks a call with it.
-static void put_flow(struct merge *merge, const struct fxt_record *record)
+static void put_flow(struct merge *merge, struct fxt_record record)
 {
-    fxt_draft_start(&merge->draft, record)->extra ^=
-        ((merge->input - 1) * GOLDEN_RATIO) & ~(UINT64_C(1) << 31);
-    fxt_draft_encode(&merge->draft);
-    pass_on(merge, &merge->draft.record);
-}
-
-static struct fxt_record *start_draft(struct merge *merge, enum fxt_kind kind)
-{
-    return fxt_draft_start(
-        &merge->draft,
-        &(struct fxt_record){.kind = kind, .name = fxt_text_of(""), .category = fxt_text_of("")});
-}
-
-static void spool_draft(struct merge *merge, struct spool *spool)
-{
-    fxt_draft_encode(&merge->draft);
-    spool_add(spool, merge->draft.bytes, merge->draft.size);
+    record.extra ^= ((merge->input - 1) * GOLDEN_RATIO) & ~(UINT64_C(1) << 31);
+    put_patched(merge, record, fxt_event_extra_at(&record), record.extra);
 }
 
 // Perfetto needs these in time order, whichever input comes first.
@@ -151,16 +177,21 @@ static void hold_scheduling(struct merge *merge, const struct fxt_record *record
             .input_name = merge->input == 1 ? "the first input" : merge->diagnostics->merged_input,
             .extent = FXT_NO_EXTENT,
             .first_offset = record->offset};
-    }
-    if (schedule->ticks_per_second != record->ticks_per_second) {
-        start_draft(merge, FXT_KIND_INITIALIZATION)->extra = schedule->ticks_per_second =
-            record->ticks_per_second;
-        spool_draft(merge, &schedule->records);
+        fxt_writer_start(&merge->writer, &merge->held, record->ticks_per_second);
     }
     fxt_extent_add(&schedule->extent, record);
     schedule->has_switches |= record->kind != FXT_KIND_WAKEUP;
-    fxt_draft_start(&merge->draft, record);
-    spool_draft(merge, &schedule->records);
+    fxt_use_rate(&merge->writer, record->ticks_per_second);
+    const bool is_legacy = record->kind == FXT_KIND_LEGACY_SWITCH;
+    const struct fxt_any_record held = {
+        .ticks = record->ticks,
+        .subtype = fxt_scheduling_subtype(record),
+        .thread = {record->thread, record->outgoing_priority, is_legacy},
+        .args = fxt_pack_decoded(merge->packer, record->args, record->arg_count)};
+    fxt_write_any_scheduling(
+        &merge->writer, &held,
+        (struct fxt_scheduled){record->incoming, record->incoming_priority, is_legacy}, record->cpu,
+        record->state);
 }
 
 static void meet_other_boot(struct merge *merge);
@@ -171,8 +202,10 @@ static bool holds_name(struct merge *merge, const struct fxt_record *record)
     const bool is_name =
         record->kind == FXT_KIND_KERNEL_OBJECT && record->type == FXT_OBJECT_THREAD;
     if (is_name && fxt_find_arg(record, FXT_KEY_PROCESS) == NULL) {
-        fxt_draft_start(&merge->draft, record);
-        spool_draft(merge, &merge->loose_names);
+        *(struct loose_name *)list_add_new(&merge->loose_names, merge->heap,
+                                           sizeof(struct loose_name)) = (struct loose_name){
+            record->id,
+            fxt_intern_bytes(&merge->strings, record->name.bytes, record->name.length)->text};
         return true;
     }
     const struct fxt_koids koids = is_name ? fxt_thread_object_koids(record) : record->thread;
@@ -201,16 +234,15 @@ static void put(void *context, const struct fxt_record *record)
         return;
     }
     if (!merge->has_provider && record->kind != FXT_KIND_PROVIDER_INFO)
-        put_provider(merge, &(struct fxt_record){.kind = FXT_KIND_PROVIDER_INFO,
-                                                 .name = fxt_text_of("merged"),
-                                                 .category = fxt_text_of("")});
+        start_provider(merge, merged_id_of(merge, 0));
+    merge->has_provider = true;
     if (is_usable &&
         (record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION ||
          record->kind == FXT_KIND_PROVIDER_EVENT))
-        put_provider(merge, record);
+        put_provider(merge, *record);
     else if (is_usable && record->kind == FXT_KIND_EVENT && record->type >= FXT_FLOW_BEGIN &&
              merge->input > 1)
-        put_flow(merge, record);
+        put_flow(merge, *record);
     else
         pass_on(merge, record);
 }
@@ -252,6 +284,7 @@ void merge_end_input(struct merge *merge)
                                      .bytes = zeros,
                                      .size = (size_t)min_u64(merge->payload_left, sizeof zeros)});
 
+    fxt_output_finish(&merge->held);
     if (merge->schedule != NULL)
         judge_schedule(merge, merge->schedule);
     merge->schedule = NULL;
@@ -272,44 +305,22 @@ void merge_end_input(struct merge *merge)
 
 // ---- What was held ----
 
-static void put_draft(struct merge *merge)
-{
-    fxt_draft_encode(&merge->draft);
-    fxt_reader_feed(merge->reader, merge->draft.bytes, merge->draft.size);
-}
-
-static void put_held(void *context, const struct fxt_record *record)
-{
-    struct merge *merge = context;
-    const struct owner *owner =
-        record->kind == FXT_KIND_KERNEL_OBJECT && fxt_find_arg(record, FXT_KEY_PROCESS) == NULL
-            ? map_get(&merge->owners, record->id)
-            : NULL;
-    if (owner != NULL) {
-        fxt_draft_start(&merge->draft, record);
-        fxt_draft_set_arg(&merge->draft, FXT_KEY_PROCESS, FXT_ARG_KOID, owner->pid);
-        fxt_draft_encode(&merge->draft);
-    }
-    pass_on(merge, owner != NULL ? &merge->draft.record : record);
-}
-
+// Each schedule starts its definitions anew, so those of a mark harm none.
 static void mark_gap(struct merge *merge, uint64_t from_ns, uint64_t to_ns)
 {
-    struct fxt_record *record = start_draft(merge, FXT_KIND_KERNEL_OBJECT);
-    record->type = FXT_OBJECT_THREAD;
-    record->id = MARKER_TID;
-    record->name = fxt_text_of(FXT_CATEGORY_MARKER);
-    fxt_draft_set_arg(&merge->draft, FXT_KEY_PROCESS, FXT_ARG_KOID, 0);
-    put_draft(merge);
-    start_draft(merge, FXT_KIND_INITIALIZATION)->extra = NS_PER_SECOND;
-    put_draft(merge);
-    record = start_draft(merge, FXT_KIND_EVENT);
-    record->ticks = from_ns;
-    record->thread.tid = MARKER_TID;
-    record->category = fxt_text_of(FXT_CATEGORY_MARKER);
-    record->name = fxt_text_of(FXT_NAME_PAUSED);
-    fxt_draft_set_arg(&merge->draft, FXT_KEY_DURATION_NS, FXT_ARG_UINT64, to_ns - from_ns);
-    put_draft(merge);
+    struct fxt_strings strings;
+    struct fxt_writer *writer = heap_alloc(merge->heap, 1, sizeof *writer);
+    fxt_strings_init(&strings, merge->heap);
+    fxt_writer_init(writer, &strings);
+    fxt_writer_start(writer, &merge->own, NS_PER_SECOND);
+    fxt_write_thread(&merge->own, (struct fxt_koids){0, MARKER_TID}, FXT_CATEGORY_MARKER);
+    struct fxt_label label = {0, fxt_intern(&strings, FXT_CATEGORY_MARKER),
+                              fxt_intern(&strings, FXT_NAME_PAUSED)};
+    const struct fxt_arg duration = fxt_uint64_arg(KEY_DURATION_NS, to_ns - from_ns);
+    fxt_write_event(writer,
+                    &(struct fxt_event){FXT_INSTANT, &(struct fxt_thread){.tid = MARKER_TID},
+                                        &label, from_ns, &duration, 1, 0});
+    fxt_output_finish(&merge->own);
 }
 
 static int compare_schedules(const void *left, const void *right)
@@ -319,22 +330,6 @@ static int compare_schedules(const void *left, const void *right)
     if (a->extent.first_ns != b->extent.first_ns)
         return a->extent.first_ns < b->extent.first_ns ? -1 : 1;
     return (a->input > b->input) - (a->input < b->input);
-}
-
-// A provider of their own keeps the rates of the held records from those of the inputs.
-static void start_held_records(struct merge *merge)
-{
-    while (merge->spare_id == 0 || map_get(&merge->merged_ids, merge->spare_id) != NULL)
-        merge->spare_id++;
-    merge->provider = merge->spare_id;
-    map_put(&merge->merged_ids, merge->provider, merge);
-    struct fxt_record *provider = start_draft(merge, FXT_KIND_PROVIDER_INFO);
-    provider->name = fxt_text_of("merged");
-    provider->id = merge->provider;
-    fxt_draft_encode(&merge->draft);
-    pass_on(merge, provider);
-    merge->reader = heap_alloc(merge->heap, 1, sizeof *merge->reader);
-    fxt_reader_init(merge->reader, merge->heap, (struct fxt_sink){put_held, NULL, merge});
 }
 
 static void put_schedules(struct merge *merge)
@@ -348,7 +343,7 @@ static void put_schedules(struct merge *merge)
         if (before != NULL && schedule->has_switches)
             mark_gap(merge, before->extent.last_ns, schedule->extent.first_ns);
         before = schedule->has_switches ? schedule : before;
-        spool_read(&schedule->records, fxt_reader_take, merge->reader);
+        spool_read(&schedule->records, fxt_reader_take, &merge->reader);
     }
 }
 
@@ -363,21 +358,34 @@ static void meet_other_boot(struct merge *merge)
         return;
     merge->has_other_boot = true;
     const uint32_t provider = merge->provider;
-    start_held_records(merge);
+    start_provider(merge, take_id(merge, 0));
     put_schedules(merge);
-    struct fxt_record *section = start_draft(merge, FXT_KIND_PROVIDER_SECTION);
-    section->id = merge->provider = provider;
-    fxt_draft_encode(&merge->draft);
-    pass_on(merge, section);
+    merge->provider = provider;
+    fxt_tables_create_provider(&merge->reader.decoder.tables, provider);
+    fxt_write_section(&merge->own, provider);
+    fxt_output_finish(&merge->own);
 }
 
+static void put_loose_names(struct merge *merge)
+{
+    fxt_writer_start(&merge->writer, &merge->own, NS_PER_SECOND);
+    for (size_t i = 0; i < merge->loose_names.count; i++) {
+        const struct loose_name *name = merge->loose_names.items[i];
+        const struct owner *owner = map_get(&merge->owners, name->tid);
+        fxt_write_thread(&merge->own, (struct fxt_koids){owner != NULL ? owner->pid : 0, name->tid},
+                         name->text);
+    }
+    fxt_output_finish(&merge->own);
+}
+
+// A provider of their own keeps the definitions of the held records from those of the inputs.
 void merge_finish(struct merge *merge)
 {
     const bool has_schedules = merge->schedules.count > 0 && !merge->has_other_boot;
-    if (!has_schedules && merge->loose_names.size == 0)
-        return;
-    start_held_records(merge);
-    spool_read(&merge->loose_names, fxt_reader_take, merge->reader);
+    if (has_schedules || merge->loose_names.count > 0)
+        start_provider(merge, take_id(merge, 0));
+    if (merge->loose_names.count > 0)
+        put_loose_names(merge);
     if (has_schedules)
         put_schedules(merge);
 }

@@ -229,9 +229,10 @@ static const struct event_label *label_of(struct timeline *timeline,
 {
     struct event_labels *labels = &timeline->trace->labels;
     const struct event_label *label = event_labels_find(labels, record->category, record->name);
-    const struct fxt_decoded_arg *vector = label->is_any_vector && record->type == FXT_COMPLETE
-                                               ? fxt_find_arg(record, FXT_KEY_VECTOR)
-                                               : NULL;
+    const struct fxt_decoded_arg *vector =
+        label->is_any_vector && (record->type == FXT_COMPLETE || record->type == FXT_BEGIN)
+            ? fxt_find_arg(record, FXT_KEY_VECTOR)
+            : NULL;
     return vector != NULL ? event_labels_of_vector(labels, vector) : label;
 }
 

@@ -130,7 +130,19 @@ TEST(a_slice_without_a_start_does_not_start_inside_another)
     kt_quad(&in, 400, KT_KWAIT_UNBLOCK, THREAD_A, 0, 0x5000, 0, 0);
     kt_exit(&in, 500, 0, SYS_NANOSLEEP);
     struct story *story = story_of(&in, NULL);
-    assert_story(story, SLICES, "200..400 a: blocked\n");
+    assert_story(story, SLICES, "100..500 a: nanosleep\n200..400 a: blocked\n");
+    story_free(story);
+
+    // Its first run is too short for the start, and the next starts inside the open slice.
+    in = kt_start();
+    kt_switch(&in, 100, 0, THREAD_IDLE, KT_READY, THREAD_A);
+    kt_quad(&in, 103, KT_KWAIT_BLOCK, THREAD_A, 0, 0x5000, 0, 0);
+    kt_switch(&in, 104, 0, THREAD_A, KT_READY, THREAD_IDLE);
+    kt_switch(&in, 300, 0, THREAD_IDLE, KT_READY, THREAD_A);
+    kt_quad(&in, 400, KT_KWAIT_UNBLOCK, THREAD_A, 0, 0x5000, 0, 0);
+    kt_exit(&in, 500, 0, SYS_NANOSLEEP);
+    story = story_of(&in, NULL);
+    assert_story(story, SLICES, "103..400 a: blocked\n");
     assert_int_equal(story_count(story, EVENTS, "500 a: nanosleep"), 1);
     story_free(story);
 }

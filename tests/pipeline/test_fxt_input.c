@@ -164,7 +164,7 @@ TEST(a_kernel_buffer_is_repaired)
     struct story *story = copy_of(&file, NULL);
     assert_string_equal(ktrace2fxt_generation(story->converter), "fxt-kernel");
     assert_int_equal(story->trace.ticks_per_second, 2000000000);
-    assert_int_equal(story->trace.events.count, 4); // with marks of the lost start and the damage
+    assert_int_equal(story->trace.events.count, 5); // a begin, an end, and marks at both edges
     assert_true(seen_text_is(seen_task(&story->trace, 0, true)->name, "kernel"));
     assert_non_null(story_warning(story, "rate-per-millisecond"));
     assert_int_equal(story_warning(story, "cut-record")->first_offset, cut);
@@ -234,7 +234,7 @@ TEST(a_kernel_buffer_is_read_past_zeros)
             fx_event(&file, FX_INSTANT, 4000, A, "kernel:probe/behind", 0);
         struct story *story = copy_of(&file, NULL);
         assert_int_equal(story->trace.events.count,
-                         1 + 3 * records_behind); // a hole and its CPU are marked
+                         2 + 3 * records_behind); // a hole and its CPU are marked
         assert_int_equal(
             story_warning(story, records_behind > 0 ? "hole" : "zero-tail")->first_offset, end);
         story_free(story);

@@ -168,9 +168,13 @@ static void expect_warning(struct fxt_file file, const char *code, const char *w
 TEST(slices_past_the_depth_limit_leave_the_others_as_they_were)
 {
     struct fxt_file file = opened((struct fxt_file){0});
-    for (uint64_t i = 0; i < 300; i++)
-        fx_event(&file, FX_BEGIN, 1000 + i, FX_A,
-                 i == 0 ? "kernel:arch/outer" : "kernel:arch/inner", 0);
+    char words[64];
+    for (uint64_t i = 0; i < 300; i++) {
+        const size_t offset = fx_event(&file, FX_BEGIN, 1000 + i, FX_A,
+                                       i == 0 ? "kernel:arch/outer" : "kernel:arch/inner", 0);
+        if (i == 200)
+            snprintf(words, sizeof words, "more than 200 deep at byte %zu", offset);
+    }
     for (uint64_t i = 0; i < 300; i++)
         fx_event(&file, FX_END, 2000 + i, FX_A,
                  i == 299 ? "kernel:arch/outer" : "kernel:arch/inner", 0);
@@ -182,7 +186,7 @@ TEST(slices_past_the_depth_limit_leave_the_others_as_they_were)
     assert_true(has_line(stats->text, "later|\"total_ns\": 7,"));
     assert_int_equal(inspection_warning(stats, "depth-limit")->count, 100);
     inspection_free(stats);
-    expect_warning(file, "depth-limit", "more than 200 deep on thread 101");
+    expect_warning(file, "depth-limit", words);
 }
 
 TEST(cpus_and_times_past_their_limits_are_dropped_with_a_warning)

@@ -1,9 +1,12 @@
-// Packed records, skimmed streaks and copied calls change nothing.
-#include "stages/repair/packing.h"
+// Cached threads and skimmed streaks change nothing.
 #include "support/damage.h"
 #include "support/fxt_builder.h"
 #include "support/repair_oracle.h"
 #include "support/story.h"
+
+enum {
+    SAME_PLACE = 8192 // threads this far apart share a place in every cache
+};
 
 enum string_index {
     SYSCALL = 1,
@@ -37,7 +40,7 @@ static void add_call(struct fxt_file *file, uint64_t from, uint64_t to, struct f
 
 TEST(threads_that_share_a_place_keep_their_own_calls)
 {
-    const struct fx_thread threads[] = {{100, 101}, {200, 101 + (1 << PACKING_THREAD_BITS)}};
+    const struct fx_thread threads[] = {{100, 101}, {200, 101 + SAME_PLACE}};
     struct fxt_file file = {0};
     add_header(&file);
     for (uint8_t cpu = 0; cpu < 2; cpu++) {
@@ -69,7 +72,7 @@ static void add_random_ring(struct fxt_file *file, uint8_t cpu, uint64_t now, ui
         {100, 101U + cpu},
         {100, 111U + cpu},
         {0, 121U + cpu},
-        {100, 101U + cpu + (1 << PACKING_THREAD_BITS)},
+        {100, 101U + cpu + SAME_PLACE},
     };
     struct fx_thread running = threads[1];
     for (unsigned step = next_random(seed) % 150; step > 0; step--) {

@@ -32,19 +32,20 @@ void slow_repair(const uint8_t *bytes, size_t size, ktrace2fxt_write_fn *write, 
         abort();
     struct scratch scratch = {.heap = &heap};
     struct diagnostics *diagnostics = heap_alloc(&heap, 1, sizeof *diagnostics);
+    const struct options options = {.provider_id = 1};
     struct repair_counts counts = {0};
     struct fxt_output output;
     struct fxt_reader reader;
     fxt_output_init(&output, &heap, write, context);
     fxt_write_magic(&output);
     const struct buffer_start start = sniff_buffer_start(bytes, min_size(size, HEAD_CAPACITY));
-    const struct fxt_sink repair =
-        repair_start(&scratch, start.has_leftovers ? REPAIR_BUFFER_BEHIND_LEFTOVERS : REPAIR_BUFFER,
-                     1, (struct fxt_sink){copy_record, NULL, &output}, NULL, &counts, diagnostics);
+    const struct fxt_sink repair = repair_start(
+        &scratch, start.has_leftovers ? REPAIR_BUFFER_BEHIND_LEFTOVERS : REPAIR_BUFFER, &options,
+        (struct fxt_sink){copy_record, NULL, &output}, NULL, &counts, diagnostics);
     struct reviewer reviewer = {{diagnostics, .tells_problems = true}, repair, start.has_leftovers};
     fxt_reader_init(&reader, &heap, (struct fxt_sink){review, NULL, &reviewer});
-    reader.decoder.given_rate = repair_find_rate(
-        &heap, bytes + start.header_at, size - start.header_at, &(struct options){0}, diagnostics);
+    reader.decoder.given_rate = repair_find_rate(&heap, bytes + start.header_at,
+                                                 size - start.header_at, &options, diagnostics);
     struct kernel_framer framer = {
         .reader = &reader, .on_hole = repair_see_hole, .context = repair.context};
     kernel_framer_start(&framer, &heap, start.records_at);

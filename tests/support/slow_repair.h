@@ -1,4 +1,5 @@
-// Converts a kernel's buffer one record at a time, with no streak skimmed and no call copied.
+// Converts a kernel's buffer one record at a time, with no streak skimmed, and reads back what it
+// writes.
 #ifndef SUPPORT_SLOW_REPAIR_H
 #define SUPPORT_SLOW_REPAIR_H
 

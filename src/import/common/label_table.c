@@ -188,8 +188,7 @@ void label_take_name(struct label_table *labels, const struct ktrace_event *even
 struct label *label_of_texts(struct label_table *labels, struct interned *category,
                              struct interned *name)
 {
-    // Perfetto has no use for a slice with no name.
-    name = name->length > 0 ? name : fxt_intern(labels->strings, "(no name)");
+    name = name->length > 0 ? name : fxt_intern(labels->strings, FXT_NAME_NONE);
     struct label *label = intern_label(labels, 0, category, name);
     return label != NULL ? label : labels->overflow;
 }

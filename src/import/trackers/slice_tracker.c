@@ -97,7 +97,8 @@ static uint64_t last_unmatched_start(const struct slice_tracker *slices, const s
 void slice_start_run_slow(struct slice_tracker *slices, struct track *track, uint64_t ticks)
 {
     // No slice may start while its thread is off the CPU, so the starts need a run with room.
-    if (track->unmatched_events > 0 && track->off_since <= last_unmatched_start(slices, track)) {
+    if (track->unmatched_events > 0 && track->off_since <= last_unmatched_start(slices, track) &&
+        (track->has_left_cpu || track->depth == 0)) {
         track->first_seen = max_u64(track->first_seen, max_u64(ticks, track->min_ticks));
         // They would start inside the open slice, and outlast it.
         if (track->depth > 0)
@@ -120,12 +121,6 @@ static void write_event(struct slice_tracker *slices, struct track *track, enum 
         emit_event(&slices->emitter, source, type, &track->id, ticks, label, args, end);
 }
 
-void slice_put_flow(struct slice_tracker *slices, struct track *track, enum fxt_event_type type,
-                    uint64_t ticks, struct label *label, struct arg_list args, uint64_t id)
-{
-    write_event(slices, track, KTRACE_GAP, type, slice_place(track, ticks), label, args, id);
-}
-
 uint64_t slice_instant_slow(struct slice_tracker *slices, struct track *track,
                             enum ktrace_kind source, uint64_t ticks, struct label *label,
                             struct arg_list args)
@@ -143,18 +138,30 @@ uint64_t slice_instant_slow(struct slice_tracker *slices, struct track *track,
     return ticks;
 }
 
+static uint64_t place_start(const struct slice_tracker *slices, struct track *track, uint64_t ticks,
+                            enum slice_kind kind)
+{
+    ticks = slice_place(track, ticks);
+    if (track->unmatched_events == 0)
+        return ticks;
+    // A syscall lies inside nothing, and each slice around another needs a nanosecond before it.
+    const uint64_t room =
+        subtract_saturating(ticks, track->first_seen) / slices->context->nanosecond;
+    if (kind == SLICE_SYSCALL || room < 2)
+        slice_forbid_unmatched(track);
+    else
+        track->unmatched_levels = (uint8_t)min_u64(track->unmatched_levels, room - 1);
+    count_down_unmatched(track);
+    return ticks;
+}
+
 static void push(struct slice_tracker *slices, struct track *track, enum ktrace_kind source,
                  struct open_slice slice, struct arg_list args)
 {
     assert(track->depth < MAX_DEPTH && !track->is_shared);
     if (track->depth == track->capacity)
         grow_stack(slices, track);
-    slice.start = slice_place(track, slice.start);
-    // A syscall lies inside nothing, and no slice could enclose one that starts this early.
-    if (track->unmatched_events > 0 &&
-        (slice.kind == SLICE_SYSCALL || slice.start <= last_unmatched_start(slices, track)))
-        slice_forbid_unmatched(track);
-    count_down_unmatched(track);
+    slice.start = place_start(slices, track, slice.start, slice.kind);
     if (slice.kind == SLICE_DEFERRED) {
         slice_reserve(slices, track, slice.start);
         emit_absorbed(&slices->emitter, source, &track->id, slice.start, slice.label);
@@ -183,6 +190,15 @@ static void pop(struct slice_tracker *slices, struct track *track, enum ktrace_k
         write_event(slices, track, source, FXT_END, ticks, slice->label, args, slice->start);
 }
 
+static void drop_too_deep(struct slice_tracker *slices, struct stamp stamp)
+{
+    diagnostics_add(slices->context->diagnostics, DIAG_DEPTH_LIMIT, stamp.offset,
+                    "slices nest more than %d deep at byte %" PRIu64
+                    "; the deeper ones were dropped",
+                    MAX_DEPTH, stamp.offset);
+    emit_drop(&slices->emitter, stamp.source, DROP_TOO_DEEP);
+}
+
 void slice_begin_slow(struct slice_tracker *slices, struct track *track, struct stamp stamp,
                       struct label *label, enum slice_kind kind, struct arg_list args)
 {
@@ -195,12 +211,8 @@ void slice_begin_slow(struct slice_tracker *slices, struct track *track, struct 
         push(slices, track, stamp.source, (struct open_slice){label, stamp.ticks, kind, word},
              args);
     } else {
-        diagnostics_add(slices->context->diagnostics, DIAG_DEPTH_LIMIT, stamp.offset,
-                        "slices nest more than %d deep at byte %" PRIu64
-                        "; the deeper ones were dropped",
-                        MAX_DEPTH, stamp.offset);
         track->too_deep += kind == SLICE_NAMED || kind == SLICE_TIMED;
-        emit_drop(&slices->emitter, stamp.source, DROP_TOO_DEEP);
+        drop_too_deep(slices, stamp);
     }
 }
 
@@ -210,9 +222,11 @@ void slice_close_slow(struct slice_tracker *slices, struct track *track, uint32_
     const struct fxt_arg mark = fxt_bool_arg(KEY_UNFINISHED, true);
     track->min_ticks = max_u64(ticks, track->min_ticks);
     track->late_from = UINT64_MAX;
-    while (track->depth > depth)
+    while (track->depth > depth) {
+        track->cut_short += slice_top_is(track, SLICE_TIMED);
         pop(slices, track, KTRACE_GAP, track->min_ticks,
             (struct arg_list){&mark, is_unfinished, NULL});
+    }
 }
 
 void slice_end_deferred(struct slice_tracker *slices, struct track *track, struct stamp stamp,
@@ -298,7 +312,7 @@ void slice_continue(struct slice_tracker *slices, struct track *cpu, struct trac
 
 // ---- Slices that the kernel timed itself ----
 
-uint32_t slice_timed_depth(const struct track *track, uint64_t offset)
+static uint32_t timed_depth(const struct track *track, uint64_t offset)
 {
     uint32_t depth = track->depth - 1;
     while (depth != SLICE_NOT_OPEN && (track->stack[depth].kind != SLICE_TIMED ||
@@ -307,17 +321,40 @@ uint32_t slice_timed_depth(const struct track *track, uint64_t offset)
     return depth;
 }
 
+bool slice_awaits_timed_end(const struct track *track, uint64_t offset)
+{
+    return track->cut_short > 0 || timed_depth(track, offset) != SLICE_NOT_OPEN;
+}
+
 void slice_end_timed(struct slice_tracker *slices, struct track *track, struct stamp stamp,
                      struct label *label, struct arg_list args)
 {
-    const uint32_t depth = slice_timed_depth(track, stamp.offset);
+    const uint32_t depth = timed_depth(track, stamp.offset);
     if (depth != SLICE_NOT_OPEN) {
         slice_close_from(slices, track, depth + 1, stamp.ticks, true);
         pop(slices, track, stamp.source, slice_place(track, stamp.ticks), NO_ARGS);
     } else if (track->too_deep > 0) {
         track->too_deep--;
+    } else if (track->cut_short > 0) {
+        track->cut_short--;
     } else {
         slice_end_unmatched(slices, track, stamp, label, SLICE_TIMED, args);
+    }
+}
+
+void slice_leaf(struct slice_tracker *slices, struct track *track, struct stamp stamp, uint64_t end,
+                struct label *label, enum slice_kind kind, struct arg_list args)
+{
+    if (track->is_shared) {
+        slice_instant_slow(slices, track, stamp.source, stamp.ticks, label, args);
+    } else if (track->depth < MAX_DEPTH) {
+        const uint64_t start = place_start(slices, track, stamp.ticks, kind);
+        write_event(slices, track, stamp.source, FXT_COMPLETE, start, label, args,
+                    slice_place(track, max_u64(start, end)));
+    } else {
+        drop_too_deep(slices, stamp);
+        if (kind != SLICE_TIMED) // whose end is a record too
+            emit_drop(&slices->emitter, stamp.source, DROP_TOO_DEEP);
     }
 }
 

@@ -58,6 +58,7 @@ struct track {
     bool is_shared;       // it stands in for several threads, so it has only instants
     bool has_shown_fault; // lent to the fault handlers
     uint32_t too_deep;    // begins that were dropped, and whose ends will be
+    uint32_t cut_short;   // timed slices that were closed before their ends came
     uint32_t carried_count;
     uint32_t carried_capacity;
     struct open_slice *carried;   // its CPU's slices that were open when the thread left
@@ -100,15 +101,15 @@ void slice_complete(struct slice_tracker *slices, struct track *track, struct st
 void slice_end_timed(struct slice_tracker *slices, struct track *track, struct stamp stamp,
                      struct label *label, struct arg_list args);
 
-// How many slices lie under the timed one of this record, or SLICE_NOT_OPEN.
-uint32_t slice_timed_depth(const struct track *track, uint64_t offset);
+// Whether the timed slice of this record was begun on the track.
+bool slice_awaits_timed_end(const struct track *track, uint64_t offset);
+
+// A whole slice with nothing inside it.
+void slice_leaf(struct slice_tracker *slices, struct track *track, struct stamp stamp, uint64_t end,
+                struct label *label, enum slice_kind kind, struct arg_list args);
 
 // Where records may be lost, it closes all but the timed slices and those around them.
 void slice_close_unsure(struct slice_tracker *slices, struct track *track, uint64_t ticks);
-
-// Writes a flow event, which Perfetto binds to the slice that the track opened last.
-void slice_put_flow(struct slice_tracker *slices, struct track *track, enum fxt_event_type type,
-                    uint64_t ticks, struct label *label, struct arg_list args, uint64_t id);
 
 // For an end whose begin is known to be missing.
 void slice_end_unmatched(struct slice_tracker *slices, struct track *track, struct stamp stamp,

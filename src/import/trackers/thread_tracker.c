@@ -99,9 +99,16 @@ void thread_tracker_init(struct thread_tracker *threads, struct slice_tracker *s
         threads->recent[i] = &threads->ends;
 }
 
-void thread_name_process(struct thread_tracker *threads, uint32_t pid)
+void thread_name_process(struct thread_tracker *threads, uint32_t pid, const char *name)
 {
-    write_process(threads, KTRACE_GAP, pid, NULL);
+    write_process(threads, KTRACE_GAP, pid, name);
+}
+
+uint32_t thread_unknown_process(struct thread_tracker *threads)
+{
+    const uint32_t pid = made_up_id(threads, UNKNOWN_PROCESS_ID);
+    thread_name_process(threads, pid, NULL);
+    return pid;
 }
 
 // ---- Lifetimes ----
@@ -264,15 +271,13 @@ void thread_note_birth(struct thread_tracker *threads, uint32_t koid, uint32_t p
     thread->was_born_in_trace = true;
 }
 
-static void set_unknown_process(struct thread_tracker *threads, struct thread *thread)
-{
-    thread->pid = made_up_id(threads, UNKNOWN_PROCESS_ID);
-    thread_name_process(threads, thread->pid);
-}
-
-static void fix_tid(struct thread_tracker *threads, struct thread *thread)
+static void fix_ids(struct thread_tracker *threads, struct thread *thread)
 {
     const uint32_t koid = thread_has_koid(thread) ? (uint32_t)thread->key : 0;
+    if (thread->has_process || lookahead_process_of(threads->context->window, koid, &thread->pid))
+        thread_name_process(threads, thread->pid, NULL);
+    else
+        thread->pid = thread_unknown_process(threads);
     // A released thread's koid stands for its old process and state already.
     const bool keeps_koid = koid != 0 && !thread->may_be_released && !may_be_made_up(threads, koid);
     const uint32_t tid =
@@ -281,35 +286,32 @@ static void fix_tid(struct thread_tracker *threads, struct thread *thread)
     thread->is_written = true;
 }
 
-static void fix_ids(struct thread_tracker *threads, struct thread *thread)
-{
-    if (thread->has_process ||
-        lookahead_process_of(threads->context->window, (uint32_t)thread->key, &thread->pid))
-        thread_name_process(threads, thread->pid);
-    else
-        set_unknown_process(threads, thread);
-    fix_tid(threads, thread);
-}
-
-static void write_made_up_name(struct thread_tracker *threads, enum ktrace_kind source,
-                               const struct thread *thread)
+static void write_name(struct thread_tracker *threads, enum ktrace_kind source, uint64_t key,
+                       struct fxt_thread id, const char *name)
 {
     struct emitter *emitter = &threads->slices->emitter;
-    char name[40];
-    snprintf(name, sizeof name,
-             thread_has_koid(thread) ? "thread %" PRIu64 : "kernel thread %#" PRIx64,
-             fxt_koid(&emitter->writer, (uint32_t)thread->key));
-    emit_thread(emitter, source, thread->track.id, name);
+    char made_up[40];
+    if (!is_given(name))
+        snprintf(made_up, sizeof made_up,
+                 key <= UINT32_MAX ? "thread %" PRIu64 : "kernel thread %#" PRIx64,
+                 fxt_koid(&emitter->writer, (uint32_t)key));
+    emit_thread(emitter, source, id, is_given(name) ? name : made_up);
 }
 
-void thread_introduce(struct thread_tracker *threads, struct thread *thread, bool is_named)
+void thread_name(struct thread_tracker *threads, struct fxt_thread id, const char *name)
 {
-    if (!thread->has_process)
-        set_unknown_process(threads, thread);
-    fix_tid(threads, thread);
-    thread->idleness = IS_NOT_IDLE;
-    if (!is_named || thread->track.id.tid != thread->key)
-        write_made_up_name(threads, KTRACE_GAP, thread);
+    write_name(threads, KTRACE_GAP, id.tid, id, name);
+}
+
+struct thread *thread_find_named(struct thread_tracker *threads, struct fxt_thread id)
+{
+    struct thread *thread = thread_find(threads, id.tid);
+    if (!thread->is_written) {
+        slice_track_init(&thread->track, id, false);
+        thread->idleness = IS_NOT_IDLE;
+        thread->is_written = true;
+    }
+    return thread;
 }
 
 // As write_process().
@@ -323,13 +325,10 @@ static void write_kernel_object(struct thread_tracker *threads, enum ktrace_kind
     }
     if (!thread->is_written)
         fix_ids(threads, thread);
-    if (!is_given(name)) {
-        write_made_up_name(threads, source, thread);
-        return;
-    }
-    if (thread->idleness == IDLENESS_UNKNOWN && strncmp(name, "idle", strlen("idle")) != 0)
+    if (is_given(name) && thread->idleness == IDLENESS_UNKNOWN &&
+        strncmp(name, "idle", strlen("idle")) != 0)
         thread->idleness = IS_NOT_IDLE;
-    emit_thread(emitter, source, thread->track.id, name);
+    write_name(threads, source, thread->key, thread->track.id, name);
 }
 
 static struct thread *find_named_thread(struct thread_tracker *threads,

@@ -15,6 +15,15 @@ enum idleness {
     IS_NOT_IDLE,
 };
 
+// The part of a thread that is lent to the repair of a kernel's FXT.
+struct repair_notes {
+    bool has_call;
+    bool has_bound_flow;
+    uint8_t flow_binding;
+    uint8_t held_count;
+    struct ordered **held; // timed slices that began while it was on no CPU that we know of
+};
+
 // Others may read a thread, and change it through the functions of this tracker or of its parts.
 struct thread {
     struct thread *newer; // those that are active in this segment are the newest
@@ -37,8 +46,7 @@ struct thread {
     bool was_born_in_trace;
     bool may_be_released; // an earlier thread with its koid may have been
 
-    bool has_call; // this and the next: lent to the repair
-    uint8_t flow_binding;
+    struct repair_notes notes;
     uint32_t deadline_ns;    // lent to the switch handler
     uint64_t last_ipc_ticks; // lent to the channel tracker
 };
@@ -130,11 +138,16 @@ static inline void thread_leave_cpu(struct thread *thread, uint64_t ticks)
 void thread_set_process(struct thread *thread, uint32_t pid);
 void thread_note_birth(struct thread_tracker *threads, uint32_t koid, uint32_t pid);
 
-// Gives a process a name, unless this tracker has written one.
-void thread_name_process(struct thread_tracker *threads, uint32_t pid);
+// Writes a name, or for NULL makes one up. For a process that this tracker has named, NULL does
+// nothing.
+void thread_name_process(struct thread_tracker *threads, uint32_t pid, const char *name);
+void thread_name(struct thread_tracker *threads, struct fxt_thread id, const char *name);
 
-// For a new thread of a trace whose names have all been written: fixes its ids.
-void thread_introduce(struct thread_tracker *threads, struct thread *thread, bool is_named);
+// The made-up process of the threads whose own is not known.
+uint32_t thread_unknown_process(struct thread_tracker *threads);
+
+// As thread_find(), where all ids are fixed and all names written before the first event.
+struct thread *thread_find_named(struct thread_tracker *threads, struct fxt_thread id);
 
 // For the name of a thread or process as it enters the window, and again when its turn comes.
 void thread_preview_name(struct thread_tracker *threads, const struct ktrace_event *event,

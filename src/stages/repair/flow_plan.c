@@ -1,71 +1,69 @@
 #include "stages/repair/flow_plan.h"
 
-#include "base/pool.h"
+#include "import/trackers/flow_tracker.h"
 
 enum {
-    MAX_OPEN_FLOWS = 1 << 17,
-    ARROWS_BUDGET = 1 << 20,
+    ARROWS_BUDGET = 1 << 20
 };
 
-// The last event of a flow that has not ended.
-struct flow_stop {
-    uint64_t number;
-    uint64_t losses; // that had started by then
-    uint32_t tid;
+// An item of the plan is an event's number, and then one of these.
+enum planned_end {
+    ARROW_OUT,
+    ARROW_IN,
+    ARROW_IN_FROM_SAME_THREAD,
+    ARROW_ENDS,
 };
 
-// An item is an event's number, doubled, plus 1 if the arrow leads to it.
-static void add_arrow(struct flow_plan *plan, uint64_t from, uint64_t to)
+static void add_end(struct flow_plan *plan, uint64_t number, enum planned_end end)
 {
-    *(uint64_t *)sorter_add(plan->arrows, sizeof from) = from * 2;
-    *(uint64_t *)sorter_add(plan->arrows, sizeof to) = to * 2 + 1;
+    *(uint64_t *)sorter_add(plan->arrows, sizeof number) = number * ARROW_ENDS + end;
 }
 
-void flow_plan_make(struct flow_plan *plan, struct scratch *scratch, struct sorter *flows,
-                    struct diagnostics *diagnostics)
+struct flow_plan flow_plan_make(struct scratch *scratch, struct sorter *flows,
+                                struct import_context context)
 {
-    struct map open;
-    struct pool stops;
-    map_init(&open, scratch->heap);
-    pool_init(&stops, scratch->heap, sizeof(struct flow_stop));
-    *plan = (struct flow_plan){.arrows = sorter_new(scratch, sizeof(uint64_t), ARROWS_BUDGET)};
+    struct flow_plan plan = {.arrows = sorter_new(scratch, sizeof(uint64_t), ARROWS_BUDGET)};
+    struct flow_tracker tracker;
+    flow_tracker_init(&tracker, &context, NULL);
     uint64_t number = 0;
-    uint64_t started = 0;
-    uint64_t ended = 0;
+    uint64_t losses = 0; // that have started and not ended
     for (const struct flow_item *item = sorter_next(flows); item != NULL;
          item = sorter_next(flows)) {
         if (item->type == 0) {
-            started += item->starts_loss || item->starts_trace;
-            ended += !item->starts_loss;
+            context.gaps++;
+            losses += item->starts_loss;
+            losses -= !item->starts_loss && !item->starts_trace;
             continue;
         }
-        struct flow_stop *stop = map_remove(&open, item->id);
-        // Ids recur, so a loss may hide this flow's end and another's begin. A waiter that timed
-        // out ends its own flow, which joins it to nobody.
-        if (stop != NULL && item->type != FXT_FLOW_BEGIN && stop->losses == started &&
-            !(item->is_contention && stop->tid == item->tid))
-            add_arrow(plan, stop->number, number);
-        if (stop != NULL)
-            pool_give(&stops, stop);
-        if (item->type != FXT_FLOW_END && started == ended && open.count == MAX_OPEN_FLOWS) {
-            diagnostics_add(diagnostics, DIAG_FLOW_LIMIT, 0,
-                            "more than %d flows are open; further ones get no arrows",
-                            MAX_OPEN_FLOWS);
-        } else if (item->type != FXT_FLOW_END && started == ended) {
-            stop = pool_take(&stops);
-            *stop = (struct flow_stop){number, started, item->tid};
-            map_put(&open, item->id, stop);
+        const enum flow_part part = item->type == FXT_FLOW_END || losses > 0 ? FLOW_ENDS
+                                    : item->type == FXT_FLOW_BEGIN           ? FLOW_STARTS
+                                                                             : FLOW_GOES_ON;
+        struct flow_stop before = {.number = 0};
+        const bool is_linked = flow_link(
+            &tracker, (uint64_t)item->word * FXT_WORD, FLOWS_NAMED, item->id, part,
+            (struct flow_stop){.anchor.thread.tid = item->task, .number = number}, &before);
+        const bool is_own = before.anchor.thread.tid == item->task;
+        // A waiter that timed out ends its own flow, which joins it to nobody.
+        if (is_linked && !(item->is_contention && is_own)) {
+            add_end(&plan, before.number, ARROW_OUT);
+            add_end(&plan, number, is_own ? ARROW_IN_FROM_SAME_THREAD : ARROW_IN);
         }
         number++;
     }
-    plan->next = sorter_next(plan->arrows);
+    plan.next = sorter_next(plan.arrows);
+    return plan;
 }
 
-void flow_plan_next(struct flow_plan *plan, bool *has_arrow_in, bool *has_arrow_out)
+struct flow_arrows flow_plan_next(struct flow_plan *plan)
 {
-    *has_arrow_in = *has_arrow_out = false;
-    for (; plan->next != NULL && *plan->next / 2 == plan->asked;
-         plan->next = sorter_next(plan->arrows))
-        *(*plan->next % 2 != 0 ? has_arrow_in : has_arrow_out) = true;
+    struct flow_arrows arrows = {false, false, false};
+    for (; plan->next != NULL && *plan->next / ARROW_ENDS == plan->asked;
+         plan->next = sorter_next(plan->arrows)) {
+        const uint64_t end = *plan->next % ARROW_ENDS;
+        arrows.has_out |= end == ARROW_OUT;
+        arrows.has_in |= end != ARROW_OUT;
+        arrows.is_from_same_thread |= end == ARROW_IN_FROM_SAME_THREAD;
+    }
     plan->asked++;
+    return arrows;
 }

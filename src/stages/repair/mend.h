@@ -1,11 +1,12 @@
-// Takes a kernel's records in time order, and has their flows, runs and slices mended.
+// Takes what a kernel's records say in time order, and has the trackers write it.
 #ifndef STAGES_REPAIR_MEND_H
 #define STAGES_REPAIR_MEND_H
 
-#include "stages/repair/runs.h"
+#include "stages/repair/rings.h"
+#include "stages/repair/trackers.h"
 
-// Takes all that is in `order`.
-void repair_mend(struct scratch *scratch, struct order *order, struct repair_runs *runs,
-                 struct time_span trace);
+// Takes all that is in `order`. `trace` is from when to when this trace was written.
+void repair_mend(struct scratch *scratch, struct repair_trackers *trackers, struct order *order,
+                 const struct rings *rings, struct time_span trace);
 
 #endif

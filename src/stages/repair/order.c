@@ -3,12 +3,17 @@
 #include "base/hints.h"
 #include "fxt/names.h"
 
+enum {
+    LEAVES_PER_SECOND = 10000
+};
+
 void order_set_base(struct order *order, uint64_t ticks, uint64_t ticks_per_second)
 {
     const uint64_t limit = viewer_first_tick(VIEWER_MAX_NS / 2, ticks_per_second);
     if (ticks >= limit)
         return;
     order->base = subtract_saturating(ticks, UINT64_C(1) << (63 - ORDER_RANK_BITS));
+    order->longest_leaf = ticks_per_second / LEAVES_PER_SECOND;
     order->span = min_u64(limit - order->base, UINT64_MAX >> ORDER_RANK_BITS);
 }
 
@@ -17,13 +22,10 @@ static uint64_t key_of(const struct order *order, uint64_t ticks, uint64_t rank)
     return (ticks - order->base) << ORDER_RANK_BITS | rank;
 }
 
-// A complete event is written when it ends, so an inner one comes first. Of those that start
-// together Perfetto needs the longer first. The rank falls by one for each fifth more of length.
-static uint64_t rank_of(const struct fxt_record *record)
+// Of the complete events that start together, the longer must begin first. The rank falls by one
+// for each fifth more of length.
+static uint64_t rank_of(uint64_t length)
 {
-    if (record->kind != FXT_KIND_EVENT || record->type != FXT_COMPLETE)
-        return ORDER_RECORD;
-    uint64_t length = record->extra - record->ticks;
     uint64_t doublings = 0;
     for (; length >= 64; length >>= 4)
         doublings += 4;
@@ -32,71 +34,173 @@ static uint64_t rank_of(const struct fxt_record *record)
     return ORDER_LOSS_START - 1 - (doublings * 4 + length);
 }
 
-static NEVER_INLINE void add_whole(struct order *order, const struct fxt_record *record,
-                                   const uint8_t *bytes, size_t size)
+// `size` is that of the struct that the item is.
+static ALWAYS_INLINE struct ordered *add(struct order *order, struct ordered item, size_t size,
+                                         struct fxt_args args)
 {
-    const uint64_t key = key_of(order, record->ticks, rank_of(record));
-    struct sorter_header *item = sorter_add(order->records, sizeof *item + size);
-    *item = (struct sorter_header){key, (uint32_t)(sizeof *item + size), 0};
-    copy_short((uint8_t *)(item + 1), bytes, size);
-    if (record->kind == FXT_KIND_EVENT && record->type >= FXT_FLOW_BEGIN)
-        *(struct flow_item *)sorter_add(order->flows, sizeof(struct flow_item)) =
-            (struct flow_item){key,
-                               record->extra,
-                               (uint32_t)record->thread.tid,
-                               record->type,
-                               false,
-                               false,
-                               fxt_text_is(record->category, FXT_CATEGORY_CONTENTION)};
+    item.header.size = (uint32_t)(size + args.size * (size_t)FXT_WORD);
+    item.arg_count = args.count % 16U;
+    struct ordered *added = sorter_add(order->records, item.header.size);
+    *added = item;
+    for (size_t i = 0; i < args.size; i++)
+        ((uint64_t *)added)[size / FXT_WORD + i] = args.words[i];
+    order->begin = NULL;
+    return added;
 }
 
-static ALWAYS_INLINE void add_packed(struct order *order, uint64_t ticks, struct packed_places at)
+static ALWAYS_INLINE struct ordered item_of(const struct order *order, enum ordered_kind kind,
+                                            uint64_t ticks, uint64_t offset, uint32_t task)
 {
-    struct sorter_header *item = sorter_add(order->records, sizeof *item);
-    *item = (struct sorter_header){key_of(order, ticks, ORDER_RECORD), sizeof *item,
-                                   (uint32_t)at.header << 16 | at.thread};
+    return (struct ordered){.header = {key_of(order, ticks, ORDER_RECORD), 0, task},
+                            .kind = kind & 0xf,
+                            .word = (uint32_t)(offset / FXT_WORD)};
 }
 
-void order_add_record(struct order *order, const struct fxt_record *record, const uint8_t *bytes,
-                      size_t size)
+static struct fxt_args pack_args(const struct order *order, const struct fxt_record *record)
 {
-    if (bytes == record->bytes && fxt_is_bare(record->header) &&
-        packing_take(&order->packing, bytes, packing_places_of(bytes)))
-        add_packed(order, record->ticks, packing_places_of(bytes));
+    return record->arg_count > 0
+               ? fxt_pack_decoded(order->names->packer, record->args, record->arg_count)
+               : (struct fxt_args){0};
+}
+
+// For a begin or an end without arguments. Most calls return before their CPU logs anything else.
+static ALWAYS_INLINE void add_edge(struct order *order, uint64_t header, uint64_t ticks,
+                                   uint64_t offset, uint32_t task, const struct event_name *name)
+{
+    const bool is_begin = fxt_get(header, FXT_EVENT_TYPE) == FXT_BEGIN;
+    struct ordered *begin = order->begin;
+    if (!is_begin && begin != NULL && offset == order->end_offset && begin->header.spare == task &&
+        begin->name == name->number && ticks - order->begin_ticks < order->longest_leaf) {
+        begin->kind = ORDERED_CALL;
+        begin->extra = ticks;
+        return;
+    }
+    struct ordered item =
+        item_of(order, is_begin ? ORDERED_BEGIN : ORDERED_END, ticks, offset, task);
+    item.name = name->number % (1 << EVENT_NAME_BITS);
+    begin = add(order, item, sizeof item, (struct fxt_args){0});
+    order->begin = is_begin ? begin : NULL;
+    order->begin_ticks = ticks;
+    order->end_offset = offset + fxt_get(header, FXT_RECORD_WORDS) * FXT_WORD;
+}
+
+static void add_complete(struct order *order, const struct fxt_record *event, struct ordered item,
+                         struct fxt_args args, bool has_room_inside)
+{
+    const uint64_t length = event->extra - event->ticks;
+    const bool is_leaf = length == 0 || (!has_room_inside && length < order->longest_leaf);
+    item.header.key = key_of(order, event->ticks, rank_of(length));
+    item.kind = is_leaf ? ORDERED_TIMED_LEAF : ORDERED_TIMED_BEGIN;
+    add(order, item, sizeof item, args);
+    item.header.key = key_of(order, event->extra, ORDER_RECORD);
+    item.kind = ORDERED_TIMED_END;
+    if (!is_leaf)
+        add(order, item, sizeof item, args);
+}
+
+static NEVER_INLINE void add_any_event(struct order *order, const struct fxt_record *event,
+                                       uint32_t task, const struct event_name *name,
+                                       bool has_room_inside)
+{
+    const enum ordered_kind kind = event->type >= FXT_FLOW_BEGIN ? ORDERED_FLOW
+                                   : event->type == FXT_INSTANT  ? ORDERED_INSTANT
+                                   : event->type == FXT_BEGIN    ? ORDERED_BEGIN
+                                   : event->type == FXT_END      ? ORDERED_END
+                                                                 : ORDERED_UNTRACKED;
+    struct ordered item = item_of(order, kind, event->ticks, event->offset, task);
+    item.name = name->number % (1 << EVENT_NAME_BITS);
+    item.type = event->type % 16U;
+    item.extra = event->extra;
+    if (event->type == FXT_COMPLETE)
+        add_complete(order, event, item, pack_args(order, event), has_room_inside);
     else
-        add_whole(order, record, bytes, size);
+        add(order, item, sizeof item, pack_args(order, event));
+    if (kind == ORDERED_FLOW)
+        *(struct flow_item *)sorter_add(order->flows, sizeof(struct flow_item)) =
+            (struct flow_item){.key = item.header.key,
+                               .id = event->extra,
+                               .word = item.word,
+                               .task = task & 0xffffff,
+                               .type = item.type,
+                               .is_contention = name->is_contention};
 }
 
-size_t order_add_streak(struct order *order, const struct fxt_record *event, size_t most,
-                        uint64_t step)
+static struct known_header *place_of_header(struct order *order, uint64_t header)
 {
-    const struct packed_places first = packing_places_of(event->bytes);
-    if (!packing_holds(&order->packing, event->bytes, first))
-        return 0;
+    return &order->headers[cache_slot(header, ORDER_HEADER_BITS)];
+}
+
+void order_add_event(struct order *order, const struct fxt_record *event,
+                     const struct kernel_task *task, bool has_room_inside)
+{
+    const struct event_name *name = event_names_find(order->names, event->category, event->name);
+    if ((event->type != FXT_BEGIN && event->type != FXT_END) || event->arg_count > 0) {
+        add_any_event(order, event, task_number(task), name, has_room_inside);
+        return;
+    }
+    if (fxt_is_bare(event->header) && event->problem == FXT_PROBLEM_NONE)
+        *place_of_header(order, event->header) =
+            (struct known_header){event->header, order->definitions, name};
+    add_edge(order, event->header, event->ticks, event->offset, task_number(task), name);
+}
+
+size_t order_add_streak(struct order *order, const struct fxt_record *event,
+                        const struct kernel_task *task, size_t most, uint64_t step)
+{
     uint64_t before = event->ticks;
     for (size_t count = 0; count < most; count++) {
-        const uint8_t *bytes = event->bytes + (count + 1) * FXT_BARE_BYTES;
-        const struct packed_places at = {packing_places_of(bytes).header, first.thread};
-        const uint64_t ticks = load_le64(bytes + FXT_WORD);
-        if (!packing_holds(&order->packing, bytes, at) || ticks - before >= step ||
-            ticks - order->base >= order->span)
+        const size_t at = (count + 1) * FXT_BARE_BYTES;
+        const uint64_t header = load_le64(event->bytes + at);
+        const uint64_t ticks = load_le64(event->bytes + at + FXT_WORD);
+        const struct known_header *known = place_of_header(order, header);
+        if (known->header != header || known->definitions != order->definitions ||
+            load_le64(event->bytes + at + 2 * FXT_WORD) != event->thread.pid ||
+            load_le64(event->bytes + at + 3 * FXT_WORD) != event->thread.tid ||
+            ticks - before >= step || ticks - order->base >= order->span)
             return count;
-        add_packed(order, ticks, at);
+        add_edge(order, header, ticks, event->offset + at, task_number(task), known->name);
         before = ticks;
     }
     return most;
+}
+
+void order_add_wakeup(struct order *order, const struct fxt_record *wakeup,
+                      const struct kernel_task *task)
+{
+    struct ordered item =
+        item_of(order, ORDERED_WAKEUP, wakeup->ticks, wakeup->offset, task_number(task));
+    item.extra = wakeup->cpu;
+    add(order, item, sizeof item, pack_args(order, wakeup));
+}
+
+void order_add_switch(struct order *order, const struct fxt_record *change, struct switch_side out,
+                      struct switch_side in)
+{
+    struct ordered item = item_of(order, ORDERED_SWITCH, change->ticks, change->offset, 0);
+    item.extra = change->cpu;
+    item.type = (change->state <= FXT_THREAD_DEAD ? change->state : FXT_THREAD_BLOCKED) % 16U;
+    struct order_switch *added = (struct order_switch *)add(
+        order, item, sizeof *added,
+        change->arg_count > out.has_weight + in.has_weight ? pack_args(order, change)
+                                                           : (struct fxt_args){0});
+    added->out = out;
+    added->in = in;
+    order->switch_kind = order->switch_kind == FXT_KIND_SWITCH ? FXT_KIND_SWITCH : change->kind;
+    order->cpu_count = (uint16_t)max_u64(order->cpu_count, change->cpu + 1U);
 }
 
 void order_add_note(struct order *order, struct order_note note)
 {
     if (order->records == NULL)
         return;
-    note.header = (struct sorter_header){key_of(order, note.ticks, note.kind), sizeof note, 0};
+    note.ordered.header =
+        (struct sorter_header){key_of(order, note.ticks, note.kind), sizeof note, 0};
     *(struct order_note *)sorter_add(order->records, sizeof note) = note;
+    order->begin = NULL;
     if (note.kind != ORDER_RECORD && note.kind != ORDER_NEXT_THREAD_AFTER_LOSS &&
         order_loss_cuts(note.loss))
         *(struct flow_item *)sorter_add(order->flows, sizeof(struct flow_item)) =
-            (struct flow_item){.key = note.header.key,
+            (struct flow_item){.key = note.ordered.header.key,
                                .starts_loss = note.kind == ORDER_LOSS_START,
                                .starts_trace = note.loss == LOSS_OF_START};
 }

@@ -1,13 +1,16 @@
-// Puts a kernel's records in time order, with notes on them in between.
+// Puts what a kernel's records say in time order, with notes on them in between. A complete event
+// is logged at its end, so it goes in twice: as a begin and as an end.
 #ifndef STAGES_REPAIR_ORDER_H
 #define STAGES_REPAIR_ORDER_H
 
 #include "base/sorter.h"
-#include "stages/repair/packing.h"
+#include "import/trackers/sched_tracker.h"
+#include "stages/repair/event_names.h"
+#include "stages/repair/koids.h"
 
 // In place of a CPU: all of them, or one that nothing names.
 enum {
-    REPAIR_MAX_CPUS = 1024,
+    REPAIR_MAX_CPUS = SCHED_MAX_CPUS,
     ALL_CPUS = REPAIR_MAX_CPUS,
     SOME_CPU,
 };
@@ -15,7 +18,7 @@ enum {
 // A thread as one side of a switch gives it. An idle one has tid 0.
 struct switch_side {
     uint64_t tid;
-    uint64_t weight; // or priority
+    int32_t weight; // or priority
     bool has_weight;
 };
 
@@ -44,7 +47,8 @@ static inline bool order_loss_cuts(enum loss_kind loss)
 
 // A key is a time and then a rank.
 enum {
-    ORDER_RANK_BITS = 8
+    ORDER_RANK_BITS = 8,
+    ORDER_HEADER_BITS = 10,
 };
 
 // The ranks, in the order that they take at one tick.
@@ -55,9 +59,40 @@ enum order_kind {
     ORDER_LOSS_START = UINT8_MAX,
 };
 
+enum ordered_kind {
+    ORDERED_NOTE,      // a struct order_note
+    ORDERED_SWITCH,    // a struct order_switch
+    ORDERED_WAKEUP,    // `extra` is its CPU
+    ORDERED_UNTRACKED, // a counter or an async event, with its id
+    ORDERED_FLOW,      // with its id
+    ORDERED_INSTANT,
+    ORDERED_BEGIN,
+    ORDERED_END,
+    ORDERED_TIMED_END,
+    ORDERED_TIMED_BEGIN, // from here on, `extra` is the slice's end
+    ORDERED_TIMED_LEAF,  // a complete event with nothing inside
+    ORDERED_CALL,        // a begin and its end with nothing between
+};
+
+// Its arguments follow it, packed for the writer.
+struct ordered {
+    struct sorter_header header; // `spare` is the number of its task
+    unsigned name : EVENT_NAME_BITS;
+    unsigned kind : 4; // enum ordered_kind
+    unsigned type : 4; // enum fxt_event_type
+    unsigned arg_count : 4;
+    uint32_t word; // where its record starts
+    uint64_t extra;
+};
+
+// It has arguments only if they are more than the weights.
+struct order_switch {
+    struct ordered ordered; // `extra` is its CPU, and `type` the state of the outgoing thread
+    struct switch_side out, in;
+};
+
 struct order_note {
-    struct sorter_header header;
-    uint64_t zero; // where a record has its header
+    struct ordered ordered;
     enum order_kind kind;
     enum loss_kind loss;
     uint16_t cpu;
@@ -73,18 +108,33 @@ struct order {
     struct sorter *flows;   // struct flow_item
     uint64_t base;          // no record may be earlier,
     uint64_t span;          // nor this much later; 0 until one has set the base
-    struct packing packing;
+    uint64_t longest_leaf;  // too short for a loss to lie in it
+    struct event_names *names;
+    enum fxt_kind switch_kind; // FXT_KIND_UNKNOWN if the trace has no switches
+    uint16_t cpu_count;
+
+    struct ordered *begin; // the last item, if it can become a call; else NULL
+    uint64_t begin_ticks;
+    uint64_t end_offset; // at which its end would lie
+
+    uint64_t definitions; // records so far that may have changed what a header means
+    struct known_header {
+        uint64_t header;
+        uint64_t definitions;
+        const struct event_name *name;
+    } headers[1 << ORDER_HEADER_BITS]; // of bare begins and ends
 };
 
 // A flow event, or an edge of a loss.
 struct flow_item {
     uint64_t key;
     uint64_t id;
-    uint32_t tid;
-    uint8_t type; // enum fxt_event_type, or 0 for an edge
-    bool starts_loss;
-    bool starts_trace;
-    bool is_contention;
+    uint32_t word;
+    unsigned task : 24;
+    unsigned type : 4; // enum fxt_event_type, or 0 for an edge
+    bool starts_loss : 1;
+    bool starts_trace : 1;
+    bool is_contention : 1;
 };
 
 // The first record's time decides which others have room.
@@ -98,59 +148,36 @@ static inline bool order_has_room(const struct order *order, const struct fxt_re
            end - order->base < order->span;
 }
 
-// `bytes` stand for the record.
-void order_add_record(struct order *order, const struct fxt_record *record, const uint8_t *bytes,
-                      size_t size);
+// `has_room_inside` unless its ring shows that nothing was logged while a complete event lasted.
+void order_add_event(struct order *order, const struct fxt_record *event,
+                     const struct kernel_task *task, bool has_room_inside);
+void order_add_wakeup(struct order *order, const struct fxt_record *wakeup,
+                      const struct kernel_task *task);
+void order_add_switch(struct order *order, const struct fxt_record *change, struct switch_side out,
+                      struct switch_side in);
 
 // Adds the streak behind a bare event: up to `most` more of its thread, each less than `step` ticks
 // after the one before, with headers that have been added before. Returns how many there are.
-size_t order_add_streak(struct order *order, const struct fxt_record *event, size_t most,
-                        uint64_t step);
+size_t order_add_streak(struct order *order, const struct fxt_record *event,
+                        const struct kernel_task *task, size_t most, uint64_t step);
 
 void order_add_note(struct order *order, struct order_note note);
 
-enum order_item_kind {
-    ORDER_ITEM_NONE, // behind the last
-    ORDER_ITEM_NOTE,
-    ORDER_ITEM_WHOLE,  // bytes, size
-    ORDER_ITEM_PACKED, // places, ticks, size
-};
-
-// What it points to is valid until the next is taken.
-struct order_item {
-    enum order_item_kind kind;
-    struct packed_places places;
-    size_t size;
-    union {
-        const struct order_note *note;
-        const uint8_t *bytes;
-        uint64_t ticks;
-    };
-};
-
-static inline struct order_item order_next(struct order *order)
+static inline uint64_t order_ticks_of(const struct order *order, const struct ordered *item)
 {
-    const struct sorter_header *item = sorter_next(order->records);
-    if (item == NULL)
-        return (struct order_item){.kind = ORDER_ITEM_NONE};
-    if (item->size == sizeof *item)
-        return (struct order_item){.kind = ORDER_ITEM_PACKED,
-                                   .places = {(uint16_t)(item->spare >> 16), (uint16_t)item->spare},
-                                   .size = FXT_BARE_BYTES,
-                                   .ticks = order->base + (item->key >> ORDER_RANK_BITS)};
-    const uint8_t *bytes = (const uint8_t *)(item + 1);
-    if (load_le64(bytes) == 0)
-        return (struct order_item){.kind = ORDER_ITEM_NOTE,
-                                   .note = (const struct order_note *)item};
-    return (struct order_item){
-        .kind = ORDER_ITEM_WHOLE, .size = item->size - sizeof *item, .bytes = bytes};
+    return order->base + (item->header.key >> ORDER_RANK_BITS);
 }
 
-static inline uint64_t order_ticks_of(const struct order_item *item)
+static inline struct ordered *order_copy(struct heap *heap, const struct ordered *item)
 {
-    return item->kind == ORDER_ITEM_PACKED ? item->ticks
-           : item->kind == ORDER_ITEM_NOTE ? item->note->ticks
-                                           : load_le64(item->bytes + FXT_WORD);
+    return memcpy(heap_alloc(heap, item->header.size, 1), item, item->header.size);
+}
+
+// `size` is that of the struct that the item is.
+static inline struct fxt_args order_args_of(const struct ordered *item, size_t size)
+{
+    return (struct fxt_args){(const uint64_t *)item + size / FXT_WORD,
+                             (uint16_t)((item->header.size - size) / FXT_WORD), item->arg_count};
 }
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "base/format.h"
 #include "base/hints.h"
-#include "base/spool.h"
 #include "fxt/names.h"
 #include "stages/repair/leaps.h"
 #include "stages/repair/mend.h"
@@ -18,26 +17,36 @@ enum {
 
 struct repair {
     struct scratch *scratch;
+    const struct options *options;
+    struct repair_counts *counts;
+    struct diagnostics *diagnostics;
+    struct fxt_sink next;
+    uint64_t offset; // after the last record
     enum repair_task task;
     bool has_kernel;
-    bool drops_payload;     // with the record that it belongs to
-    bool follows_magic;     // that may start a kernel's records
-    bool has_redefinitions; // so later records cannot rely on their indexes
-    uint64_t usual_end;     // the offset behind the last event that put_usual_event() took
-    bool awaits_header;     // of a buffer that starts with what an earlier trace left
-    bool follows_header;    // a later one, with no timed record since
+    bool drops_payload;                   // with the record that it belongs to
+    bool follows_magic;                   // that may start a kernel's records
+    bool has_redefinitions;               // so later records cannot rely on their indexes
+    const struct kernel_task *usual_task; // of the last event that put_usual_event() took
+    uint64_t usual_end;                   // the offset after that
+    bool awaits_header;                   // of a buffer that starts with what an earlier trace left
+    bool follows_header;                  // a later one, with no timed record since
     uint64_t leftover_bytes, leftover_ticks;
     uint64_t join_offset;    // of a second save, which is not read; or 0
     struct time_span others; // in ns: in which other providers wrote events
     uint64_t others_start;   // the earliest start of those events
     struct providers providers;
-    struct spool definitions;
     struct order order;
     struct leaps leaps;
-    struct rings *rings; // once it has the kernel
-    struct repair_output output;
-    struct repair_threads threads;
-    struct repair_runs runs;
+
+    // Once it has the kernel.
+    uint32_t provider;
+    uint64_t ticks_per_second;
+    struct rings *rings;
+    struct fxt_decoder definitions; // has the kernel's strings and threads
+    struct repair_trackers *trackers;
+    struct fxt_output *output; // the direct one, or else one that leads to `reader`
+    struct fxt_reader *reader; // of what is written here, for the next stage; or NULL
 };
 
 // The first kernels to write FXT gave the rate per millisecond. Only they have a fixed koid for
@@ -70,15 +79,14 @@ uint64_t repair_find_rate(struct heap *heap, const uint8_t *head, size_t size,
 
 static void pass_on(struct repair *repair, const struct fxt_record *record)
 {
-    repair->output.sink.put(repair->output.sink.context, record);
+    repair->next.put(repair->next.context, record);
 }
 
-static void put_metadata(struct repair *repair, enum fxt_kind kind)
+// What has been written goes on to the next stage, with offsets that count on from the input's.
+static void pass_on_written(struct repair *repair)
 {
-    struct fxt_record *record = repair_draft(&repair->output, kind, 0, (struct fxt_koids){0, 0}, 0);
-    record->name = fxt_text_of(kind == FXT_KIND_PROVIDER_INFO ? FXT_CATEGORY_MARKER : "");
-    record->extra = repair->output.ticks_per_second;
-    repair_put_draft(&repair->output);
+    if (repair->reader != NULL)
+        fxt_output_finish(repair->output);
 }
 
 static void put_magic(struct repair *repair, uint64_t offset)
@@ -95,17 +103,15 @@ static void put_magic(struct repair *repair, uint64_t offset)
                                          .name = fxt_text_of("")});
 }
 
-// The records are read again with the first meaning of each index. A start after a stop only
-// repeats those, and is left out.
+// The records that pass need these. A start after a stop only repeats them, and is left out.
 static void see_definition(struct repair *repair, const struct fxt_record *record)
 {
-    const struct fxt_tables *tables = &repair->output.decoder.tables;
+    const struct fxt_tables *tables = &repair->definitions.tables;
     const struct fxt_text *text = fxt_tables_string(tables, (uint32_t)record->id);
     const struct fxt_koids *koids =
         record->kind == FXT_KIND_THREAD ? fxt_tables_thread(tables, (uint32_t)record->id) : NULL;
     if (record->kind == FXT_KIND_STRING ? text == NULL : koids == NULL) {
-        repair_decode(&repair->output, record->bytes, record->size);
-        spool_add(&repair->definitions, record->bytes, record->size);
+        fxt_decode(&repair->definitions, record->bytes, record->size);
     } else if (koids != NULL ? memcmp(koids, &record->thread, sizeof *koids) != 0
                              : !fxt_texts_are_same(*text, record->name)) {
         repair->has_redefinitions = true;
@@ -129,67 +135,74 @@ static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
             return false;
     }
     if (record->cpu < REPAIR_MAX_CPUS && repair->order.span == 0)
-        order_set_base(&repair->order, record->ticks, repair->output.ticks_per_second);
+        order_set_base(&repair->order, record->ticks, repair->ticks_per_second);
     return record->cpu < REPAIR_MAX_CPUS && order_has_room(&repair->order, record);
 }
 
-static void hold(struct repair *repair, const struct fxt_record *record)
+// Returns false if a thread of the record cannot be shown.
+static bool see_timed(struct repair *repair, const struct fxt_record *record)
 {
-    struct fxt_draft *draft = &repair->output.draft;
-    const struct fxt_record *held = record;
-    if (repair->has_redefinitions || record->problem != FXT_PROBLEM_NONE) {
-        held = fxt_draft_start(draft, record);
-        fxt_draft_encode(draft);
+    const bool is_event = record->kind == FXT_KIND_EVENT;
+    const bool has_room_inside = !rings_is_quiet_since(repair->rings, record->ticks);
+    const bool gives_process = is_event || record->kind == FXT_KIND_LEGACY_SWITCH;
+    const struct kernel_task *task = NULL;
+    if (repair->task != REPAIR_NOTHING) {
+        struct koids *koids = &repair->trackers->koids;
+        task = koids_meet(koids, record->thread, gives_process);
+        if (task == NULL || koids_meet(koids, record->incoming, gives_process) == NULL)
+            return false;
     }
-    order_add_record(&repair->order, record, held->bytes, held->size);
-    if (record->kind == FXT_KIND_EVENT || record->kind == FXT_KIND_WAKEUP)
-        return;
-    repair->runs.switch_kind =
-        repair->runs.switch_kind == FXT_KIND_SWITCH ? FXT_KIND_SWITCH : record->kind;
-    repair->runs.cpu_count = (uint16_t)max_u64(repair->runs.cpu_count, record->cpu + 1U);
+    if (is_event)
+        rings_see_event(repair->rings, record);
+    else
+        rings_see_scheduling(repair->rings, record);
+    if (task != NULL && is_event)
+        order_add_event(&repair->order, record, task, has_room_inside);
+    else if (task != NULL && record->kind == FXT_KIND_WAKEUP)
+        order_add_wakeup(&repair->order, record, task);
+    else if (task != NULL)
+        order_add_switch(&repair->order, record, rings_side_of(record, false),
+                         rings_side_of(record, true));
+    return true;
 }
 
 static void see_kernel_record(struct repair *repair, const struct fxt_record *record)
 {
     const bool is_timed = fxt_record_is_timed(record);
-    const bool is_usable = record->kind == FXT_KIND_UNKNOWN ||
-                           (is_timed || record->kind == FXT_KIND_KERNEL_OBJECT
-                                ? fxt_record_is_usable(record) && can_be_shown(repair, record)
-                                : record->problem == FXT_PROBLEM_NONE);
-    const bool is_sound = is_usable && (repair->task == REPAIR_NOTHING ||
-                                        (!is_timed && record->kind != FXT_KIND_KERNEL_OBJECT) ||
-                                        repair_threads_meet(&repair->threads, record));
-    if (!is_sound && is_timed && repair->task != REPAIR_NOTHING)
+    const bool is_object = record->kind == FXT_KIND_KERNEL_OBJECT;
+    const bool is_usable =
+        record->kind == FXT_KIND_UNKNOWN ||
+        (is_timed || is_object ? fxt_record_is_usable(record) && can_be_shown(repair, record)
+                               : record->problem == FXT_PROBLEM_NONE);
+    if (is_usable && is_timed && see_timed(repair, record))
+        return;
+    const enum object_fate fate =
+        is_usable && is_object && repair->task != REPAIR_NOTHING
+            ? koids_meet_object(&repair->trackers->koids, record, &repair->trackers->strings)
+            : OBJECT_PASSES;
+    const bool is_sound = is_usable && !is_timed && fate != OBJECT_IS_MALFORMED;
+    if (is_timed && repair->task != REPAIR_NOTHING)
         rings_see_bad_record(repair->rings, record->offset);
-    if (!is_timed || !is_sound)
-        rings_see_untimed(repair->rings, record);
-    else if (record->kind == FXT_KIND_EVENT)
-        rings_see_event(repair->rings, record);
-    else
-        rings_see_scheduling(repair->rings, record);
+    rings_see_untimed(repair->rings, record);
     if (repair->task == REPAIR_NOTHING)
         return;
     // The kernel's own header comes again after a pause, and has been written once.
     const bool is_header = record->kind == FXT_KIND_INITIALIZATION || record->header == FXT_MAGIC;
     repair->drops_payload = !is_sound;
     if (record->problem == FXT_PROBLEM_NONE && !is_sound && !is_header)
-        diagnostics_add_at(repair->output.diagnostics, DIAG_BAD_RECORD, record->offset,
+        diagnostics_add_at(repair->diagnostics, DIAG_BAD_RECORD, record->offset,
                            "a record has a time, an id or a value that Perfetto cannot show");
     if (record->kind == FXT_KIND_PADDING) {
-        repair->output.counts->skipped_records++;
-        repair->output.counts->skipped_bytes += record->size;
+        repair->counts->skipped_records++;
+        repair->counts->skipped_bytes += record->size;
     } else if (is_header) {
         return;
     } else if (!is_sound || record->kind == FXT_KIND_PROVIDER_INFO ||
                record->kind == FXT_KIND_PROVIDER_SECTION) {
-        repair->output.counts->malformed++;
-    } else if (is_timed) {
-        hold(repair, record);
+        repair->counts->malformed++;
     } else if (record->kind == FXT_KIND_STRING || record->kind == FXT_KIND_THREAD) {
         see_definition(repair, record);
-    } else if (record->kind == FXT_KIND_KERNEL_OBJECT) {
-        repair_threads_put_object(&repair->threads, record);
-    } else {
+    } else if (fate == OBJECT_PASSES) {
         pass_on(repair, record);
     }
 }
@@ -200,13 +213,13 @@ static void settle_leap(struct repair *repair, bool drops_it)
     if (leaps->size == 0)
         return;
     if (drops_it) {
-        repair->output.counts->wild_times++;
-        diagnostics_add_at(repair->output.diagnostics, DIAG_WILD_TIME, leaps->offset,
+        repair->counts->wild_times++;
+        diagnostics_add_at(repair->diagnostics, DIAG_WILD_TIME, leaps->offset,
                            "dropped a record whose time is far from its neighbours'");
         rings_see_bad_record(repair->rings, leaps->offset);
         rings_see_untimed(repair->rings, &(struct fxt_record){.size = leaps->size});
     } else {
-        struct fxt_record *record = repair_decode(&repair->output, leaps->bytes, leaps->size);
+        struct fxt_record *record = fxt_decode(&repair->definitions, leaps->bytes, leaps->size);
         record->offset = leaps->offset;
         leaps->before_ns = leaps->suspect_ns;
         see_kernel_record(repair, record);
@@ -216,7 +229,7 @@ static void settle_leap(struct repair *repair, bool drops_it)
 
 static bool is_wild(struct repair *repair, const struct fxt_record *next)
 {
-    const uint64_t rate = repair->output.ticks_per_second;
+    const uint64_t rate = repair->ticks_per_second;
     return leaps_is_refuted(&repair->leaps, next->end_ns) &&
            !rings_may_have_time(repair->rings, viewer_first_tick(repair->leaps.suspect_ns, rate),
                                 rate);
@@ -230,8 +243,8 @@ static void screen_kernel_record(struct repair *repair, const struct fxt_record 
     if (is_timed && repair->task == REPAIR_BUFFER && repair->join_offset == 0)
         repair->join_offset = rings_find_join(repair->rings, record, repair->has_redefinitions);
     if (repair->join_offset != 0) {
-        repair->output.counts->skipped_records++;
-        repair->output.counts->skipped_bytes += record->size;
+        repair->counts->skipped_records++;
+        repair->counts->skipped_bytes += record->size;
         return;
     }
     repair->follows_header = record->header == FXT_MAGIC || (repair->follows_header && !is_timed);
@@ -243,23 +256,43 @@ static void screen_kernel_record(struct repair *repair, const struct fxt_record 
         see_kernel_record(repair, record);
 }
 
+static void start_writing(struct repair *repair)
+{
+    struct heap *heap = repair->scratch->heap;
+    repair->counts->has_kernel = true;
+    repair->trackers = repair_trackers_new(heap, repair->options, repair->ticks_per_second,
+                                           repair->counts, repair->diagnostics);
+    repair->trackers->provider = repair->provider;
+    repair->order.names = &repair->trackers->names;
+    repair->order.records = sorter_new(repair->scratch, 0, RECORDS_BUDGET);
+    repair->order.flows = sorter_new(repair->scratch, sizeof(struct flow_item), FLOWS_BUDGET);
+    fxt_decoder_init(&repair->definitions, heap);
+    repair->definitions.given_rate = repair->ticks_per_second;
+    if (repair->output == NULL) {
+        repair->reader = heap_alloc(heap, 1, sizeof *repair->reader);
+        repair->output = heap_alloc(heap, 1, sizeof *repair->output);
+        fxt_reader_init(repair->reader, heap, repair->next);
+        fxt_reader_attach(repair->reader, repair->output, heap);
+        fxt_tables_create_provider(&repair->reader->decoder.tables, repair->provider);
+        repair->reader->offset = repair->offset;
+    }
+    if (repair->task == REPAIR_BUFFER)
+        fxt_write_provider(repair->output, repair->provider);
+    fxt_write_rate(repair->output, repair->ticks_per_second);
+    pass_on_written(repair);
+}
+
 static void meet_kernel(struct repair *repair, const struct fxt_record *rate)
 {
-    struct repair_output *output = &repair->output;
     const bool is_buffer = repair->task == REPAIR_BUFFER;
     repair->has_kernel = true;
-    repair->runs.is_of_provider = !is_buffer;
-    output->counts->has_kernel = repair->task != REPAIR_NOTHING;
-    output->provider = is_buffer ? output->provider : rate->provider;
-    output->decoder.given_rate = output->ticks_per_second = rate->ticks_per_second;
-    repair->runs.rings = repair->rings =
+    repair->provider = is_buffer ? repair->options->provider_id : rate->provider;
+    repair->ticks_per_second = rate->ticks_per_second;
+    repair->rings =
         rings_new(repair->scratch, &repair->order, rate->ticks_per_second,
                   is_buffer ? NULL : providers_find(&repair->providers, rate->provider)->name);
-    output->nanosecond = (rate->ticks_per_second - 1) / NS_PER_SECOND + 1;
-    if (is_buffer)
-        put_metadata(repair, FXT_KIND_PROVIDER_INFO);
     if (repair->task != REPAIR_NOTHING)
-        put_metadata(repair, FXT_KIND_INITIALIZATION);
+        start_writing(repair);
     rings_see_leftovers(repair->rings, repair->leftover_bytes, repair->leftover_ticks);
     if (repair->follows_magic)
         rings_see_untimed(repair->rings,
@@ -272,7 +305,7 @@ static void see_leftover(struct repair *repair, const struct fxt_record *record)
     repair->leftover_bytes += record->size;
     if (fxt_record_is_timed(record))
         repair->leftover_ticks = max_u64(repair->leftover_ticks, fxt_record_end_ticks(record));
-    repair->output.counts->earlier_trace++;
+    repair->counts->earlier_trace++;
 }
 
 static ALWAYS_INLINE void see_other_event(struct repair *repair, const struct fxt_record *event)
@@ -299,16 +332,17 @@ static NEVER_INLINE void put_slow(struct repair *repair, const struct fxt_record
                                 (repair->follows_magic && record->kind == FXT_KIND_INITIALIZATION));
     if (repair->follows_magic && !starts_kernel && repair->task == REPAIR_PROVIDER)
         put_magic(repair, record->offset - FXT_WORD);
-    repair->output.offset = record->offset + record->size;
+    repair->offset = record->offset + record->size;
     if (starts_kernel)
         meet_kernel(repair, record);
     repair->follows_magic =
         record->header == FXT_MAGIC && !repair->has_kernel && (is_buffer || record->provider != 0);
     const bool changes_provider =
         record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION;
+    repair->order.definitions += changes_provider || record->kind == FXT_KIND_STRING;
     repair->drops_payload = false;
     if (repair->has_kernel &&
-        (is_buffer || (record->provider == repair->output.provider && !changes_provider))) {
+        (is_buffer || (record->provider == repair->provider && !changes_provider))) {
         screen_kernel_record(repair, record);
     } else if (is_buffer) {
         if (!repair->follows_magic)
@@ -320,7 +354,7 @@ static NEVER_INLINE void put_slow(struct repair *repair, const struct fxt_record
             pass_on(repair, record);
     }
     repair->has_redefinitions |= repair->has_kernel && record->kind == FXT_KIND_PROVIDER_INFO &&
-                                 (is_buffer || record->id == repair->output.provider);
+                                 (is_buffer || record->id == repair->provider);
 }
 
 // Does what put_slow() would for the usual event of a kernel, if this is one.
@@ -329,13 +363,18 @@ static ALWAYS_INLINE bool put_usual_event(struct repair *repair, const struct fx
     if (repair->task == REPAIR_NOTHING || repair->has_redefinitions || repair->follows_header ||
         repair->join_offset != 0 || event->problem != FXT_PROBLEM_NONE ||
         event->type == FXT_COUNTER || !leaps_follows(&repair->leaps, event) ||
-        !order_has_room(&repair->order, event) ||
-        !repair_threads_meet_one(&repair->threads, event->thread, true))
+        !order_has_room(&repair->order, event))
         return false;
+    const struct kernel_task *task = koids_meet(&repair->trackers->koids, event->thread, true);
+    if (task == NULL)
+        return false;
+    const bool has_room_inside =
+        event->type == FXT_COMPLETE && !rings_is_quiet_since(repair->rings, event->ticks);
     repair->leaps.before_ns = event->end_ns;
+    repair->usual_task = task;
     repair->usual_end = event->offset + event->size;
     rings_see_event(repair->rings, event);
-    order_add_record(&repair->order, event, event->bytes, event->size);
+    order_add_event(&repair->order, event, task, has_room_inside);
     return true;
 }
 
@@ -348,8 +387,8 @@ static void put(void *context, const struct fxt_record *record)
         put_slow(repair, record);
         return;
     }
-    repair->output.offset = record->offset + record->size;
-    if (!is_buffer && (!repair->has_kernel || record->provider != repair->output.provider)) {
+    repair->offset = record->offset + record->size;
+    if (!is_buffer && (!repair->has_kernel || record->provider != repair->provider)) {
         see_other_event(repair, record);
         pass_on(repair, record);
     } else if (!put_usual_event(repair, record)) {
@@ -363,15 +402,14 @@ static size_t skim(void *context, const struct fxt_record *event, size_t most)
     struct repair *repair = context;
     if (repair->usual_end != event->offset + event->size)
         return 0;
-    const size_t count =
-        order_add_streak(&repair->order, event, most, rings_streak_step(repair->rings, event));
+    const size_t count = order_add_streak(&repair->order, event, repair->usual_task, most,
+                                          rings_streak_step(repair->rings, event));
     if (count == 0)
         return 0;
     const size_t size = count * FXT_BARE_BYTES;
     const uint64_t ticks = load_le64(event->bytes + size + FXT_WORD);
-    repair->leaps.before_ns =
-        viewer_ns(&repair->output.decoder.clock, ticks, event->ticks_per_second);
-    repair->output.offset += size;
+    repair->leaps.before_ns = viewer_ns(&repair->definitions.clock, ticks, event->ticks_per_second);
+    repair->offset += size;
     rings_see_streak(repair->rings, event, size, ticks);
     return count;
 }
@@ -381,7 +419,7 @@ void repair_see_hole(void *context, uint64_t offset, uint64_t size)
     struct repair *repair = context;
     if (repair->join_offset != 0)
         return;
-    diagnostics_add(repair->output.diagnostics, DIAG_HOLE, offset,
+    diagnostics_add(repair->diagnostics, DIAG_HOLE, offset,
                     "the %" PRIu64 " bytes at byte %" PRIu64
                     " are no records of a kernel's, and were skipped",
                     size, offset);
@@ -399,25 +437,10 @@ struct fxt_skimmer repair_skimmer(struct fxt_sink sink)
 
 // ---- In time order ----
 
-static void put_again(void *context, const struct fxt_record *record)
-{
-    struct fxt_record copy = *record;
-    repair_put(context, &copy);
-}
-
-static void restore_definitions(struct repair *repair)
-{
-    struct fxt_reader *reader = heap_alloc(repair->scratch->heap, 1, sizeof *reader);
-    fxt_reader_init(reader, repair->scratch->heap,
-                    (struct fxt_sink){put_again, NULL, &repair->output});
-    spool_read(&repair->definitions, fxt_reader_take, reader);
-    fxt_reader_end(reader);
-}
-
 static void warn_of_earlier_trace(const struct repair *repair)
 {
-    struct diagnostics *diagnostics = repair->output.diagnostics;
-    const uint64_t earlier = repair->output.counts->earlier_trace;
+    struct diagnostics *diagnostics = repair->diagnostics;
+    const uint64_t earlier = repair->counts->earlier_trace;
     if (earlier > 0)
         diagnostics_add(diagnostics, DIAG_STALE_TAIL, 0,
                         "%s records that an earlier trace had left in the buffer were left out; a "
@@ -427,9 +450,9 @@ static void warn_of_earlier_trace(const struct repair *repair)
 
 static struct time_span finish_rings(struct repair *repair, const struct known_provider *provider)
 {
-    struct diagnostics *diagnostics = repair->output.diagnostics;
-    const uint64_t rate = repair->output.ticks_per_second;
-    const bool is_damaged = repair->output.counts->ends_in_damage && repair->join_offset == 0;
+    struct diagnostics *diagnostics = repair->diagnostics;
+    const uint64_t rate = repair->ticks_per_second;
+    const bool is_damaged = repair->counts->ends_in_damage && repair->join_offset == 0;
     settle_leap(repair, is_damaged);
     if (repair->join_offset != 0)
         diagnostics_add_second_capture(diagnostics, repair->join_offset);
@@ -444,56 +467,57 @@ static struct time_span finish_rings(struct repair *repair, const struct known_p
         diagnostics);
 }
 
+static void write_in_time_order(struct repair *repair, struct time_span trace)
+{
+    struct repair_trackers *trackers = repair->trackers;
+    if (repair->reader != NULL)
+        repair->reader->offset = repair->offset;
+    if (repair->task == REPAIR_PROVIDER)
+        fxt_write_section(repair->output, repair->provider);
+    fxt_writer_start(&trackers->slices.emitter.writer, repair->output, repair->ticks_per_second);
+    repair_mend(repair->scratch, trackers, &repair->order, repair->rings, trace);
+    pass_on_written(repair);
+    if (repair->reader == NULL && trace.to != 0)
+        repair->counts->written = (struct fxt_extent){
+            repair_ns(trackers, trackers->first_ticks), repair_ns(trackers, trace.to),
+            repair->ticks_per_second, trackers->cpu_count};
+}
+
 static void finish(void *context)
 {
     struct repair *repair = context;
     if (repair->follows_magic && repair->task == REPAIR_PROVIDER)
-        put_magic(repair, repair->output.offset - FXT_WORD);
-    const struct known_provider *kernel =
-        repair->has_kernel && repair->task != REPAIR_BUFFER
-            ? providers_find(&repair->providers, repair->output.provider)
-            : NULL;
+        put_magic(repair, repair->offset - FXT_WORD);
+    const struct known_provider *kernel = repair->has_kernel && repair->task != REPAIR_BUFFER
+                                              ? providers_find(&repair->providers, repair->provider)
+                                              : NULL;
     const struct time_span trace =
         repair->has_kernel ? finish_rings(repair, kernel) : (struct time_span){0, 0};
-    providers_warn(&repair->providers, trace.to != 0 ? kernel : NULL, repair->output.diagnostics);
+    providers_warn(&repair->providers, trace.to != 0 ? kernel : NULL, repair->diagnostics);
     if (repair->task == REPAIR_BUFFER && !repair->has_kernel)
         heap_refuse(repair->scratch->heap, "the input is " REPAIR_LATER_READ);
     if (!repair->has_kernel || repair->task == REPAIR_NOTHING)
         return;
-    if (repair->task == REPAIR_PROVIDER) {
-        put_metadata(repair, FXT_KIND_PROVIDER_SECTION);
-        put_metadata(repair, FXT_KIND_INITIALIZATION);
-    }
-    if (repair->has_redefinitions)
-        restore_definitions(repair);
-    repair_threads_name_rest(&repair->threads);
-    repair_mend(repair->scratch, &repair->order, &repair->runs, trace);
+    write_in_time_order(repair, trace);
     warn_of_earlier_trace(repair);
 }
 
-struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uint32_t provider_id,
-                             struct fxt_sink next, struct fxt_output *direct,
-                             struct repair_counts *counts, struct diagnostics *diagnostics)
+struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task,
+                             const struct options *options, struct fxt_sink next,
+                             struct fxt_output *direct, struct repair_counts *counts,
+                             struct diagnostics *diagnostics)
 {
     struct repair *repair = heap_alloc(scratch->heap, 1, sizeof *repair);
-    repair->scratch = repair->definitions.scratch = scratch;
-    repair->output.diagnostics = diagnostics;
+    repair->scratch = scratch;
+    repair->options = options;
+    repair->next = next;
+    repair->output = direct;
+    repair->counts = counts;
+    repair->diagnostics = diagnostics;
+    repair->order.definitions = 1; // so that no empty place holds a header
     repair->awaits_header = task == REPAIR_BUFFER_BEHIND_LEFTOVERS;
     repair->task = repair->awaits_header ? REPAIR_BUFFER : task;
     repair->others.from = repair->others_start = UINT64_MAX;
     map_init(&repair->providers.by_id, scratch->heap);
-    if (task != REPAIR_NOTHING) {
-        repair->order.records = sorter_new(scratch, 0, RECORDS_BUDGET);
-        repair->order.flows = sorter_new(scratch, sizeof(struct flow_item), FLOWS_BUDGET);
-    }
-    repair->output.sink = next;
-    repair->output.direct = direct;
-    repair->output.counts = counts;
-    repair->output.provider = provider_id;
-    fxt_decoder_init(&repair->output.decoder, scratch->heap);
-    repair->threads.heap = scratch->heap;
-    repair->threads.output = &repair->output;
-    repair_threads_init(&repair->threads);
-    repair->runs.threads = &repair->threads;
     return (struct fxt_sink){put, finish, repair};
 }

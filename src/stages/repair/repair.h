@@ -10,7 +10,7 @@
 #include "base/options.h"
 #include "base/scratch.h"
 #include "fxt/reader.h"
-#include "stages/repair/output.h"
+#include "stages/repair/counts.h"
 
 #define REPAIR_LATER_READ                                                                          \
     "a later read of a running trace: it has FXT records, but no header, clock rate or "           \
@@ -27,11 +27,12 @@ enum repair_task {
 uint64_t repair_find_rate(struct heap *heap, const uint8_t *head, size_t size,
                           const struct options *options, struct diagnostics *diagnostics);
 
-// A buffer is written as provider `provider_id`. Finishing the sink does not finish `next`. If
-// `next` only copies to an output, give that as `direct`, or else NULL.
-struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task, uint32_t provider_id,
-                             struct fxt_sink next, struct fxt_output *direct,
-                             struct repair_counts *counts, struct diagnostics *diagnostics);
+// A buffer is written as the provider that the options give. Finishing the sink does not finish
+// `next`. If `next` only copies to an output, give that as `direct`, or else NULL.
+struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task,
+                             const struct options *options, struct fxt_sink next,
+                             struct fxt_output *direct, struct repair_counts *counts,
+                             struct diagnostics *diagnostics);
 
 // For a kernel_framer, with the sink's context.
 void repair_see_hole(void *context, uint64_t offset, uint64_t size);

@@ -80,7 +80,7 @@ struct switch_side rings_side_of(const struct fxt_record *record, bool is_incomi
     if (weight == NULL)
         return (struct switch_side){.tid = koids.tid};
     return (struct switch_side){.tid = weight->value == FXT_IDLE_WEIGHT ? 0 : koids.tid,
-                                .weight = weight->value,
+                                .weight = (int32_t)weight->value,
                                 .has_weight = true};
 }
 
@@ -362,6 +362,13 @@ void rings_see_event(struct rings *rings, const struct fxt_record *event)
     }
     add_to_part(rings, event, event->ticks, SOME_CPU);
     see_written(rings, event->ticks, event);
+}
+
+// Without switches, the thread may have moved to another ring unseen.
+bool rings_is_quiet_since(const struct rings *rings, uint64_t ticks)
+{
+    const struct ring_part *part = &rings->parts.current;
+    return rings->rings[part->cpu].follows_switch && part->last_ticks < ticks;
 }
 
 uint64_t rings_streak_step(const struct rings *rings, const struct fxt_record *event)

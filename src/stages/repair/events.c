@@ -1,0 +1,268 @@
+#include "stages/repair/events.h"
+
+#include "base/format.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_HELD = 4,
+    ROOM_NS = 2,               // before a slice whose start is moved, for the syscall around it
+    BELIEVED_PER_SECOND = 100, // no trace is stopped and the next one started in 10 ms
+};
+
+struct kernel_event {
+    const struct ordered *item;
+    struct event_name *name;
+    struct stamp stamp;
+    struct arg_list args;
+    struct thread *thread; // NULL if it names none
+    struct track *track;   // the thread's, or the unknown thread's if that cannot have logged it
+};
+
+// Where nothing else shows a loss, a syscall that does not fit the records before it does.
+static NEVER_INLINE void suspect_loss(struct repair_events *events,
+                                      const struct kernel_event *event)
+{
+    struct repair_trackers *trackers = events->trackers;
+    if (!events->seems_whole || !event->name->must_return || event->thread == NULL)
+        return;
+    diagnostics_add(trackers->context.diagnostics, DIAG_MISSING_CALLS, event->stamp.offset,
+                    "records are missing before %s: the syscalls of thread %" PRIu64
+                    " do not follow from each other, or from its switches",
+                    format_trace_time(repair_ns(trackers, event->stamp.ticks)).text,
+                    koids_task(&trackers->koids, event->thread->key)->koid);
+    const struct track *track = &event->thread->track;
+    const uint64_t last_seen =
+        max_u64(max_u64(track->min_ticks, track->off_since), events->trace_start);
+    repair_mark(trackers, FXT_NAME_DAMAGED, min_u64(last_seen, event->stamp.ticks), NO_ARGS);
+}
+
+// Syscalls do not nest, so one that is open has lost its end.
+static void start_syscall(struct repair_events *events, const struct kernel_event *event)
+{
+    struct track *track = event->track;
+    uint32_t depth = 0;
+    while (depth < track->depth && track->stack[depth].kind != SLICE_SYSCALL)
+        depth++;
+    if (depth < track->depth || track->is_shared)
+        suspect_loss(events, event);
+    slice_close_from(&events->trackers->slices, track, depth, event->stamp.ticks, true);
+    if (!track->is_shared)
+        event->thread->notes.has_call = true;
+}
+
+// Only a thread's first syscall can lack its begin.
+static void put_end(struct repair_events *events, const struct kernel_event *event)
+{
+    struct track *track = event->track;
+    struct label *label = &event->name->label;
+    if (slice_depth_of(track, label) == SLICE_NOT_OPEN &&
+        (track->is_shared || (track->unmatched_events == 0 && event->thread->notes.has_call)))
+        suspect_loss(events, event);
+    slice_end_slow(&events->trackers->slices, track, event->stamp, label, event->name->kind,
+                   event->args);
+}
+
+// No slice may start while its thread is off the CPU, so it waits for the next run. If it ends
+// before that, its end stands for it.
+static void hold(struct repair_trackers *trackers, struct repair_notes *notes,
+                 const struct ordered *begin)
+{
+    if (notes->held == NULL)
+        notes->held = heap_alloc(trackers->context.heap, MAX_HELD, sizeof(struct ordered *));
+    if (notes->held_count < MAX_HELD)
+        notes->held[notes->held_count++] = order_copy(trackers->context.heap, begin);
+}
+
+static void forget_held(struct repair_trackers *trackers, struct repair_notes *notes, uint32_t word)
+{
+    uint8_t kept = 0;
+    for (size_t i = 0; i < notes->held_count; i++) {
+        if (notes->held[i]->word != word)
+            notes->held[kept++] = notes->held[i];
+        else
+            heap_free(trackers->context.heap, notes->held[i]);
+    }
+    notes->held_count = kept;
+}
+
+static uint64_t offset_of(const struct ordered *item)
+{
+    return (uint64_t)item->word * FXT_WORD;
+}
+
+static uint64_t just_after(const struct repair_trackers *trackers, uint64_t ticks)
+{
+    return ticks + ROOM_NS * trackers->context.nanosecond;
+}
+
+// For a slice whose own start cannot be shown.
+static void begin_late(struct repair_trackers *trackers, struct thread *thread,
+                       const struct ordered *begin, uint64_t ticks)
+{
+    struct event_name *name = trackers->names.all.items[begin->name];
+    const struct fxt_args args = order_args_of(begin, sizeof *begin);
+    const struct fxt_arg mark = fxt_bool_arg(KEY_BEGAN_BEFORE_TRACE, true);
+    const struct stamp stamp = {ticks, offset_of(begin), KTRACE_GAP};
+    slice_begin_slow(&trackers->slices, &thread->track, stamp, &name->timed, SLICE_TIMED,
+                     (struct arg_list){&mark, 1, &args});
+    repair_note_binding(thread, BINDS_TO_NOTHING);
+}
+
+void repair_events_resume(struct repair_trackers *trackers, struct thread *thread, uint64_t run_end)
+{
+    const uint64_t ticks = min_u64(just_after(trackers, thread->track.run_start), run_end);
+    struct repair_notes *notes = &thread->notes;
+    for (size_t i = 0; i < notes->held_count; i++) {
+        begin_late(trackers, thread, notes->held[i], ticks);
+        heap_free(trackers->context.heap, notes->held[i]);
+    }
+    heap_free(trackers->context.heap, (void *)notes->held);
+    *notes = (struct repair_notes){.has_call = notes->has_call};
+}
+
+// Returns what a flow event would bind to after it.
+static enum flow_binding put_slice(struct repair_events *events, const struct kernel_event *event)
+{
+    struct slice_tracker *slices = &events->trackers->slices;
+    struct track *track = event->track;
+    struct event_name *name = event->name;
+    const enum ordered_kind kind = event->item->kind;
+    if (name->kind == SLICE_SYSCALL && (kind == ORDERED_BEGIN || kind == ORDERED_CALL))
+        start_syscall(events, event);
+    const uint32_t depth = track->depth;
+    const bool is_tied = event->stamp.ticks <= track->min_ticks;
+    switch (kind) {
+    case ORDERED_BEGIN:
+        slice_begin_slow(slices, track, event->stamp, &name->label, name->kind, event->args);
+        break;
+    case ORDERED_END:
+        put_end(events, event);
+        break;
+    case ORDERED_TIMED_BEGIN:
+        if (!track->is_shared)
+            slice_begin_slow(slices, track, event->stamp, &name->timed, SLICE_TIMED, event->args);
+        else if (event->thread != NULL)
+            hold(events->trackers, &event->thread->notes, event->item);
+        break;
+    case ORDERED_TIMED_END:
+        if (event->thread != NULL)
+            forget_held(events->trackers, &event->thread->notes, event->item->word);
+        slice_end_timed(slices, track, event->stamp, &name->timed, event->args);
+        break;
+    case ORDERED_INSTANT:
+        slice_instant_slow(slices, track, KTRACE_GAP, event->stamp.ticks, &name->label,
+                           event->args);
+        return BINDS_TO_LEAF;
+    default:
+        slice_leaf(slices, track, event->stamp, event->item->extra, &name->label,
+                   kind == ORDERED_CALL ? name->kind : SLICE_TIMED, event->args);
+        return BINDS_TO_LEAF;
+    }
+    // An end leaves a leaf of its own tick on top.
+    return track->depth > depth || (track->depth < depth && track->depth > 0 && !is_tied)
+               ? BINDS_TO_OPEN_SLICE
+               : BINDS_TO_NOTHING;
+}
+
+// A flow event gets an instant of its own where it has no slice, or both ends would have the same.
+static void put_flow(struct repair_events *events, const struct kernel_event *event,
+                     struct flow_arrows arrows)
+{
+    struct slice_tracker *slices = &events->trackers->slices;
+    struct track *track = event->track;
+    struct thread *thread = event->thread;
+    const uint64_t ticks = event->stamp.ticks;
+    const bool has_slice = !track->is_shared &&
+                           !(arrows.is_from_same_thread && thread->notes.has_bound_flow) &&
+                           (thread->notes.flow_binding == BINDS_TO_OPEN_SLICE ||
+                            (thread->notes.flow_binding == BINDS_TO_LEAF &&
+                             ticks == track->min_ticks && ticks > track->run_start));
+    if (!has_slice)
+        slice_instant_slow(slices, track, KTRACE_GAP, ticks, &event->name->label, event->args);
+    if (!track->is_shared) {
+        thread->notes.flow_binding = has_slice ? thread->notes.flow_binding : BINDS_TO_LEAF;
+        thread->notes.has_bound_flow = true;
+    }
+    const enum fxt_event_type type = !arrows.has_in   ? FXT_FLOW_BEGIN
+                                     : arrows.has_out ? FXT_FLOW_STEP
+                                                      : FXT_FLOW_END;
+    emit_packed_event(&slices->emitter, type, track->id, slice_place(track, ticks),
+                      &event->name->label, event->args, event->item->extra);
+}
+
+static bool is_off_cpu(const struct thread *thread, uint64_t ticks)
+{
+    return thread->cpu == NULL && thread->track.has_left_cpu && thread->track.off_since < ticks;
+}
+
+// A flow event must keep its time, or its arrow could run backwards.
+static bool fits_thread(const struct kernel_event *event)
+{
+    const struct track *track = &event->thread->track;
+    if (event->item->kind == ORDERED_FLOW && event->stamp.ticks < track->min_ticks)
+        return false;
+    return !is_off_cpu(event->thread, event->stamp.ticks) ||
+           (event->item->kind == ORDERED_TIMED_END &&
+            slice_awaits_timed_end(track, event->stamp.offset));
+}
+
+static void find_track(struct repair_trackers *trackers, struct kernel_event *event,
+                       struct fxt_thread id)
+{
+    struct thread *thread = *thread_recent(&trackers->threads, id.tid);
+    if (thread->fast_key != id.tid)
+        thread = id.tid != 0 ? thread_find_named(&trackers->threads, id) : NULL;
+    event->thread = thread;
+    if (thread == NULL || !fits_thread(event)) {
+        event->track = thread_unknown_track(&trackers->threads);
+        return;
+    }
+    event->track = &thread->track;
+    repair_activate(trackers, thread, event->stamp.ticks);
+    if (!thread->track.has_left_cpu)
+        thread_make_fast(&trackers->threads, thread);
+}
+
+void repair_events_put(struct repair_events *events, const struct ordered *item, uint64_t ticks)
+{
+    struct repair_trackers *trackers = events->trackers;
+    const struct fxt_args args = order_args_of(item, sizeof *item);
+    const struct fxt_thread id = koids_task(&trackers->koids, item->header.spare)->id;
+    // A call that began in an earlier trace is logged in this one, with its old start.
+    const bool is_older =
+        ticks + trackers->ticks_per_second / BELIEVED_PER_SECOND < events->trace_start;
+    struct kernel_event event = {
+        .item = item,
+        .name = trackers->names.all.items[item->name],
+        .stamp = {is_older ? events->trace_start : ticks, offset_of(item), KTRACE_GAP},
+        .args = {NULL, 0, args.count > 0 || item->kind <= ORDERED_FLOW ? &args : NULL}};
+    trackers->first_ticks = min_u64(trackers->first_ticks, event.stamp.ticks);
+    if (item->kind == ORDERED_UNTRACKED) {
+        emit_packed_event(&trackers->slices.emitter, item->type, id, ticks, &event.name->label,
+                          event.args, item->extra);
+        return;
+    }
+    if (item->kind == ORDERED_FLOW) {
+        const struct flow_arrows arrows = flow_plan_next(&events->flows);
+        trackers->counts->unpaired_flows += !arrows.has_in && !arrows.has_out;
+        if (arrows.has_in || arrows.has_out) {
+            find_track(trackers, &event, id);
+            put_flow(events, &event, arrows);
+        }
+        return;
+    }
+    find_track(trackers, &event, id);
+    if (is_older && !event.track->is_shared) {
+        begin_late(trackers, event.thread, item, just_after(trackers, events->trace_start));
+        return;
+    }
+    const uint32_t depth = event.track->depth;
+    const enum flow_binding binding = put_slice(events, &event);
+    if (event.track->is_shared)
+        return;
+    repair_note_binding(event.thread, binding);
+    event.thread->notes.has_bound_flow = event.track->depth < depth;
+    if (is_off_cpu(event.thread, ticks))
+        thread_lose_sight(&trackers->threads, event.thread, ticks);
+}

@@ -1,0 +1,45 @@
+// What each of a kernel's events becomes. The calls come in time order.
+#ifndef STAGES_REPAIR_EVENTS_H
+#define STAGES_REPAIR_EVENTS_H
+
+#include "stages/repair/flow_plan.h"
+#include "stages/repair/silences.h"
+#include "stages/repair/trackers.h"
+
+struct repair_events {
+    struct repair_trackers *trackers;
+    struct flow_plan flows;
+    uint64_t trace_start;
+    bool seems_whole; // the order of the file has shown no loss at all
+};
+
+void repair_events_put(struct repair_events *events, const struct ordered *item, uint64_t ticks);
+
+// For a thread with held slices that has just come on a CPU. `run_end` is UINT64_MAX if it is not
+// known.
+void repair_events_resume(struct repair_trackers *trackers, struct thread *thread,
+                          uint64_t run_end);
+
+static inline void repair_note_binding(struct thread *thread, enum flow_binding binding)
+{
+    thread->notes.flow_binding = (uint8_t)binding;
+    thread->notes.has_bound_flow = false;
+}
+
+// Does what repair_events_put() would for the usual call, if this is one.
+static ALWAYS_INLINE bool repair_events_put_fast(struct repair_trackers *trackers,
+                                                 const struct ordered *item, uint64_t ticks)
+{
+    struct thread *thread = *thread_recent(&trackers->threads, item->header.spare);
+    if (item->kind != ORDERED_CALL || thread->fast_key != item->header.spare)
+        return false;
+    struct event_name *name = trackers->names.all.items[item->name];
+    if (!slice_pair_fast(&trackers->slices, &thread->track, (struct stamp){ticks, 0, KTRACE_GAP},
+                         (struct stamp){item->extra, 0, KTRACE_GAP}, &name->label))
+        return false;
+    thread->notes.has_call |= name->kind == SLICE_SYSCALL;
+    repair_note_binding(thread, BINDS_TO_LEAF);
+    return true;
+}
+
+#endif
