@@ -1,13 +1,12 @@
 #include "stages/repair/events.h"
 
 #include "base/format.h"
+#include "stages/repair/late_slices.h"
 
 #include <inttypes.h>
 
 enum {
-    MAX_HELD = 4,
-    ROOM_NS = 2,               // before a slice whose start is moved, for the syscall around it
-    BELIEVED_PER_SECOND = 100, // no trace is stopped and the next one started in 10 ms
+    BELIEVED_PER_SECOND = 100 // no trace is stopped and the next one started in 10 ms
 };
 
 struct kernel_event {
@@ -33,7 +32,7 @@ static NEVER_INLINE void suspect_loss(struct repair_events *events,
                     koids_task(&trackers->koids, event->thread->key)->koid);
     const struct track *track = &event->thread->track;
     const uint64_t last_seen =
-        max_u64(max_u64(track->min_ticks, track->off_since), events->trace_start);
+        max_u64(max_u64(track->min_ticks, track->off_since), trackers->trace_start);
     repair_mark(trackers, FXT_NAME_DAMAGED, min_u64(last_seen, event->stamp.ticks), NO_ARGS);
 }
 
@@ -63,64 +62,6 @@ static void put_end(struct repair_events *events, const struct kernel_event *eve
                    event->args);
 }
 
-// No slice may start while its thread is off the CPU, so it waits for the next run. If it ends
-// before that, its end stands for it.
-static void hold(struct repair_trackers *trackers, struct repair_notes *notes,
-                 const struct ordered *begin)
-{
-    if (notes->held == NULL)
-        notes->held = heap_alloc(trackers->context.heap, MAX_HELD, sizeof(struct ordered *));
-    if (notes->held_count < MAX_HELD)
-        notes->held[notes->held_count++] = order_copy(trackers->context.heap, begin);
-}
-
-static void forget_held(struct repair_trackers *trackers, struct repair_notes *notes, uint32_t word)
-{
-    uint8_t kept = 0;
-    for (size_t i = 0; i < notes->held_count; i++) {
-        if (notes->held[i]->word != word)
-            notes->held[kept++] = notes->held[i];
-        else
-            heap_free(trackers->context.heap, notes->held[i]);
-    }
-    notes->held_count = kept;
-}
-
-static uint64_t offset_of(const struct ordered *item)
-{
-    return (uint64_t)item->word * FXT_WORD;
-}
-
-static uint64_t just_after(const struct repair_trackers *trackers, uint64_t ticks)
-{
-    return ticks + ROOM_NS * trackers->context.nanosecond;
-}
-
-// For a slice whose own start cannot be shown.
-static void begin_late(struct repair_trackers *trackers, struct thread *thread,
-                       const struct ordered *begin, uint64_t ticks)
-{
-    struct event_name *name = trackers->names.all.items[begin->name];
-    const struct fxt_args args = order_args_of(begin, sizeof *begin);
-    const struct fxt_arg mark = fxt_bool_arg(KEY_BEGAN_BEFORE_TRACE, true);
-    const struct stamp stamp = {ticks, offset_of(begin), KTRACE_GAP};
-    slice_begin_slow(&trackers->slices, &thread->track, stamp, &name->timed, SLICE_TIMED,
-                     (struct arg_list){&mark, 1, &args});
-    repair_note_binding(thread, BINDS_TO_NOTHING);
-}
-
-void repair_events_resume(struct repair_trackers *trackers, struct thread *thread, uint64_t run_end)
-{
-    const uint64_t ticks = min_u64(just_after(trackers, thread->track.run_start), run_end);
-    struct repair_notes *notes = &thread->notes;
-    for (size_t i = 0; i < notes->held_count; i++) {
-        begin_late(trackers, thread, notes->held[i], ticks);
-        heap_free(trackers->context.heap, notes->held[i]);
-    }
-    heap_free(trackers->context.heap, (void *)notes->held);
-    *notes = (struct repair_notes){.has_call = notes->has_call};
-}
-
 // Returns what a flow event would bind to after it.
 static enum flow_binding put_slice(struct repair_events *events, const struct kernel_event *event)
 {
@@ -143,11 +84,11 @@ static enum flow_binding put_slice(struct repair_events *events, const struct ke
         if (!track->is_shared)
             slice_begin_slow(slices, track, event->stamp, &name->timed, SLICE_TIMED, event->args);
         else if (event->thread != NULL)
-            hold(events->trackers, &event->thread->notes, event->item);
+            late_slices_hold(events->trackers, &event->thread->notes, event->item);
         break;
     case ORDERED_TIMED_END:
         if (event->thread != NULL)
-            forget_held(events->trackers, &event->thread->notes, event->item->word);
+            late_slices_forget(events->trackers, &event->thread->notes, event->item->word);
         slice_end_timed(slices, track, event->stamp, &name->timed, event->args);
         break;
     case ORDERED_INSTANT:
@@ -220,6 +161,9 @@ static void find_track(struct repair_trackers *trackers, struct kernel_event *ev
     }
     event->track = &thread->track;
     repair_activate(trackers, thread, event->stamp.ticks);
+    if (thread->notes.held != NULL && event->stamp.ticks > trackers->trace_start &&
+        !is_off_cpu(thread, event->stamp.ticks))
+        late_slices_begin(trackers, thread, event->stamp.ticks);
     if (!thread->track.has_left_cpu)
         thread_make_fast(&trackers->threads, thread);
 }
@@ -231,11 +175,11 @@ void repair_events_put(struct repair_events *events, const struct ordered *item,
     const struct fxt_thread id = koids_task(&trackers->koids, item->header.spare)->id;
     // A call that began in an earlier trace is logged in this one, with its old start.
     const bool is_older =
-        ticks + trackers->ticks_per_second / BELIEVED_PER_SECOND < events->trace_start;
+        ticks + trackers->ticks_per_second / BELIEVED_PER_SECOND < trackers->trace_start;
     struct kernel_event event = {
         .item = item,
         .name = trackers->names.all.items[item->name],
-        .stamp = {is_older ? events->trace_start : ticks, offset_of(item), KTRACE_GAP},
+        .stamp = {is_older ? trackers->trace_start : ticks, order_offset_of(item), KTRACE_GAP},
         .args = {NULL, 0, args.count > 0 || item->kind <= ORDERED_FLOW ? &args : NULL}};
     trackers->first_ticks = min_u64(trackers->first_ticks, event.stamp.ticks);
     if (item->kind == ORDERED_UNTRACKED) {
@@ -254,7 +198,7 @@ void repair_events_put(struct repair_events *events, const struct ordered *item,
     }
     find_track(trackers, &event, id);
     if (is_older && !event.track->is_shared) {
-        begin_late(trackers, event.thread, item, just_after(trackers, events->trace_start));
+        late_slices_hold(trackers, &event.thread->notes, item);
         return;
     }
     const uint32_t depth = event.track->depth;

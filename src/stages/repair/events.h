@@ -9,16 +9,10 @@
 struct repair_events {
     struct repair_trackers *trackers;
     struct flow_plan flows;
-    uint64_t trace_start;
     bool seems_whole; // the order of the file has shown no loss at all
 };
 
 void repair_events_put(struct repair_events *events, const struct ordered *item, uint64_t ticks);
-
-// For a thread with held slices that has just come on a CPU. `run_end` is UINT64_MAX if it is not
-// known.
-void repair_events_resume(struct repair_trackers *trackers, struct thread *thread,
-                          uint64_t run_end);
 
 static inline void repair_note_binding(struct thread *thread, enum flow_binding binding)
 {
@@ -31,7 +25,8 @@ static ALWAYS_INLINE bool repair_events_put_fast(struct repair_trackers *tracker
                                                  const struct ordered *item, uint64_t ticks)
 {
     struct thread *thread = *thread_recent(&trackers->threads, item->header.spare);
-    if (item->kind != ORDERED_CALL || thread->fast_key != item->header.spare)
+    if (item->kind != ORDERED_CALL || thread->fast_key != item->header.spare ||
+        thread->notes.held != NULL)
         return false;
     struct event_name *name = trackers->names.all.items[item->name];
     if (!slice_pair_fast(&trackers->slices, &thread->track, (struct stamp){ticks, 0, KTRACE_GAP},

@@ -1,13 +1,14 @@
 #include "stages/repair/mend.h"
 
 #include "stages/repair/events.h"
+#include "stages/repair/late_slices.h"
 #include "stages/repair/switches.h"
 
 // Whether an item that starts before this trace is an earlier one's. If so, it is counted.
 static bool drops_as_earlier(struct repair_events *events, const struct ordered *item)
 {
     if (item->kind == ORDERED_NOTE ||
-        (item->kind >= ORDERED_TIMED_BEGIN && item->extra >= events->trace_start))
+        (item->kind >= ORDERED_TIMED_BEGIN && item->extra >= events->trackers->trace_start))
         return false;
     if (item->kind == ORDERED_FLOW)
         flow_plan_next(&events->flows);
@@ -20,7 +21,7 @@ static NEVER_INLINE void put_item(struct repair_events *events, struct repair_sw
                                   const struct ordered *item, uint64_t ticks)
 {
     struct repair_trackers *trackers = events->trackers;
-    if (ticks < events->trace_start && drops_as_earlier(events, item))
+    if (ticks < trackers->trace_start && drops_as_earlier(events, item))
         return;
     if (item->kind == ORDERED_NOTE)
         repair_switches_note(switches, (const struct order_note *)item);
@@ -33,8 +34,7 @@ static NEVER_INLINE void put_item(struct repair_events *events, struct repair_sw
     // A thread that is on no CPU that we know of may run on one that is losing its records.
     if (trackers->losses > 0)
         thread_lose_sight_of_waiting(&trackers->threads, ticks);
-    sched_limit_threads(&trackers->sched,
-                        (struct stamp){ticks, (uint64_t)item->word * FXT_WORD, KTRACE_GAP});
+    sched_limit_threads(&trackers->sched, (struct stamp){ticks, order_offset_of(item), KTRACE_GAP});
 }
 
 void repair_mend(struct scratch *scratch, struct repair_trackers *trackers, struct order *order,
@@ -44,15 +44,19 @@ void repair_mend(struct scratch *scratch, struct repair_trackers *trackers, stru
     struct repair_events events = {
         .trackers = trackers,
         .flows = flow_plan_make(scratch, order->flows, trackers->context),
-        .trace_start = trace.from,
         .seems_whole = rings_losses(rings)->count == 0,
     };
-    trackers->first_ticks = trace.from;
+    trackers->first_ticks = trackers->trace_start = trace.from;
     koids_name_rest(&trackers->koids, &trackers->threads);
-    for (const struct ordered *item = sorter_next(order->records); item != NULL;
-         item = sorter_next(order->records)) {
+    const uint64_t late_start = late_slices_first_start(trackers);
+    const struct ordered *item = sorter_next(order->records);
+    for (; item != NULL && order_ticks_of(order, item) < late_start;
+         item = sorter_next(order->records))
+        put_item(&events, switches, item, order_ticks_of(order, item));
+    late_slices_begin_first(trackers);
+    for (; item != NULL; item = sorter_next(order->records)) {
         const uint64_t ticks = order_ticks_of(order, item);
-        if (ticks < trace.from || !repair_events_put_fast(trackers, item, ticks))
+        if (!repair_events_put_fast(trackers, item, ticks))
             put_item(&events, switches, item, ticks);
     }
     sched_end_segment(&trackers->sched, trace.to, FXT_THREAD_RUNNING);

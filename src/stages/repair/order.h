@@ -168,6 +168,11 @@ static inline uint64_t order_ticks_of(const struct order *order, const struct or
     return order->base + (item->header.key >> ORDER_RANK_BITS);
 }
 
+static inline uint64_t order_offset_of(const struct ordered *item)
+{
+    return (uint64_t)item->word * FXT_WORD;
+}
+
 static inline struct ordered *order_copy(struct heap *heap, const struct ordered *item)
 {
     return memcpy(heap_alloc(heap, item->header.size, 1), item, item->header.size);

@@ -1,6 +1,6 @@
 #include "stages/repair/switches.h"
 
-#include "stages/repair/events.h"
+#include "stages/repair/late_slices.h"
 
 enum {
     USUAL_PRIORITY = 16
@@ -90,6 +90,8 @@ static void write_added(void *context, const struct added_switch *added)
 {
     struct repair_switches *switches = context;
     struct repair_cpu *cpu = &switches->cpus[added->cpu->number];
+    if (!added->starts_run && added->thread->notes.held != NULL)
+        late_slices_begin(switches->trackers, added->thread, added->ticks);
     write_switch(switches, added->cpu->number, added->ticks,
                  added->starts_run ? NULL : added->thread, added->starts_run ? added->thread : NULL,
                  cpu->side, (uint8_t)added->state, (struct fxt_args){0});
@@ -125,17 +127,15 @@ static struct thread *find_thread(struct repair_switches *switches, uint16_t num
 
 // The CPU has no run, and the thread none elsewhere.
 static void start_run(struct repair_switches *switches, uint16_t number, struct thread *thread,
-                      struct switch_side side, struct time_span run)
+                      struct switch_side side, uint64_t ticks)
 {
     struct repair_cpu *cpu = &switches->cpus[number];
-    const uint64_t ticks = max_u64(run.from, max_u64(cpu->last_switch, thread->track.off_since));
+    ticks = max_u64(ticks, max_u64(cpu->last_switch, thread->track.off_since));
     if (!is_idle(thread))
         repair_activate(switches->trackers, thread, ticks);
     cpu->side = side;
     sched_start_run(switches->sched, &switches->sched->cpus[number], thread, 0,
                     (struct run_start){ticks, false});
-    if (thread->notes.held != NULL)
-        repair_events_resume(switches->trackers, thread, run.to);
 }
 
 // What its thread did next is unknown; as "runnable" it would seem starved of a CPU.
@@ -151,9 +151,10 @@ static void start_inferred_run(struct repair_switches *switches, uint16_t number
     if (switches->kind == FXT_KIND_UNKNOWN || cpu->next_ticks < ticks || cpu->losses > 0 ||
         !is_idle(switches->sched->cpus[number].current))
         return;
+    end_run(switches, number, ticks);
     struct thread *thread = find_thread(switches, number, cpu->next.tid);
     if (thread->cpu == NULL)
-        start_run(switches, number, thread, cpu->next, (struct time_span){ticks, cpu->next_ticks});
+        start_run(switches, number, thread, cpu->next, ticks);
 }
 
 // ---- Losses ----
@@ -309,12 +310,14 @@ void repair_switches_put(struct repair_switches *switches, const struct order_sw
         out = find_thread(switches, number, change->out.tid);
         is_as_logged = out->cpu == NULL;
         out = is_as_logged ? out : find_thread(switches, number, 0);
-        start_run(switches, number, out, change->out, (struct time_span){ticks, ticks});
+        start_run(switches, number, out, change->out, ticks);
     }
     // At one tick, a thread's switch-in can come before its switch-out on another CPU.
     struct thread *in = find_thread(switches, number, change->in.tid);
     if (in->cpu != NULL && in != out)
         end_run(switches, in->cpu->number, ticks);
+    if (out->notes.held != NULL)
+        late_slices_begin(switches->trackers, out, ticks);
     ticks = sched_place_switch(tracked, in, ticks);
     if (!is_idle(in))
         repair_activate(switches->trackers, in, ticks);
@@ -324,8 +327,6 @@ void repair_switches_put(struct repair_switches *switches, const struct order_sw
                  is_as_logged ? order_args_of(&change->ordered, sizeof *change)
                               : (struct fxt_args){0});
     sched_switch(switches->sched, tracked, in, 0, ticks, state);
-    if (in->notes.held != NULL)
-        repair_events_resume(switches->trackers, in, UINT64_MAX);
     if (cpu->early_wakeup != NULL && out != in && state == FXT_THREAD_BLOCKED) {
         switches->trackers->counts->early_wakeups--;
         repair_switches_wake(switches, cpu->early_wakeup, ticks);

@@ -17,6 +17,7 @@ struct repair_trackers {
     struct repair_counts *counts;
     uint32_t provider;
     uint64_t ticks_per_second;
+    uint64_t trace_start; // what was written before it is an earlier trace's
     uint64_t first_ticks; // of all that is written
     uint32_t cpu_count;   // that the written records name
     uint32_t losses;      // that have started and not ended
