@@ -30,6 +30,11 @@ void ktrace_fast_init(struct ktrace_fast_reader *fast, struct ktrace_window *win
         (struct ktrace_known_tag){.tag = UINT32_MAX, .switch_tag = UINT32_MAX};
 }
 
+void ktrace_fast_forget(struct ktrace_fast_reader *fast)
+{
+    memset(fast->known_tags + 1, 0, (KNOWN_TAGS - 1) * sizeof(struct ktrace_known_tag));
+}
+
 void ktrace_fast_learn(struct ktrace_fast_reader *fast, const struct ktrace_event *event)
 {
     struct ktrace_known_tag *known = &fast->known_tags[index_of(event->tag)];

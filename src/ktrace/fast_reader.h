@@ -25,4 +25,7 @@ void ktrace_fast_learn(struct ktrace_fast_reader *fast, const struct ktrace_even
 size_t ktrace_fast_read(struct ktrace_fast_reader *fast, const uint8_t *bytes, size_t size,
                         uint64_t offset);
 
+// Of all tags, as they may mean something else from now on.
+void ktrace_fast_forget(struct ktrace_fast_reader *fast);
+
 #endif

@@ -288,6 +288,23 @@ enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const st
     return KTRACE2FXT_OK;
 }
 
+void ktrace_reader_revise(struct ktrace_reader *reader, const struct head *head,
+                          const struct options *options, struct diagnostics *diagnostics)
+{
+    struct heap *heap = reader->window.heap;
+    struct ktrace_kernel *kernel = &reader->kernel;
+    struct ktrace_choice choice;
+    char error[MAX_MESSAGE];
+    ktrace_parse_choice(options->generation, &choice, error, sizeof error);
+    const struct ktrace_kernel before = *kernel;
+    ktrace_detect(kernel, head, &choice, before.ticks_per_second, heap, diagnostics);
+    // Times that have been read cannot be moved any more.
+    kernel->clock_spread = before.clock_spread;
+    memcpy(kernel->clock_offsets, before.clock_offsets, sizeof before.clock_offsets);
+    ktrace_framer_init(&reader->framer, kernel->generation);
+    ktrace_fast_forget(&reader->fast);
+}
+
 void ktrace_reader_feed(struct ktrace_reader *reader, const uint8_t *bytes, size_t size)
 {
     reader->recovery.input_size += size;

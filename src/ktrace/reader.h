@@ -49,6 +49,10 @@ enum ktrace2fxt_status ktrace_reader_open(struct ktrace_reader *reader, const st
                                           struct fxt_strings *strings,
                                           struct diagnostics *diagnostics, struct ktrace_sink sink,
                                           char error[MAX_MESSAGE]);
+// For a reader that was opened before its head was full: judges the kernel again by a longer one,
+// which starts at the capture's header.
+void ktrace_reader_revise(struct ktrace_reader *reader, const struct head *head,
+                          const struct options *options, struct diagnostics *diagnostics);
 void ktrace_reader_feed(struct ktrace_reader *reader, const uint8_t *bytes, size_t size);
 // Has the sound records so far taken, without waiting for what follows them.
 void ktrace_reader_catch_up(struct ktrace_reader *reader);

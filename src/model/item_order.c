@@ -34,8 +34,10 @@ static void put(void *context, const struct item *item, const struct item_form *
     }
     struct ordered_track *track = item_order_track(order, item->track);
     // Any event can be the one that ends a loss.
-    if (trace_label(order->trace, item)->role == ROLE_LOSS)
+    if (trace_label(order->trace, item)->role == ROLE_LOSS) {
         order->tallying = TALLY_NOTHING;
+        order->joins = false;
+    }
     if (item->type != ITEM_END || item->marks != 0 || item->detail != 0 ||
         !item_order_join(order, track, item->ns))
         item_order_add_event(order, track, *item);
@@ -128,6 +130,7 @@ struct item_order *item_order_new(struct trace *trace, enum tallying tallying)
         .arrows = sorter_new(trace->scratch, sizeof(struct stored_arrow), OTHER_BUDGET),
         .scheduling = sorter_new(trace->scratch, sizeof(struct item), OTHER_BUDGET),
         .tallying = tallying,
+        .joins = !trace->selection.options->to.is_given,
     };
     return order;
 }

@@ -35,6 +35,7 @@ struct item_order {
     size_t track_count;
     size_t track_capacity;
     enum tallying tallying;
+    bool joins; // not where an end may end a loss, or be moved to where something inside lies
 };
 
 struct item_order *item_order_new(struct trace *trace, enum tallying tallying);
@@ -58,9 +59,10 @@ static ALWAYS_INLINE struct ordered_track *item_order_track(struct item_order *o
 static ALWAYS_INLINE bool item_order_join(const struct item_order *order,
                                           struct ordered_track *track, uint64_t end_ns)
 {
-    struct item *begin = track->depth - 1 < ITEM_ORDER_JOINED_DEPTH && end_ns > track->latest_ns
-                             ? sorter_find(order->events, track->tickets[track->depth - 1])
-                             : NULL;
+    struct item *begin =
+        order->joins && track->depth - 1 < ITEM_ORDER_JOINED_DEPTH && end_ns > track->latest_ns
+            ? sorter_find(order->events, track->tickets[track->depth - 1])
+            : NULL;
     if (begin == NULL)
         return false;
     track->depth--;

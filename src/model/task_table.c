@@ -163,10 +163,9 @@ bool task_table_needs_thread(const struct task_table *tasks, uint64_t tid, struc
     return is_needed(&tasks->thread_choice, tasks->threads.count, tid, name);
 }
 
-// Any of its threads may yet be chosen.
 bool task_table_needs_process(const struct task_table *tasks, uint64_t pid, struct fxt_text name)
 {
-    return tasks->thread_choice.wanted->count > 0 ||
+    return map_get(&tasks->processes_by_pid, pid) != NULL ||
            is_needed(&tasks->process_choice, tasks->processes.count, pid, name);
 }
 

@@ -47,7 +47,7 @@ void capture_route_feed(struct capture_route *route, const uint8_t *bytes, size_
     if (route->is_read_again)
         spool_add(&route->spool, bytes, size);
     if (route->job->task == TASK_DUMP)
-        ktrace_reader_feed(&route->dumper.reader, bytes, size);
+        ktrace_dump_feed(&route->dumper, bytes, size);
     else
         capture_feed(&route->pass, bytes, size);
 }
@@ -56,7 +56,7 @@ void capture_route_finish(struct capture_route *route)
 {
     struct pipeline_job *job = route->job;
     if (job->task == TASK_DUMP) {
-        ktrace_reader_finish(&route->dumper.reader);
+        ktrace_dump_finish(&route->dumper);
         dump_finish(&route->dump, &job->report->diagnostics);
         return;
     }

@@ -54,6 +54,16 @@ class LiveTest(CommandTest):
                                  offsets[printed:count])
                 sent, printed = end, count
 
+    @unittest.skipUnless(HAS_THREADS, "without threads, nothing can tell that a pipe is quiet")
+    def test_pause_among_the_names_does_not_fix_the_kernel(self):
+        for name in ("2018-05-known-workload", "arm64-known-workload", "2019-01-boot"):
+            path = TESTDATA / f"good-{name}.ktrace"
+            process = self.start("--dump", "--line-buffered", "-")
+            process.stdin.write(path.read_bytes()[:1000])
+            first = read_until(process, lambda text: text.count(b"\n") > 10)
+            rest = process.communicate(path.read_bytes()[1000:])[0]
+            self.assertEqual((first + rest).splitlines(), run("--dump", path).stdout.splitlines())
+
     def test_line_buffered_dump_has_the_same_records(self):
         def records(result):
             return [json.loads(line)["offset"] for line in result.stdout.splitlines()]

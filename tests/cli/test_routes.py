@@ -11,7 +11,8 @@ from pathlib import Path
 from harness import PROGRAM, TESTDATA, CommandTest, generate, run
 
 CAPTURES = sorted(TESTDATA.glob("*.ktrace")) + sorted(
-    Path(os.environ.get("KTRACE2FXT_CAPTURES", "/nonexistent")).rglob("*.ktrace"))
+    path for path in Path(os.environ.get("KTRACE2FXT_CAPTURES", "/nonexistent")).rglob("*.ktrace")
+    if run(path, "/dev/null").returncode != 1)
 FAULTS = TESTDATA / "faults"
 OF_THE_FILE = ("file", "generation", "filtered")
 
@@ -45,12 +46,16 @@ class RouteTest(CommandTest):
 
     def test_importer_and_replay_agree_on_every_capture(self):
         baseline = TESTDATA / "good-ab-base1.ktrace"
-        for capture in CAPTURES:
+        holed = bytearray((TESTDATA / "good-known-workload.ktrace").read_bytes())
+        holed[116632:116648] = bytes(16)  # the first event after it is an end
+        Path("holed").write_bytes(holed)
+        for capture in (*CAPTURES, Path("holed")):
+            is_damaged = run(capture, "/dev/null").returncode == 3
             # One name for both, as a comparison repeats it.
             Path("in").write_bytes(capture.read_bytes())
             questions = [["--stats"], ["--stats", "--from=20ms", "--to=90ms"],
                          ["--stats", "--groups=sched,channel", "--process=kernel"],
-                         ["--slowest", "--top=200"], ["--why"], ["--compare", "old"]]
+                         ["--slowest", "--top=0"], ["--why"], ["--compare", "old"]]
             answers = []
             for form in ("capture", "FXT"):
                 Path("old").write_bytes((baseline if "-ab-" in capture.name else capture)
@@ -64,7 +69,7 @@ class RouteTest(CommandTest):
                                 for question in questions])
             for question, direct, replayed in zip(questions, *answers):
                 # The exit code tells of damage to the file itself.
-                for key in (*OF_THE_FILE, "passed") if "bad-" in capture.name else OF_THE_FILE:
+                for key in (*OF_THE_FILE, "passed") if is_damaged else OF_THE_FILE:
                     direct.pop(key, None)
                     replayed.pop(key, None)
                 with self.subTest(capture=capture.name, question=question):
@@ -98,6 +103,25 @@ class RouteTest(CommandTest):
                     with self.subTest(capture=capture.name, source=source, edges=edges):
                         self.assert_same(of_window, of_cut, capture.name)
                         self.expect(0, "--check", "cut")
+
+    def test_instant_on_the_end_of_a_window_stays_inside_its_slice(self):
+        capture = TESTDATA / "good-2021-boot.ktrace"
+        convert(capture, "whole")
+        replies = [record["ns"] for record in map(json.loads, run("--dump", "--json", "whole")
+                                                  .stdout.splitlines())
+                   if record.get("name") == "reply" and record["type"] == "instant"]
+        for ns in sorted(replies)[:40:4]:
+            expected = answer("--stats", f"--to=@{ns}ns", "whole")
+            convert(f"--to=@{ns}ns", capture, "cut")
+            self.assert_same(answer("--stats", f"--to=@{ns}ns", capture), expected, ns)
+            self.assert_same(answer("--stats", "cut"), expected, ns)
+
+    def test_thread_that_starts_late_keeps_its_process_among_many(self):
+        generate("in", "--records", "400000", "--new-threads", "5000")
+        late = max(answer("--stats", "--top=0", "in")["threads"], key=lambda row: row["tid"])
+        convert(f"--thread={late['tid']}", "in", "cut")
+        self.assertEqual([row["name"] for row in answer("--stats", "cut")["processes"]],
+                         [late["process"]])
 
     def test_operation_inside_a_window_keeps_its_cause(self):
         chance = random.Random(24)

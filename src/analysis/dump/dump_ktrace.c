@@ -346,6 +346,37 @@ enum ktrace2fxt_status ktrace_dump_open(struct ktrace_dump *ktrace, struct dump 
     map_init(&ktrace->names, heap);
     map_init(&ktrace->kernel_threads, heap);
     task_table_name_process(ktrace->tasks, 0, fxt_text_of("kernel"));
+    ktrace->judged = head->size;
+    ktrace->head = head_is_full(head) ? NULL : heap_alloc(heap, 1, sizeof *head);
     return ktrace_reader_open(&ktrace->reader, head, dump->selection.options, &ktrace->strings,
                               diagnostics, (struct ktrace_sink){take, preview_name, ktrace}, error);
+}
+
+static void revise(struct ktrace_dump *ktrace, struct diagnostics *diagnostics)
+{
+    ktrace_reader_revise(&ktrace->reader, ktrace->head, ktrace->dump->selection.options,
+                         diagnostics);
+    ktrace->renamings++;
+}
+
+// The first bytes of a live pipe are only names, which say little of the kernel. What it had to
+// assume is told once no more can be learnt.
+void ktrace_dump_feed(struct ktrace_dump *ktrace, const uint8_t *bytes, size_t size)
+{
+    const struct ktrace_recovery *recovery = &ktrace->reader.recovery;
+    if (ktrace->head != NULL && !head_is_full(ktrace->head)) {
+        const size_t leading =
+            (size_t)min_u64(subtract_saturating(recovery->start, recovery->input_size), size);
+        head_fill(ktrace->head, bytes + leading, size - leading);
+        if (recovery->input_size + size > ktrace->judged)
+            revise(ktrace, &(struct diagnostics){.count = 0});
+    }
+    ktrace_reader_feed(&ktrace->reader, bytes, size);
+}
+
+void ktrace_dump_finish(struct ktrace_dump *ktrace)
+{
+    if (ktrace->head != NULL && ktrace->reader.recovery.input_size > ktrace->judged)
+        revise(ktrace, ktrace->reader.diagnostics);
+    ktrace_reader_finish(&ktrace->reader);
 }

@@ -7,7 +7,7 @@
 #include "ktrace/reader.h"
 
 struct ktrace_dump {
-    struct ktrace_reader reader; // feed and finish this
+    struct ktrace_reader reader;
     struct task_table *tasks;
 
     struct dump *dump;
@@ -20,11 +20,16 @@ struct ktrace_dump {
     struct memo *tiny_records;
     struct memo *spelled_fields;
     uint64_t renamings; // of all but threads and processes
+
+    struct head *head; // so far, if the reader was opened before that was full; else NULL
+    size_t judged;     // the bytes that it was opened with
 };
 
 // Takes all zeros, and fails as ktrace_reader_open() does.
 enum ktrace2fxt_status ktrace_dump_open(struct ktrace_dump *ktrace, struct dump *dump,
                                         const struct head *head, struct diagnostics *diagnostics,
                                         char error[MAX_MESSAGE]);
+void ktrace_dump_feed(struct ktrace_dump *ktrace, const uint8_t *bytes, size_t size);
+void ktrace_dump_finish(struct ktrace_dump *ktrace);
 
 #endif

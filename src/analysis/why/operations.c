@@ -5,7 +5,8 @@ enum {
 };
 
 struct timed_slice {
-    uint64_t key; // the longest comes first
+    uint64_t key;
+    uint64_t length_ns;
     uint64_t start_ns;
     uint32_t track;
     unsigned label : ITEM_LABEL_BITS;
@@ -22,7 +23,7 @@ void operations_init(struct operations *operations, const struct trace *trace,
         .trace = trace,
         .activities = activities,
         .most = most,
-        .by_duration = sorter_new(trace->scratch, sizeof(struct timed_slice), SORTER_BUDGET),
+        .candidates = sorter_new(trace->scratch, sizeof(struct timed_slice), SORTER_BUDGET),
         .is_cpu = heap_alloc(trace->heap, track_count, sizeof(bool)),
         .has_moment = uses_at && at->is_given,
         .moment_ns = add_saturating(at->ns, at->is_absolute ? 0 : trace->extent.first_ns),
@@ -94,23 +95,39 @@ void operations_add_slice(struct operations *operations, const struct ledger_sli
                       operations->trace->scratch, slice->length_ns);
     if (!wanted || !may_be_among_slowest(operations, slice->length_ns))
         return;
-    struct timed_slice *timed = sorter_add(operations->by_duration, sizeof *timed);
+    struct timed_slice *timed = sorter_add(operations->candidates, sizeof *timed);
     memset(timed, 0, sizeof *timed);
-    timed->key = ~slice->length_ns;
+    timed->key = trace_thread(operations->trace, track)->tid;
+    timed->length_ns = slice->length_ns;
     timed->start_ns = slice->start->ns;
     timed->track = track;
     timed->label = slice->start->label;
     timed->marks = slice->start->marks & 0xffU;
 }
 
+// Ties keep their order, so the key that comes last counts most.
+static struct sorter *sort_again(const struct operations *operations, struct sorter *slices,
+                                 bool is_by_length)
+{
+    struct sorter *sorted =
+        sorter_new(operations->trace->scratch, sizeof(struct timed_slice), SORTER_BUDGET);
+    for (const struct timed_slice *slice = NULL; (slice = sorter_next(slices)) != NULL;) {
+        struct timed_slice *copy = memcpy(sorter_add(sorted, sizeof *slice), slice, sizeof *slice);
+        copy->key = is_by_length ? ~slice->length_ns : slice->start_ns;
+    }
+    return sorted;
+}
+
 struct sorter *operations_choose(struct operations *operations)
 {
+    struct sorter *by_duration =
+        sort_again(operations, sort_again(operations, operations->candidates, false), true);
     struct sorter *chosen =
         sorter_new(operations->trace->scratch, sizeof(struct operation), SORTER_BUDGET);
     uint64_t rank = 0;
     const struct timed_slice *timed = NULL;
-    while (rank < operations->most && (timed = sorter_next(operations->by_duration)) != NULL) {
-        const uint64_t duration_ns = ~timed->key;
+    while (rank < operations->most && (timed = sorter_next(by_duration)) != NULL) {
+        const uint64_t duration_ns = timed->length_ns;
         struct peers *peers = find_peers(operations, timed->track, timed->label);
         if (peers->median_ns == 0)
             peers->median_ns = durations_percentile(&peers->lengths, 50);

@@ -32,13 +32,13 @@ struct operation {
 struct operations {
     const struct trace *trace;
     const struct activity *activities;
-    struct sorter *by_duration;
-    uint64_t most;         // that will be chosen
-    uint64_t reaching[64]; // by power of two: how many last that many nanoseconds or more
-    unsigned least_power;  // that `most` of them reach
-    struct map peers;      // by track and label
-    bool *is_cpu;          // by track
-    bool has_slices;       // of the chosen threads and groups
+    struct sorter *candidates; // for the slowest, by tid
+    uint64_t most;             // that will be chosen
+    uint64_t reaching[64];     // by power of two: how many last that many nanoseconds or more
+    unsigned least_power;      // that `most` of them reach
+    struct map peers;          // by track and label
+    bool *is_cpu;              // by track
+    bool has_slices;           // of the chosen threads and groups
     bool has_moment;
     uint64_t moment_ns; // of --at
     uint64_t count;     // that the filters keep

@@ -200,6 +200,12 @@ static inline void emit_process(struct emitter *emitter, enum ktrace_kind source
         fxt_write_process(emitter->writer.output, fxt_koid(&emitter->writer, pid), name);
 }
 
+static inline void emit_process_end(struct emitter *emitter, uint32_t pid)
+{
+    if (emitter->producer != NULL)
+        produce_process_end(emitter->producer, pid);
+}
+
 static inline void emit_thread(struct emitter *emitter, enum ktrace_kind source,
                                struct fxt_thread thread, const char *name)
 {

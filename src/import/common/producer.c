@@ -18,6 +18,7 @@ struct producer *producer_new(struct trace *trace, struct item_sink sink, struct
     producer->packer = fxt_packer_new(writer);
     producer->names_processes_late =
         !trace->selection.is_placed && trace->selection.options->threads.count > 0;
+    map_init(&producer->spare_names, writer->strings->heap);
     async_spans_init(&producer->spans, trace);
     return producer;
 }
@@ -353,6 +354,19 @@ static bool count_name(const struct producer *producer, enum ktrace_kind source,
     return producer->counts != NULL && is_kept;
 }
 
+void produce_process_end(struct producer *producer, uint32_t pid)
+{
+    heap_free(producer->spare_names.heap, map_remove(&producer->spare_names, pid));
+}
+
+static void keep_spare_name(struct producer *producer, uint32_t pid, const char *name)
+{
+    produce_process_end(producer, pid);
+    const size_t size = strlen(name) + 1;
+    map_put(&producer->spare_names, pid,
+            memcpy(heap_alloc(producer->spare_names.heap, size, 1), name, size));
+}
+
 bool produce_process(struct producer *producer, uint32_t pid, const char *name,
                      enum ktrace_kind source)
 {
@@ -360,6 +374,8 @@ bool produce_process(struct producer *producer, uint32_t pid, const char *name,
     struct task_table *tasks = &selection->tasks;
     if (!producer->trace->is_streamed || task_table_needs_process(tasks, pid, fxt_text_of(name)))
         task_table_name_process(tasks, pid, fxt_text_of(name));
+    else if (selection->options->threads.count > 0)
+        keep_spare_name(producer, pid, name);
     producer->naming++;
     const struct trace_process *process = map_get(&tasks->processes_by_pid, pid);
     const bool is_kept =
@@ -373,8 +389,13 @@ bool produce_thread(struct producer *producer, struct fxt_koids koids, const cha
     struct selection *selection = &producer->trace->selection;
     struct task_table *tasks = &selection->tasks;
     if (!producer->trace->is_streamed ||
-        task_table_needs_thread(tasks, koids.tid, fxt_text_of(name)))
+        task_table_needs_thread(tasks, koids.tid, fxt_text_of(name))) {
+        const char *process = map_get(&producer->spare_names, koids.pid);
+        if (process != NULL)
+            task_table_name_process(tasks, koids.pid, fxt_text_of(process));
+        produce_process_end(producer, (uint32_t)koids.pid);
         task_table_name_thread(tasks, task_table_place_thread(tasks, koids), fxt_text_of(name));
+    }
     producer->naming++;
     return count_name(producer, source, selection_names_thread(selection, koids));
 }

@@ -55,6 +55,7 @@ struct producer {
     struct cut_counts *counts;
     struct fxt_packer *packer;
     bool names_processes_late; // as only their threads will show which are needed
+    struct map spare_names;    // of the live processes, any of whose threads may yet be chosen
     uint32_t naming;           // counts the names, as each may change what is chosen
     struct known_choice choices[256];
 };
@@ -86,6 +87,8 @@ bool produce_process(struct producer *producer, uint32_t pid, const char *name,
 bool produce_thread(struct producer *producer, struct fxt_koids koids, const char *name,
                     enum ktrace_kind source);
 bool produce_overflow(struct producer *producer, uint64_t ticks);
+
+void produce_process_end(struct producer *producer, uint32_t pid);
 
 struct event_label *producer_find_meaning(struct producer *producer, struct label *label);
 bool producer_chooses_slow(struct producer *producer, struct fxt_thread thread);

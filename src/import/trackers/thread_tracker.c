@@ -227,10 +227,12 @@ void thread_note_deletion(struct thread_tracker *threads, uint32_t koid, uint64_
     if (!koid_set_may_have(&threads->seen, koid))
         return;
     struct thread *thread = thread_get(threads, koid);
-    if (thread != NULL)
+    if (thread != NULL) {
         thread_mark_dead(threads, thread, ticks);
-    else if (koid != 0 && map_get(&threads->processes, koid) != NULL)
+    } else if (koid != 0 && map_get(&threads->processes, koid) != NULL) {
         pool_give(&threads->process_pool, map_remove(&threads->processes, koid));
+        emit_process_end(&threads->slices->emitter, koid);
+    }
 }
 
 bool thread_is_over_limit(const struct thread_tracker *threads)

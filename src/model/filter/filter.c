@@ -13,6 +13,7 @@ struct filter {
     // Perfetto nests what starts together in file order. A stream is not in time order, so there
     // all that lands on the window's start waits for the stream's end.
     struct held_items held;
+    struct held_items closing; // the ends that land on the window's end, for the same reason
     bool has_restated;
 };
 
@@ -121,6 +122,8 @@ static void put_end(struct filter *filter, const struct item *item, const struct
         return;
     if (window_is_ahead(selection, item->ns) && !filter->has_restated)
         held_remove(&filter->held, key_of(item, item->start_ns));
+    else if (item->ns > selection->to_ns && filter->trace->is_streamed)
+        held_add(&filter->closing, HELD_NO_KEY, item, form);
     else if (item->start_ns < selection->from_ns || item->ns > selection->to_ns)
         pass_copy(filter, *item, form);
     else
@@ -211,6 +214,7 @@ static void finish(void *context)
     const uint64_t last_ns = filter->trace->extent.last_ns;
     if (!filter->has_restated && last_ns > selection->from_ns)
         restate(filter);
+    held_release(&filter->closing, pass_clipped, filter);
     if (filter->has_restated && trace_kernel_span(filter->trace)->last_ns > selection->to_ns)
         schedule_filter_close(&filter->schedule);
     filter->next.finish(filter->next.context);
@@ -225,5 +229,6 @@ struct item_sink filter_new(struct trace *trace, struct item_sink next)
     filter->coverage = (struct coverage){.trace = trace, .on_end = forget_loss, .context = filter};
     schedule_filter_init(&filter->schedule, trace, &filter->next);
     held_init(&filter->held, trace->heap);
+    held_init(&filter->closing, trace->heap);
     return (struct item_sink){put, put_arrow, finish, filter};
 }
