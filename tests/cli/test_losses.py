@@ -29,6 +29,44 @@ class LossTest(CommandTest):
         self.assertTrue(stats["complete"])
         self.assert_cpu_time(stats, 1216, 60_572_972)
 
+    def test_start_with_no_rewind_is_whole(self):
+        for name, length_ns, tid, cpu_ns in (("full", 352_059_048, 1446, 97_336_639),
+                                             ("stream", 458_610_658, 1216, 102_314_138)):
+            with self.subTest(name):
+                stats = self.stats(FAULTS / f"rings-start-after-{name}.fxt")
+                self.assertTrue(0.99 * length_ns < stats["duration_ns"] <= length_ns)
+                self.assertEqual((stats["complete"], stats["losses"]), (True, []))
+                self.assert_cpu_time(stats, tid, cpu_ns)
+
+    def test_single_buffer_has_messages_but_no_wakers(self):
+        self.assertGreater(self.stats(PAUSED)["channel_writes"], 0)
+        self.assertIn(b"logs no wakers", self.expect(0, "--why", "--thread=1755", PAUSED).stdout)
+
+    def test_time_in_a_gap_is_not_recorded(self):
+        answer = self.expect(0, "--why", "--json", FAULTS / "drop-while-idle.fxt").stdout
+        self.assertEqual(json.loads(answer)["operation"]["cause"]["state"], "unknown")
+
+    def test_user_code_wakes_nobody(self):
+        answer = self.expect(0, "--why", "--json", FAULTS / "restricted-waker.fxt").stdout
+        self.assertEqual(json.loads(answer)["operation"]["cause"]["thread"], "main")
+
+    def test_call_that_is_finished_later_has_one_write(self):
+        stats = self.stats(FAULTS / "call-etc-finish.fxt")
+        self.assertEqual((stats["channel_writes"], stats["channel_reads"]), (2, 2))
+
+    def test_profiler_adds_no_twin_of_a_thread(self):
+        stats = self.stats("--merge", FAULTS / "profiler.fxt", FAULTS / "program-overflow.fxt")
+        self.assertEqual([(row["tid"], row["pid"]) for row in stats["threads"]],
+                         [(2001, 2000), (3001, 3000)])
+        dump = self.expect(0, "--dump", "--json", "out.fxt").stdout.splitlines()
+        self.assertEqual({record["args"]["process"] for record in map(json.loads, dump)
+                          if record["type"] == "kernel_object" and record["name"] == "main"}, {2000})
+
+    def test_wild_time_makes_the_output_incomplete_too(self):
+        self.expect(3, FAULTS / "wild.fxt", "out.fxt")
+        for source in (FAULTS / "wild.fxt", "out.fxt"):
+            self.assertFalse(json.loads(run("--stats", "--json", source).stdout)["complete"])
+
     def test_no_run_crosses_a_pause_of_the_single_buffer(self):
         stats = self.stats(PAUSED)
         self.assertEqual(stats["losses"], ["tracing paused"])
@@ -52,9 +90,9 @@ class LossTest(CommandTest):
         answer = self.expect(0, "--why", FAULTS / "default-categories.fxt").stdout
         self.assertIn(b"kernel:irq", answer)
 
-    def test_check_fails_a_waker_that_perfetto_would_drop(self):
-        self.assertIn(b"argument-type",
-                      self.expect(3, "--check", FAULTS / "waker-not-koid.fxt").stdout)
+    def test_check_fails_an_argument_that_perfetto_would_drop(self):
+        for name in ("waker-not-koid.fxt", "weight-not-int32.fxt"):
+            self.assertIn(b"argument-type", self.expect(3, "--check", FAULTS / name).stdout)
 
     def test_consecutive_captures_merge_in_either_order(self):
         one, two = FAULTS / "consecutive-1.fxt", FAULTS / "consecutive-2.fxt"

@@ -5,7 +5,7 @@ import json
 import unittest
 
 from as_today import Builder, restate
-from harness import HEALTH, convert, queries, run, scratch_path
+from harness import HEALTH, TESTDATA, convert, queries, run, scratch_path
 from raw_capture import Capture
 from sweep import THREAD_SLICES, those_present
 
@@ -121,6 +121,17 @@ class Today(unittest.TestCase):
         for name, pause_ms in (("known-workload", (110, 220)), ("restarted", (141, 282))):
             with self.subTest(name):
                 self.assert_lossy(Restated(name, cpu_kib=32, pause_ms=pause_ms), "buffer-full")
+
+    def test_what_users_bring_is_clean(self):
+        # A program's slices in a gap of the kernel's are kept, and Perfetto has no unknown state.
+        in_gaps = {"oneshot-overflow": 80, "drop-while-idle": 40}
+        for name in ("rings-second-session", "rings-start-after-full", "rings-start-after-stream",
+                     "single-paused", "circular", "drop-in-a-run", "drop-of-one-ring", "two-saves",
+                     "program-overflow", "call-etc-finish", "restricted-waker", "wild", *in_gaps):
+            with self.subTest(name):
+                trace = convert(TESTDATA / "faults" / f"{name}.fxt", exit_codes=(0, 3))
+                self.assertEqual([row[:2] for row in queries(trace, HEALTH)[0]],
+                                 [("slice_starts_off_cpu", in_gaps[name])] if name in in_gaps else [])
 
     def test_a_finished_file_is_repaired_once(self):
         path, report = scratch_path(".fxt"), scratch_path(".json")

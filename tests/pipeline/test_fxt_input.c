@@ -167,6 +167,9 @@ TEST(a_kernel_buffer_is_repaired)
     assert_int_equal(story->trace.events.count, 5); // a begin, an end, and marks at both edges
     assert_true(seen_text_is(seen_task(&story->trace, 0, true)->name, "kernel"));
     assert_non_null(story_warning(story, "rate-per-millisecond"));
+    assert_non_null(
+        strstr(story_warning(story, "not-recorded")->message, "earlier ones were lost"));
+    assert_null(story_warning(story, "buffer-full"));
     assert_int_equal(story_warning(story, "cut-record")->first_offset, cut);
 
     struct story *again = story_of_bytes(story->output.bytes, story->output.size,
