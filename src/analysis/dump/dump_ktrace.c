@@ -346,6 +346,7 @@ enum ktrace2fxt_status ktrace_dump_open(struct ktrace_dump *ktrace, struct dump 
     map_init(&ktrace->names, heap);
     map_init(&ktrace->kernel_threads, heap);
     task_table_name_process(ktrace->tasks, 0, fxt_text_of("kernel"));
+    ktrace->untold = heap_alloc(heap, 1, sizeof *ktrace->untold);
     ktrace->judged = head->size;
     ktrace->head = head_is_full(head) ? NULL : heap_alloc(heap, 1, sizeof *head);
     return ktrace_reader_open(&ktrace->reader, head, dump->selection.options, &ktrace->strings,
@@ -369,7 +370,7 @@ void ktrace_dump_feed(struct ktrace_dump *ktrace, const uint8_t *bytes, size_t s
             (size_t)min_u64(subtract_saturating(recovery->start, recovery->input_size), size);
         head_fill(ktrace->head, bytes + leading, size - leading);
         if (recovery->input_size + size > ktrace->judged)
-            revise(ktrace, &(struct diagnostics){.count = 0});
+            revise(ktrace, ktrace->untold);
     }
     ktrace_reader_feed(&ktrace->reader, bytes, size);
 }

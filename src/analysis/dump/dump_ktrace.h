@@ -21,8 +21,9 @@ struct ktrace_dump {
     struct memo *spelled_fields;
     uint64_t renamings; // of all but threads and processes
 
-    struct head *head; // so far, if the reader was opened before that was full; else NULL
-    size_t judged;     // the bytes that it was opened with
+    struct head *head;          // so far, if the reader was opened before that was full; else NULL
+    size_t judged;              // the bytes that it was opened with
+    struct diagnostics *untold; // what is assumed on the way
 };
 
 // Takes all zeros, and fails as ktrace_reader_open() does.
