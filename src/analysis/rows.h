@@ -31,6 +31,27 @@ static inline void rows_sort(const struct list *rows, int (*compare)(const void 
         qsort((void *)rows->items, rows->count, sizeof(void *), compare);
 }
 
+// Sorts only the first `count`. Each time that twice as many contend, the worse half is let go.
+static inline void rows_sort_first(const struct list *rows, size_t count,
+                                   int (*compare)(const void *, const void *))
+{
+    struct list best = {rows->items, count <= rows->count / 2 ? count : rows->count, 0};
+    rows_sort(&best, compare);
+    for (size_t i = best.count; i < rows->count && count > 0; i++) {
+        if (compare((const void *)&rows->items[i], (const void *)&best.items[count - 1]) >= 0)
+            continue;
+        void *row = rows->items[i];
+        rows->items[i] = best.items[best.count];
+        best.items[best.count++] = row;
+        if (best.count == 2 * count) {
+            rows_sort(&best, compare);
+            best.count = count;
+        }
+    }
+    if (best.count < rows->count)
+        rows_sort(&best, compare);
+}
+
 static inline const void *row_at(const void *item)
 {
     return *(void *const *)item;

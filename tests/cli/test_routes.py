@@ -123,6 +123,13 @@ class RouteTest(CommandTest):
         self.assertEqual([row["name"] for row in answer("--stats", "cut")["processes"]],
                          [late["process"]])
 
+    def test_first_wakers_are_those_of_the_whole_table(self):
+        capture = TESTDATA / "good-wakes-busy.ktrace"
+        whole = answer("--stats", capture)["wakers"]
+        self.assertGreater(len(whole), 20)
+        for top in (1, 2, 7, len(whole) // 2, len(whole) - 1):
+            self.assertEqual(answer("--stats", f"--top={top}", capture)["wakers"], whole[:top])
+
     def test_operation_inside_a_window_keeps_its_cause(self):
         chance = random.Random(24)
         compared = 0

@@ -145,6 +145,9 @@ void stats_gather(struct stats *stats, struct trace *trace, struct item_source s
 void stats_rank(struct stats *stats);
 void stats_rank_by_cpu_time(const struct list *slices);
 
+// There can be a row for each pair of threads, so these are ranked only as far as they are shown.
+void stats_rank_wakers(const struct stats *stats, uint64_t usual);
+
 // The name of its marker in a trace, such as "buffer full".
 
 // As --top allows, or else `usual`.

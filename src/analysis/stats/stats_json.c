@@ -220,6 +220,7 @@ void stats_print_json(struct printer *out, const struct stats *stats)
     put_rows(json, stats, "other_slices", &stats->other_slices, put_slices);
     put_rows(json, stats, "processes", &stats->processes, put_process);
     put_rows(json, stats, "calls", &stats->calls, put_call);
+    stats_rank_wakers(stats, 0);
     put_rows(json, stats, "wakers", &stats->wakers, put_waker);
     put_rows(json, stats, "counters", &stats->counters, put_counter);
     json_end(json);

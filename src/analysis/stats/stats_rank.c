@@ -84,11 +84,15 @@ void stats_rank_by_cpu_time(const struct list *slices)
     rows_sort(slices, compare_on_cpu);
 }
 
+void stats_rank_wakers(const struct stats *stats, uint64_t usual)
+{
+    rows_sort_first(&stats->wakers, stats_rows_shown(stats, &stats->wakers, usual), compare_wakers);
+}
+
 void stats_rank(struct stats *stats)
 {
     rows_sort(&stats->processes, compare_processes);
     rows_sort(&stats->calls, compare_calls);
-    rows_sort(&stats->wakers, compare_wakers);
     rows_sort(&stats->cpus, compare_cpus);
     rows_sort(&stats->threads, compare_threads);
     rows_sort(&stats->syscalls, compare_slices);

@@ -373,6 +373,7 @@ void stats_print_text(struct printer *out, const struct stats *stats)
         print_table(out, stats, &channels, &stats->channels);
     }
     print_table(out, stats, &locks, &stats->locks);
+    stats_rank_wakers(stats, wakers.max_rows);
     print_table_if_any(out, stats, &wakers, &stats->wakers);
     const struct list own_slices = list_own_slices(stats);
     print_table_if_any(out, stats, &other_slices, &own_slices);
