@@ -130,6 +130,12 @@ void fxt_write_any_event(struct fxt_writer *writer, const struct fxt_any_record 
 void fxt_write_any_scheduling(struct fxt_writer *writer, const struct fxt_any_record *record,
                               struct fxt_scheduled other, uint16_t cpu, uint8_t state);
 
+// Whether Perfetto takes this side of a struct fxt_switch for idle.
+static inline bool fxt_is_idle(struct fxt_thread thread, uint8_t priority)
+{
+    return thread.pid == 0 && priority == 0;
+}
+
 // What makes Perfetto take a thread of process 0 for idle, in a switch of this subtype.
 static inline struct fxt_scheduled fxt_idle(struct fxt_koids koids, uint8_t subtype)
 {

@@ -145,12 +145,6 @@ static unsigned marked_kinds(const struct trace *trace)
 
 unsigned coverage_unmarked_losses(const struct trace *trace, const struct diagnostics *diagnostics)
 {
-    const unsigned told = (diagnostics_have_damage(diagnostics) ? LOSS_DAMAGE : 0U) |
-                          (trace->has_overflow ? LOSS_BUFFER_FULL : 0U);
-    return told & ~marked_kinds(trace);
-}
-
-bool coverage_marks_overflow(const struct trace *trace)
-{
-    return (marked_kinds(trace) & LOSS_BUFFER_FULL) != 0;
+    return (diagnostics_have_damage(diagnostics) ? LOSS_DAMAGE & ~marked_kinds(trace) : 0U) |
+           (trace->has_unmarked_overflow ? LOSS_BUFFER_FULL : 0U);
 }

@@ -74,7 +74,4 @@ uint64_t coverage_known_ns(const struct coverage *coverage, uint32_t cpu);
 // The kinds of loss that the input told of, but that have no mark. They may lie in any window.
 unsigned coverage_unmarked_losses(const struct trace *trace, const struct diagnostics *diagnostics);
 
-// Whether a mark says when a buffer filled up.
-bool coverage_marks_overflow(const struct trace *trace);
-
 #endif

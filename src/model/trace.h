@@ -36,8 +36,8 @@ struct trace {
     bool has_switches;
     struct fxt_koids idle; // any idle thread
     bool has_idle;
-    bool has_overflow;        // a provider's buffer filled up
-    struct fxt_extent kernel; // of the kernel's own records, where others' may lie around them
+    bool has_unmarked_overflow; // a provider's buffer filled up, and no mark of its says when
+    struct fxt_extent kernel;   // of the kernel's own records, where others' may lie around them
     struct map lock_numbers;
     struct list locks; // struct lock_address
     struct map series_by_key;

@@ -157,7 +157,7 @@ static void write_cut(struct record_route *route, struct fxt_output *output,
     const struct item_sink sink =
         filter_new(trace, flow_order_new(trace, item_writer_new(trace, writer, counts)));
     replay_timeline(&route->timeline, &sink, true);
-    left_out += other_records_write_overflows(&route->others, output, counts);
+    left_out += other_records_write_overflows(&route->timeline, output, job->mark, counts);
     counts->offered[SOURCE_FXT_RECORD] = route->timeline.offered + left_out;
 }
 

@@ -112,11 +112,11 @@ static enum ktrace2fxt_status open_fxt(struct source *source, const struct head 
                           : REPAIR_NOTHING;
     source->next = repair_start(&request->scratch, task, options, source->next, source->direct,
                                 &source->left_out, diagnostics);
-    source->review = (struct fxt_review){
-        .diagnostics = diagnostics,
-        .tells_problems = !is_plain_copy(source) || !is_asked(source, QUESTION_NONE),
-        .tells_unknown = !is_asked(source, QUESTION_NONE),
-        .tells_uncounted = !is_asked(source, QUESTION_NONE) && !is_asked(source, QUESTION_DUMP)};
+    source->review = (struct fxt_review){.diagnostics = diagnostics,
+                                         .tells_problems = !is_plain_copy(source),
+                                         .tells_unknown = !is_asked(source, QUESTION_NONE),
+                                         .tells_uncounted = !is_asked(source, QUESTION_NONE) &&
+                                                            !is_asked(source, QUESTION_DUMP)};
     fxt_reader_init(&source->reader, &request->heap, (struct fxt_sink){review, NULL, source});
     source->reader.decoder.given_rate = rate;
     source->reader.skimmer = repair_skimmer(source->next);

@@ -10,12 +10,6 @@
 #define FXT_TOO_MUCH_PADDING                                                                       \
     "an input ends more than 256 MiB before its last record does; cut that record off"
 
-static inline void copy_bytes(struct fxt_output *output, const uint8_t *bytes, size_t size)
-{
-    output->records++;
-    fxt_output_copy(output, bytes, size);
-}
-
 // A sink's `put`, whose context is an output that has its magic record already.
 static inline void copy_record(void *context, const struct fxt_record *record)
 {

@@ -1,6 +1,5 @@
 #include "stages/other_records.h"
 
-#include "model/coverage.h"
 #include "stages/copy.h"
 
 struct second_reading {
@@ -13,13 +12,9 @@ struct second_reading {
 void other_records_add(struct other_records *others, const struct fxt_record *record)
 {
     const bool is_usable = fxt_record_is_usable(record);
-    if ((is_usable && fxt_record_is_timed(record)) || record->header == FXT_MAGIC)
+    if ((is_usable && (fxt_record_is_timed(record) || fxt_record_is_buffer_full(record))) ||
+        record->header == FXT_MAGIC)
         return;
-    if (is_usable && fxt_record_is_buffer_full(record)) {
-        *(uint32_t *)list_add_new(&others->overflows, others->trace->heap, sizeof(uint32_t)) =
-            (uint32_t)record->id;
-        return;
-    }
     others->need_threads |=
         !is_usable || (record->kind > FXT_KIND_EVENT && record->kind != FXT_KIND_KERNEL_OBJECT);
     spool_add(&others->spool, record->bytes, record->size);
@@ -91,12 +86,17 @@ uint64_t other_records_write(struct other_records *others, struct fxt_output *ou
     return reading.left_out;
 }
 
-uint64_t other_records_write_overflows(const struct other_records *others,
-                                       struct fxt_output *output, const struct cut_counts *counts)
+uint64_t other_records_write_overflows(const struct timeline *timeline, struct fxt_output *output,
+                                       uint32_t own_provider, const struct cut_counts *counts)
 {
-    if (coverage_marks_overflow(others->trace) && !counts->has_full_mark)
-        return others->overflows.count;
-    for (size_t i = 0; i < others->overflows.count; i++)
-        fxt_write_buffer_full(output, *(const uint32_t *)others->overflows.items[i]);
-    return 0;
+    uint64_t left_out = 0;
+    for (size_t i = 0; i < timeline->overflows.count; i++) {
+        if (!timeline_marks_overflow(timeline, i))
+            fxt_write_buffer_full(output, *(const uint32_t *)timeline->overflows.items[i]);
+        else if (counts->has_full_mark)
+            fxt_write_buffer_full(output, own_provider);
+        else
+            left_out++;
+    }
+    return left_out;
 }

@@ -4,14 +4,13 @@
 #define STAGES_OTHER_RECORDS_H
 
 #include "base/spool.h"
-#include "model/trace.h"
+#include "timeline/timeline.h"
 
 // Set `trace` and the spool's scratch, and leave the rest zero.
 struct other_records {
     struct trace *trace;
     struct spool spool;
     bool need_threads;
-    struct list overflows; // uint32_t: their providers
 };
 
 // Takes every record.
@@ -21,8 +20,8 @@ void other_records_add(struct other_records *others, const struct fxt_record *re
 uint64_t other_records_write(struct other_records *others, struct fxt_output *output);
 
 // A provider's notice of a full buffer has no time. Where a mark says when that was, it goes with
-// that mark, and so this follows the items.
-uint64_t other_records_write_overflows(const struct other_records *others,
-                                       struct fxt_output *output, const struct cut_counts *counts);
+// that mark, to the cut's own provider, and so this follows the items.
+uint64_t other_records_write_overflows(const struct timeline *timeline, struct fxt_output *output,
+                                       uint32_t own_provider, const struct cut_counts *counts);
 
 #endif

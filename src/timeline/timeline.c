@@ -15,6 +15,7 @@ void timeline_init(struct timeline *timeline, struct trace *trace, bool keeps_fo
     timeline->trace = trace;
     timeline->diagnostics = diagnostics;
     timeline->source = SOURCE_FXT_RECORD;
+    map_init(&timeline->marked_providers, trace->heap);
     events_init(&timeline->events, trace, keeps_forms);
     fxt_strings_init(&timeline->strings, trace->heap);
     fxt_writer_init(&timeline->writer, &timeline->strings);
@@ -252,6 +253,8 @@ static void add_event(struct timeline *timeline, const struct fxt_record *record
     if (label->is_of_kernel || label->role == ROLE_LOSS)
         extend_kernel(timeline->trace, record);
     timeline->has_losses |= label->role == ROLE_LOSS;
+    if ((label->loss & LOSS_BUFFER_FULL) != 0)
+        map_put(&timeline->marked_providers, record->provider, timeline);
     if (type == FXT_COUNTER) {
         check_counter(timeline, record, label);
         add_samples(timeline, item, record);
@@ -414,7 +417,8 @@ static NEVER_INLINE void add_other(struct timeline *timeline, const struct fxt_r
     else if (fxt_record_is_on_thread(record))
         track_of(timeline, task_table_thread_of(&timeline->trace->selection.tasks, record));
     else if (fxt_record_is_buffer_full(record))
-        timeline->trace->has_overflow = true;
+        *(uint32_t *)list_add_new(&timeline->overflows, timeline->trace->heap, sizeof(uint32_t)) =
+            (uint32_t)record->id;
     if (record->kind == FXT_KIND_LARGE_BLOB || record->kind == FXT_KIND_ATTACHMENT)
         diagnostics_add_at(timeline->diagnostics, DIAG_LARGE_RECORD, record->offset,
                            "Perfetto v47 cannot load a file with a large record");
@@ -465,8 +469,16 @@ static void check_identities(struct timeline *timeline)
     }
 }
 
+bool timeline_marks_overflow(const struct timeline *timeline, size_t number)
+{
+    return map_get(&timeline->marked_providers,
+                   *(const uint32_t *)timeline->overflows.items[number]) != NULL;
+}
+
 void timeline_finish(struct timeline *timeline)
 {
+    for (size_t i = 0; i < timeline->overflows.count; i++)
+        timeline->trace->has_unmarked_overflow |= !timeline_marks_overflow(timeline, i);
     if (timeline->trace->extent.first_ns > timeline->trace->extent.last_ns)
         diagnostics_add(timeline->diagnostics, DIAG_NO_EVENTS, 0, "the trace has no events");
     // Perfetto lets a run that no switch ends go on to the end.

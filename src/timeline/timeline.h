@@ -47,6 +47,8 @@ struct timeline {
     bool follows_magic;  // inside a provider's section
     bool has_raw_kernel; // records as a kernel wrote them, with its magic record and its rate
     bool has_losses;
+    struct list overflows;       // uint32_t: the provider of each notice of a full buffer
+    struct map marked_providers; // that have a mark of one
     bool has_wakeups;
     bool has_kernel_flows;
 };
@@ -56,5 +58,8 @@ void timeline_init(struct timeline *timeline, struct trace *trace, bool keeps_fo
                    struct diagnostics *diagnostics);
 void timeline_add(struct timeline *timeline, const struct fxt_record *record);
 void timeline_finish(struct timeline *timeline);
+
+// Whether a mark says when the buffer of one of `overflows` filled up.
+bool timeline_marks_overflow(const struct timeline *timeline, size_t number);
 
 #endif

@@ -1,6 +1,7 @@
 """Today's buffers and ffx files, whose true figures are in testdata/README.md."""
 
 import json
+import os
 import unittest
 from pathlib import Path
 
@@ -40,7 +41,8 @@ class LossTest(CommandTest):
 
     def test_single_buffer_has_messages_but_no_wakers(self):
         self.assertGreater(self.stats(PAUSED)["channel_writes"], 0)
-        self.assertIn(b"logs no wakers", self.expect(0, "--why", "--thread=1755", PAUSED).stdout)
+        self.assertIn(b"logs no wakers", self.expect(0, "--why", "--thread=1716", "--at=@7.5870s",
+                                                     PAUSED).stdout)
 
     def test_time_in_a_gap_is_not_recorded(self):
         answer = self.expect(0, "--why", "--json", FAULTS / "drop-while-idle.fxt").stdout
@@ -59,8 +61,9 @@ class LossTest(CommandTest):
         self.assertEqual([(row["tid"], row["pid"]) for row in stats["threads"]],
                          [(2001, 2000), (3001, 3000)])
         dump = self.expect(0, "--dump", "--json", "out.fxt").stdout.splitlines()
-        self.assertEqual({record["args"]["process"] for record in map(json.loads, dump)
-                          if record["type"] == "kernel_object" and record["name"] == "main"}, {2000})
+        names = [record for record in map(json.loads, dump) if record["type"] == "kernel_object"]
+        self.assertEqual({name["args"]["process"] for name in names if name["name"] == "main"},
+                         {2000})
 
     def test_wild_time_makes_the_output_incomplete_too(self):
         self.expect(3, FAULTS / "wild.fxt", "out.fxt")
@@ -85,6 +88,15 @@ class LossTest(CommandTest):
 
     def test_program_that_overflows_is_named(self):
         self.assertIn(b"app.cm", self.expect(0, FAULTS / "program-overflow.fxt", "-").stderr)
+
+    def test_mark_of_the_kernel_does_not_place_the_loss_of_a_program(self):
+        kernel_only = FAULTS / "oneshot-overflow.fxt"
+        provider_2_is_full = (0x30010 | 2 << 20).to_bytes(8, "little")
+        Path("both").write_bytes(kernel_only.read_bytes() + provider_2_is_full)
+        for source, is_complete in ((kernel_only, True), ("both", False)):
+            self.assertEqual(self.stats("--to=100ms", source)["complete"], is_complete)
+            os.replace("out.fxt", "cut")
+            self.assertEqual(self.stats("cut")["complete"], is_complete)
 
     def test_waker_may_be_an_interrupt_where_none_are_logged(self):
         answer = self.expect(0, "--why", FAULTS / "default-categories.fxt").stdout

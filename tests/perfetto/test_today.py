@@ -130,8 +130,8 @@ class Today(unittest.TestCase):
                      "program-overflow", "call-etc-finish", "restricted-waker", "wild", *in_gaps):
             with self.subTest(name):
                 trace = convert(TESTDATA / "faults" / f"{name}.fxt", exit_codes=(0, 3))
-                self.assertEqual([row[:2] for row in queries(trace, HEALTH)[0]],
-                                 [("slice_starts_off_cpu", in_gaps[name])] if name in in_gaps else [])
+                expected = [("slice_starts_off_cpu", in_gaps[name])] if name in in_gaps else []
+                self.assertEqual([row[:2] for row in queries(trace, HEALTH)[0]], expected)
 
     def test_a_finished_file_is_repaired_once(self):
         path, report = scratch_path(".fxt"), scratch_path(".json")

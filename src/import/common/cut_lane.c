@@ -202,11 +202,6 @@ static void tell_news(struct cut_lane *lane)
     lane->has_news = false;
 }
 
-static bool is_idle(struct fxt_thread thread, uint8_t priority)
-{
-    return thread.pid == 0 && priority == 0;
-}
-
 bool cut_lane_scheduling(struct cut_lane *lane, enum item_type type,
                          const struct fxt_switch *change, enum ktrace_kind source)
 {
@@ -215,8 +210,8 @@ bool cut_lane_scheduling(struct cut_lane *lane, enum item_type type,
     const bool is_switch = type == ITEM_SWITCH;
     const bool is_inside = change->ticks >= lane->inside.from && change->ticks < lane->inside.to;
     if (is_inside && lane->is_open && cpu->has_idle) {
-        const bool has_out = is_switch && !is_idle(change->out, change->out_priority);
-        const bool has_in = !is_switch || !is_idle(change->in, change->in_priority);
+        const bool has_out = is_switch && !fxt_is_idle(change->out, change->out_priority);
+        const bool has_in = !is_switch || !fxt_is_idle(change->in, change->in_priority);
         const bool keeps_out = has_out && producer_chooses(lane->producer, change->out);
         const bool keeps_in = has_in && producer_chooses(lane->producer, change->in);
         if (!selection->keeps_scheduling || (selection->has_names && !keeps_out && !keeps_in)) {
@@ -234,8 +229,8 @@ bool cut_lane_scheduling(struct cut_lane *lane, enum item_type type,
     if (change->ticks >= lane->inside.to)
         tell_news(lane);
     cpu->is_news &= !is_switch;
-    cpu->has_idle |= is_switch && (is_idle(change->out, change->out_priority) ||
-                                   is_idle(change->in, change->in_priority));
+    cpu->has_idle |= is_switch && (fxt_is_idle(change->out, change->out_priority) ||
+                                   fxt_is_idle(change->in, change->in_priority));
     lane->is_open |= is_inside;
     leave_out(lane, sources_of(source));
     produce_scheduling(lane->producer, type, change, source);

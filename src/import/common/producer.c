@@ -293,7 +293,7 @@ void produce_arrow(struct producer *producer, struct anchor *from, struct anchor
 static uint32_t switched_track(struct producer *producer, struct fxt_thread thread,
                                uint8_t priority)
 {
-    return thread.pid == 0 && priority == 0 ? IDLE_TRACK : track_of(producer, thread);
+    return fxt_is_idle(thread, priority) ? IDLE_TRACK : track_of(producer, thread);
 }
 
 static ALWAYS_INLINE void put_scheduling(struct producer *producer, enum item_type type,

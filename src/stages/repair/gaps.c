@@ -4,7 +4,6 @@
 
 enum {
     // In the shortest silence, of 0.1 ms.
-    SHORTEST_PAUSE = 10,
     PROVIDER_POLL = 100,
 
     MOST_OVERFLOWS = 256,

@@ -1,11 +1,7 @@
 #include "stages/repair/order.h"
 
 #include "base/hints.h"
-#include "fxt/names.h"
-
-enum {
-    LEAVES_PER_SECOND = 10000
-};
+#include "stages/repair/silences.h"
 
 void order_set_base(struct order *order, uint64_t ticks, uint64_t ticks_per_second)
 {
@@ -13,7 +9,7 @@ void order_set_base(struct order *order, uint64_t ticks, uint64_t ticks_per_seco
     if (ticks >= limit)
         return;
     order->base = subtract_saturating(ticks, UINT64_C(1) << (63 - ORDER_RANK_BITS));
-    order->longest_leaf = ticks_per_second / LEAVES_PER_SECOND;
+    order->longest_leaf = silences_shortest(ticks_per_second);
     order->span = min_u64(limit - order->base, UINT64_MAX >> ORDER_RANK_BITS);
 }
 

@@ -154,7 +154,7 @@ static void see_switch(struct rings *rings, struct ring *ring, const struct fxt_
     const bool is_behind_hole = may_lie_in_hole(rings, ring, true);
     // A pause can lie only in a long run.
     if (!is_unbroken || is_behind_hole ||
-        record->ticks - ring->anchor > 10 * rings->gaps.silences.shortest)
+        record->ticks - ring->anchor > SHORTEST_PAUSE * rings->gaps.silences.shortest)
         note_next(rings, ring, outgoing, max_u64(record->ticks, 1));
     if (is_behind_hole)
         add_loss(rings, LOSS_OF_DAMAGE, record->cpu,

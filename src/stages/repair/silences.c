@@ -1,15 +1,14 @@
 #include "stages/repair/silences.h"
 
 enum {
-    SORTER_BUDGET = 1 << 19,
-    SHORTEST_PER_SECOND = 10000,
+    SORTER_BUDGET = 1 << 19
 };
 
 void silences_init(struct silences *silences, struct scratch *scratch, uint64_t ticks_per_second)
 {
     *silences =
         (struct silences){.bursts = sorter_new(scratch, sizeof(struct time_span), SORTER_BUDGET),
-                          .shortest = ticks_per_second / SHORTEST_PER_SECOND};
+                          .shortest = silences_shortest(ticks_per_second)};
 }
 
 void silences_start_burst(struct silences *silences, uint64_t ticks)

@@ -16,10 +16,20 @@ static inline uint64_t span_length(struct time_span span)
     return span.to - span.from;
 }
 
+// In ticks: 0.1 ms. No loss lies in less.
+static inline uint64_t silences_shortest(uint64_t ticks_per_second)
+{
+    return ticks_per_second / 10000;
+}
+
+enum {
+    SHORTEST_PAUSE = 10 // in shortest silences
+};
+
 struct silences {
     struct sorter *bursts;  // struct time_span
     struct time_span burst; // the last; all zeros before the first
-    uint64_t shortest;      // in ticks, 0.1 ms
+    uint64_t shortest;
     uint64_t busy_until;
 };
 

@@ -197,7 +197,8 @@ static bool shows_who_ran(const struct repair_switches *switches, const struct r
     const struct repair_loss *next = losses_next_of_all(losses, end->ticks);
     if (losses->has_unplaced && cpu->next_ticks != UINT64_MAX && !cpu->keeps_thread)
         return false;
-    const uint64_t shortest_pause = switches->trackers->ticks_per_second / 1000;
+    const uint64_t shortest_pause =
+        SHORTEST_PAUSE * silences_shortest(switches->trackers->ticks_per_second);
     if (cpu->next_ticks != UINT64_MAX && !cpu->keeps_thread &&
         cpu->next_ticks > end->ticks + shortest_pause && losses->may_hide_header &&
         (switches->cpus[0].losses > 0 ||
