@@ -175,10 +175,11 @@ void order_add_switch(struct order *order, const struct fxt_record *change, stru
     struct ordered item = item_of(order, ORDERED_SWITCH, change->ticks, change->offset, 0);
     item.extra = change->cpu;
     item.type = (change->state <= FXT_THREAD_DEAD ? change->state : FXT_THREAD_BLOCKED) % 16U;
+    // Thread 0 is written as idle, which its arguments may not say.
+    const bool has_more = change->arg_count > out.has_weight + in.has_weight &&
+                          change->thread.tid != 0 && change->incoming.tid != 0;
     struct order_switch *added = (struct order_switch *)add(
-        order, item, sizeof *added,
-        change->arg_count > out.has_weight + in.has_weight ? pack_args(order, change)
-                                                           : (struct fxt_args){0});
+        order, item, sizeof *added, has_more ? pack_args(order, change) : (struct fxt_args){0});
     added->out = out;
     added->in = in;
     order->switch_kind = order->switch_kind == FXT_KIND_SWITCH ? FXT_KIND_SWITCH : change->kind;
