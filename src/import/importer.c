@@ -19,6 +19,7 @@ struct importer *importer_new(struct heap *heap, const struct options *options,
     importer->context = (struct import_context){
         .heap = heap, .diagnostics = diagnostics, .options = options, .segment = 1};
     importer->slices.emitter.counts = counts;
+    importer->pair_end = options->merged.count == 0 ? KTRACE_SYSCALL_EXIT : KTRACE_KINDS;
     return importer;
 }
 

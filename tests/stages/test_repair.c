@@ -221,6 +221,40 @@ static void add_run(struct fxt_file *file, uint8_t cpu, struct fx_thread thread,
     fx_switch(file, (ms + 1) * 1000000, cpu, thread, FX_IDLE, FX_BLOCKED);
 }
 
+TEST(a_wake_at_the_tick_of_a_switch_in_belongs_to_that_run)
+{
+    struct fxt_file file = opened((struct fxt_file){0});
+    add_run(&file, 0, FX_A, 1);
+    add_run(&file, 0, FX_A, 100);
+    fx_switch(&file, 500000, 1, FX_IDLE, FX_B, FX_PREEMPTED);
+    fx_wakeup(&file, 1000000, FX_A);
+    fx_wakeup(&file, 99999500, FX_A);
+    struct inspection *stats = inspect_file(QUESTION_STATS, &file, "json");
+    assert_true(has_line(stats->text, "\"tid\": 101,|\"runnable_ns\": 500"));
+    inspection_free(stats);
+    fx_free(&file);
+}
+
+TEST(a_short_syscall_leaves_a_programs_flow_on_its_slice)
+{
+    struct fxt_file file = fx_story();
+    fx_event(&file, FX_BEGIN, 1000, FX_A, "app/produce", 0);
+    fx_event(&file, FX_FLOW_BEGIN, 4000, FX_A, "app/job", 7);
+    fx_event(&file, FX_END, 5000, FX_A, "app/produce", 0);
+    fx_event(&file, FX_INSTANT, 6000, FX_B, "app/consume", 0);
+    fx_event(&file, FX_FLOW_END, 6000, FX_B, "app/job", 7);
+    fx_provider(&file, 9, "ktrace_provider");
+    file = opened(file);
+    for (uint64_t ns = 2000; ns < 4000; ns += 500) {
+        fx_event(&file, FX_BEGIN, ns, FX_A, "kernel:syscall/clock_get", 0);
+        fx_event(&file, FX_END, ns + 100, FX_A, "kernel:syscall/clock_get", 0);
+    }
+    struct inspection *check = inspect_file(QUESTION_CHECK, &file, "repair");
+    assert_null(ktrace2fxt_warning(check->inspector, 0));
+    inspection_free(check);
+    fx_free(&file);
+}
+
 TEST(a_pause_ends_by_the_next_record_of_cpu_0_in_any_later_read)
 {
     struct fxt_file file = opened((struct fxt_file){0});
@@ -568,6 +602,8 @@ int main(void)
         cmocka_unit_test(slices_past_the_depth_limit_leave_the_others_as_they_were),
         cmocka_unit_test(cpus_and_times_past_their_limits_are_dropped_with_a_warning),
         cmocka_unit_test(each_drop_is_reported_at_its_own_byte),
+        cmocka_unit_test(a_wake_at_the_tick_of_a_switch_in_belongs_to_that_run),
+        cmocka_unit_test(a_short_syscall_leaves_a_programs_flow_on_its_slice),
         cmocka_unit_test(a_pause_ends_by_the_next_record_of_cpu_0_in_any_later_read),
         cmocka_unit_test(a_pause_lies_where_a_switch_is_missing),
         cmocka_unit_test(what_follows_a_header_is_not_of_the_cpu_before_it),

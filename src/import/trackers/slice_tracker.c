@@ -343,18 +343,16 @@ void slice_end_timed(struct slice_tracker *slices, struct track *track, struct s
 }
 
 void slice_leaf(struct slice_tracker *slices, struct track *track, struct stamp stamp, uint64_t end,
-                struct label *label, enum slice_kind kind, struct arg_list args)
+                struct label *label, struct arg_list args)
 {
     if (track->is_shared) {
         slice_instant_slow(slices, track, stamp.source, stamp.ticks, label, args);
     } else if (track->depth < MAX_DEPTH) {
-        const uint64_t start = place_start(slices, track, stamp.ticks, kind);
+        const uint64_t start = place_start(slices, track, stamp.ticks, SLICE_TIMED);
         write_event(slices, track, stamp.source, FXT_COMPLETE, start, label, args,
                     slice_place(track, max_u64(start, end)));
     } else {
         drop_too_deep(slices, stamp);
-        if (kind != SLICE_TIMED) // whose end is a record too
-            emit_drop(&slices->emitter, stamp.source, DROP_TOO_DEEP);
     }
 }
 

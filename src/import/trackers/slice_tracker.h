@@ -104,9 +104,9 @@ void slice_end_timed(struct slice_tracker *slices, struct track *track, struct s
 // Whether the timed slice of this record was begun on the track.
 bool slice_awaits_timed_end(const struct track *track, uint64_t offset);
 
-// A whole slice with nothing inside it.
+// A timed slice with nothing inside it.
 void slice_leaf(struct slice_tracker *slices, struct track *track, struct stamp stamp, uint64_t end,
-                struct label *label, enum slice_kind kind, struct arg_list args);
+                struct label *label, struct arg_list args);
 
 // Where records may be lost, it closes all but the timed slices and those around them.
 void slice_close_unsure(struct slice_tracker *slices, struct track *track, uint64_t ticks);

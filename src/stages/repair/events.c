@@ -69,7 +69,7 @@ static enum flow_binding put_slice(struct repair_events *events, const struct ke
     struct track *track = event->track;
     struct event_name *name = event->name;
     const enum ordered_kind kind = event->item->kind;
-    if (name->kind == SLICE_SYSCALL && (kind == ORDERED_BEGIN || kind == ORDERED_CALL))
+    if (name->kind == SLICE_SYSCALL && kind == ORDERED_BEGIN)
         start_syscall(events, event);
     const uint32_t depth = track->depth;
     const bool is_tied = event->stamp.ticks <= track->min_ticks;
@@ -96,8 +96,7 @@ static enum flow_binding put_slice(struct repair_events *events, const struct ke
                            event->args);
         return BINDS_TO_LEAF;
     default:
-        slice_leaf(slices, track, event->stamp, event->item->extra, &name->label,
-                   kind == ORDERED_CALL ? name->kind : SLICE_TIMED, event->args);
+        slice_leaf(slices, track, event->stamp, event->item->extra, &name->timed, event->args);
         return BINDS_TO_LEAF;
     }
     // An end leaves a leaf of its own tick on top.

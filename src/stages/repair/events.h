@@ -29,11 +29,15 @@ static ALWAYS_INLINE bool repair_events_put_fast(struct repair_trackers *tracker
         thread->notes.held != NULL)
         return false;
     struct event_name *name = trackers->names.all.items[item->name];
-    if (!slice_pair_fast(&trackers->slices, &thread->track, (struct stamp){ticks, 0, KTRACE_GAP},
-                         (struct stamp){item->extra, 0, KTRACE_GAP}, &name->label))
+    struct track *track = &thread->track;
+    const struct stamp end = {item->extra, 0, KTRACE_GAP};
+    if (track->depth > 0 ||
+        !slice_begin_fast(&trackers->slices, track, (struct stamp){ticks, 0, KTRACE_GAP},
+                          &name->label, name->kind, NO_ARGS))
         return false;
+    slice_end(&trackers->slices, track, end, &name->label, name->kind, NO_ARGS);
     thread->notes.has_call |= name->kind == SLICE_SYSCALL;
-    repair_note_binding(thread, BINDS_TO_LEAF);
+    repair_note_binding(thread, BINDS_TO_NOTHING);
     return true;
 }
 

@@ -17,6 +17,15 @@ static bool drops_as_earlier(struct repair_events *events, const struct ordered 
     return true;
 }
 
+// As one complete event, it would take the next flow event from the slice around it.
+static void put_call(struct repair_events *events, struct ordered call, uint64_t ticks)
+{
+    call.kind = ORDERED_BEGIN;
+    repair_events_put(events, &call, ticks);
+    call.kind = ORDERED_END;
+    repair_events_put(events, &call, call.extra);
+}
+
 static NEVER_INLINE void put_item(struct repair_events *events, struct repair_switches *switches,
                                   const struct ordered *item, uint64_t ticks)
 {
@@ -29,6 +38,8 @@ static NEVER_INLINE void put_item(struct repair_events *events, struct repair_sw
         repair_switches_put(switches, (const struct order_switch *)item, ticks);
     else if (item->kind == ORDERED_WAKEUP)
         repair_switches_wake(switches, item, ticks);
+    else if (item->kind == ORDERED_CALL)
+        put_call(events, *item, ticks);
     else
         repair_events_put(events, item, ticks);
     // A thread that is on no CPU that we know of may run on one that is losing its records.

@@ -165,6 +165,7 @@ void order_add_wakeup(struct order *order, const struct fxt_record *wakeup,
 {
     struct ordered item =
         item_of(order, ORDERED_WAKEUP, wakeup->ticks, wakeup->offset, task_number(task));
+    item.header.key = key_of(order, wakeup->ticks, ORDER_WAKEUP);
     item.extra = wakeup->cpu;
     add(order, item, sizeof item, pack_args(order, wakeup));
 }

@@ -55,6 +55,7 @@ enum {
 enum order_kind {
     ORDER_NEXT_THREAD_AFTER_LOSS,
     ORDER_LOSS_END,
+    ORDER_WAKEUP, // so that it belongs to a run that starts at its tick
     ORDER_RECORD, // and a note of the next thread, behind its CPU's switch
     ORDER_LOSS_START = UINT8_MAX,
 };
