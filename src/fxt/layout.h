@@ -195,6 +195,18 @@ static inline uint64_t fxt_put(enum fxt_field field, uint64_t value)
 }
 
 enum {
+    FXT_RATE_HEADER = 0x21
+};
+
+// Whether it starts a provider or a section of one, or tells of an event in one.
+static inline bool fxt_is_of_provider(uint64_t header)
+{
+    const uint64_t type = fxt_get(header, FXT_METADATA_TYPE);
+    return fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA &&
+           type >= FXT_METADATA_PROVIDER_INFO && type <= FXT_METADATA_PROVIDER_EVENT;
+}
+
+enum {
     FXT_BARE_BYTES = 4 * FXT_WORD
 };
 
@@ -237,6 +249,15 @@ static inline uint64_t fxt_record_words(uint64_t header)
 {
     return fxt_get(header, fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_LARGE ? FXT_LARGE_WORDS
                                                                                 : FXT_RECORD_WORDS);
+}
+
+// As fxt_is_of_provider(), for a word that may be no header at all.
+static inline bool fxt_is_whole_provider_record(uint64_t header)
+{
+    const bool is_event = fxt_get(header, FXT_METADATA_TYPE) == FXT_METADATA_PROVIDER_EVENT;
+    const size_t name_length = is_event ? 0 : (size_t)fxt_get(header, FXT_PROVIDER_NAME_LENGTH);
+    return fxt_is_of_provider(header) && header >> 60 == 0 &&
+           fxt_record_words(header) == 1 + fxt_words_for(name_length);
 }
 
 #endif

@@ -128,6 +128,9 @@
 #define FXT_NAME_WRITE_CONTENDED "ContendedWriteAcquire"
 #define FXT_CPU_THREAD_PREFIX "cpu-"
 
+// The made-up process of the threads whose own is not known.
+#define FXT_UNKNOWN_PROCESS "unknown process"
+
 // Perfetto has no use for a slice with no name.
 #define FXT_NAME_NONE "(no name)"
 

@@ -91,6 +91,15 @@ void fxt_writer_init(struct fxt_writer *writer, struct fxt_strings *strings)
         fxt_define_string(writer, fxt_intern(strings, keys[i]));
 }
 
+struct fxt_writer *fxt_writer_new(struct heap *heap)
+{
+    struct fxt_strings *strings = heap_alloc(heap, 1, sizeof *strings);
+    struct fxt_writer *writer = heap_alloc(heap, 1, sizeof *writer);
+    fxt_strings_init(strings, heap);
+    fxt_writer_init(writer, strings);
+    return writer;
+}
+
 void fxt_writer_start(struct fxt_writer *writer, struct fxt_output *output,
                       uint64_t ticks_per_second)
 {

@@ -101,6 +101,9 @@ void fxt_writer_init(struct fxt_writer *writer, struct fxt_strings *strings);
 void fxt_writer_start(struct fxt_writer *writer, struct fxt_output *output,
                       uint64_t ticks_per_second);
 
+// A writer with strings of its own, as fxt_writer_init() leaves it.
+struct fxt_writer *fxt_writer_new(struct heap *heap);
+
 // Writes a rate, unless it holds already.
 void fxt_use_rate(struct fxt_writer *writer, uint64_t ticks_per_second);
 

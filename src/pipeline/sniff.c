@@ -11,7 +11,6 @@
 #include <stdio.h>
 
 enum {
-    FXT_RATE_HEADER = 0x21,
     LONGEST_KERNEL_RECORD = 512,
     TELLING_RECORDS = 16,
     LONGEST_BANNER = 4096,
@@ -160,11 +159,8 @@ static bool is_kernel_sign(const uint8_t *record, size_t size)
 
 static bool is_provider_record(uint64_t header)
 {
-    const uint64_t type = fxt_get(header, FXT_METADATA_TYPE);
-    const uint64_t name_words = fxt_words_for((size_t)fxt_get(header, FXT_PROVIDER_NAME_LENGTH));
-    return fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA && header >> 60 == 0 &&
-           (type == FXT_METADATA_PROVIDER_INFO || type == FXT_METADATA_PROVIDER_SECTION) &&
-           fxt_record_words(header) == 1 + name_words;
+    return fxt_is_whole_provider_record(header) &&
+           fxt_get(header, FXT_METADATA_TYPE) != FXT_METADATA_PROVIDER_EVENT;
 }
 
 // A record that no kernel writes is damage, unless whole records follow it to the end.

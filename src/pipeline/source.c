@@ -73,10 +73,19 @@ static void review(void *context, const struct fxt_record *record)
         source->next.put(source->next.context, record);
 }
 
+// A finished file that is not repaired is read as Perfetto would read it.
+static bool is_framed(const struct source *source)
+{
+    return source->kind == INPUT_KERNEL_FXT ||
+           (source->kind == INPUT_FINISHED_FXT && source->repairs);
+}
+
 static void start_framer(struct source *source, size_t records_at)
 {
-    source->framer = (struct kernel_framer){
-        .reader = &source->reader, .on_hole = repair_see_hole, .context = source->next.context};
+    source->framer = (struct kernel_framer){.reader = &source->reader,
+                                            .on_hole = repair_see_hole,
+                                            .context = source->next.context,
+                                            .has_providers = source->kind == INPUT_FINISHED_FXT};
     kernel_framer_start(&source->framer, &source->request->heap, records_at);
     if (records_at > 0)
         diagnostics_add_leading_bytes(&source->report->diagnostics, records_at);
@@ -121,7 +130,7 @@ static enum ktrace2fxt_status open_fxt(struct source *source, const struct head 
     source->reader.decoder.given_rate = rate;
     source->reader.skimmer = repair_skimmer(source->next);
     source->awaits_header = start.has_leftovers;
-    if (source->kind == INPUT_KERNEL_FXT)
+    if (is_framed(source))
         start_framer(source, start.records_at);
     return KTRACE2FXT_OK;
 }
@@ -137,7 +146,7 @@ void source_feed(struct source *source, const uint8_t *bytes, size_t size)
 {
     if (source->kind == INPUT_KTRACE)
         capture_feed(&source->capture, bytes, size);
-    else if (source->kind == INPUT_KERNEL_FXT)
+    else if (is_framed(source))
         stream_feed(&source->framer.stream, bytes, size);
     else
         fxt_reader_feed(&source->reader, bytes, size);
@@ -145,7 +154,7 @@ void source_feed(struct source *source, const uint8_t *bytes, size_t size)
 
 void source_catch_up(struct source *source)
 {
-    if (source->kind == INPUT_KERNEL_FXT)
+    if (is_framed(source))
         kernel_framer_catch_up(&source->framer);
 }
 
@@ -161,7 +170,7 @@ static void finish_fxt(struct source *source)
     struct report *report = source->report;
     const struct fxt_decoder *decoder = &source->reader.decoder;
     const struct repair_counts *left_out = &source->left_out;
-    if (source->kind == INPUT_KERNEL_FXT)
+    if (is_framed(source))
         stream_finish(&source->framer.stream);
     fxt_reader_end(&source->reader);
     if (is_plain_copy(source) && !left_out->has_kernel)

@@ -21,7 +21,7 @@ struct source {
     struct capture_pass capture;
     struct fxt_output converted; // from the importer to the reader
     struct fxt_reader reader;
-    struct kernel_framer framer; // before the reader, for a kernel's buffer
+    struct kernel_framer framer; // before the reader, where there may be a kernel's records
     bool awaits_header;
     bool lacks_magic;
     struct fxt_review review;

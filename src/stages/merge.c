@@ -6,6 +6,7 @@
 #include "fxt/packer.h"
 #include "fxt/reader.h"
 #include "stages/copy.h"
+#include "stages/loose_threads.h"
 
 #include <stdlib.h>
 
@@ -16,18 +17,6 @@ enum {
 struct provider {
     uint32_t merged_id;
     size_t input;
-};
-
-// The process that a thread was first seen in.
-struct owner {
-    uint64_t pid;
-    size_t input;
-};
-
-// A thread whose record gives no process.
-struct loose_name {
-    uint64_t tid;
-    const char *text;
 };
 
 // One input's switches and wakeups, as FXT with definitions of its own.
@@ -48,11 +37,11 @@ struct merge {
     struct scratch *scratch;
     struct schedule *schedule; // of this input, or NULL while it has none
     struct list schedules;     // those that are kept
-    struct list loose_names;
-    struct map owners;     // by tid
-    bool has_other_boot;   // the schedules are written, and no more are kept
-    struct map providers;  // by the id in their input
-    struct map merged_ids; // those that are taken
+    struct loose_threads loose;
+    struct fxt_extent left_out; // the switches that are not kept
+    bool has_other_boot;        // the schedules are written, and no more are kept
+    struct map providers;       // by the id in their input
+    struct map merged_ids;      // those that are taken
     uint32_t spare_id;
     uint32_t provider; // of the records that are being written
     bool has_provider; // in this input, so far
@@ -60,8 +49,6 @@ struct merge {
     uint64_t payload_left;
     struct fxt_extent extent; // of this input
     struct fxt_extent earlier;
-    struct fxt_strings strings;
-    struct fxt_writer writer;
     struct fxt_packer *packer;
     struct fxt_output held;   // leads to the schedule of this input
     struct fxt_output own;    // leads to `reader`
@@ -69,9 +56,8 @@ struct merge {
     uint8_t patched[FXT_MAX_RECORD_WORDS * FXT_WORD];
 };
 
-static void pass_on(void *context, const struct fxt_record *record)
+static void pass_on(struct merge *merge, const struct fxt_record *record)
 {
-    struct merge *merge = context;
     struct fxt_record merged = *record;
     merged.offset = merge->offset;
     merged.provider = merge->provider;
@@ -89,6 +75,27 @@ static bool hold_bytes(void *context, const void *bytes, size_t size)
     return true;
 }
 
+static void patch_word(struct merge *merge, struct fxt_record *record, size_t at, uint64_t word)
+{
+    record->bytes = memcpy(merge->patched, record->bytes, record->size);
+    store_le64(merge->patched + at, word);
+}
+
+// What was held names its threads only through the table, so that is where they get their process.
+static void put_held(void *context, const struct fxt_record *record)
+{
+    struct merge *merge = context;
+    if (record->kind != FXT_KIND_THREAD) {
+        pass_on(merge, record);
+        return;
+    }
+    struct fxt_record placed = *record;
+    placed.thread.pid = loose_threads_process(&merge->loose, record->thread);
+    fxt_tables_set_thread(&merge->reader.decoder.tables, (uint32_t)record->id, placed.thread);
+    patch_word(merge, &placed, FXT_WORD, placed.thread.pid);
+    pass_on(merge, &placed);
+}
+
 struct merge *merge_new(struct scratch *scratch, struct fxt_sink next,
                         struct diagnostics *diagnostics)
 {
@@ -97,17 +104,15 @@ struct merge *merge_new(struct scratch *scratch, struct fxt_sink next,
     merge->heap = heap;
     merge->scratch = scratch;
     merge->next = next;
-    map_init(&merge->owners, heap);
+    loose_threads_init(&merge->loose, scratch);
     merge->diagnostics = diagnostics;
     merge->offset = FXT_WORD;
-    merge->earlier = FXT_NO_EXTENT;
+    merge->earlier = merge->left_out = FXT_NO_EXTENT;
     map_init(&merge->providers, heap);
     map_init(&merge->merged_ids, heap);
-    fxt_strings_init(&merge->strings, heap);
-    fxt_writer_init(&merge->writer, &merge->strings);
-    merge->packer = fxt_packer_new(&merge->writer);
+    merge->packer = fxt_packer_new(fxt_writer_new(heap));
     fxt_output_init(&merge->held, heap, hold_bytes, merge);
-    fxt_reader_init(&merge->reader, heap, (struct fxt_sink){pass_on, NULL, merge});
+    fxt_reader_init(&merge->reader, heap, (struct fxt_sink){put_held, NULL, merge});
     fxt_reader_attach(&merge->reader, &merge->own, heap);
     return merge;
 }
@@ -132,14 +137,6 @@ static uint32_t merged_id_of(struct merge *merge, uint32_t id)
     return provider->merged_id;
 }
 
-// Passes on the record with one word replaced.
-static void put_patched(struct merge *merge, struct fxt_record record, size_t at, uint64_t word)
-{
-    record.bytes = memcpy(merge->patched, record.bytes, record.size);
-    store_le64(merge->patched + at, word);
-    pass_on(merge, &record);
-}
-
 static void put_provider(struct merge *merge, struct fxt_record record)
 {
     record.header ^= fxt_put(FXT_PROVIDER_ID, record.id);
@@ -147,7 +144,8 @@ static void put_provider(struct merge *merge, struct fxt_record record)
     record.header ^= fxt_put(FXT_PROVIDER_ID, record.id);
     if (record.kind != FXT_KIND_PROVIDER_EVENT)
         merge->provider = (uint32_t)record.id;
-    put_patched(merge, record, 0, record.header);
+    patch_word(merge, &record, 0, record.header);
+    pass_on(merge, &record);
 }
 
 static void start_provider(struct merge *merge, uint32_t id)
@@ -159,10 +157,10 @@ static void start_provider(struct merge *merge, uint32_t id)
 
 // The ids of the first input stay. Two inputs' ids then meet by a chance of one in 2^63.
 // Bit 31 stays, as today's kernel marks a call with it.
-static void put_flow(struct merge *merge, struct fxt_record record)
+static void renumber_flow(struct merge *merge, struct fxt_record *flow)
 {
-    record.extra ^= ((merge->input - 1) * GOLDEN_RATIO) & ~(UINT64_C(1) << 31);
-    put_patched(merge, record, fxt_event_extra_at(&record), record.extra);
+    flow->extra ^= ((merge->input - 1) * GOLDEN_RATIO) & ~(UINT64_C(1) << 31);
+    patch_word(merge, flow, fxt_event_extra_at(flow), flow->extra);
 }
 
 // Perfetto needs these in time order, whichever input comes first.
@@ -177,11 +175,11 @@ static void hold_scheduling(struct merge *merge, const struct fxt_record *record
             .input_name = merge->input == 1 ? "the first input" : merge->diagnostics->merged_input,
             .extent = FXT_NO_EXTENT,
             .first_offset = record->offset};
-        fxt_writer_start(&merge->writer, &merge->held, record->ticks_per_second);
+        fxt_writer_start(merge->packer->writer, &merge->held, record->ticks_per_second);
     }
     fxt_extent_add(&schedule->extent, record);
     schedule->has_switches |= record->kind != FXT_KIND_WAKEUP;
-    fxt_use_rate(&merge->writer, record->ticks_per_second);
+    fxt_use_rate(merge->packer->writer, record->ticks_per_second);
     const bool is_legacy = record->kind == FXT_KIND_LEGACY_SWITCH;
     const struct fxt_any_record held = {
         .ticks = record->ticks,
@@ -189,45 +187,29 @@ static void hold_scheduling(struct merge *merge, const struct fxt_record *record
         .thread = {record->thread, record->outgoing_priority, is_legacy},
         .args = fxt_pack_decoded(merge->packer, record->args, record->arg_count)};
     fxt_write_any_scheduling(
-        &merge->writer, &held,
+        merge->packer->writer, &held,
         (struct fxt_scheduled){record->incoming, record->incoming_priority, is_legacy}, record->cpu,
         record->state);
 }
 
 static void meet_other_boot(struct merge *merge);
 
-// Perfetto would put such a thread in process 0, beside the one that another input has.
-static bool holds_name(struct merge *merge, const struct fxt_record *record)
-{
-    const bool is_name =
-        record->kind == FXT_KIND_KERNEL_OBJECT && record->type == FXT_OBJECT_THREAD;
-    if (is_name && fxt_find_arg(record, FXT_KEY_PROCESS) == NULL) {
-        *(struct loose_name *)list_add_new(&merge->loose_names, merge->heap,
-                                           sizeof(struct loose_name)) = (struct loose_name){
-            record->id,
-            fxt_intern_bytes(&merge->strings, record->name.bytes, record->name.length)->text};
-        return true;
-    }
-    const struct fxt_koids koids = is_name ? fxt_thread_object_koids(record) : record->thread;
-    if (!is_name && record->kind != FXT_KIND_BACKTRACE)
-        return false;
-    struct owner *owner = map_get(&merge->owners, koids.tid);
-    if (owner == NULL) {
-        owner = heap_alloc(merge->heap, 1, sizeof *owner);
-        *owner = (struct owner){koids.pid, merge->input};
-        map_put(&merge->owners, koids.tid, owner);
-    } else if (owner->pid != koids.pid && owner->input != merge->input) {
-        meet_other_boot(merge);
-    }
-    return false;
-}
-
 static void put(void *context, const struct fxt_record *record)
 {
     struct merge *merge = context;
     const bool is_usable = fxt_record_is_usable(record);
+    struct fxt_record flow;
+    if (is_usable && record->kind == FXT_KIND_EVENT && record->type >= FXT_FLOW_BEGIN) {
+        flow = *record;
+        renumber_flow(merge, &flow);
+        record = &flow;
+    }
     fxt_extent_add(&merge->extent, record);
-    if (record->header == FXT_MAGIC || (is_usable && holds_name(merge, record)))
+    const enum loose_verdict verdict =
+        is_usable ? loose_threads_see(&merge->loose, record) : LOOSE_PASSES;
+    if (verdict == LOOSE_IS_OF_OTHER_BOOT)
+        meet_other_boot(merge);
+    if (record->header == FXT_MAGIC || verdict == LOOSE_IS_HELD)
         return;
     if (is_usable && fxt_record_is_scheduling(record)) {
         hold_scheduling(merge, record);
@@ -236,13 +218,8 @@ static void put(void *context, const struct fxt_record *record)
     if (!merge->has_provider && record->kind != FXT_KIND_PROVIDER_INFO)
         start_provider(merge, merged_id_of(merge, 0));
     merge->has_provider = true;
-    if (is_usable &&
-        (record->kind == FXT_KIND_PROVIDER_INFO || record->kind == FXT_KIND_PROVIDER_SECTION ||
-         record->kind == FXT_KIND_PROVIDER_EVENT))
+    if (is_usable && fxt_is_of_provider(record->header))
         put_provider(merge, *record);
-    else if (is_usable && record->kind == FXT_KIND_EVENT && record->type >= FXT_FLOW_BEGIN &&
-             merge->input > 1)
-        put_flow(merge, *record);
     else
         pass_on(merge, record);
 }
@@ -251,6 +228,7 @@ struct fxt_sink merge_start_input(struct merge *merge)
 {
     merge->input++;
     merge->has_provider = false;
+    loose_threads_start_input(&merge->loose);
     merge->extent = FXT_NO_EXTENT;
     return (struct fxt_sink){put, NULL, merge};
 }
@@ -266,6 +244,8 @@ static void judge_schedule(struct merge *merge, struct schedule *own)
             diagnostics_add(merge->diagnostics, DIAG_SCHEDULING_LEFT_OUT, own->first_offset,
                             "its switches and wakeups were left out, and those of %s kept",
                             other->input_name);
+            if (own->has_switches)
+                fxt_extent_join(&merge->left_out, &own->extent);
             return;
         }
     }
@@ -306,20 +286,43 @@ void merge_end_input(struct merge *merge)
 // ---- What was held ----
 
 // Each schedule starts its definitions anew, so those of a mark harm none.
-static void mark_gap(struct merge *merge, uint64_t from_ns, uint64_t to_ns)
+static struct fxt_writer *start_marks(struct merge *merge)
 {
-    struct fxt_strings strings;
-    struct fxt_writer *writer = heap_alloc(merge->heap, 1, sizeof *writer);
-    fxt_strings_init(&strings, merge->heap);
-    fxt_writer_init(writer, &strings);
+    struct fxt_writer *writer = fxt_writer_new(merge->heap);
     fxt_writer_start(writer, &merge->own, NS_PER_SECOND);
     fxt_write_thread(&merge->own, (struct fxt_koids){0, MARKER_TID}, FXT_CATEGORY_MARKER);
-    struct fxt_label label = {0, fxt_intern(&strings, FXT_CATEGORY_MARKER),
-                              fxt_intern(&strings, FXT_NAME_PAUSED)};
-    const struct fxt_arg duration = fxt_uint64_arg(KEY_DURATION_NS, to_ns - from_ns);
+    return writer;
+}
+
+static void mark(struct fxt_writer *writer, const char *name, uint64_t ns, struct fxt_arg detail)
+{
+    struct fxt_label label = {0, fxt_intern(writer->strings, FXT_CATEGORY_MARKER),
+                              fxt_intern(writer->strings, name)};
     fxt_write_event(writer,
                     &(struct fxt_event){FXT_INSTANT, &(struct fxt_thread){.tid = MARKER_TID},
-                                        &label, from_ns, &duration, 1, 0});
+                                        &label, ns, &detail, 1, 0});
+    fxt_output_finish(writer->output);
+}
+
+// Where only switches that were left out say who ran, no CPU is known.
+static void mark_left_out(struct merge *merge)
+{
+    struct fxt_extent kept = FXT_NO_EXTENT;
+    for (size_t i = 0; i < merge->schedules.count; i++) {
+        const struct schedule *schedule = merge->schedules.items[i];
+        if (schedule->has_switches)
+            fxt_extent_join(&kept, &schedule->extent);
+    }
+    const struct fxt_extent *left_out = &merge->left_out;
+    if (left_out->first_ns >= kept.first_ns && left_out->last_ns <= kept.last_ns)
+        return;
+    struct fxt_writer *writer = start_marks(merge);
+    for (uint32_t cpu = 0; cpu < kept.cpus; cpu++) {
+        if (left_out->first_ns < kept.first_ns)
+            mark(writer, FXT_NAME_NOT_RECORDED, left_out->first_ns, fxt_uint32_arg(KEY_CPU, cpu));
+        if (left_out->last_ns > kept.last_ns)
+            mark(writer, FXT_NAME_NOT_RECORDED, kept.last_ns, fxt_uint32_arg(KEY_CPU, cpu));
+    }
     fxt_output_finish(&merge->own);
 }
 
@@ -341,7 +344,9 @@ static void put_schedules(struct merge *merge)
     for (size_t i = 0; i < schedules->count; i++) {
         const struct schedule *schedule = schedules->items[i];
         if (before != NULL && schedule->has_switches)
-            mark_gap(merge, before->extent.last_ns, schedule->extent.first_ns);
+            mark(start_marks(merge), FXT_NAME_PAUSED, before->extent.last_ns,
+                 fxt_uint64_arg(KEY_DURATION_NS,
+                                schedule->extent.first_ns - before->extent.last_ns));
         before = schedule->has_switches ? schedule : before;
         spool_read(&schedule->records, fxt_reader_take, &merge->reader);
     }
@@ -366,26 +371,13 @@ static void meet_other_boot(struct merge *merge)
     fxt_output_finish(&merge->own);
 }
 
-static void put_loose_names(struct merge *merge)
-{
-    fxt_writer_start(&merge->writer, &merge->own, NS_PER_SECOND);
-    for (size_t i = 0; i < merge->loose_names.count; i++) {
-        const struct loose_name *name = merge->loose_names.items[i];
-        const struct owner *owner = map_get(&merge->owners, name->tid);
-        fxt_write_thread(&merge->own, (struct fxt_koids){owner != NULL ? owner->pid : 0, name->tid},
-                         name->text);
-    }
-    fxt_output_finish(&merge->own);
-}
-
 // A provider of their own keeps the definitions of the held records from those of the inputs.
 void merge_finish(struct merge *merge)
 {
-    const bool has_schedules = merge->schedules.count > 0 && !merge->has_other_boot;
-    if (has_schedules || merge->loose_names.count > 0)
+    if (merge->schedules.count > 0 || merge->loose.packer != NULL)
         start_provider(merge, take_id(merge, 0));
-    if (merge->loose_names.count > 0)
-        put_loose_names(merge);
-    if (has_schedules)
+    loose_threads_release(&merge->loose, &merge->reader);
+    if (!merge->has_other_boot)
         put_schedules(merge);
+    mark_left_out(merge);
 }

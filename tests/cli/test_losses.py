@@ -113,6 +113,23 @@ class LossTest(CommandTest):
             self.assertEqual(stats["losses"], ["tracing paused"])
             self.assertEqual(sum(cpu["busy_ns"] for cpu in stats["cpus"]), 100_000_000)
 
+    def test_capture_that_lacks_a_process_merges_with_one_that_has_it(self):
+        one, two = TESTDATA / "good-known-workload.ktrace", TESTDATA / "good-sched-only.ktrace"
+        runs = sum(cpu["switches"] for path in (one, two) for cpu in self.stats(path)["cpus"])
+        for first, second in ((one, two), (two, one)):
+            stats = self.stats("--merge", second, first)
+            self.assertEqual(sum(cpu["switches"] for cpu in stats["cpus"]), runs)
+            self.assertEqual([row["pid"] for row in stats["threads"] if row["tid"] == 1050], [1047])
+
+    def test_time_whose_switches_are_left_out_is_not_idle(self):
+        whole = FAULTS / "program-overflow.fxt"
+        for edge in ("--to=300ms", "--from=700ms"):
+            self.expect(0, edge, whole, "part")
+            stats = json.loads(self.expect(0, "--stats", "--json", "--merge", whole, "part").stdout)
+            self.assertIn("not recorded", stats["losses"])
+            for cpu in stats["cpus"]:
+                self.assertAlmostEqual(cpu["busy_ns"] / cpu["known_ns"], 0.9, delta=0.02)
+
     def test_two_saves_are_not_blended(self):
         self.assertIn(b"[joined-captures]", self.expect(3, FAULTS / "two-saves.fxt", "-").stderr)
 

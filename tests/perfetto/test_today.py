@@ -133,6 +133,16 @@ class Today(unittest.TestCase):
                 expected = [("slice_starts_off_cpu", in_gaps[name])] if name in in_gaps else []
                 self.assertEqual([row[:2] for row in queries(trace, HEALTH)[0]], expected)
 
+    def test_a_finished_file_is_read_past_a_lost_page(self):
+        whole = restate(builder("known-workload", True), "ffx")[0]
+        path, report = scratch_path(".fxt"), scratch_path(".json")
+        for start in range(8192, len(whole) - 8192, 4096):
+            path.write_bytes(whole[:start] + whole[start + 4096:])
+            convert(path, "--report", report, exit_codes=(3,))
+            # The whole trace lasts 551 ms.
+            self.assertAlmostEqual(json.loads(report.read_text())["input"]["duration_ns"],
+                                   546_000_000, delta=6_000_000)
+
     def test_a_finished_file_is_repaired_once(self):
         path, report = scratch_path(".fxt"), scratch_path(".json")
         path.write_bytes(restate(builder("known-workload", True), "ffx", cpu_kib=8)[0])

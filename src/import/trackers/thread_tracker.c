@@ -73,7 +73,7 @@ static void write_process(struct thread_tracker *threads, enum ktrace_kind sourc
     char made_up[32];
     if (!is_given(name)) {
         snprintf(made_up, sizeof made_up, "process %" PRIu64, fxt_koid(&emitter->writer, pid));
-        name = pid == made_up_id(threads, UNKNOWN_PROCESS_ID) ? "unknown process"
+        name = pid == made_up_id(threads, UNKNOWN_PROCESS_ID) ? FXT_UNKNOWN_PROCESS
                : pid == 0                                     ? "kernel"
                                                               : made_up;
     }

@@ -141,7 +141,7 @@ static bool is_convincing(const uint8_t *bytes, size_t size, bool ends_input)
 
 static void close_hole(struct kernel_framer *framer, uint64_t end)
 {
-    framer->is_in_hole = false;
+    framer->place = FRAMER_IN_KERNEL;
     framer->reader->tail_bytes += end - framer->hole_start;
     framer->reader->offset = end;
     framer->on_hole(framer->context, framer->hole_start, end - framer->hole_start);
@@ -177,13 +177,20 @@ static size_t read_records(struct kernel_framer *framer, const uint8_t *bytes, s
         last = end;
         end += step;
     }
+    if (step == MALFORMED && framer->has_providers &&
+        fxt_is_whole_provider_record(load_le64(bytes + end))) {
+        framer->place = FRAMER_IN_OTHERS;
+        fxt_reader_feed(framer->reader, bytes, end);
+        return end;
+    }
     size_t sound = is_last ? size : framer->is_catching_up ? end : last;
     if (step == MALFORMED) {
         const bool is_header = end > 0 && fxt_get(load_le64(bytes + last), FXT_RECORD_TYPE) <=
                                               FXT_RECORD_INITIALIZATION;
         sound = load_le64(bytes + end) == 0 || is_header ? end : last;
         framer->hole_start = offset + sound;
-        framer->is_in_hole = framer->is_hole_zeros = true;
+        framer->place = FRAMER_IN_HOLE;
+        framer->is_hole_zeros = true;
     }
     fxt_reader_feed(framer->reader, bytes, sound);
     if (step != MALFORMED || sound == end)
@@ -192,19 +199,54 @@ static size_t read_records(struct kernel_framer *framer, const uint8_t *bytes, s
     return last + FXT_WORD;
 }
 
+// Other providers' records are handed over unjudged. The kernel's repeats the magic and the rate.
+static size_t read_others(struct kernel_framer *framer, const uint8_t *bytes, size_t size,
+                          bool is_last)
+{
+    uint64_t at = framer->record_left;
+    while (at < size && size - at >= FXT_WORD && framer->place == FRAMER_IN_OTHERS) {
+        const uint64_t header = load_le64(bytes + at);
+        if (fxt_get(header, FXT_RECORD_TYPE) == FXT_RECORD_METADATA) {
+            if (header == FXT_MAGIC && size - at < 2 * FXT_WORD)
+                break;
+            if (fxt_is_of_provider(header) &&
+                fxt_get(header, FXT_METADATA_TYPE) != FXT_METADATA_PROVIDER_EVENT)
+                framer->provider = (uint32_t)fxt_get(header, FXT_PROVIDER_ID);
+            if (header == FXT_MAGIC && framer->kernel_provider == 0 &&
+                load_le64(bytes + at + FXT_WORD) == FXT_RATE_HEADER)
+                framer->kernel_provider = framer->provider;
+        }
+        const uint64_t words = fxt_record_words(header);
+        // Nothing can be framed past a record of no words.
+        at = words != 0 ? at + words * FXT_WORD : UINT64_MAX;
+        if (framer->provider == framer->kernel_provider && framer->provider != 0 && at <= size)
+            framer->place = FRAMER_IN_KERNEL;
+    }
+    const size_t used =
+        at >= size || (is_last && framer->place == FRAMER_IN_OTHERS) ? size : (size_t)at;
+    framer->record_left = subtract_saturating(at, used);
+    fxt_reader_feed(framer->reader, bytes, used);
+    return used;
+}
+
 static size_t parse(void *context, const struct stream_chunk *chunk)
 {
     struct kernel_framer *framer = context;
     size_t at = (size_t)min_u64(subtract_saturating(framer->start, chunk->offset), chunk->size);
-    for (bool was_in_hole = !framer->is_in_hole; was_in_hole != framer->is_in_hole;) {
-        was_in_hole = framer->is_in_hole;
-        at += (was_in_hole ? cross_hole : read_records)(framer, chunk->bytes + at, chunk->size - at,
-                                                        chunk->offset + at, chunk->is_last);
-    }
-    if (chunk->is_last && framer->is_in_hole && framer->is_hole_zeros) {
+    enum framer_place place = framer->place;
+    do {
+        const uint8_t *bytes = chunk->bytes + at;
+        const size_t size = chunk->size - at;
+        place = framer->place;
+        at += place == FRAMER_IN_OTHERS ? read_others(framer, bytes, size, chunk->is_last)
+              : place == FRAMER_IN_HOLE
+                  ? cross_hole(framer, bytes, size, chunk->offset + at, chunk->is_last)
+                  : read_records(framer, bytes, size, chunk->offset + at, chunk->is_last);
+    } while (place != framer->place);
+    if (chunk->is_last && place == FRAMER_IN_HOLE && framer->is_hole_zeros) {
         framer->reader->ending = FXT_ENDING_ZERO_TAIL;
         framer->reader->tail_bytes += chunk->offset + at - framer->hole_start;
-    } else if (chunk->is_last && framer->is_in_hole) {
+    } else if (chunk->is_last && place == FRAMER_IN_HOLE) {
         close_hole(framer, chunk->offset + at);
     }
     return at;
@@ -213,6 +255,7 @@ static size_t parse(void *context, const struct stream_chunk *chunk)
 void kernel_framer_start(struct kernel_framer *framer, struct heap *heap, uint64_t start)
 {
     framer->start = framer->reader->offset = framer->reader->tail_bytes = start;
+    framer->place = framer->has_providers ? FRAMER_IN_OTHERS : FRAMER_IN_KERNEL;
     stream_init(&framer->stream, heap, LOOKAHEAD, parse, framer);
 }
 

@@ -1,4 +1,4 @@
-// Stands before the reader of a kernel's buffer, and finds the way back after a hole. FXT has no
+// Stands before the reader of a kernel's records, and finds the way back after a hole. FXT has no
 // marks for that, but a kernel writes few kinds of record, and each one's parts add up to its size.
 #ifndef STAGES_REPAIR_FRAMER_H
 #define STAGES_REPAIR_FRAMER_H
@@ -6,15 +6,25 @@
 #include "base/stream.h"
 #include "fxt/reader.h"
 
-// Set the first three. It must not move once it is started.
+enum framer_place {
+    FRAMER_IN_KERNEL,
+    FRAMER_IN_HOLE,
+    FRAMER_IN_OTHERS,
+};
+
+// Set the first four. It must not move once it is started.
 struct kernel_framer {
     struct fxt_reader *reader;
     void (*on_hole)(void *context, uint64_t offset, uint64_t size);
     void *context;
+    bool has_providers; // of which only the sections of one are a kernel's
     struct stream stream;
     uint64_t start; // of the first record
     uint64_t hole_start;
-    bool is_in_hole;
+    enum framer_place place;
+    uint32_t provider;
+    uint32_t kernel_provider; // 0 until it is known
+    uint64_t record_left;     // of another provider's
     bool is_hole_zeros;
     bool is_catching_up;
 };
