@@ -557,11 +557,21 @@ TEST(rings_that_fill_at_once_are_told_apart)
     expect_true_repair_of_model("tests/fuzz/seeds/found-rings-full-at-once");
 }
 
-TEST(thread_0_is_idle_whatever_the_arguments_of_its_switch)
+static void expect_sound_repair(const char *path)
 {
-    struct fxt_file file = fx_load("tests/fuzz/seeds/found-thread-zero-with-arguments.fxt");
+    struct fxt_file file = fx_load(path);
     assert_null(repair_fault_of_bytes(file.bytes, file.size));
     fx_free(&file);
+}
+
+TEST(thread_0_is_idle_whatever_the_arguments_of_its_switch)
+{
+    expect_sound_repair("tests/fuzz/seeds/found-thread-zero-with-arguments.fxt");
+}
+
+TEST(an_interrupt_ends_inside_one_that_lacks_its_vector)
+{
+    expect_sound_repair("tests/fuzz/seeds/found-nested-interrupts.fxt");
 }
 
 TEST(a_cpu_that_never_switches_is_no_sign_of_damage)
@@ -623,6 +633,7 @@ int main(void)
         cmocka_unit_test(a_record_that_may_be_of_either_ring_hides_no_full_one),
         cmocka_unit_test(a_lone_record_behind_a_pause_is_not_wild),
         cmocka_unit_test(thread_0_is_idle_whatever_the_arguments_of_its_switch),
+        cmocka_unit_test(an_interrupt_ends_inside_one_that_lacks_its_vector),
         cmocka_unit_test(a_cpu_that_never_switches_is_no_sign_of_damage),
         cmocka_unit_test(
             a_thread_that_logs_where_two_rings_meet_runs_only_where_it_was_switched_in),

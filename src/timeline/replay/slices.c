@@ -174,9 +174,11 @@ static void follow_names(const struct replay *replay, struct track_state *track,
                          const struct item *end)
 {
     const struct interned *name = trace_label(replay->trace, end)->name;
+    // An interrupt's begin is named after its vector, which its end lacks.
+    const bool tells = name->length > 0 && !trace_label(replay->trace, end)->is_any_vector;
     struct stacked_slice *inner = &track->stack[level];
     struct stacked_slice *named = inner;
-    for (size_t i = level + 1; i-- > 0 && name->length > 0;) {
+    for (size_t i = level + 1; i-- > 0 && tells;) {
         if (track->stack[i].end_ns == NOT_ENDED &&
             trace_label(replay->trace, start_by_name(&track->stack[i]))->name == name) {
             named = &track->stack[i];
