@@ -6,7 +6,7 @@
 // sorter need not wait.
 enum {
     SMALL_PIECE_BYTES = 128 << 10,
-    LARGE_PIECE_BYTES = 2 << 20,
+    LARGE_PIECE_BYTES = 1 << 20,
 };
 
 static const char failure[] = "the scratch space for temporary files is full, or cannot be used";

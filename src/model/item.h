@@ -159,7 +159,7 @@ static inline uint64_t item_offset(const struct item *item)
 }
 
 // The item that an event of this type starts as.
-static inline struct item item_of_event(enum fxt_event_type type, uint64_t ns, uint32_t label)
+static inline enum item_type item_type_of(enum fxt_event_type type)
 {
     static const uint8_t types[] = {
         [FXT_INSTANT] = ITEM_SPAN,
@@ -174,10 +174,15 @@ static inline struct item item_of_event(enum fxt_event_type type, uint64_t ns, u
         [FXT_FLOW_STEP] = ITEM_FLOW_STEP,
         [FXT_FLOW_END] = ITEM_FLOW_END,
     };
+    return (enum item_type)types[type];
+}
+
+static inline struct item item_of_event(enum fxt_event_type type, uint64_t ns, uint32_t label)
+{
     return (struct item){.ns = ns,
                          .end_ns = ns,
                          .label = label & ((1U << ITEM_LABEL_BITS) - 1),
-                         .type = types[type] & 0xfU};
+                         .type = item_type_of(type) & 0xfU};
 }
 
 #endif

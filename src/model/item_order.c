@@ -1,8 +1,8 @@
 #include "model/item_order.h"
 
 enum {
-    EVENT_BUDGET = 1 << 20,
-    OTHER_BUDGET = 512 << 10,
+    EVENT_BUDGET = 512 << 10,
+    OTHER_BUDGET = 256 << 10,
 };
 
 struct stored_arrow {
@@ -24,12 +24,24 @@ void item_order_add_tracks(struct item_order *order, uint32_t last)
     }
 }
 
+void item_order_add_pending(const struct item_order *order, struct ordered_track *track)
+{
+    const uint32_t label = track->pending->index;
+    track->pending = NULL;
+    *item_order_add_event(order, track, ITEM_BEGIN, track->pending_ns) =
+        (struct item){.ns = track->pending_ns,
+                      .end_ns = track->pending_ns,
+                      .track = (uint32_t)(track - order->tracks),
+                      .label = label % (1U << ITEM_LABEL_BITS),
+                      .type = ITEM_BEGIN};
+}
+
 static void put(void *context, const struct item *item, const struct item_form *form)
 {
     (void)form;
     struct item_order *order = context;
     if (item_is_scheduling(item)) {
-        *(struct item *)sorter_add(order->scheduling, sizeof *item) = *item;
+        *item_order_add_scheduling(order) = *item;
         return;
     }
     struct ordered_track *track = item_order_track(order, item->track);
@@ -40,7 +52,7 @@ static void put(void *context, const struct item *item, const struct item_form *
     }
     if (item->type != ITEM_END || item->marks != 0 || item->detail != 0 ||
         !item_order_join(order, track, item->ns))
-        item_order_add_event(order, track, *item);
+        *item_order_add_event(order, track, item->type, item->ns) = *item;
 }
 
 static bool put_arrow(void *context, const struct arrow_end *from, const struct arrow_end *to)

@@ -21,6 +21,8 @@ enum tallying {
 struct ordered_track {
     uint64_t tickets[ITEM_ORDER_JOINED_DEPTH]; // of its open begins
     uint64_t latest_ns;
+    const struct event_label *pending; // of a begin that may yet be tallied with its end, or NULL
+    uint64_t pending_ns;
     uint32_t depth;
     bool has_instant;
 };
@@ -54,11 +56,26 @@ static ALWAYS_INLINE struct ordered_track *item_order_track(struct item_order *o
 
 // The rest are shortcuts for what the sink does.
 
+void item_order_add_pending(const struct item_order *order, struct ordered_track *track);
+
+// A syscall's begin waits for whatever comes next on its track.
+static ALWAYS_INLINE void item_order_put_off_begin(struct item_order *order, uint32_t number,
+                                                   const struct event_label *label, uint64_t ns)
+{
+    struct ordered_track *track = item_order_track(order, number);
+    if (track->pending != NULL)
+        item_order_add_pending(order, track);
+    track->pending = label;
+    track->pending_ns = ns;
+}
+
 // A begin that is still in memory becomes a span, which spares one item in five. That needs an end
 // that adds nothing to it, and ties with nothing inside it. Returns whether the end is dealt with.
 static ALWAYS_INLINE bool item_order_join(const struct item_order *order,
                                           struct ordered_track *track, uint64_t end_ns)
 {
+    if (track->pending != NULL)
+        item_order_add_pending(order, track);
     struct item *begin =
         order->joins && track->depth - 1 < ITEM_ORDER_JOINED_DEPTH && end_ns > track->latest_ns
             ? sorter_find(order->events, track->tickets[track->depth - 1])
@@ -83,14 +100,24 @@ static ALWAYS_INLINE bool item_order_tally_instant(const struct item_order *orde
     return is_tallied;
 }
 
-static ALWAYS_INLINE void item_order_add_event(const struct item_order *order,
-                                               struct ordered_track *track, struct item item)
+// These return the item's place. A copy of one that was just built elsewhere would wait for the
+// stores to its fields.
+static ALWAYS_INLINE struct item *item_order_add_event(const struct item_order *order,
+                                                       struct ordered_track *track,
+                                                       enum item_type type, uint64_t ns)
 {
-    if (item.type == ITEM_BEGIN && track->depth++ < ITEM_ORDER_JOINED_DEPTH)
+    if (track->pending != NULL)
+        item_order_add_pending(order, track);
+    if (type == ITEM_BEGIN && track->depth++ < ITEM_ORDER_JOINED_DEPTH)
         track->tickets[track->depth - 1] = sorter_ticket(order->events);
-    track->depth -= item.type == ITEM_END;
-    track->latest_ns = max_u64(track->latest_ns, item.ns);
-    *(struct item *)sorter_add(order->events, sizeof item) = item;
+    track->depth -= type == ITEM_END;
+    track->latest_ns = max_u64(track->latest_ns, ns);
+    return sorter_add(order->events, sizeof(struct item));
+}
+
+static inline struct item *item_order_add_scheduling(const struct item_order *order)
+{
+    return sorter_add(order->scheduling, sizeof(struct item));
 }
 
 #endif

@@ -5,7 +5,7 @@
 
 enum {
     DEFAULT_TOP = 10,
-    HISTORY_BUDGET = 4 << 20,
+    HISTORY_BUDGET = 1 << 20,
     RESULT_BUDGET = 8 << 20,
 };
 

@@ -199,19 +199,22 @@ static ALWAYS_INLINE void put_bare(struct producer *producer, enum fxt_event_typ
                                    struct event_label *label, uint64_t extra)
 {
     struct item_order *order = producer->order;
-    struct item item = item_of_event(type, ns_of(producer, ticks), label->index);
-    if (type == FXT_COMPLETE)
-        item.end_ns = ns_of(producer, extra);
-    if (!extend(producer, item.ns, item.end_ns))
+    const uint64_t ns = ns_of(producer, ticks);
+    const uint64_t end_ns = type == FXT_COMPLETE ? ns_of(producer, extra) : ns;
+    if (!extend(producer, ns, end_ns))
         return;
-    item.track = track_of(producer, *thread);
-    struct ordered_track *track = item_order_track(order, item.track);
-    if ((type == FXT_END && item_order_join(order, track, item.ns)) ||
+    const uint32_t number = track_of(producer, *thread);
+    struct ordered_track *track = item_order_track(order, number);
+    if ((type == FXT_END && item_order_join(order, track, ns)) ||
         (type == FXT_INSTANT && thread->pid != 0 && item_order_tally_instant(order, track, label)))
         return;
-    if (type == FXT_END)
-        item.start_ns = ns_of(producer, extra);
-    item_order_add_event(order, track, item);
+    const uint64_t other_ns = type == FXT_END ? ns_of(producer, extra) : end_ns;
+    *item_order_add_event(order, track, item_type_of(type), ns) =
+        (struct item){.ns = ns,
+                      .end_ns = other_ns,
+                      .track = number,
+                      .label = label->index % (1U << ITEM_LABEL_BITS),
+                      .type = item_type_of(type) & 0xfU};
 }
 
 NEVER_INLINE void produce_tallied(struct producer *producer, const struct fxt_thread *thread,
@@ -235,6 +238,29 @@ DEFINE_PRODUCER(produce_begin, FXT_BEGIN)
 DEFINE_PRODUCER(produce_end, FXT_END)
 DEFINE_PRODUCER(produce_span, FXT_COMPLETE)
 
+NEVER_INLINE void produce_pending_begin(struct producer *producer, const struct fxt_thread *thread,
+                                        uint64_t ticks, struct event_label *label, uint64_t extra)
+{
+    (void)extra;
+    const uint64_t ns = ns_of(producer, ticks);
+    if (extend(producer, ns, ns))
+        item_order_put_off_begin(producer->order, track_of(producer, *thread), label, ns);
+}
+
+NEVER_INLINE void produce_brief_end(struct producer *producer, const struct fxt_thread *thread,
+                                    uint64_t ticks, struct event_label *label, uint64_t extra)
+{
+    struct ordered_track *track = item_order_track(producer->order, track_of(producer, *thread));
+    if (track->pending == NULL) {
+        produce_end(producer, thread, ticks, label, extra);
+        return;
+    }
+    track->pending = NULL;
+    const uint64_t end_ns = ns_of(producer, ticks);
+    if (end_ns <= VIEWER_MAX_NS)
+        durations_add(&label->tallied, producer->trace->scratch, end_ns - track->pending_ns);
+}
+
 void produce_absorbed(struct producer *producer, struct anchor at, struct label *label,
                       enum ktrace_kind source)
 {
@@ -255,8 +281,12 @@ static ALWAYS_INLINE void describe_end(struct producer *producer, struct arrow_e
                                        enum fxt_event_type type, const struct anchor *at,
                                        const struct event_label *flow, struct label *anchor)
 {
-    end->flow = item_of_event(type, ns_of(producer, at->ticks), flow->index);
-    end->flow.track = track_of(producer, at->thread);
+    const uint64_t ns = ns_of(producer, at->ticks);
+    end->flow = (struct item){.ns = ns,
+                              .end_ns = ns,
+                              .track = track_of(producer, at->thread),
+                              .label = flow->index % (1U << ITEM_LABEL_BITS),
+                              .type = item_type_of(type) & 0xfU};
     end->label = end->anchor = producer_meaning(producer, anchor);
     end->detail = end->marks = 0;
     end->anchor_ns = end->anchor_end_ns = end->flow.ns;
@@ -302,26 +332,29 @@ static ALWAYS_INLINE void put_scheduling(struct producer *producer, enum item_ty
 {
     struct trace *trace = producer->trace;
     const bool is_switch = type == ITEM_SWITCH;
-    struct item item = {.ns = ns_of(producer, change->ticks), .type = type & 0xfU, .marks = marks};
-    if (!extend(producer, item.ns, item.ns))
+    const uint64_t ns = ns_of(producer, change->ticks);
+    if (!extend(producer, ns, ns))
         return;
     if (!trace->selection.has_scheduling)
         selection_note_scheduling(&trace->selection);
     trace->extent.cpus = (uint32_t)max_u64(trace->extent.cpus, change->cpu + 1U);
     trace->has_switches |= is_switch;
-    item.cpu = change->cpu;
-    item.state = change->out_state;
-    if (is_switch) {
-        item.track = switched_track(producer, change->out, change->out_priority);
-        item.incoming = switched_track(producer, change->in, change->in_priority);
-    } else {
-        item.track = track_of(producer, change->in);
-        item.incoming = change->out.tid != 0 ? track_of(producer, change->out) : IDLE_TRACK;
-    }
-    if (producer->counts == NULL) {
-        sink_put(&producer->sink, &item, NULL);
+    const uint32_t track = is_switch ? switched_track(producer, change->out, change->out_priority)
+                                     : track_of(producer, change->in);
+    const uint32_t other = is_switch ? switched_track(producer, change->in, change->in_priority)
+                           : change->out.tid != 0 ? track_of(producer, change->out)
+                                                  : IDLE_TRACK;
+    struct item item;
+    *(producer->order != NULL ? item_order_add_scheduling(producer->order) : &item) =
+        (struct item){.ns = ns,
+                      .incoming = other,
+                      .cpu = change->cpu,
+                      .state = change->out_state,
+                      .track = track,
+                      .type = type & 0xfU,
+                      .marks = marks};
+    if (producer->counts == NULL)
         return;
-    }
     struct item_form form;
     start_form(producer, &form,
                (struct anchor){is_switch ? change->out : change->in, change->ticks},

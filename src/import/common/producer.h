@@ -10,12 +10,15 @@
 // The kinds of the records that an event stands for, as item.h numbers them.
 struct sources {
     uint8_t start;
-    uint8_t end; // only of a slice that two records in a row make
+    uint8_t end;   // only of a slice that two records in a row make
+    bool is_brief; // it is or ends an outermost syscall that stayed on its CPU, and is no channel
+                   // call
 };
 
 static inline struct sources sources_of(enum ktrace_kind kind)
 {
-    return (struct sources){kind != KTRACE_GAP ? (uint8_t)(kind + 1) : SOURCE_NONE, SOURCE_NONE};
+    return (struct sources){kind != KTRACE_GAP ? (uint8_t)(kind + 1) : SOURCE_NONE, SOURCE_NONE,
+                            false};
 }
 
 // Where an instant is, so that an arrow can be tied to it long after it was written.
@@ -119,7 +122,8 @@ static ALWAYS_INLINE bool producer_chooses(struct producer *producer, struct fxt
 
 typedef void produce_fn(struct producer *producer, const struct fxt_thread *thread, uint64_t ticks,
                         struct event_label *label, uint64_t extra);
-produce_fn produce_instant, produce_begin, produce_end, produce_span, produce_tallied;
+produce_fn produce_instant, produce_begin, produce_end, produce_span;
+produce_fn produce_tallied, produce_pending_begin, produce_brief_end;
 
 // What produce_event() does, for a question's instant or slice whose arguments tell it nothing.
 // Most keys are constants where this is inlined.
@@ -136,11 +140,12 @@ static ALWAYS_INLINE bool produce_event_fast(struct producer *producer,
         if (trace_key_tells(key) || key == meaning->detail_key)
             return false;
     }
-    const bool is_tallied = sources.end != SOURCE_NONE && meaning->role == ROLE_SYSCALL &&
-                            producer->order->tallying == TALLY_BRIEF_SYSCALLS_TOO;
-    (is_tallied                   ? produce_tallied
-     : event->type == FXT_INSTANT ? produce_instant
-     : event->type == FXT_BEGIN   ? produce_begin
+    const bool may_tally =
+        meaning->role == ROLE_SYSCALL && producer->order->tallying == TALLY_BRIEF_SYSCALLS_TOO;
+    (may_tally && sources.is_brief ? (event->type == FXT_END ? produce_brief_end : produce_tallied)
+     : may_tally && event->type == FXT_BEGIN ? produce_pending_begin
+     : event->type == FXT_INSTANT            ? produce_instant
+     : event->type == FXT_BEGIN              ? produce_begin
      : event->type == FXT_END
          ? produce_end
          : produce_span)(producer, event->thread, event->ticks, meaning, event->extra);

@@ -204,11 +204,12 @@ static inline void slice_reserve(const struct slice_tracker *slices, struct trac
 static ALWAYS_INLINE bool slice_append_fast(struct slice_tracker *slices, struct track *track,
                                             enum fxt_event_type type, enum ktrace_kind source,
                                             uint64_t ticks, struct label *label,
-                                            struct arg_list args, uint64_t start)
+                                            struct arg_list args, uint64_t start, bool is_brief)
 {
     struct emitter *emitter = &slices->emitter;
+    const struct sources sources = {sources_of(source).start, SOURCE_NONE, is_brief};
     if (ticks <= track->min_ticks ||
-        !emit_event_fast(emitter, sources_of(source), type, &track->id, ticks, label, args, start))
+        !emit_event_fast(emitter, sources, type, &track->id, ticks, label, args, start))
         return false;
     emit_count(emitter, source);
     track->min_ticks = ticks;
@@ -227,7 +228,8 @@ static ALWAYS_INLINE bool slice_begin_fast(struct slice_tracker *slices, struct 
     if (kind == SLICE_DEFERRED) {
         emit_absorbed(&slices->emitter, stamp.source, &track->id, ticks, label);
         slice_reserve(slices, track, ticks);
-    } else if (!slice_append_fast(slices, track, FXT_BEGIN, stamp.source, ticks, label, args, 0)) {
+    } else if (!slice_append_fast(slices, track, FXT_BEGIN, stamp.source, ticks, label, args, 0,
+                                  false)) {
         return false;
     }
     track->stack[depth] = (struct open_slice){label, ticks, kind, 0};
@@ -244,7 +246,11 @@ static ALWAYS_INLINE bool slice_end_fast(struct slice_tracker *slices, struct tr
     const bool is_call = kind == SLICE_SYSCALL && label_is_call(label);
     if (depth >= track->fast_depth || track->stack[depth].label != label ||
         !slice_append_fast(slices, track, FXT_END, stamp.source, stamp.ticks, label, args,
-                           track->stack[depth].start))
+                           track->stack[depth].start,
+                           kind == SLICE_SYSCALL && slices->emitter.producer != NULL &&
+                               depth == 0 && label->role < SYSCALL_CALL &&
+                               track->stack[depth].start > track->run_start &&
+                               track->run_start > track->off_since))
         return false;
     track->depth = depth;
     slices->open_calls -= is_call;
@@ -275,7 +281,8 @@ static ALWAYS_INLINE bool slice_pair_fast(struct slice_tracker *slices, struct t
                                           struct stamp begin, struct stamp end, struct label *label)
 {
     struct emitter *emitter = &slices->emitter;
-    const struct sources sources = {sources_of(begin.source).start, sources_of(end.source).start};
+    const struct sources sources = {sources_of(begin.source).start, sources_of(end.source).start,
+                                    true};
     if (track->depth > 0 || track->fast_depth == 0 || begin.ticks <= track->min_ticks ||
         end.ticks < begin.ticks ||
         !emit_event_fast(emitter, sources, FXT_COMPLETE, &track->id, begin.ticks, label, NO_ARGS,
@@ -291,7 +298,7 @@ static ALWAYS_INLINE uint64_t slice_instant_at(struct slice_tracker *slices, str
                                                struct label *label, struct arg_list args)
 {
     if (track->fast_depth != 0 &&
-        slice_append_fast(slices, track, FXT_INSTANT, source, ticks, label, args, 0))
+        slice_append_fast(slices, track, FXT_INSTANT, source, ticks, label, args, 0, false))
         return ticks;
     struct fxt_arg copy[FXT_MAX_ARGS];
     return slice_instant_slow(slices, track, source, ticks, label, emit_copy_args(copy, args));
