@@ -19,7 +19,6 @@ struct importer *importer_new(struct heap *heap, const struct options *options,
     importer->context = (struct import_context){
         .heap = heap, .diagnostics = diagnostics, .options = options, .segment = 1};
     importer->slices.emitter.counts = counts;
-    importer->pair_end = options->merged.count == 0 ? KTRACE_SYSCALL_EXIT : KTRACE_KINDS;
     return importer;
 }
 
@@ -106,8 +105,11 @@ static void take(void *context, const struct ktrace_event *events, size_t count)
     struct record_counts *counts = importer->slices.emitter.counts;
     uint32_t pairs[KTRACE_KINDS] = {0}; // by the kind of the first
     const struct ktrace_event *event = events;
-    // The fast paths look at the next event, so the last is left to its handler.
-    while (event < last) {
+    // The fast paths look at the next event, so the last is left to its handler. So are all in a
+    // merge: Perfetto would bind a program's next flow event to a syscall that is one record.
+    const struct ktrace_event *fast_end =
+        importer->context.options->merged.count == 0 ? last : events;
+    while (event < fast_end) {
         const size_t kind = event->kind;
         counts->read[kind]++;
         const size_t imported = fast_path_import(importer, kind, event);
@@ -120,9 +122,9 @@ static void take(void *context, const struct ktrace_event *events, size_t count)
             HANDLERS[kind](importer, event);
         event++;
     }
-    if (event == last) {
-        counts->read[last->kind]++;
-        HANDLERS[last->kind](importer, last);
+    for (; event <= last; event++) {
+        counts->read[event->kind]++;
+        HANDLERS[event->kind](importer, event);
     }
     count_pairs(counts, KTRACE_SYSCALL_ENTER, KTRACE_SYSCALL_EXIT, pairs[KTRACE_SYSCALL_ENTER]);
     count_pairs(counts, KTRACE_IRQ_ENTER, KTRACE_IRQ_EXIT, pairs[KTRACE_IRQ_ENTER]);

@@ -58,6 +58,20 @@ class Merge(unittest.TestCase):
         self.assertEqual(health(merged), [])
         self.assertEqual(contents(merged), [slices + own_slices, runs, arrows + own_arrows])
 
+    def test_a_short_syscall_leaves_a_programs_flow_on_its_slice(self):
+        (ts, dur, pid, tid), = queries(convert(CAPTURE), """
+            SELECT ts, dur, pid, tid FROM slice s JOIN thread_track t ON t.id = track_id
+            JOIN thread USING (utid) JOIN process USING (upid) WHERE s.name = 'clock_get'
+            OR s.name = 'handle_close' AND dur < 2000 ORDER BY ts LIMIT 1 OFFSET 20""")[0]
+        data = words(0x0016547846040010) + record(1 << 16 | 1 << 20 | 3 << 52, b"app\0\0\0\0\0")
+        data += record(2 | 1 << 16 | 4 << 32, b"step\0\0\0\0")
+        for kind, at, rest in ((2, ts - 2, ()), (8, ts + dur + 1, (7,)), (3, ts + dur + 2, ()),
+                               (0, ts + dur + 3, ()), (10, ts + dur + 3, (7,))):
+            data += record(4 | kind << 16 | 1 << 32 | 1 << 48, words(at, pid, tid, *rest))
+        path = scratch_path(".fxt")
+        path.write_bytes(data)
+        self.assertIn((ts - 2, ts + dur + 3), queries(convert(CAPTURE, "--merge", path), ARROWS)[0])
+
     def test_two_parts_of_one_capture_that_both_have_switches(self):
         first = convert(CAPTURE, "--groups", "sched,irq")
         second = convert(CAPTURE, "--groups", "sched,probe")

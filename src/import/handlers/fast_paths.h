@@ -29,7 +29,7 @@ static NEVER_INLINE size_t fast_path_futex_wake(struct importer *importer,
 {
     struct thread *thread = importer->sched.cpus[ktrace_id_cpu(event)].current;
     if (label->role != SYSCALL_FUTEX_WAKE || event->kind != KTRACE_SYSCALL_ENTER ||
-        !fast_path_is_pair(event, importer->pair_end) ||
+        !fast_path_is_pair(event, KTRACE_SYSCALL_EXIT) ||
         event[1].ticks < event->ticks + importer->context.nanosecond ||
         !slice_pair_fast(&importer->slices, importer->sched.user_tracks[ktrace_id_cpu(event)],
                          stamp_of(event), stamp_of(event + 1), label))
@@ -53,7 +53,7 @@ static ALWAYS_INLINE size_t fast_path_syscall(struct importer *importer, size_t 
                                                                                              : 0;
     if (track->depth > 0)
         return 0;
-    if (fast_path_is_pair(event, importer->pair_end))
+    if (fast_path_is_pair(event, KTRACE_SYSCALL_EXIT))
         return slice_pair_fast(slices, track, stamp_of(event), stamp_of(event + 1), label) ? 2 : 0;
     return slice_begin_fast(slices, track, stamp_of(event), label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;
 }

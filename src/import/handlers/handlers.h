@@ -21,9 +21,6 @@ struct importer {
     struct channel_tracker *channels;
     struct call_tracker *calls; // a part of the channel tracker
 
-    // The kind that ends a syscall that is written as one record. In a merge it is none: Perfetto
-    // would bind a program's next flow event to that record, and not to the program's slice.
-    uint8_t pair_end;
     const struct ktrace_timing *timing;
     bool has_origin;
     uint64_t origin; // the times of the first event and, once it is known, the last

@@ -30,20 +30,6 @@ static struct fxt_thread idle_thread(struct sched_tracker *sched, const struct c
     return cpu->idle.tid != 0 ? cpu->idle : thread_stand_in_idle(sched->threads);
 }
 
-static ALWAYS_INLINE void enter_cpu(struct sched_tracker *sched, struct cpu *cpu,
-                                    struct thread *thread, uint8_t priority, uint64_t ticks,
-                                    bool is_logged)
-{
-    thread_enter_cpu(sched->threads, thread, cpu, ticks, is_logged);
-    cpu->current = thread;
-    cpu->priority = priority;
-    cpu->has_run = true;
-    sched->user_tracks[cpu->number] =
-        thread->idleness != IS_IDLE && thread_has_koid(thread) ? &thread->track : &sched->no_track;
-    if (thread->idleness == IS_IDLE)
-        cpu->idle = thread->track.id;
-}
-
 // ---- Switches that were not logged ----
 
 // Between a thread and idle.
@@ -111,30 +97,13 @@ void sched_start_run(struct sched_tracker *sched, struct cpu *cpu, struct thread
                    priority, start.is_first);
     if (track->id.tid != 0 && !cpu->has_run && track->depth == 0 && track->min_ticks <= ticks)
         slice_allow_unmatched(track, ticks);
-    enter_cpu(sched, cpu, thread, priority, ticks, false);
+    sched_enter_cpu(sched, cpu, thread, priority, ticks, false);
     slice_continue(sched->slices, NULL, &thread->track, ticks);
     sched->has_switches = true;
     sched->cpu_count = (uint32_t)max_u64(sched->cpu_count, cpu->number + 1U);
 }
 
 // ---- Switch records ----
-
-void sched_switch(struct sched_tracker *sched, struct cpu *cpu, struct thread *in, uint8_t priority,
-                  uint64_t ticks, enum fxt_thread_state state)
-{
-    struct thread *out = cpu->current;
-    struct track *track = &cpu->track;
-    if (track->depth > 0)
-        slice_carry(sched->slices, track, state != FXT_THREAD_DEAD ? &out->track : NULL, ticks);
-    // The CPU's slices are the thread's, so those of one that is first seen can lack their start.
-    if (in->track.unmatched_events > 0 && in->track.first_seen >= ticks && track->id.tid != 0)
-        slice_allow_unmatched(track, ticks + sched->context->nanosecond);
-    else if (track->unmatched_events > 0)
-        slice_forbid_unmatched(track);
-    thread_leave_cpu(out, ticks);
-    enter_cpu(sched, cpu, in, priority, ticks, true);
-    sched->last_switched = cpu;
-}
 
 void sched_note_wakeup(struct sched_tracker *sched, const struct thread *thread, uint64_t ticks,
                        uint32_t waker)

@@ -72,9 +72,38 @@ static inline uint64_t sched_place_switch(const struct cpu *cpu, const struct th
     return max_u64(ticks, max_u64(cpu->current->track.min_ticks, in->track.off_since));
 }
 
+static ALWAYS_INLINE void sched_enter_cpu(struct sched_tracker *sched, struct cpu *cpu,
+                                          struct thread *thread, uint8_t priority, uint64_t ticks,
+                                          bool is_logged)
+{
+    thread_enter_cpu(sched->threads, thread, cpu, ticks, is_logged);
+    cpu->current = thread;
+    cpu->priority = priority;
+    cpu->has_run = true;
+    sched->user_tracks[cpu->number] =
+        thread->idleness != IS_IDLE && thread_has_koid(thread) ? &thread->track : &sched->no_track;
+    if (thread->idleness == IS_IDLE)
+        cpu->idle = thread->track.id;
+}
+
 // Follows a switch that its caller has placed and written. `in` is active, and on no other CPU.
-void sched_switch(struct sched_tracker *sched, struct cpu *cpu, struct thread *in, uint8_t priority,
-                  uint64_t ticks, enum fxt_thread_state state);
+static ALWAYS_INLINE void sched_switch(struct sched_tracker *sched, struct cpu *cpu,
+                                       struct thread *in, uint8_t priority, uint64_t ticks,
+                                       enum fxt_thread_state state)
+{
+    struct thread *out = cpu->current;
+    struct track *track = &cpu->track;
+    if (track->depth > 0)
+        slice_carry(sched->slices, track, state != FXT_THREAD_DEAD ? &out->track : NULL, ticks);
+    // The CPU's slices are the thread's, so those of one that is first seen can lack their start.
+    if (in->track.unmatched_events > 0 && in->track.first_seen >= ticks && track->id.tid != 0)
+        slice_allow_unmatched(track, ticks + sched->context->nanosecond);
+    else if (track->unmatched_events > 0)
+        slice_forbid_unmatched(track);
+    thread_leave_cpu(out, ticks);
+    sched_enter_cpu(sched, cpu, in, priority, ticks, true);
+    sched->last_switched = cpu;
+}
 
 // Logs that a running thread was woken for this run at `ticks`. `waker` is a
 // tid, or 0 if no thread is known to have done it.

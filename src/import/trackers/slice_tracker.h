@@ -247,8 +247,7 @@ static ALWAYS_INLINE bool slice_end_fast(struct slice_tracker *slices, struct tr
     if (depth >= track->fast_depth || track->stack[depth].label != label ||
         !slice_append_fast(slices, track, FXT_END, stamp.source, stamp.ticks, label, args,
                            track->stack[depth].start,
-                           kind == SLICE_SYSCALL && slices->emitter.producer != NULL &&
-                               depth == 0 && label->role < SYSCALL_CALL &&
+                           kind == SLICE_SYSCALL && depth == 0 && label->role < SYSCALL_CALL &&
                                track->stack[depth].start > track->run_start &&
                                track->run_start > track->off_since))
         return false;
