@@ -61,8 +61,10 @@ class Merge(unittest.TestCase):
     def test_a_short_syscall_leaves_a_programs_flow_on_its_slice(self):
         (ts, dur, pid, tid), = queries(convert(CAPTURE), """
             SELECT ts, dur, pid, tid FROM slice s JOIN thread_track t ON t.id = track_id
-            JOIN thread USING (utid) JOIN process USING (upid) WHERE s.name = 'clock_get'
-            OR s.name = 'handle_close' AND dur < 2000 ORDER BY ts LIMIT 1 OFFSET 20""")[0]
+            JOIN thread USING (utid) JOIN process USING (upid)
+            WHERE category = 'kernel:syscall' AND s.id NOT IN
+              (SELECT parent_id FROM slice WHERE parent_id IS NOT NULL)
+            ORDER BY dur, ts LIMIT 1 OFFSET 20""")[0]
         data = words(0x0016547846040010) + record(1 << 16 | 1 << 20 | 3 << 52, b"app\0\0\0\0\0")
         data += record(2 | 1 << 16 | 4 << 32, b"step\0\0\0\0")
         for kind, at, rest in ((2, ts - 2, ()), (8, ts + dur + 1, (7,)), (3, ts + dur + 2, ()),
