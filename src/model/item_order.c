@@ -28,7 +28,7 @@ void item_order_add_pending(const struct item_order *order, struct ordered_track
 {
     const uint32_t label = track->pending->index;
     track->pending = NULL;
-    *item_order_add_event(order, track, ITEM_BEGIN, track->pending_ns) =
+    *item_order_append(order, track, ITEM_BEGIN, track->pending_ns) =
         (struct item){.ns = track->pending_ns,
                       .end_ns = track->pending_ns,
                       .track = (uint32_t)(track - order->tracks),

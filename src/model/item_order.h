@@ -102,17 +102,24 @@ static ALWAYS_INLINE bool item_order_tally_instant(const struct item_order *orde
 
 // These return the item's place. A copy of one that was just built elsewhere would wait for the
 // stores to its fields.
+static ALWAYS_INLINE struct item *item_order_append(const struct item_order *order,
+                                                    struct ordered_track *track,
+                                                    enum item_type type, uint64_t ns)
+{
+    if (type == ITEM_BEGIN && track->depth++ < ITEM_ORDER_JOINED_DEPTH)
+        track->tickets[track->depth - 1] = sorter_ticket(order->events);
+    track->depth -= type == ITEM_END;
+    track->latest_ns = max_u64(track->latest_ns, ns);
+    return sorter_add(order->events, sizeof(struct item));
+}
+
 static ALWAYS_INLINE struct item *item_order_add_event(const struct item_order *order,
                                                        struct ordered_track *track,
                                                        enum item_type type, uint64_t ns)
 {
     if (track->pending != NULL)
         item_order_add_pending(order, track);
-    if (type == ITEM_BEGIN && track->depth++ < ITEM_ORDER_JOINED_DEPTH)
-        track->tickets[track->depth - 1] = sorter_ticket(order->events);
-    track->depth -= type == ITEM_END;
-    track->latest_ns = max_u64(track->latest_ns, ns);
-    return sorter_add(order->events, sizeof(struct item));
+    return item_order_append(order, track, type, ns);
 }
 
 static inline struct item *item_order_add_scheduling(const struct item_order *order)

@@ -15,7 +15,8 @@ struct kernel_event {
     struct stamp stamp;
     struct arg_list args;
     struct thread *thread; // NULL if it names none
-    struct track *track;   // the thread's, or the unknown thread's if that cannot have logged it
+    struct thread *owner;  // the same, or NULL if that cannot have logged it
+    struct track *track;   // the owner's, or else the unknown thread's
 };
 
 // Where nothing else shows a loss, a syscall that does not fit the records before it does.
@@ -43,11 +44,11 @@ static void start_syscall(struct repair_events *events, const struct kernel_even
     uint32_t depth = 0;
     while (depth < track->depth && track->stack[depth].kind != SLICE_SYSCALL)
         depth++;
-    if (depth < track->depth || track->is_shared)
+    if (depth < track->depth || event->owner == NULL)
         suspect_loss(events, event);
     slice_close_from(&events->trackers->slices, track, depth, event->stamp.ticks, true);
-    if (!track->is_shared)
-        event->thread->notes.has_call = true;
+    if (event->owner != NULL)
+        event->owner->notes.has_call = true;
 }
 
 // Only a thread's first syscall can lack its begin.
@@ -56,7 +57,7 @@ static void put_end(struct repair_events *events, const struct kernel_event *eve
     struct track *track = event->track;
     struct label *label = &event->name->label;
     if (slice_depth_of(track, label) == SLICE_NOT_OPEN &&
-        (track->is_shared || (track->unmatched_events == 0 && event->thread->notes.has_call)))
+        (event->owner == NULL || (track->unmatched_events == 0 && event->owner->notes.has_call)))
         suspect_loss(events, event);
     slice_end_slow(&events->trackers->slices, track, event->stamp, label, event->name->kind,
                    event->args);
@@ -81,7 +82,7 @@ static enum flow_binding put_slice(struct repair_events *events, const struct ke
         put_end(events, event);
         break;
     case ORDERED_TIMED_BEGIN:
-        if (!track->is_shared)
+        if (event->owner != NULL)
             slice_begin_slow(slices, track, event->stamp, &name->timed, SLICE_TIMED, event->args);
         else if (event->thread != NULL)
             late_slices_hold(events->trackers, &event->thread->notes, event->item);
@@ -111,16 +112,16 @@ static void put_flow(struct repair_events *events, const struct kernel_event *ev
 {
     struct slice_tracker *slices = &events->trackers->slices;
     struct track *track = event->track;
-    struct thread *thread = event->thread;
+    struct thread *thread = event->owner;
     const uint64_t ticks = event->stamp.ticks;
-    const bool has_slice = !track->is_shared &&
+    const bool has_slice = thread != NULL &&
                            !(arrows.is_from_same_thread && thread->notes.has_bound_flow) &&
                            (thread->notes.flow_binding == BINDS_TO_OPEN_SLICE ||
                             (thread->notes.flow_binding == BINDS_TO_LEAF &&
                              ticks == track->min_ticks && ticks > track->run_start));
     if (!has_slice)
         slice_instant_slow(slices, track, KTRACE_GAP, ticks, &event->name->label, event->args);
-    if (!track->is_shared) {
+    if (thread != NULL) {
         thread->notes.flow_binding = has_slice ? thread->notes.flow_binding : BINDS_TO_LEAF;
         thread->notes.has_bound_flow = true;
     }
@@ -158,6 +159,7 @@ static void find_track(struct repair_trackers *trackers, struct kernel_event *ev
         event->track = thread_unknown_track(&trackers->threads);
         return;
     }
+    event->owner = thread;
     event->track = &thread->track;
     repair_activate(trackers, thread, event->stamp.ticks);
     if (thread->notes.held != NULL && event->stamp.ticks > trackers->trace_start &&
@@ -196,16 +198,16 @@ void repair_events_put(struct repair_events *events, const struct ordered *item,
         return;
     }
     find_track(trackers, &event, id);
-    if (is_older && !event.track->is_shared) {
-        late_slices_hold(trackers, &event.thread->notes, item);
+    if (is_older && event.owner != NULL) {
+        late_slices_hold(trackers, &event.owner->notes, item);
         return;
     }
     const uint32_t depth = event.track->depth;
     const enum flow_binding binding = put_slice(events, &event);
-    if (event.track->is_shared)
+    if (event.owner == NULL)
         return;
-    repair_note_binding(event.thread, binding);
-    event.thread->notes.has_bound_flow = event.track->depth < depth;
-    if (is_off_cpu(event.thread, ticks))
-        thread_lose_sight(&trackers->threads, event.thread, ticks);
+    repair_note_binding(event.owner, binding);
+    event.owner->notes.has_bound_flow = event.track->depth < depth;
+    if (is_off_cpu(event.owner, ticks))
+        thread_lose_sight(&trackers->threads, event.owner, ticks);
 }

@@ -233,7 +233,7 @@ static size_t parse(void *context, const struct stream_chunk *chunk)
 {
     struct kernel_framer *framer = context;
     size_t at = (size_t)min_u64(subtract_saturating(framer->start, chunk->offset), chunk->size);
-    enum framer_place place = framer->place;
+    enum framer_place place;
     do {
         const uint8_t *bytes = chunk->bytes + at;
         const size_t size = chunk->size - at;

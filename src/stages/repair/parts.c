@@ -50,11 +50,30 @@ static void close_part(struct parts *parts)
     part->ends[BOUNDARY_AT_TIMED] = parts->position;
 }
 
+// A ring that never names its CPU runs together with the part before it, unless the time falls.
+// Returns whether the records behind the sure end are such a ring, and a full one.
+static bool rest_fills_ring(const struct parts *parts, struct ring_part *rest)
+{
+    const struct sure_end *sure = &parts->sure_end;
+    *rest = parts->current;
+    if (rest->cpu == SOME_CPU || sure->stranger == 0 || ring_filled_by(rest) != 0)
+        return false;
+    rest->cpu = SOME_CPU;
+    for (size_t start = 0; start < BOUNDARIES; start++)
+        rest->starts[start] = start == BOUNDARY_AT_TIMED ? sure->stranger : sure->position;
+    return ring_filled_by(rest) != 0;
+}
+
 void parts_start_next(struct parts *parts, uint64_t ticks)
 {
     struct ring_part *part = &parts->current;
-    const uint64_t end = part->ends[BOUNDARY_BEHIND_TIMED];
+    struct ring_part rest;
+    uint64_t end = part->ends[BOUNDARY_BEHIND_TIMED];
     close_part(parts);
+    if (rest_fills_ring(parts, &rest)) {
+        *(struct ring_part *)list_add_new(&parts->unnamed, parts->heap, sizeof rest) = rest;
+        end = parts->sure_end.position;
+    }
     parts->largest = max_u64(parts->largest, end - part->starts[last_possible_start(part)]);
     if (part->cpu != SOME_CPU)
         parts->last_of_cpu[part->cpu] = *part;
@@ -69,8 +88,11 @@ void parts_start_next(struct parts *parts, uint64_t ticks)
 void parts_start_next_cpu(struct parts *parts, uint64_t ticks)
 {
     struct ring_part *part = &parts->current;
+    struct ring_part rest;
     close_part(parts);
-    if (part->ends[BOUNDARY_BEHIND_TIMED] > parts->sure_end.position && ring_filled_by(part) == 0) {
+    if (part->ends[BOUNDARY_BEHIND_TIMED] > parts->sure_end.position && ring_filled_by(part) == 0 &&
+        !rest_fills_ring(parts, &rest)) {
+        parts->sure_end.stranger = 0;
         part->ends[BOUNDARY_BEHIND_TIMED] = parts->sure_end.position;
         part->end_offset = parts->sure_end.offset;
         part->last_ticks = parts->sure_end.ticks;

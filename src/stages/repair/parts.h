@@ -36,6 +36,7 @@ struct sure_end {
     uint64_t position;
     uint64_t offset;
     uint64_t ticks;
+    uint64_t stranger; // the position of the next event, which is another thread's; or 0
 };
 
 struct parts {
@@ -79,7 +80,14 @@ static inline void parts_add_timed(struct parts *parts, uint64_t offset, size_t 
     parts->current.end_offset = offset + size;
     parts->current.last_ticks = max_u64(parts->current.last_ticks, ticks);
     if (shows_cpu)
-        parts->sure_end = (struct sure_end){parts->position, parts->current.end_offset, ticks};
+        parts->sure_end = (struct sure_end){parts->position, parts->current.end_offset, ticks, 0};
+}
+
+// Before an event that does not show its CPU is added.
+static inline void parts_see_stranger(struct parts *parts)
+{
+    if (parts->sure_end.stranger == 0)
+        parts->sure_end.stranger = parts->position;
 }
 
 // A writer reads the clock before it has its place, so a ring's times can step back a little. That

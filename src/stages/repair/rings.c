@@ -312,6 +312,8 @@ static ALWAYS_INLINE void add_to_part(struct rings *rings, const struct fxt_reco
         name_part(rings, cpu);
     const bool shows_cpu = cpu != SOME_CPU || (record->kind == FXT_KIND_EVENT &&
                                                runs_on_this_cpu(rings, record->thread.tid));
+    if (!shows_cpu && record->kind == FXT_KIND_EVENT)
+        parts_see_stranger(&rings->parts);
     parts_add_timed(&rings->parts, record->offset, record->size, ticks, shows_cpu);
     struct ring *ring = &rings->rings[part->cpu];
     if (shows_cpu && record->kind == FXT_KIND_EVENT && ring->holes == rings->holes) {
