@@ -32,9 +32,10 @@ struct repair {
     bool awaits_header;                   // of a buffer that starts with what an earlier trace left
     bool follows_header;                  // a later one, with no timed record since
     uint64_t leftover_bytes, leftover_ticks;
-    uint64_t join_offset;    // of a second save, which is not read; or 0
-    struct time_span others; // in ns: in which other providers wrote events
-    uint64_t others_start;   // the earliest start of those events
+    struct list leftover_definitions; // the bytes of each
+    uint64_t join_offset;             // of a second save, which is not read; or 0
+    struct time_span others;          // in ns: in which other providers wrote events
+    uint64_t others_start;            // the earliest start of those events
     struct providers providers;
     struct order order;
     struct leaps leaps;
@@ -282,6 +283,18 @@ static void start_writing(struct repair *repair)
     pass_on_written(repair);
 }
 
+// The reader knows them, so the records that pass may use them.
+static void pass_on_leftover_definitions(struct repair *repair, uint64_t offset)
+{
+    for (size_t i = 0; i < repair->leftover_definitions.count; i++) {
+        const uint8_t *bytes = repair->leftover_definitions.items[i];
+        struct fxt_record *record =
+            fxt_decode(&repair->definitions, bytes, fxt_record_words(load_le64(bytes)) * FXT_WORD);
+        record->offset = offset;
+        pass_on(repair, record);
+    }
+}
+
 static void meet_kernel(struct repair *repair, const struct fxt_record *rate)
 {
     const bool is_buffer = repair->task == REPAIR_BUFFER;
@@ -293,6 +306,7 @@ static void meet_kernel(struct repair *repair, const struct fxt_record *rate)
                   is_buffer ? NULL : providers_find(&repair->providers, rate->provider)->name);
     if (repair->task != REPAIR_NOTHING)
         start_writing(repair);
+    pass_on_leftover_definitions(repair, rate->offset);
     rings_see_leftovers(repair->rings, repair->leftover_bytes, repair->leftover_ticks);
     if (repair->follows_magic)
         rings_see_untimed(repair->rings,
@@ -305,7 +319,12 @@ static void see_leftover(struct repair *repair, const struct fxt_record *record)
     repair->leftover_bytes += record->size;
     if (fxt_record_is_timed(record))
         repair->leftover_ticks = max_u64(repair->leftover_ticks, fxt_record_end_ticks(record));
-    repair->counts->earlier_trace++;
+    if ((record->kind == FXT_KIND_STRING || record->kind == FXT_KIND_THREAD) &&
+        record->problem == FXT_PROBLEM_NONE)
+        memcpy(list_add_new(&repair->leftover_definitions, repair->scratch->heap, record->size),
+               record->bytes, record->size);
+    else
+        repair->counts->earlier_trace++;
 }
 
 static ALWAYS_INLINE void see_other_event(struct repair *repair, const struct fxt_record *event)
