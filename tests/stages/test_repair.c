@@ -594,9 +594,10 @@ TEST(a_record_that_may_be_of_either_ring_hides_no_full_one)
     expect_true_repair_of_model("tests/fuzz/seeds/found-wakeup-between-full-rings");
 }
 
-TEST(a_full_ring_that_never_names_its_cpu_is_told_from_the_one_before)
+TEST(a_full_ring_that_never_names_its_cpu_is_told_from_its_neighbours)
 {
     expect_true_repair_of_model("tests/fuzz/seeds/found-full-ring-without-a-name");
+    expect_true_repair_of_model("tests/fuzz/seeds/found-full-ring-before-a-named-one");
 }
 
 TEST(a_thread_that_logs_where_two_rings_meet_runs_only_where_it_was_switched_in)
@@ -641,7 +642,7 @@ int main(void)
         cmocka_unit_test(a_run_ends_at_its_last_record_before_damage),
         cmocka_unit_test(rings_that_fill_at_once_are_told_apart),
         cmocka_unit_test(a_record_that_may_be_of_either_ring_hides_no_full_one),
-        cmocka_unit_test(a_full_ring_that_never_names_its_cpu_is_told_from_the_one_before),
+        cmocka_unit_test(a_full_ring_that_never_names_its_cpu_is_told_from_its_neighbours),
         cmocka_unit_test(a_lone_record_behind_a_pause_is_not_wild),
         cmocka_unit_test(thread_0_is_idle_whatever_the_arguments_of_its_switch),
         cmocka_unit_test(an_interrupt_ends_inside_one_that_lacks_its_vector),

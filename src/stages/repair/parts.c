@@ -100,6 +100,16 @@ void parts_start_next_cpu(struct parts *parts, uint64_t ticks)
     parts_start_next(parts, ticks);
 }
 
+void parts_start_named(struct parts *parts, size_t size, uint64_t ticks)
+{
+    close_part(parts);
+    struct ring_part longer = parts->current;
+    for (size_t end = 0; end < BOUNDARIES; end++)
+        longer.ends[end] = parts->position + size;
+    if (ring_filled_by(&parts->current) != 0 && ring_filled_by(&longer) == 0)
+        parts_start_next(parts, ticks);
+}
+
 // An empty part stays behind, from which the time falls at any record.
 void parts_end(struct parts *parts)
 {

@@ -69,6 +69,10 @@ void parts_start_next(struct parts *parts, uint64_t ticks);
 // showed one can be of either, and count as the first's only if they fill its ring.
 void parts_start_next_cpu(struct parts *parts, uint64_t ticks);
 
+// Before the record that first names the current part's CPU. If those before it fill a ring, and
+// leave no room for it, they are another's.
+void parts_start_named(struct parts *parts, size_t size, uint64_t ticks);
+
 // Ends the current part, where no timed record follows at once.
 void parts_end(struct parts *parts);
 void parts_add_untimed(struct parts *parts, const struct fxt_record *record);

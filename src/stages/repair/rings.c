@@ -308,6 +308,8 @@ static ALWAYS_INLINE void add_to_part(struct rings *rings, const struct fxt_reco
         parts_start_next(&rings->parts, ticks);
     else if (cpu != SOME_CPU && cpu != part->cpu && part->cpu != SOME_CPU)
         parts_start_next_cpu(&rings->parts, ticks);
+    else if (cpu != SOME_CPU && cpu != part->cpu)
+        parts_start_named(&rings->parts, record->size, ticks);
     if (cpu != SOME_CPU && cpu != part->cpu)
         name_part(rings, cpu);
     const bool shows_cpu = cpu != SOME_CPU || (record->kind == FXT_KIND_EVENT &&
