@@ -2,6 +2,16 @@
 
 #include <inttypes.h>
 
+bool command_text_append(void *context, const void *bytes, size_t size)
+{
+    struct command_text *command = context;
+    command->text = heap_resize(command->heap, command->text, command->length + size + 1, 1);
+    memcpy(command->text + command->length, bytes, size);
+    command->length += size;
+    command->text[command->length] = '\0';
+    return true;
+}
+
 void command_print_option(struct printer *out, const char *name, const char *value)
 {
     print(out, " --%s%s", name, value[0] == '-' ? "=" : " ");

@@ -6,6 +6,16 @@
 #include "base/options.h"
 #include "base/printer.h"
 
+// Collects what a printer is given, where a command is a value. Set `heap`, and leave the rest
+// zero.
+struct command_text {
+    struct heap *heap;
+    char *text;
+    size_t length;
+};
+
+bool command_text_append(void *context, const void *bytes, size_t size);
+
 void command_print_option(struct printer *out, const char *name, const char *value);
 
 // The options that decide what the trace holds and what an operation is, and then the input, whose

@@ -122,7 +122,8 @@ static bool end_wait(const struct ledger *ledger, uint32_t number, uint64_t ns)
     const struct item *loss = coverage_mark(&ledger->coverage, track->next_loss);
     const uint64_t end_ns = loss == NULL ? ns : min_u64(ns, loss->ns);
     if (end_ns > track->ready_ns && ledger->observer.on_wait != NULL)
-        ledger->observer.on_wait(ledger->observer.context, number, end_ns - track->ready_ns);
+        ledger->observer.on_wait(ledger->observer.context, number,
+                                 (struct ledger_wait){track->ready_ns, end_ns - track->ready_ns});
     track->ready_ns = NOT_ENDED;
     return loss == NULL;
 }
@@ -159,13 +160,19 @@ static void add_switch(struct ledger *ledger, const struct item *item)
         struct ledger_track *out = &ledger->tracks[item->track];
         end_run(ledger, out, item->ns, item->state <= FXT_THREAD_RUNNING);
         out->ready_ns = NOT_ENDED;
-        if (item->state <= FXT_THREAD_RUNNING)
+        out->is_blocked = item->state > FXT_THREAD_RUNNING;
+        if (out->is_blocked)
+            out->next_loss = coverage_next_loss(&ledger->coverage, item->ns);
+        else
             start_wait(ledger, item->track, item->ns);
     }
     if (item->incoming == IDLE_TRACK)
         return;
     struct ledger_track *in = &ledger->tracks[item->incoming];
     end_run(ledger, in, item->ns, false);
+    in->run.has_untimed_wake = in->is_blocked && in->ready_ns == NOT_ENDED &&
+                               coverage_mark(&ledger->coverage, in->next_loss) == NULL;
+    in->is_blocked = false;
     in->run.was_woken &= end_wait(ledger, item->incoming, item->ns);
     in->run.waker = in->run.was_woken ? in->run.waker : IDLE_TRACK;
     in->run.latency_ns = in->run.was_woken ? item->ns - in->woken_ns : 0;
@@ -203,11 +210,6 @@ static void add_wakeup(const struct ledger *ledger, const struct item *item)
 
 // ---- The sink ----
 
-static bool is_watched(const struct event_label *label)
-{
-    return label->role == ROLE_INTERRUPT || label->role == ROLE_LOSS;
-}
-
 static void on_loss(void *context, const struct loss_span *loss)
 {
     const struct ledger *ledger = context;
@@ -233,7 +235,7 @@ static NEVER_INLINE void put_any(struct ledger *ledger, const struct item *item)
     else if (item->type == ITEM_ASYNC_INSTANT || item->type == ITEM_ASYNC_END)
         end_async(ledger, item);
     if (ledger->observer.on_item != NULL &&
-        (label == NULL || item->type == ITEM_COUNTER || is_watched(label)))
+        (label == NULL || item->type == ITEM_COUNTER || label->is_watched))
         ledger->observer.on_item(ledger->observer.context, ledger, item, label);
 }
 
@@ -243,7 +245,7 @@ static void put(void *context, const struct item *item, const struct item_form *
     struct ledger *ledger = context;
     if (item->type == ITEM_SPAN || item->type == ITEM_BEGIN) {
         const struct event_label *label = trace_label(ledger->trace, item);
-        if (!is_watched(label) && ledger->coverage.open_count == 0) {
+        if (!label->is_watched && ledger->coverage.open_count == 0) {
             start_slice(ledger, item, label);
             return;
         }

@@ -42,10 +42,17 @@ struct ledger_run {
     uint16_t cpu;
     uint64_t length_ns;
     bool ended_runnable;
-    uint32_t waker;      // the track that a wakeup record names, or IDLE_TRACK
-    bool was_woken;      // by a wakeup record,
-    uint64_t latency_ns; // this long before it started
+    uint32_t waker;        // the track that a wakeup record names, or IDLE_TRACK
+    bool was_woken;        // by a wakeup record,
+    uint64_t latency_ns;   // this long before it started
+    bool has_untimed_wake; // it had blocked, and no record says when that ended
     bool is_chosen;
+};
+
+// For a CPU: from a preemption or a wake, until the thread ran, data was lost or the trace ended.
+struct ledger_wait {
+    uint64_t start_ns;
+    uint64_t length_ns;
 };
 
 struct ledger_track {
@@ -54,6 +61,7 @@ struct ledger_track {
     size_t capacity;
     bool is_chosen;
     bool is_on_cpu;
+    bool is_blocked;
     uint64_t cpu_ns;   // of the runs that have ended
     uint64_t on_ns;    // the start of the present run
     uint64_t ready_ns; // since when it has waited for the next; NOT_ENDED if it does not
@@ -69,12 +77,11 @@ struct ledger_observer {
     void *context;
     void (*on_slice)(void *context, const struct ledger_slice *slice);
     void (*on_run)(void *context, const struct ledger_run *run);
-    // It was preempted or woken, until it ran, data was lost or the trace ended.
-    void (*on_wait)(void *context, uint32_t track, uint64_t ns);
+    void (*on_wait)(void *context, uint32_t track, struct ledger_wait wait);
     void (*on_arrow)(void *context, const struct arrow_end *from, const struct arrow_end *to);
     void (*on_loss)(void *context, const struct loss_span *loss);
-    // Each sample, interrupt and loss once it has been entered, and each switch and wakeup, whose
-    // `label` is NULL.
+    // Each sample and each item of a watched label once it has been entered, and each switch and
+    // wakeup, whose `label` is NULL.
     void (*on_item)(void *context, const struct ledger *ledger, const struct item *item,
                     const struct event_label *label);
 };

@@ -37,6 +37,14 @@ void json_text(struct json *json, const char *key, const char *text);
 void json_null(struct json *json, const char *key);
 void json_flag(struct json *json, const char *key, bool flag);
 
+static inline void json_text_or_null(struct json *json, const char *key, const char *text)
+{
+    if (text != NULL)
+        json_text(json, key, text);
+    else
+        json_null(json, key);
+}
+
 // A number that is not known is null.
 void json_number_if(struct json *json, bool is_known, const char *key, uint64_t number);
 

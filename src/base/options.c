@@ -133,8 +133,35 @@ static const char *set_to(struct options *options, struct heap *heap, const char
 
 static const char *set_at(struct options *options, struct heap *heap, const char *value)
 {
+    const char *dots = strstr(value, "..");
+    struct option_time from = {0};
+    struct option_time to = {0};
+    if (dots == NULL) {
+        const char *wanted = set_time(&options->at, value);
+        options->at_end.is_given &= wanted != NULL;
+        return wanted;
+    }
+    if (set_time(&from, copy_text(heap, value, (size_t)(dots - value))) != NULL ||
+        set_time(&to, dots + strlen("..")) != NULL ||
+        (from.is_absolute == to.is_absolute && from.ns >= to.ns))
+        return "a time and a later one, each with its unit, such as 1.5s..1.6s";
+    options->at = from;
+    options->at_end = to;
+    return NULL;
+}
+
+static const char *set_over(struct options *options, struct heap *heap, const char *value)
+{
     (void)heap;
-    return set_time(&options->at, value);
+    if (value[0] == '@' || set_time(&options->over, value) != NULL)
+        return "a length of time with its unit, such as 10ms or 500us";
+    return NULL;
+}
+
+static const char *set_name(struct options *options, struct heap *heap, const char *value)
+{
+    add_word(&options->names, heap, value, strlen(value));
+    return NULL;
 }
 
 static const char *set_top(struct options *options, struct heap *heap, const char *value)
@@ -187,6 +214,8 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
         {"from", set_from},
         {"to", set_to},
         {"at", set_at},
+        {"over", set_over},
+        {"name", set_name},
         {"top", set_top},
         {"ticks-per-second", set_rate},
         {"provider-id", set_provider_id},
@@ -220,6 +249,27 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
     escape_controls(shown, sizeof shown, name, strlen(name));
     snprintf(error, OPTIONS_MAX_ERROR, "unknown option --%s", shown);
     return false;
+}
+
+bool options_name_fits(const char *name, const char *text, size_t length)
+{
+    const char *behind_star = NULL; // the last so far, which takes one more byte at each mismatch
+    size_t star_end = 0;
+    for (size_t at = 0; at < length;) {
+        if (*name == '*') {
+            behind_star = ++name;
+            star_end = at;
+        } else if (*name != '\0' && *name == text[at]) {
+            name++;
+            at++;
+        } else if (behind_star != NULL) {
+            name = behind_star;
+            at = ++star_end;
+        } else {
+            return false;
+        }
+    }
+    return name[strspn(name, "*")] == '\0';
 }
 
 static bool has_name(const struct name_list *list)

@@ -26,11 +26,14 @@ struct options {
     struct name_list groups;    // categories, with or without "kernel:"; none means all
     struct name_list processes; // names or numbers; none means all
     struct name_list threads;   // the same
+    struct name_list names;     // of the slices that are operations; none means the outermost
     struct name_list merged;    // the names of the inputs behind the first
     struct option_time from;
     struct option_time to;
     struct option_time at;
-    uint64_t top; // rows in a table; 0 is all
+    struct option_time at_end; // of --at FROM..TO
+    struct option_time over;   // a length
+    uint64_t top;              // rows in a table; 0 is all
     bool has_top;
     uint64_t ticks_per_second; // 0 if not given
     const char *generation;    // NULL if not given; checked by the ktrace layer
@@ -46,6 +49,9 @@ void options_init(struct options *options);
 // Returns false, with a message in `error` and no change, for an unknown name or a bad value.
 bool options_set(struct options *options, struct heap *heap, const char *name, const char *value,
                  char error[OPTIONS_MAX_ERROR]);
+
+// Whether a name that a user gave fits this text. A `*` in it stands for any text.
+bool options_name_fits(const char *name, const char *text, size_t length);
 
 // Whether --process or --thread has a word that is no id.
 bool options_choose_by_name(const struct options *options);

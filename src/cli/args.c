@@ -21,7 +21,8 @@ static bool set_mode(struct args *args, enum mode mode)
     args->mode = mode;
     if (earlier == MODE_CONVERT || earlier == mode || wants_no_job(args))
         return true;
-    message("give only one of --dump, --check, --stats, --slowest, --why and --compare");
+    message(
+        "give only one of --dump, --check, --stats, --diagnose, --slowest, --why and --compare");
     return false;
 }
 
@@ -42,9 +43,11 @@ static bool set_threshold(struct args *args, const char *value)
 static bool apply_option(struct args *args, const struct option *option, const char *value)
 {
     static const enum mode modes[OPTION_ACTION_COUNT] = {
-        [OPTION_DUMP] = MODE_DUMP, [OPTION_CHECK] = MODE_CHECK,     [OPTION_STATS] = MODE_STATS,
-        [OPTION_HELP] = MODE_HELP, [OPTION_VERSION] = MODE_VERSION, [OPTION_SLOWEST] = MODE_SLOWEST,
-        [OPTION_WHY] = MODE_WHY,   [OPTION_COMPARE] = MODE_COMPARE,
+        [OPTION_DUMP] = MODE_DUMP,         [OPTION_CHECK] = MODE_CHECK,
+        [OPTION_STATS] = MODE_STATS,       [OPTION_HELP] = MODE_HELP,
+        [OPTION_VERSION] = MODE_VERSION,   [OPTION_SLOWEST] = MODE_SLOWEST,
+        [OPTION_WHY] = MODE_WHY,           [OPTION_COMPARE] = MODE_COMPARE,
+        [OPTION_DIAGNOSE] = MODE_DIAGNOSE,
     };
     const enum option_action action = option->action;
     args->as_json |= action == OPTION_JSON;
@@ -193,14 +196,14 @@ static bool check_combination(const struct args *args)
     else if (args->has_threshold || args->counts_only)
         message("--threshold and --counts-only go with --compare");
     else if (args->as_json && args->mode == MODE_CONVERT)
-        message("--json goes with --dump, --check, --stats, --slowest, --why or --compare; a "
-                "conversion has --report "
-                "FILE");
+        message("--json goes with --dump, --check, --stats, --diagnose, --slowest, --why or "
+                "--compare; a conversion has --report FILE");
     else if (args->report_path != NULL && args->mode == MODE_DUMP)
         message("--report describes a conversion, and --dump makes none");
     else if (args->operand_count == 2 && args->mode != MODE_CONVERT)
-        message("--dump, --check, --stats, --slowest and --why read one file, and print to "
-                "standard output");
+        message(
+            "--dump, --check, --stats, --diagnose, --slowest and --why read one file, and print to "
+            "standard output");
     else if (names_an_input_alone(args) && path_is_special(args->input_path))
         message("%s: no output name can be made from this one; give OUT too", args->input_path);
     else if (args->report_path != NULL && path_is_standard_output(args->report_path) &&
@@ -224,8 +227,12 @@ static bool check_explanation(const struct args *args)
 {
     const bool has_tables =
         args->mode != MODE_CONVERT && args->mode != MODE_DUMP && args->mode != MODE_CHECK;
+    const bool has_operations =
+        args->mode == MODE_DIAGNOSE || args->mode == MODE_SLOWEST || args->mode == MODE_WHY;
     if (has_setting(args, "top") && !has_tables)
-        message("--top goes with --stats, --slowest, --why or --compare");
+        message("--top goes with --stats, --diagnose, --slowest, --why or --compare");
+    else if ((has_setting(args, "name") || has_setting(args, "over")) && !has_operations)
+        message("--name and --over go with --diagnose, --slowest or --why");
     else if (args->is_line_buffered && args->mode != MODE_DUMP)
         message("--line-buffered goes with --dump");
     else if (has_setting(args, "at") && (args->mode != MODE_WHY || !has_setting(args, "thread")))

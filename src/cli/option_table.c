@@ -17,13 +17,17 @@ static const struct option options[] = {
      "print one line for each record", OPTION_DUMP, 0},
     {NULL, "check", NULL, "say what is wrong with it", OPTION_CHECK, 0},
     {NULL, "stats", NULL, "say where the time went", OPTION_STATS, 0},
+    {NULL, "diagnose", NULL, "say what made it slow, largest first", OPTION_DIAGNOSE, 0},
     {NULL, "slowest", NULL, "list the slowest operations, each with its cause", OPTION_SLOWEST, 0},
     {NULL, "why", NULL, "explain the slowest operation, step by step", OPTION_WHY, 0},
     {NULL, "json", NULL, "print any of these as JSON", OPTION_JSON, 0},
     {NULL, "line-buffered", NULL, "with --dump: print each record as it arrives",
      OPTION_LINE_BUFFERED, 0},
     {NULL, "top", "N", "print N rows in each table; 0 means all", OPTION_SETTING, 0},
-    {NULL, "at", "TIME", "with --why and --thread: explain this moment", OPTION_SETTING, 0},
+    {NULL, "name", "NAME", "the operations are these slices; may be repeated", OPTION_SETTING, 0},
+    {NULL, "over", "TIME", "only operations that took this long or longer", OPTION_SETTING, 0},
+    {NULL, "at", "TIME[..TIME]", "with --why and --thread: this moment or stretch", OPTION_SETTING,
+     0},
     {NULL, "save", "FILE", "with --why: also write the operation for Perfetto", OPTION_SAVE, 0},
 
     {"Compare runs", "compare", NULL, "say what got worse from OLD to NEW; takes --json",
@@ -123,7 +127,8 @@ static void print_option(const struct option *option)
 void option_print_help(void)
 {
     puts("Usage: " PROGRAM_NAME " [OPTIONS] [IN [OUT]]\n"
-         "       " PROGRAM_NAME " --dump|--check|--stats|--slowest|--why [OPTIONS] [IN]\n"
+         "       " PROGRAM_NAME " --diagnose|--slowest|--why|--stats [OPTIONS] [IN]\n"
+         "       " PROGRAM_NAME " --dump|--check [OPTIONS] [IN]\n"
          "       " PROGRAM_NAME " --compare [OPTIONS] OLD... NEW\n"
          "\n"
          "Converts a Zircon kernel trace (ktrace) to the Fuchsia trace format (FXT), which\n"
@@ -136,6 +141,6 @@ void option_print_help(void)
          "\n"
          "Examples:\n"
          "  " PROGRAM_NAME " run.ktrace                        write run.fxt, for Perfetto\n"
-         "  " PROGRAM_NAME " --why run.ktrace                  explain its slowest operation\n"
+         "  " PROGRAM_NAME " --diagnose run.ktrace             say what made it slow\n"
          "  " PROGRAM_NAME " --compare old.ktrace run.ktrace   say what got worse since old");
 }

@@ -54,7 +54,7 @@
     X(DAMAGED, MARKER, "damaged input")
 
 // Each row gives FXT_KEY_<id>, an argument's name. Those that start with FOR_ are the values of
-// `reason`, and the last three those of `tid_type`.
+// `reason`, TIMED_OUT is one of `status`, and the last three are those of `tid_type`.
 #define FXT_KEYS(X)                                                                                \
     X(ARG0, "arg0")                                                                                \
     X(ARG1, "arg1")                                                                                \
@@ -92,6 +92,7 @@
     X(SIZE, "size")                                                                                \
     X(STATUS, "status")                                                                            \
     X(TAG, "tag")                                                                                  \
+    X(THREAD, "thread")                                                                            \
     X(TID, "tid")                                                                                  \
     X(TID_TYPE, "tid_type")                                                                        \
     X(TIMEOUT, "timeout")                                                                          \
@@ -111,11 +112,17 @@
     X(ORDINAL, "ordinal")                                                                          \
     X(FOR_MUTEX, "mutex")                                                                          \
     X(FOR_READ_LOCK, "read lock")                                                                  \
+    X(FOR_WRITE_LOCK, "write lock")                                                                \
     X(FOR_FUTEX, "futex")                                                                          \
     X(FOR_CALL, "call")                                                                            \
+    X(TIMED_OUT, "ZX_ERR_TIMED_OUT")                                                               \
     X(NONE, "none")                                                                                \
     X(USER_MODE, "user_mode")                                                                      \
     X(KERNEL_MODE, "kernel_mode")
+
+// Of the instants that say which thread started another.
+#define FXT_NAME_THREAD_START "thread_start"
+#define FXT_NAME_PROCESS_START "proc_start"
 
 // Of the kernel's own records.
 #define FXT_NAME_IRQ "irq"

@@ -24,6 +24,9 @@ static const struct {
     {FXT_CATEGORY_SCHED, FXT_NAME_FUTEX_WAIT, ROLE_FUTEX_WAIT, KEY_FUTEX_ID},
     {FXT_CATEGORY_SCHED, FXT_NAME_MUTEX_BLOCK, ROLE_MUTEX_WAIT, KEY_MUTEX_ID},
     {FXT_CATEGORY_SCHED, FXT_NAME_BLOCKED, ROLE_BLOCKED, KEY_QUEUE},
+    {FXT_CATEGORY_SCHED, FXT_NAME_INHERIT, ROLE_INHERIT, KEY_TID},
+    {FXT_CATEGORY_TASKS, FXT_NAME_THREAD_START, ROLE_START, KEY_THREAD},
+    {FXT_CATEGORY_TASKS, FXT_NAME_PROCESS_START, ROLE_START, KEY_THREAD},
     {FXT_CATEGORY_IPC, FXT_NAME_CALL, ROLE_CALL, KEY_EMPTY},
     {FXT_CATEGORY_IPC, FXT_NAME_REPLY, ROLE_REPLY, KEY_EMPTY},
     {FXT_CATEGORY_IPC, FXT_NAME_MESSAGE, ROLE_MESSAGE, KEY_EMPTY},
@@ -49,6 +52,14 @@ const char *loss_name(enum loss loss)
                                                      [LOSS_DROPS] = FXT_NAME_RECORDS_DROPPED,
                                                      [LOSS_UNRECORDED] = FXT_NAME_NOT_RECORDED};
     return names[loss];
+}
+
+void print_losses(struct printer *out, unsigned losses)
+{
+    for (unsigned loss = 1, listed = 0; loss <= LAST_LOSS; loss <<= 1) {
+        if ((losses & loss) != 0)
+            print(out, "%s%s", listed++ > 0 ? ", " : "", loss_name((enum loss)loss));
+    }
 }
 
 static void assign_role(struct event_label *label)
@@ -88,7 +99,11 @@ static struct event_label *find_by_text(struct event_labels *labels, struct fxt_
         label = list_add_new(&labels->all, tasks->heap, sizeof *label);
         *label = (struct event_label){.category = category, .name = name, .index = index};
         assign_role(label);
-        label->is_plain = label->role == ROLE_OTHER || label->role == ROLE_WAKE ||
+        if (label->role == ROLE_WAKE && labels->keeps_wakes)
+            label->detail_key = KEY_QUEUE;
+        label->is_watched = label->role == ROLE_INTERRUPT || label->role == ROLE_LOSS;
+        label->is_plain = label->role == ROLE_OTHER ||
+                          (label->role == ROLE_WAKE && !labels->keeps_wakes) ||
                           label->role == ROLE_WOKEN || label->role == ROLE_CHANNEL_WRITE ||
                           label->role == ROLE_CHANNEL_READ;
         label->is_of_kernel =

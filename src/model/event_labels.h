@@ -4,6 +4,7 @@
 #define MODEL_EVENT_LABELS_H
 
 #include "base/durations.h"
+#include "base/printer.h"
 #include "model/item.h"
 #include "model/selection.h"
 
@@ -20,6 +21,8 @@ enum role {
     ROLE_MUTEX_WAIT,
     ROLE_RWLOCK_WAIT,
     ROLE_BLOCKED, // on a wait queue
+    ROLE_INHERIT, // a priority passes to a lock's owner
+    ROLE_START,   // of another thread
     ROLE_CALL,
     ROLE_REPLY,
     ROLE_MESSAGE, // this and the next: of today's kernel
@@ -40,6 +43,9 @@ enum loss {
 // That of its mark.
 const char *loss_name(enum loss loss);
 
+// "buffer full, tracing paused"
+void print_losses(struct printer *out, unsigned losses);
+
 struct event_label {
     const struct interned *category;
     const struct interned *name;
@@ -47,6 +53,7 @@ struct event_label {
     enum role role;
     unsigned loss;             // enum loss, if it is a mark; else 0
     bool is_kept;              // by --groups
+    bool is_watched;           // a ledger's observer is given its items
     bool is_plain;             // its instants mean nothing but their number
     struct durations tallied;  // slices that are no items, as item_order.h says
     struct fxt_label *written; // for the timeline, once a form has needed it
@@ -55,12 +62,20 @@ struct event_label {
     enum arg_key detail_key;   // of the argument that the statistics need, or KEY_EMPTY
 };
 
+// Whether an event with this label and detail is a message that ffx has named after its FIDL
+// method.
+static inline bool label_is_method(const struct event_label *label, uint32_t detail)
+{
+    return label->role == ROLE_IPC && detail != 0;
+}
+
 enum {
     LABEL_CACHE_BITS = 10
 };
 
 struct event_labels {
     struct selection *selection;
+    bool keeps_wakes; // with their queues, for the candidates of --why
     struct map by_names;
     struct list all;
     struct event_label *by_vector[1024];

@@ -29,9 +29,12 @@ enum mark {
     MARK_CONTINUED = 1 << 2,
     MARK_CLIPPED = 1 << 3,
     MARK_INFERRED = 1 << 4,
-    // These two stand for a wait's `reason`.
+    MARK_TIMED_OUT = MARK_INFERRED, // of a wait, which is never inferred
+    // The values of two bits, for a wait's `reason`.
     MARK_FOR_MUTEX = 1 << 5,
-    MARK_FOR_READ_LOCK = 1 << 6,
+    MARK_FOR_READ_LOCK = 2 << 5,
+    MARK_FOR_WRITE_LOCK = 3 << 5,
+    MARKS_OF_REASON = 3 << 5,
     MARK_NO_RECORD = 1 << 7, // the end of what never ends, or the wakeup that an arrow implies
 };
 

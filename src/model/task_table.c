@@ -27,14 +27,20 @@ static struct task_choice start_choice(struct heap *heap, const struct name_list
     return (struct task_choice){wanted, heap_alloc(heap, wanted->count, sizeof(bool))};
 }
 
-static bool chooses(const struct task_choice *choice, struct fxt_text text)
+static bool chooses_text(const struct task_choice *choice, struct fxt_text text, bool is_id)
 {
     bool is_chosen = choice->wanted->count == 0;
     for (size_t i = 0; i < choice->wanted->count; i++) {
-        if (fxt_text_is(up_to_nul(text), choice->wanted->words[i]))
+        const char *word = choice->wanted->words[i];
+        if (is_id ? fxt_text_is(text, word) : options_name_fits(word, text.bytes, text.length))
             is_chosen = choice->has_matched[i] = true;
     }
     return is_chosen;
+}
+
+static bool chooses(const struct task_choice *choice, struct fxt_text name)
+{
+    return chooses_text(choice, up_to_nul(name), false);
 }
 
 // Users know a name as it is in the trace, or as it is shown to them.
@@ -48,7 +54,7 @@ static bool chooses_id(const struct task_choice *choice, uint64_t id)
 {
     char digits[24];
     snprintf(digits, sizeof digits, "%" PRIu64, id);
-    return chooses(choice, fxt_text_of(digits));
+    return chooses_text(choice, fxt_text_of(digits), true);
 }
 
 void task_table_init(struct task_table *tasks, struct heap *heap, const struct options *options)

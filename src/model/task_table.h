@@ -29,8 +29,15 @@ struct trace_thread {
     bool is_chosen;
     bool is_placed;      // a record that Perfetto believes has given its process
     bool shares_tid;     // with a thread of another process
+    bool has_namesake;   // once thread_groups_find() has run
     uint32_t tid_number; // the index of the first thread with its tid
 };
+
+// Such as a GPU's queue, which is on no CPU.
+static inline bool thread_is_virtual(const struct trace_thread *thread)
+{
+    return thread->tid >> 63 != 0;
+}
 
 // The values of --process or --thread, and which of them have matched.
 struct task_choice {

@@ -44,6 +44,28 @@ uint32_t trace_lock_number(struct trace *trace, uint64_t address)
     return lock->number;
 }
 
+void trace_read_named_thread(struct trace *trace, struct item *item,
+                             const struct event_label *label, enum arg_key key, uint64_t value)
+{
+    uint32_t number = item->detail >> DETAIL_RISE_BITS;
+    uint64_t rise = item->detail;
+    if (key == label->detail_key && !trace->is_streamed)
+        number = trace_lock_number(trace, value);
+    rise += key == KEY_NEW_EFFECTIVE_PRIO ? value : key == KEY_OLD_EFFECTIVE_PRIO ? 0 - value : 0;
+    item->detail =
+        (number <= UINT32_MAX >> DETAIL_RISE_BITS ? number << DETAIL_RISE_BITS : 0) | (uint8_t)rise;
+}
+
+uint32_t trace_named_track(const struct trace *trace, const struct item *item)
+{
+    const uint32_t number = item->detail >> DETAIL_RISE_BITS;
+    const struct trace_thread *thread =
+        number != 0
+            ? map_get(&trace->selection.tasks.threads_by_tid, trace_lock_address(trace, number))
+            : NULL;
+    return thread != NULL ? thread->index : IDLE_TRACK;
+}
+
 static double value_of(const struct fxt_decoded_arg *arg)
 {
     double value = (double)arg->value;

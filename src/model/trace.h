@@ -51,12 +51,46 @@ struct item_sink sink_of_nothing(void);
 
 uint32_t trace_lock_number(struct trace *trace, uint64_t address);
 
-// Whether trace_read_arg() may make anything of an argument with this key, whatever the label.
-static ALWAYS_INLINE bool trace_key_tells(uint64_t key)
+static inline uint64_t trace_lock_address(const struct trace *trace, uint32_t number)
+{
+    return ((const struct lock_address *)trace->locks.items[number - 1])->address;
+}
+
+// Whether trace_read_arg() may make anything of this argument, whatever the label.
+static ALWAYS_INLINE bool trace_arg_tells(uint64_t key, uint64_t value)
 {
     return key == KEY_UNFINISHED || key == KEY_BEGAN_BEFORE_TRACE || key == KEY_CONTINUED ||
            key == KEY_CLIPPED || key == KEY_INFERRED || key == KEY_REASON || key == KEY_METHOD ||
-           key == KEY_ORDINAL || key == KEY_VECTOR;
+           key == KEY_ORDINAL || key == KEY_VECTOR || (key == KEY_STATUS && value == KEY_TIMED_OUT);
+}
+
+// The detail of an event that names a thread has that id's number, as if it were a lock's, and
+// below that by how much the event raised its priority.
+enum {
+    DETAIL_RISE_BITS = 8
+};
+
+void trace_read_named_thread(struct trace *trace, struct item *item,
+                             const struct event_label *label, enum arg_key key, uint64_t value);
+
+// IDLE_TRACK if it names none that the trace has.
+uint32_t trace_named_track(const struct trace *trace, const struct item *item);
+
+static inline bool item_raises_priority(const struct item *item)
+{
+    return (uint8_t)(item->detail - 1) < INT8_MAX;
+}
+
+static inline uint8_t trace_marks_of_word(const struct event_label *label, enum arg_key key,
+                                          uint64_t word)
+{
+    if (key == KEY_STATUS && (label->role == ROLE_BLOCKED || label->role == ROLE_FUTEX_WAIT))
+        return word == KEY_TIMED_OUT ? MARK_TIMED_OUT : 0;
+    return key != KEY_REASON            ? 0
+           : word == KEY_FOR_MUTEX      ? MARK_FOR_MUTEX
+           : word == KEY_FOR_READ_LOCK  ? MARK_FOR_READ_LOCK
+           : word == KEY_FOR_WRITE_LOCK ? MARK_FOR_WRITE_LOCK
+                                        : 0;
 }
 
 // Takes one argument of an event into its item. A string's value is its key.
@@ -73,12 +107,12 @@ static inline void trace_read_arg(struct trace *trace, struct item *item,
         return;
     if (type == FXT_ARG_BOOL && value != 0)
         item->marks |= marks[key];
-    else if (key == KEY_REASON && type == FXT_ARG_STRING && value == KEY_FOR_MUTEX)
-        item->marks |= MARK_FOR_MUTEX;
-    else if (key == KEY_REASON && type == FXT_ARG_STRING && value == KEY_FOR_READ_LOCK)
-        item->marks |= MARK_FOR_READ_LOCK;
+    else if ((key == KEY_REASON || key == KEY_STATUS) && type == FXT_ARG_STRING)
+        item->marks |= trace_marks_of_word(label, key, value);
     else if (label->role == ROLE_IPC)
         item->detail |= key == KEY_METHOD || key == KEY_ORDINAL; // a message under another name
+    else if (label->role == ROLE_INHERIT || label->role == ROLE_START)
+        trace_read_named_thread(trace, item, label, key, value);
     else if (key != label->detail_key)
         return;
     else if (label->role == ROLE_LOSS)

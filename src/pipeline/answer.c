@@ -1,5 +1,6 @@
 #include "pipeline/answer.h"
 
+#include "analysis/diagnose/diagnosis.h"
 #include "analysis/stats/stats.h"
 
 static void answer_stats(struct pipeline_job *job, struct item_source source)
@@ -22,6 +23,13 @@ static void answer_why(struct pipeline_job *job, struct item_source source, stru
                       .unused_name =
                           question->unused_name != NULL ? question->unused_name : "why.fxt",
                       .will_save = saver.save != NULL};
+    if (question->kind == QUESTION_DIAGNOSE) {
+        struct diagnosis diagnosis = {.why = why};
+        diagnose(&diagnosis, &job->report->diagnostics,
+                 question->as_json ? 0 : DIAGNOSIS_TEXT_FINDINGS);
+        (question->as_json ? diagnosis_print_json : diagnosis_print_text)(&job->text, &diagnosis);
+        return;
+    }
     if (question->kind == QUESTION_SLOWEST) {
         why_find_slowest(&why);
         (question->as_json ? why_print_slowest_json : why_print_slowest_text)(&job->text, &why);

@@ -61,6 +61,7 @@ static void start(struct chain *chain, const struct head *head, enum input_kind 
     job->mark = choose_mark(&request->options, head);
     request->scratch.saves_memory = job->task == TASK_CUT;
     trace_init(&job->trace, &request->scratch, &request->options);
+    job->trace.labels.keeps_wakes = job_is(job, QUESTION_WHY);
     fxt_output_init(&job->output, &request->heap,
                     job_is(job, QUESTION_NONE) ? request->write : job_discard, request->context);
     if (question->save != NULL)

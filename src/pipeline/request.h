@@ -13,6 +13,7 @@ enum question_kind {
     QUESTION_STATS,
     QUESTION_SLOWEST,
     QUESTION_WHY,
+    QUESTION_DIAGNOSE,
     QUESTION_COMPARE, // adds the input to `comparison`, and writes nothing
 };
 

@@ -153,7 +153,8 @@ static void read_args(struct timeline *timeline, struct item *item, const struct
     for (size_t i = 0; i < record->arg_count; i++) {
         const struct fxt_decoded_arg *arg = &record->args[i];
         const enum arg_key key = fxt_key_of(timeline->packer, arg->name);
-        const bool is_word = key == KEY_REASON && arg->type == FXT_ARG_STRING;
+        const bool is_word =
+            (key == KEY_REASON || key == KEY_STATUS) && arg->type == FXT_ARG_STRING;
         trace_read_arg(timeline->trace, item, label, key, arg->type,
                        is_word ? fxt_key_of(timeline->packer, arg->text) : arg->value);
     }

@@ -258,7 +258,9 @@ static void counts_waits_for_a_cpu_and_names_the_waker(void **state)
 {
     (void)state;
     struct fxt_file file = two_threads();
-    expect(&file, "json", "\"wakeup_latency_max_ns\": 60, \"runnable_ns\": 60}");
+    expect(&file, "json",
+           "\"wakeup_latency_max_ns\": 60, \"runnable_ns\": 60, \"wakeup_latency_p99_ns\": 60, "
+           "\"untimed_wakes\": 0}");
     expect(
         &file, "json",
         "{\"waker_tid\": 201, \"waker\": \"b\", \"tid\": 101, \"name\": \"a\", \"wakeups\": 1, ");
@@ -267,7 +269,8 @@ static void counts_waits_for_a_cpu_and_names_the_waker(void **state)
            "\"page_fault_ns\": 20}");
     expect(&file, "json from=100ns", "\"ticks_per_second\": 1000000000, \"start_ns\": 1100,");
     expect(&file, "top=1", "THREADS (1 of 2)");
-    expect(&file, "json top=1", "\"runnable_ns\": 60}],");
+    expect(&file, "json top=1",
+           "\"runnable_ns\": 60, \"wakeup_latency_p99_ns\": 60, \"untimed_wakes\": 0}],");
     fx_free(&file);
 }
 
@@ -300,10 +303,11 @@ static void times_a_call_from_its_request_to_its_reply(void **state)
         add_flow_anchor(&file, FX_FLOW_BEGIN, i * 1000 + 30, FX_B, "kernel:channel/write", 2);
         add_flow_anchor(&file, FX_FLOW_END, i * 1100 + 10, FX_A, "kernel:ipc/reply", 2);
     }
-    expect(&file, "json",
-           "{\"caller_pid\": 100, \"caller\": \"p\", \"server_pid\": 200, \"server\": \"q\", "
-           "\"calls\": 2, "
-           "\"total_ns\": 300, \"p50_ns\": 100, \"p99_ns\": 200, \"max_ns\": 200}");
+    expect(
+        &file, "json",
+        "{\"caller_pid\": 100, \"caller\": \"p\", \"server_pid\": 200, \"server\": \"q\", "
+        "\"calls\": 2, "
+        "\"total_ns\": 300, \"p50_ns\": 100, \"p99_ns\": 200, \"max_ns\": 200, \"method\": null}");
     expect(&file, "json", "\"channels\": [],");
     fx_free(&file);
 }
@@ -333,6 +337,56 @@ static void tells_todays_messages_and_calls_by_their_flows(void **state)
            "\"receiver\": \"p\", \"messages\": 1, \"bytes\": null, \"queue_total_ns\": 7, ");
     expect(&file, "json", "\"server\": \"q\", \"calls\": 1, \"total_ns\": 407, ");
     expect(&file, "json", "\"channel_writes\": null, "); // only the syscalls would tell
+    fx_free(&file);
+}
+
+static void gives_each_method_a_row_of_calls(void **state)
+{
+    (void)state;
+    const uint64_t call = 0x580000009;
+    struct fxt_file file = fx_story();
+    fx_event(&file, FX_BEGIN, 100, FX_A, "kernel:ipc/fuchsia.io/File.Read", 0);
+    fx_string_arg(&file, "method", "fuchsia.io/File.Read");
+    fx_event(&file, FX_FLOW_BEGIN, 100, FX_A, "kernel:ipc/ChannelFlow", call);
+    fx_event(&file, FX_END, 100, FX_A, "kernel:ipc/ChannelMessage", 0);
+    add_message(&file, FX_FLOW_STEP, 130, FX_B, call);
+    add_message(&file, FX_FLOW_STEP, 500, FX_B, call);
+    add_message(&file, FX_FLOW_END, 507, FX_A, call);
+    expect(&file, "json", "\"max_ns\": 407, \"method\": \"fuchsia.io/File.Read\"}");
+    expect(&file, NULL, "p > q: fuchsia.io/File.Read ");
+    fx_free(&file);
+}
+
+static void folds_the_wakeups_within_a_pool(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    fx_name_thread(&file, FX_A, "pool-1");
+    fx_name_thread(&file, FX_C, "pool-12");
+    const struct fx_thread turns[] = {FX_A, FX_C, FX_A, FX_B};
+    for (uint64_t i = 0; i < 3; i++) {
+        fx_event(&file, FX_INSTANT, 100 * i, turns[i], "kernel:sched/wake", 0);
+        fx_event(&file, FX_FLOW_BEGIN, 100 * i, turns[i], "kernel:sched/wake", i + 1);
+        fx_event(&file, FX_INSTANT, 100 * i + 10, turns[i + 1], "kernel:sched/woken", 0);
+        fx_event(&file, FX_FLOW_END, 100 * i + 10, turns[i + 1], "kernel:sched/wake", i + 1);
+    }
+    expect(&file, NULL, "pool-* (p) > pool-* (p)     ############     20 ns         2 ");
+    expect(&file, NULL, "101:pool-1 > 201:b          ######......     10 ns         1 ");
+    fx_free(&file);
+}
+
+static void a_futex_whose_waits_all_time_out_is_no_lock_in_the_text(void **state)
+{
+    (void)state;
+    struct fxt_file file = fx_story();
+    fx_event(&file, FX_COMPLETE, 100, FX_A, "kernel:sched/futex_wait", 900);
+    fx_arg(&file, FX_POINTER, "futex_id", 0x68);
+    fx_string_arg(&file, "status", "ZX_ERR_TIMED_OUT");
+    expect(&file, NULL, "LOCKS: only waits that timed out");
+    expect(&file, "json", "\"max_ns\": 800, \"timeouts\": 1}");
+    fx_event(&file, FX_COMPLETE, 1000, FX_A, "kernel:sched/futex_wait", 1100);
+    fx_arg(&file, FX_POINTER, "futex_id", 0x68);
+    expect(&file, NULL, "\n0x68 (p) ");
     fx_free(&file);
 }
 
@@ -461,6 +515,9 @@ int main(void)
         cmocka_unit_test(leaves_a_pause_out_of_the_load),
         cmocka_unit_test(times_a_call_from_its_request_to_its_reply),
         cmocka_unit_test(tells_todays_messages_and_calls_by_their_flows),
+        cmocka_unit_test(gives_each_method_a_row_of_calls),
+        cmocka_unit_test(folds_the_wakeups_within_a_pool),
+        cmocka_unit_test(a_futex_whose_waits_all_time_out_is_no_lock_in_the_text),
         cmocka_unit_test(counts_each_wait_for_a_kernel_lock_once),
         cmocka_unit_test(gives_self_time_and_async_spans),
         cmocka_unit_test(gives_each_counters_range_and_last_value),

@@ -1,5 +1,5 @@
-// --slowest and --why on small traces whose paths can be followed by hand, and on real captures
-// whose programs logged the truth.
+// --slowest, --why and --diagnose on small traces whose paths can be followed by hand, and on real
+// captures whose programs logged the truth.
 #include "support/fxt_builder.h"
 #include "support/story.h"
 
@@ -181,7 +181,7 @@ TEST(filters_hide_no_cause_and_cut_no_operation)
     expect_path(&file, "from=@400ns to=@500ns", three_steps);
     expect_path(&file, "from=@1000ns", "");
     expect_path(&file, "groups=irq", "");
-    expect(QUESTION_WHY, &file, "json thread=b", "\"operation\": null");
+    expect(QUESTION_WHY, &file, "json process=q", "\"operation\": null");
     fx_free(&file);
 }
 
@@ -191,9 +191,9 @@ TEST(at_picks_what_is_under_way_even_a_wait)
     const char *wait = "b running 10, c sleeping 300?, c running 80?, b runnable 20?, b running 20";
     expect_path(&file, "thread=b at=@290ns", wait);
     expect_path(&file, "thread=b at=280ns", wait);
-    expect_path(&file, "thread=b at=279ns", "");
-    expect(QUESTION_WHY, &file, "thread=b at=@720ns",
-           "No syscall, fault or slice of that thread is under way");
+    expect_path(&file, "thread=b at=279ns", "b unknown 10, b running 270");
+    expect(QUESTION_WHY, &file, "thread=b at=@720ns", "the stretch on b took 380 ns");
+    expect(QUESTION_WHY, &file, "thread=b at=@5000ns", "That thread has nothing to explain");
     fx_free(&file);
 }
 
@@ -403,7 +403,225 @@ TEST(before_its_first_switch_a_thread_is_known_only_by_its_wait)
     fx_free(&file);
 }
 
+// ---- Bottlenecks ----
+
+static void block(struct fxt_file *file, struct fx_thread thread, uint64_t from, uint64_t to,
+                  const char *key, const char *word)
+{
+    slice(file, thread, "kernel:sched/blocked", from, to);
+    fx_arg(file, FX_POINTER, "queue", 0x40);
+    fx_string_arg(file, key, word);
+}
+
+TEST(holders_that_take_turns_are_one_bottleneck_and_one_row)
+{
+    struct fxt_file file = a_calls();
+    block(&file, FX_A, 190, 910, "reason", "mutex");
+    run(&file, FX_B, 1, 20, 150);
+    run(&file, FX_C, 2, 20, 560);
+    wake(&file, FX_C, 550, FX_B, 560, false);
+    run(&file, FX_B, 1, 560, 950);
+    wake(&file, FX_B, 890, FX_A, 900, false);
+    expect(QUESTION_WHY, &file, "json",
+           "\"bottleneck\": {\"kind\": \"lock\", \"lock\": {\"kind\": \"kernel_mutex\", "
+           "\"address\": \"0x40\", \"pid\": 0}, \"duration_ns\": 690}");
+    expect(QUESTION_WHY, &file, NULL,
+           "lost 690 ns (76%) to the kernel mutex 0x40.\nThe largest single cause is that c was");
+    expect(QUESTION_WHY, &file, NULL, "690 ns  101:a                       waiting for the kernel");
+    expect(QUESTION_DIAGNOSE, &file, "json over=1ns",
+           "\"culprits\": [\n   {\"process\": \"p\", \"thread\": \"c\", \"state\": \"running\", "
+           "\"duration_ns\": 350},\n   {\"process\": \"q\", \"thread\": \"b\", \"state\": "
+           "\"running\", \"duration_ns\": 330}");
+    fx_free(&file);
+}
+
+TEST(a_writer_waits_for_the_rwlock_that_a_reader_has_shown)
+{
+    struct capture capture = kt_start();
+    kt_switch(&capture, 1000, 0, THREAD_IDLE, KT_READY, THREAD_A);
+    for (uint64_t at = 1000; at <= 2000; at += 1000) {
+        kt_enter(&capture, at + 100, 0, SYS_CHANNEL_READ);
+        kt_quad(&capture, at + 190, KT_KWAIT_BLOCK, THREAD_A, 0, 0x40, 0, 0);
+        kt_switch(&capture, at + 200, 0, THREAD_A, at == 1000 ? KT_READ_LOCKED : KT_BLOCKED,
+                  THREAD_IDLE);
+        kt_switch(&capture, at + 900, 0, THREAD_IDLE, KT_READY, THREAD_A);
+        kt_quad(&capture, at + 910, KT_KWAIT_UNBLOCK, THREAD_A, 0, 0x40, 0, 0);
+        kt_exit(&capture, at + 950, 0, SYS_CHANNEL_READ);
+    }
+    const struct fxt_file file = {.bytes = capture.bytes, .size = capture.size};
+    expect(QUESTION_WHY, &file, "json thread=a at=@2500ns", "\"reason\": \"write lock\"");
+    expect(QUESTION_DIAGNOSE, &file, "over=1ns", "1.4 us (82%) went to the kernel rwlock 0x40");
+    expect(QUESTION_STATS, &file, "json",
+           "{\"kind\": \"kernel_rwlock\", \"address\": \"0x40\", \"pid\": 0, \"process\": "
+           "\"kernel\", \"waits\": 2, \"threads\": 1, \"total_ns\": 1440");
+    kt_free(&capture);
+}
+
+TEST(speaks_of_a_timeout_only_where_there_was_one)
+{
+    struct fxt_file file = a_calls();
+    expect(QUESTION_WHY, &file, NULL, "at waits with no recorded wake.\n");
+    block(&file, FX_A, 190, 910, "status", "ZX_ERR_TIMED_OUT");
+    expect(QUESTION_WHY, &file, NULL, "stops for 700 ns at waits that timed out.\n");
+    fx_free(&file);
+}
+
+TEST(gives_the_candidates_for_a_waker_in_doubt)
+{
+    struct fxt_file file = a_calls();
+    block(&file, FX_A, 190, 910, "status", "ZX_OK");
+    for (uint64_t i = 0; i < 3; i++) {
+        const struct fx_thread wakers[] = {FX_B, FX_C, HOG};
+        fx_event(&file, FX_INSTANT, 500 + i, wakers[i], "kernel:sched/wake", 0);
+        fx_arg(&file, FX_POINTER, "queue", i < 2 ? 0x40 : 0x80);
+    }
+    expect(
+        QUESTION_WHY, &file, "json",
+        "\"candidates\": [{\"tid\": 102, \"thread\": \"c\"}, {\"tid\": 201, \"thread\": \"b\"}]");
+    expect(QUESTION_WHY, &file, NULL, "perhaps woken by 102:c or 201:b\n");
+    fx_free(&file);
+}
+
+TEST(a_futex_has_its_candidates_in_its_own_process)
+{
+    struct fxt_file file = a_calls();
+    slice(&file, FX_A, "kernel:syscall/futex_wait", 190, 910);
+    slice(&file, FX_B, "kernel:syscall/futex_wake", 500, 600);
+    slice(&file, FX_C, "kernel:syscall/futex_wake", 20, 30);
+    struct inspection *why = ask(QUESTION_WHY, &file, "json");
+    assert_null(strstr(why->text, "candidates"));
+    inspection_free(why);
+    slice(&file, FX_C, "kernel:syscall/futex_wake", 150, 950);
+    expect(QUESTION_WHY, &file, "json thread=a",
+           "\"candidates\": [{\"tid\": 102, \"thread\": \"c\"}]");
+    fx_free(&file);
+}
+
+TEST(time_in_an_interrupt_is_the_interrupts)
+{
+    struct fxt_file file = cast();
+    slice(&file, FX_A, CALL, 100, 1000);
+    run(&file, FX_A, 0, 10, 1100);
+    slice(&file, CPU_0, "kernel:irq/irq 0x21", 200, 900);
+    expect_path(&file, "", "a running 100, a interrupted 700, a running 100");
+    expect(
+        QUESTION_WHY, &file, "json",
+        "{\"kind\": \"interrupts\", \"lock\": null, \"name\": \"irq 0x21\", \"duration_ns\": 700}");
+    fx_free(&file);
+}
+
+TEST(goes_on_in_the_creator_of_a_thread_that_did_not_exist)
+{
+    struct fxt_file file = a_calls();
+    run(&file, FX_C, 2, 20, 700);
+    fx_event(&file, FX_INSTANT, 600, FX_C, "kernel:tasks/thread_start", 0);
+    fx_arg(&file, FX_KOID, "thread", FX_B.tid);
+    run(&file, FX_B, 1, 650, 900);
+    wake(&file, FX_B, 850, FX_A, 900, false);
+    expect_path(&file, "",
+                "a running 100, c running 400, b runnable 50, b running 200, a runnable 50, "
+                "a running 100");
+    expect(QUESTION_WHY, &file, NULL, "201:b (q) was not yet started, until started by\n");
+    fx_free(&file);
+}
+
+TEST(inheritance_names_the_owners_of_a_lock)
+{
+    struct fxt_file file = fx_load("testdata/good-2021-boot.ktrace");
+    const char *options = "thread=pi-high at=@1.4034s";
+    expect(QUESTION_WHY, &file, options, "owned by a thread of lower priority:\n  1136:pi-mid");
+    expect(QUESTION_WHY, &file, options, "1132:pi-low ");
+    expect(QUESTION_WHY, &file, options, "a thread of lower priority held up one of higher");
+    fx_free(&file);
+}
+
 // ---- Operations ----
+
+TEST(a_name_chooses_slices_at_any_depth_and_over_the_long_ones)
+{
+    struct fxt_file file = cast();
+    run(&file, FX_A, 0, 0, 9000);
+    slice(&file, FX_A, "app/draw", 100, 600);
+    slice(&file, FX_A, "app/layout", 150, 550);
+    slice(&file, FX_A, "app/layout", 200, 300);
+    slice(&file, FX_A, "app/lay", 700, 730);
+    slice(&file, FX_A, "kernel:syscall/port_wait", 1000, 3000);
+    fx_event(&file, FX_ASYNC_BEGIN, 10, FX_A, "app/load", 1);
+    fx_event(&file, FX_ASYNC_END, 8000, FX_A, "app/load", 1);
+    expect(QUESTION_SLOWEST, &file, "name=layout", "The only operation is layout on a, at 400 ns");
+    expect(QUESTION_SLOWEST, &file, "name=l*y*", "The slowest of 2 operations is layout");
+    expect(QUESTION_SLOWEST, &file, "name=l*y* over=31ns", "The only operation is layout");
+    expect(QUESTION_SLOWEST, &file, "name=l*y* over=30ns", "--at @0.000000700s --name 'l*y*' -\n");
+    expect(QUESTION_SLOWEST, &file, "name=*_wait name=load", "of 2 operations is load on a");
+    expect(QUESTION_SLOWEST, &file, "name=la", "no slice that the filters keep has such a name");
+    expect(QUESTION_SLOWEST, &file, "over=1ms", "No operation took 1.0 ms or more");
+    expect(QUESTION_SLOWEST, &file, "thread=*a* process=p*", "is draw on a");
+    expect(QUESTION_SLOWEST, &file, "thread=10*", "There is no operation");
+    expect_path(&file, "thread=a at=@500ns..@1200ns", "a running 700");
+    expect(QUESTION_WHY, &file, "thread=a at=@650ns", "--at @0.000000600s..@0.000000700s --save");
+    fx_free(&file);
+}
+
+TEST(a_method_names_its_call)
+{
+    struct fxt_file file = a_calls();
+    slice(&file, FX_A, "kernel:ipc/fuchsia.io/File.Read", 110, 120);
+    fx_string_arg(&file, "method", "fuchsia.io/File.Read");
+    slice(&file, FX_A, CALL, 1010, 1020);
+    expect(QUESTION_SLOWEST, &file, "name=*.Read",
+           "The only operation is fuchsia.io/File.Read on a, at 900 ns");
+    expect(QUESTION_SLOWEST, &file, "json", "\"method\": \"fuchsia.io/File.Read\"");
+    fx_free(&file);
+}
+
+TEST(a_chosen_threads_waits_for_a_lock_or_a_cpu_count_but_not_its_idling)
+{
+    struct fxt_file file = fx_load("testdata/good-late-mutex.ktrace");
+    expect(QUESTION_WHY, &file, "thread=comp-server", "futex_wait on comp-server took 77.5 ms");
+    fx_free(&file);
+    file = preempted(500);
+    fx_switch(&file, 1100, 0, FX_A, HOG, FX_PREEMPTED);
+    fx_switch(&file, 3100, 0, HOG, FX_A, FX_BLOCKED);
+    expect(QUESTION_WHY, &file, "thread=a", "a wait for a CPU on a took 2.0 us");
+    expect(QUESTION_DIAGNOSE, &file, "json over=500ns", "\"operations\": 1, \"cpu_waits\": 1");
+    for (uint64_t at = 4000; at < 7000; at += 1000) {
+        expect(QUESTION_SLOWEST, &file, "thread=c", at == 4000 ? "no operation" : "futex_wait");
+        slice(&file, FX_C, "kernel:syscall/futex_wait", at, at + 900);
+    }
+    expect(QUESTION_SLOWEST, &file, "thread=c", "There are only waits");
+    fx_free(&file);
+}
+
+TEST(a_typical_time_needs_three_and_namesakes_have_their_ids)
+{
+    struct fxt_file file = a_calls();
+    slice(&file, FX_A, CALL, 1010, 1020);
+    struct inspection *slowest = ask(QUESTION_SLOWEST, &file, NULL);
+    assert_null(strstr(slowest->text, "typically"));
+    inspection_free(slowest);
+    slice(&file, FX_A, CALL, 1030, 1050);
+    fx_name_thread(&file, FX_B, "a");
+    expect(QUESTION_WHY, &file, NULL, "typically one takes 20 ns");
+    expect(QUESTION_WHY, &file, NULL, "channel_call_noretry on 101:a took");
+    fx_free(&file);
+}
+
+TEST(a_call_hangs_if_it_is_open_ten_times_as_long_as_any_that_returned)
+{
+    for (uint64_t open_ns = 8999; open_ns <= 9000; open_ns++) {
+        struct fxt_file file = a_calls();
+        fx_event(&file, FX_BEGIN, 1050, FX_A, CALL, 0);
+        fx_event(&file, FX_BEGIN, 30, FX_B, "kernel:syscall/thread_exit", 0);
+        slice(&file, FX_C, "kernel:syscall/port_wait", 30, 40);
+        fx_event(&file, FX_BEGIN, 50, FX_C, "kernel:syscall/port_wait", 0);
+        run(&file, HOG, 1, 20, 1050 + open_ns);
+        expect(QUESTION_DIAGNOSE, &file, "json over=1us",
+               open_ns == 9000 ? "\"operations\": 1, \"cpu_waits\": 0, \"duration_ns\": 9000, "
+                                 "\"complete\": true,\n \"findings\": [\n  {\"kind\": \"hang\""
+                               : "\"findings\": []");
+        fx_free(&file);
+    }
+}
 
 TEST(lists_outermost_slices_but_no_waits_and_none_unfinished)
 {
@@ -450,7 +668,7 @@ TEST(explains_a_capture_through_its_wait_queues)
     const struct fxt_file file = {.bytes = capture.bytes, .size = capture.size};
     expect_path(&file, "", "a running 100, b running 600, a runnable 100, a running 100");
     expect(QUESTION_WHY, &file, NULL,
-           "channel_read on a took 900 ns, and waited 600 ns of that for a kernel mutex:\nb was "
+           "channel_read on a took 900 ns, and lost 600 ns (66%) to the kernel mutex 0x40:\nb was "
            "running for 600 ns (66%).");
     kt_free(&capture);
 }
@@ -556,6 +774,19 @@ int main(void)
         cmocka_unit_test(doubts_a_run_across_dropped_records),
         cmocka_unit_test(knows_nothing_where_a_switch_is_missing),
         cmocka_unit_test(before_its_first_switch_a_thread_is_known_only_by_its_wait),
+        cmocka_unit_test(holders_that_take_turns_are_one_bottleneck_and_one_row),
+        cmocka_unit_test(a_writer_waits_for_the_rwlock_that_a_reader_has_shown),
+        cmocka_unit_test(speaks_of_a_timeout_only_where_there_was_one),
+        cmocka_unit_test(gives_the_candidates_for_a_waker_in_doubt),
+        cmocka_unit_test(a_futex_has_its_candidates_in_its_own_process),
+        cmocka_unit_test(time_in_an_interrupt_is_the_interrupts),
+        cmocka_unit_test(goes_on_in_the_creator_of_a_thread_that_did_not_exist),
+        cmocka_unit_test(inheritance_names_the_owners_of_a_lock),
+        cmocka_unit_test(a_name_chooses_slices_at_any_depth_and_over_the_long_ones),
+        cmocka_unit_test(a_method_names_its_call),
+        cmocka_unit_test(a_chosen_threads_waits_for_a_lock_or_a_cpu_count_but_not_its_idling),
+        cmocka_unit_test(a_typical_time_needs_three_and_namesakes_have_their_ids),
+        cmocka_unit_test(a_call_hangs_if_it_is_open_ten_times_as_long_as_any_that_returned),
         cmocka_unit_test(lists_outermost_slices_but_no_waits_and_none_unfinished),
         cmocka_unit_test(explains_a_capture_through_its_wait_queues),
         cmocka_unit_test(finds_what_was_planted),

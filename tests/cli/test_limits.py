@@ -13,6 +13,7 @@ from harness import IS_SANITIZED, PROGRAM, TESTDATA, CommandTest, files, generat
 KIB = 1024
 MODES = [["in", "out"], ["--from=1ms", "--report=report", "in", "out"], ["--dump", "in"],
          ["--check", "--json", "in"], ["--stats", "in"], ["--slowest", "in"],
+         ["--diagnose", "--json", "--over=1ns", "in"],
          ["--why", "--save=out", "in"], ["--compare", "in", "in"], ["--merge=in", "in", "out"]]
 
 

@@ -55,7 +55,8 @@ class RouteTest(CommandTest):
             Path("in").write_bytes(capture.read_bytes())
             questions = [["--stats"], ["--stats", "--from=20ms", "--to=90ms"],
                          ["--stats", "--groups=sched,channel", "--process=kernel"],
-                         ["--slowest", "--top=0"], ["--why"], ["--compare", "old"]]
+                         ["--slowest", "--top=0"], ["--why"], ["--diagnose"],
+                         ["--compare", "old"]]
             answers = []
             for form in ("capture", "FXT"):
                 Path("old").write_bytes((baseline if "-ab-" in capture.name else capture)

@@ -37,6 +37,7 @@ class SuggestionTest(CommandTest):
             for mode in ("--why", "--slowest"):
                 # What it suggests for a later read needs the first, which is not there.
                 self.assertEqual(self.follow(mode, path) > 0, path.name != "second-read.fxt", path)
+            self.follow("--diagnose", path)
             self.follow("--stats", path)
             for name in os.listdir():
                 os.remove(name)

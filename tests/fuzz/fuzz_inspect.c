@@ -78,6 +78,10 @@ static struct transcript inspect(enum question_kind mode, const uint8_t *data, s
         require(ktrace2fxt_set(inspector, "top", "0") == KTRACE2FXT_OK);
     if (mode == QUESTION_WHY && choice % 5 == 0)
         require(ktrace2fxt_set(inspector, "at", "300ns") == KTRACE2FXT_OK);
+    if (mode == QUESTION_DIAGNOSE && choice % 4 != 0)
+        require(ktrace2fxt_set(inspector, "over", "1ns") == KTRACE2FXT_OK);
+    if (mode >= QUESTION_SLOWEST && choice % 11 == 0)
+        require(ktrace2fxt_set(inspector, "name", "*a*") == KTRACE2FXT_OK);
     set_filters(inspector, choice);
     for (size_t at = 0; at < size; at += piece)
         ktrace2fxt_feed(inspector, data + at, min_size(piece, size - at));
@@ -98,8 +102,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const enum question_kind modes[] = {QUESTION_DUMP, QUESTION_CHECK, QUESTION_STATS,
-                                        QUESTION_SLOWEST, QUESTION_WHY};
+    const enum question_kind modes[] = {QUESTION_DUMP,    QUESTION_CHECK, QUESTION_STATS,
+                                        QUESTION_SLOWEST, QUESTION_WHY,   QUESTION_DIAGNOSE};
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         const struct transcript whole = inspect(modes[i], data, size, size);
         // One mode in turn is also run in pieces, which keeps the fuzzer fast.

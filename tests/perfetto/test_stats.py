@@ -74,7 +74,8 @@ SUMS = [
             iif(name = 'futex_wait', pid, 0), count(*), count(DISTINCT tid), sum(dur), max(dur)
          FROM {SLICES} w WHERE category = 'kernel:sched'
             AND (name IN ('futex_wait', 'kernel_mutex_block')
-                OR (extract_arg(arg_set_id, 'reason') = 'mutex' AND 'kernel_mutex_block' IS NOT
+                OR (extract_arg(arg_set_id, 'reason') IN ('mutex', 'read lock', 'write lock')
+                    AND 'kernel_mutex_block' IS NOT
                     (SELECT name FROM slice WHERE id = w.parent_id))) GROUP BY 1, 2"""),
     ("other_slices", "category name", "count total_ns max_ns",
      f"""SELECT category, name, count(*), sum(dur), max(dur) FROM slice

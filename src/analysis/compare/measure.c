@@ -127,9 +127,8 @@ static struct wait_sum *lock_sum(struct thread_sums *thread, const struct activi
         return &thread->mutexes;
     const bool is_in_futex_call =
         ledger_parent(slice) != NULL && is_futex_syscall(ledger_parent(slice));
-    return (slice->start->marks & (MARK_FOR_MUTEX | MARK_FOR_READ_LOCK)) != 0 && !is_in_futex_call
-               ? &thread->mutex_queues
-               : NULL;
+    return (slice->start->marks & MARKS_OF_REASON) != 0 && !is_in_futex_call ? &thread->mutex_queues
+                                                                             : NULL;
 }
 
 static const struct wait_sum *longer(const struct wait_sum *a, const struct wait_sum *b)
@@ -200,11 +199,11 @@ static void on_run(void *context, const struct ledger_run *run)
         thread->cpu_ns = add_saturating(thread->cpu_ns, run->length_ns);
 }
 
-static void on_wait(void *context, uint32_t track, uint64_t ns)
+static void on_wait(void *context, uint32_t track, struct ledger_wait wait)
 {
-    struct thread_sums *thread = add_busy_time(context, track, ns);
+    struct thread_sums *thread = add_busy_time(context, track, wait.length_ns);
     if (thread != NULL)
-        thread->runnable_ns = add_saturating(thread->runnable_ns, ns);
+        thread->runnable_ns = add_saturating(thread->runnable_ns, wait.length_ns);
 }
 
 static void on_loss(void *context, const struct loss_span *loss)

@@ -4,29 +4,12 @@
 #include "base/format.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-struct command {
-    struct heap *heap;
-    char *text;
-    size_t length;
-};
-
-static bool append(void *context, const void *bytes, size_t size)
-{
-    struct command *command = context;
-    command->text = heap_resize(command->heap, command->text, command->length + size + 1, 1);
-    memcpy(command->text + command->length, bytes, size);
-    command->length += size;
-    command->text[command->length] = '\0';
-    return true;
-}
 
 static const char *word_command(struct comparison *comparison, const struct options *options,
                                 const struct figure *figure)
 {
-    struct command command = {.heap = &comparison->heap};
-    struct printer out = {.write = append, .context = &command};
+    struct command_text command = {.heap = &comparison->heap};
+    struct printer out = {.write = command_text_append, .context = &command};
     const struct named_thread *thread = figure->thread;
     const struct example *example = &figure->example;
     print(&out, "ktrace2fxt --why");

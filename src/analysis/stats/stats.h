@@ -3,8 +3,10 @@
 #ifndef ANALYSIS_STATS_STATS_H
 #define ANALYSIS_STATS_STATS_H
 
+#include "analysis/locks.h"
 #include "analysis/rows.h"
 #include "analysis/stats/counters.h"
+#include "analysis/stats/latency.h"
 #include "base/durations.h"
 
 struct time_sum {
@@ -39,7 +41,8 @@ struct thread_stats {
     struct time_sum runs;
     uint64_t preemptions;
     struct time_sum page_faults;
-    struct time_sum wakeups;
+    const struct durations *wakeups; // their latencies
+    uint64_t untimed_wakes;
     uint64_t runnable_ns;
 };
 
@@ -77,7 +80,8 @@ struct channel_stats {
 struct call_stats {
     const struct trace_process *caller;
     const struct trace_process *server;
-    struct durations lengths; // from the request to the reply's arrival
+    const struct event_label *method; // or NULL
+    struct durations lengths;         // from the request to the reply's arrival
 };
 
 struct waker_stats {
@@ -87,12 +91,12 @@ struct waker_stats {
 };
 
 struct lock_stats {
-    uint32_t number;
-    enum role role;
-    bool has_address; // without one, the row is for all locks of its kind
-    uint64_t address;
+    struct lock lock;
+    uint32_t row_number;
     const struct trace_process *process;
     struct time_sum waits;
+    uint64_t timeouts;
+    uint64_t releases;
     uint64_t threads;
 };
 
@@ -114,7 +118,7 @@ struct stats {
     uint64_t start_ns;
     uint64_t duration_ns;
     const struct options *options;
-    struct heap *heap;
+    struct trace *trace;
     unsigned losses; // enum loss
     bool is_filtered;
     struct recorded recorded;
@@ -122,8 +126,9 @@ struct stats {
     uint64_t channel_reads;
     bool has_message_counts;
     bool channels_include_calls;
+    const struct latency *latency;
 
-    // The rows. CPUs are in their own order; in the others the largest comes first.
+    // The rows. The largest comes first, but see the functions that rank CPUs and wakers.
     struct list cpus;         // struct cpu_stats
     struct list threads;      // struct thread_stats
     struct list syscalls;     // struct slice_stats
@@ -145,10 +150,11 @@ void stats_gather(struct stats *stats, struct trace *trace, struct item_source s
 void stats_rank(struct stats *stats);
 void stats_rank_by_cpu_time(const struct list *slices);
 
-// There can be a row for each pair of threads, so these are ranked only as far as they are shown.
-void stats_rank_wakers(const struct stats *stats, uint64_t usual);
+// Brings the busiest that are shown to the front, where they are in their own order.
+void stats_rank_cpus(const struct stats *stats, uint64_t usual);
 
-// The name of its marker in a trace, such as "buffer full".
+// There can be a row for each pair of threads, so these are ranked only as far as they are shown.
+void stats_rank_wakers(const struct stats *stats, const struct list *wakers, uint64_t usual);
 
 // As --top allows, or else `usual`.
 static inline size_t stats_rows_shown(const struct stats *stats, const struct list *rows,

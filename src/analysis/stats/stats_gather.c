@@ -25,32 +25,26 @@ static struct cpu_stats *find_cpu(struct gatherer *gatherer, uint16_t number)
     return cpu;
 }
 
-// A futex belongs to its process, but a kernel mutex is the same one whoever waits for it.
 static void count_lock_wait(struct gatherer *gatherer, const struct ledger_slice *slice)
 {
     struct trace *trace = gatherer->trace;
-    const bool is_futex = slice->label->role == ROLE_FUTEX_WAIT;
-    const struct trace_process *process = is_futex
-                                              ? trace_thread(trace, slice->start->track)->process
-                                              : task_table_process(&trace->selection.tasks, 0);
-    const enum role role =
-        slice->label->role == ROLE_BLOCKED ? ROLE_MUTEX_WAIT : slice->label->role;
-    const uint64_t key =
-        join_words(is_futex ? process->index : UINT32_MAX - role, slice->start->detail);
+    const struct lock awaited = lock_of_slice(trace, slice);
+    if (awaited.kind == LOCK_NONE)
+        return;
     struct lock_stats *lock =
-        rows_find(&gatherer->stats->locks, &gatherer->locks, key, sizeof *lock);
-    if (lock->waits.count == 0) {
-        *lock = (struct lock_stats){.role = role,
-                                    .has_address = slice->start->detail != 0,
-                                    .process = process,
-                                    .number = (uint32_t)gatherer->stats->locks.count};
-        if (lock->has_address)
-            lock->address =
-                ((const struct lock_address *)trace->locks.items[slice->start->detail - 1])
-                    ->address;
-    }
+        rows_find(&gatherer->stats->locks, &gatherer->locks, lock_key(&awaited), sizeof *lock);
+    if (lock->waits.count == 0)
+        *lock = (struct lock_stats){
+            .lock = awaited,
+            .row_number = (uint32_t)gatherer->stats->locks.count,
+            .process = awaited.process != NULL ? awaited.process
+                                               : task_table_process(&trace->selection.tasks, 0)};
     stats_add_time(&lock->waits, slice->length_ns);
-    const uint64_t waiter = join_words(slice->start->track, lock->number);
+    // One that is cut off may yet time out.
+    lock->timeouts += (slice->start->marks & MARK_TIMED_OUT) != 0;
+    lock->releases +=
+        (slice->start->marks & (MARK_TIMED_OUT | MARK_UNFINISHED | MARK_CLIPPED)) == 0;
+    const uint64_t waiter = join_words(slice->start->track, lock->row_number);
     if (map_get(&gatherer->lock_waiters, waiter) == NULL) {
         map_put(&gatherer->lock_waiters, waiter, lock);
         lock->threads++;
@@ -100,15 +94,10 @@ static void on_slice(void *context, const struct ledger_slice *slice)
         stats_add_time(&thread->page_faults, slice->length_ns);
         break;
     case ROLE_BLOCKED:
-        if (slice->start->detail != 0 && (slice->start->marks & MARK_FOR_MUTEX) != 0 &&
-            (ledger_parent(slice) == NULL || ledger_parent(slice)->role != ROLE_MUTEX_WAIT))
-            count_lock_wait(gatherer, slice);
-        break;
     case ROLE_FUTEX_WAIT:
     case ROLE_MUTEX_WAIT:
     case ROLE_RWLOCK_WAIT:
-        if (slice->start->detail != 0 || slice->label->detail_key == KEY_EMPTY)
-            count_lock_wait(gatherer, slice);
+        count_lock_wait(gatherer, slice);
         break;
     default:
         break;
@@ -123,16 +112,17 @@ static void on_run(void *context, const struct ledger_run *run)
     if (!run->is_chosen)
         return;
     thread->is_seen = true;
+    thread->untimed_wakes += run->has_untimed_wake;
     thread->preemptions += run->ended_runnable;
     stats_add_time(&thread->runs, run->length_ns);
     stats_add_time(&find_cpu(gatherer, run->cpu)->runs, run->length_ns);
 }
 
-static void on_wait(void *context, uint32_t track, uint64_t ns)
+static void on_wait(void *context, uint32_t track, struct ledger_wait wait)
 {
     struct thread_stats *thread = &((struct gatherer *)context)->threads[track];
     thread->is_seen |= selection_keeps_thread(thread->thread);
-    thread->runnable_ns += ns;
+    thread->runnable_ns += wait.length_ns;
 }
 
 static void on_arrow(void *context, const struct arrow_end *from, const struct arrow_end *to)
@@ -264,7 +254,7 @@ void stats_gather(struct stats *stats, struct trace *trace, struct item_source s
     collect_threads(&gatherer);
     judge_cpus(&gatherer, coverage);
     stats_rank(stats);
-    stats->heap = heap;
+    stats->trace = trace;
     stats->options = trace->selection.options;
     stats->start_ns = trace->extent.first_ns <= trace->extent.last_ns
                           ? selection_clip(&trace->selection, trace->extent.first_ns)

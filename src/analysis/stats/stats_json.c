@@ -2,18 +2,7 @@
 
 #include "base/json.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 typedef void row_fn(struct json *json, const struct recorded *recorded, const void *item);
-
-static void put_text_or_null(struct json *json, const char *key, const char *text)
-{
-    if (text != NULL)
-        json_text(json, key, text);
-    else
-        json_null(json, key);
-}
 
 static void put_cpu(struct json *json, const struct recorded *recorded, const void *item)
 {
@@ -37,10 +26,13 @@ static void put_thread(struct json *json, const struct recorded *recorded, const
     json_number_if(json, recorded->switches, "preemptions", row->preemptions);
     json_number_if(json, recorded->page_faults, "page_faults", row->page_faults.count);
     json_number_if(json, recorded->page_faults, "page_fault_ns", row->page_faults.total_ns);
-    json_number_if(json, recorded->wakeups, "wakeups", row->wakeups.count);
-    json_number_if(json, recorded->wakeups, "wakeup_latency_total_ns", row->wakeups.total_ns);
-    json_number_if(json, recorded->wakeups, "wakeup_latency_max_ns", row->wakeups.max_ns);
+    json_number_if(json, recorded->wakeups, "wakeups", row->wakeups->count);
+    json_number_if(json, recorded->wakeups, "wakeup_latency_total_ns", row->wakeups->total_ns);
+    json_number_if(json, recorded->wakeups, "wakeup_latency_max_ns", row->wakeups->max_ns);
     json_number_if(json, recorded->switches, "runnable_ns", row->runnable_ns);
+    json_number_if(json, row->wakeups->count > 0, "wakeup_latency_p99_ns",
+                   durations_percentile(row->wakeups, 99));
+    json_number_if(json, recorded->switches, "untimed_wakes", row->untimed_wakes);
 }
 
 static void put_slices(struct json *json, const struct recorded *recorded, const void *item)
@@ -89,19 +81,13 @@ static void put_lock(struct json *json, const struct recorded *recorded, const v
 {
     (void)recorded;
     const struct lock_stats *row = item;
-    char address[24];
-    snprintf(address, sizeof address, "0x%" PRIx64, row->address);
-    json_text(json, "kind",
-              row->role == ROLE_FUTEX_WAIT   ? "futex"
-              : row->role == ROLE_MUTEX_WAIT ? "kernel_mutex"
-                                             : "kernel_rwlock");
-    put_text_or_null(json, "address", row->has_address ? address : NULL);
-    json_number(json, "pid", row->process->pid);
+    lock_put_fields(json, &row->lock);
     json_text(json, "process", row->process->name->text);
     json_number(json, "waits", row->waits.count);
     json_number(json, "threads", row->threads);
     json_number(json, "total_ns", row->waits.total_ns);
     json_number(json, "max_ns", row->waits.max_ns);
+    json_number(json, "timeouts", row->timeouts);
 }
 
 static void put_process(struct json *json, const struct recorded *recorded, const void *item)
@@ -128,6 +114,7 @@ static void put_call(struct json *json, const struct recorded *recorded, const v
     json_number(json, "p50_ns", durations_percentile(&row->lengths, 50));
     json_number(json, "p99_ns", durations_percentile(&row->lengths, 99));
     json_number(json, "max_ns", row->lengths.max_ns);
+    json_text_or_null(json, "method", row->method != NULL ? row->method->name->text : NULL);
 }
 
 static void put_waker(struct json *json, const struct recorded *recorded, const void *item)
@@ -135,7 +122,7 @@ static void put_waker(struct json *json, const struct recorded *recorded, const 
     (void)recorded;
     const struct waker_stats *row = item;
     json_number_if(json, row->waker != NULL, "waker_tid", row->waker != NULL ? row->waker->tid : 0);
-    put_text_or_null(json, "waker", row->waker != NULL ? row->waker->name->text : NULL);
+    json_text_or_null(json, "waker", row->waker != NULL ? row->waker->name->text : NULL);
     json_number(json, "tid", row->woken->tid);
     json_text(json, "name", row->woken->name->text);
     json_number(json, "wakeups", row->wakeups.count);
@@ -190,6 +177,28 @@ static void put_recorded(struct json *json, const struct recorded *recorded)
     json_close(json, '}');
 }
 
+static void put_latency(struct json *json, const struct stats *stats)
+{
+    const struct durations *all = &stats->latency->all;
+    const struct bucket_range used = latency_used_buckets(stats->latency);
+    json->line_break = "\n ";
+    json_open(json, "latency", '{');
+    json_number_if(json, stats->recorded.wakeups, "count", all->count);
+    json_number_if(json, all->count > 0, "p50_ns", durations_percentile(all, 50));
+    json_number_if(json, all->count > 0, "p90_ns", durations_percentile(all, 90));
+    json_number_if(json, all->count > 0, "p99_ns", durations_percentile(all, 99));
+    json_number_if(json, all->count > 0, "max_ns", all->max_ns);
+    json_open_table(json, "histogram");
+    for (size_t i = used.first; i < used.end; i++) {
+        json_open_row(json);
+        json_number(json, "below_ns", latency_bucket_end(i));
+        json_number(json, "count", stats->latency->buckets[i]);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
 void stats_print_json(struct printer *out, const struct stats *stats)
 {
     struct json document = json_begin(out);
@@ -211,6 +220,7 @@ void stats_print_json(struct printer *out, const struct stats *stats)
     json_number(json, "ticks_per_second", stats->ticks_per_second);
     json_number(json, "start_ns", stats->start_ns);
     put_recorded(json, &stats->recorded);
+    stats_rank_cpus(stats, 0);
     put_rows(json, stats, "cpus", &stats->cpus, put_cpu);
     put_rows(json, stats, "threads", &stats->threads, put_thread);
     put_rows(json, stats, "syscalls", &stats->syscalls, put_slices);
@@ -220,8 +230,9 @@ void stats_print_json(struct printer *out, const struct stats *stats)
     put_rows(json, stats, "other_slices", &stats->other_slices, put_slices);
     put_rows(json, stats, "processes", &stats->processes, put_process);
     put_rows(json, stats, "calls", &stats->calls, put_call);
-    stats_rank_wakers(stats, 0);
+    stats_rank_wakers(stats, &stats->wakers, 0);
     put_rows(json, stats, "wakers", &stats->wakers, put_waker);
     put_rows(json, stats, "counters", &stats->counters, put_counter);
+    put_latency(json, stats);
     json_end(json);
 }

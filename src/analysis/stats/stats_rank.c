@@ -7,6 +7,14 @@ static int compare_cpus(const void *left, const void *right)
     return ascending(a->cpu, b->cpu);
 }
 
+static int compare_loads(const void *left, const void *right)
+{
+    const struct cpu_stats *a = row_at(left);
+    const struct cpu_stats *b = row_at(right);
+    return or_else(ascending(b->runs.total_ns + b->idle_irq_ns, a->runs.total_ns + a->idle_irq_ns),
+                   compare_cpus(left, right));
+}
+
 static int compare_threads(const void *left, const void *right)
 {
     const struct thread_stats *a = row_at(left);
@@ -39,9 +47,10 @@ static int compare_locks(const void *left, const void *right)
 {
     const struct lock_stats *a = row_at(left);
     const struct lock_stats *b = row_at(right);
-    return or_else(
-        or_else(ascending(b->waits.total_ns, a->waits.total_ns), ascending(a->address, b->address)),
-        or_else(ascending(a->process->pid, b->process->pid), ascending(b->role, a->role)));
+    return or_else(or_else(ascending(b->waits.total_ns, a->waits.total_ns),
+                           ascending(a->lock.address, b->lock.address)),
+                   or_else(ascending(a->process->pid, b->process->pid),
+                           ascending(b->lock.kind, a->lock.kind)));
 }
 
 static int compare_processes(const void *left, const void *right)
@@ -57,9 +66,11 @@ static int compare_calls(const void *left, const void *right)
 {
     const struct call_stats *a = row_at(left);
     const struct call_stats *b = row_at(right);
-    return or_else(ascending(b->lengths.total_ns, a->lengths.total_ns),
-                   or_else(ascending(a->caller->pid, b->caller->pid),
-                           ascending(a->server->pid, b->server->pid)));
+    return or_else(or_else(ascending(b->lengths.total_ns, a->lengths.total_ns),
+                           ascending(a->caller->pid, b->caller->pid)),
+                   or_else(ascending(a->server->pid, b->server->pid),
+                           strcmp(a->method != NULL ? a->method->name->text : "",
+                                  b->method != NULL ? b->method->name->text : "")));
 }
 
 static int compare_wakers(const void *left, const void *right)
@@ -84,16 +95,22 @@ void stats_rank_by_cpu_time(const struct list *slices)
     rows_sort(slices, compare_on_cpu);
 }
 
-void stats_rank_wakers(const struct stats *stats, uint64_t usual)
+void stats_rank_cpus(const struct stats *stats, uint64_t usual)
 {
-    rows_sort_first(&stats->wakers, stats_rows_shown(stats, &stats->wakers, usual), compare_wakers);
+    const struct list shown = {stats->cpus.items, stats_rows_shown(stats, &stats->cpus, usual), 0};
+    rows_sort(&stats->cpus, compare_loads);
+    rows_sort(&shown, compare_cpus);
+}
+
+void stats_rank_wakers(const struct stats *stats, const struct list *wakers, uint64_t usual)
+{
+    rows_sort_first(wakers, stats_rows_shown(stats, wakers, usual), compare_wakers);
 }
 
 void stats_rank(struct stats *stats)
 {
     rows_sort(&stats->processes, compare_processes);
     rows_sort(&stats->calls, compare_calls);
-    rows_sort(&stats->cpus, compare_cpus);
     rows_sort(&stats->threads, compare_threads);
     rows_sort(&stats->syscalls, compare_slices);
     rows_sort(&stats->irqs, compare_slices);

@@ -1,5 +1,6 @@
 #include "analysis/stats/stats.h"
 
+#include "analysis/thread_groups.h"
 #include "base/format.h"
 #include "fxt/names.h"
 
@@ -23,7 +24,7 @@ struct line {
     char title[MAX_TITLE];
     uint64_t amount;
     uint64_t whole;
-    bool is_marked;
+    const char *footnote; // or NULL
     struct formatted figures[FIGURES];
 };
 
@@ -70,22 +71,25 @@ static uint64_t share(uint64_t part, uint64_t whole, uint64_t steps)
     return whole > 0 ? (part * steps + whole / 2) / whole : 0;
 }
 
+static struct formatted format_share(uint64_t part, uint64_t whole)
+{
+    const uint64_t permille = share(part, whole, 1000);
+    struct formatted spelling;
+    snprintf(spelling.text, sizeof spelling.text, "%u.%u%%", (unsigned)(permille / 10),
+             (unsigned)(permille % 10));
+    return spelling;
+}
+
 static void describe_cpu(struct line *line, const struct stats *stats, const void *item,
                          const void *top)
 {
     (void)top;
     const struct cpu_stats *row = item;
     const bool has_switches = row->known_ns > 0;
-    const uint64_t traced_ns = row->known_ns;
-    const uint64_t permille = share(row->runs.total_ns + row->idle_irq_ns, traced_ns, 1000);
     snprintf(line->title, sizeof line->title, "cpu %u", (unsigned)row->cpu);
     line->amount = row->runs.total_ns + row->idle_irq_ns;
-    line->whole = has_switches ? traced_ns : 0;
-    line->figures[0] = unknown;
-    if (has_switches) {
-        snprintf(line->figures[0].text, sizeof line->figures[0].text, "%u.%u%%",
-                 (unsigned)(permille / 10), (unsigned)(permille % 10));
-    }
+    line->whole = row->known_ns;
+    line->figures[0] = has_switches ? format_share(line->amount, row->known_ns) : unknown;
     line->figures[1] = time_if(has_switches, row->runs.total_ns);
     line->figures[2] = time_if(stats->recorded.irqs, row->irq_ns);
     line->figures[3] = count_if(has_switches, row->runs.count);
@@ -102,6 +106,10 @@ static void describe_thread(struct line *line, const struct stats *stats, const 
     line->whole = ((const struct thread_stats *)top)->runs.total_ns;
     line->figures[0] = time_if(stats->recorded.switches && !row->is_unplaced, row->runs.total_ns);
     line->figures[1] = time_if(stats->recorded.switches, row->runnable_ns);
+    if (row->untimed_wakes > 0) {
+        memcpy(line->figures[1].text + strlen(line->figures[1].text), "+", sizeof "+");
+        line->footnote = "+ and more after the wakes that have no logged time, such as a timer's";
+    }
     line->figures[2] = count_if(stats->recorded.page_faults, row->page_faults.count);
     line->figures[3] = time_if(stats->recorded.page_faults, row->page_faults.total_ns);
 }
@@ -127,9 +135,10 @@ static void describe_slices(struct line *line, const struct stats *stats, const 
     const struct slice_stats *first = top;
     const enum role role = row->label->role;
     const bool has_length = row->slices.total_ns > 0;
-    line->is_marked = row->unfinished + row->began_before_trace > 0;
+    if (row->unfinished + row->began_before_trace > 0)
+        line->footnote = "* some began before the trace or never ended, and count only in part";
     snprintf(line->title, sizeof line->title, "%s%s", row->label->name->text,
-             line->is_marked ? " *" : "");
+             line->footnote != NULL ? " *" : "");
     line->amount = row->slices.total_ns;
     line->whole = first->slices.total_ns;
     line->figures[0] = time_if(has_length, row->slices.total_ns);
@@ -166,6 +175,9 @@ static void describe_call(struct line *line, const struct stats *stats, const vo
     (void)stats;
     const struct call_stats *row = item;
     name_pair(line, row->caller, row->server);
+    const size_t used = strlen(line->title);
+    if (row->method != NULL)
+        snprintf(line->title + used, sizeof line->title - used, ": %s", row->method->name->text);
     line->amount = row->lengths.total_ns;
     line->whole = ((const struct call_stats *)top)->lengths.total_ns;
     line->figures[0] = format_time(row->lengths.total_ns);
@@ -174,14 +186,34 @@ static void describe_call(struct line *line, const struct stats *stats, const vo
     line->figures[3] = format_time(durations_percentile(&row->lengths, 99));
 }
 
+// The wakeups between two groups of threads. Each side is one thread, unless it has its group.
+struct folded_wakeups {
+    struct waker_stats sum;
+    const struct thread_group *wakers;
+    const struct thread_group *woken;
+};
+
+static void name_side(char *text, size_t size, const struct trace_thread *thread,
+                      const struct thread_group *group)
+{
+    if (group != NULL)
+        snprintf(text, size, "%s (%s)", group->thread->text, group->process->text);
+    else if (thread != NULL)
+        snprintf(text, size, "%" PRIu64 ":%s", thread->tid, thread->name->text);
+    else
+        snprintf(text, size, "(no thread)");
+}
+
 static void describe_waker(struct line *line, const struct stats *stats, const void *item,
                            const void *top)
 {
     (void)stats;
-    const struct waker_stats *row = item;
-    snprintf(line->title, sizeof line->title, "%s > %" PRIu64 ":%s",
-             row->waker != NULL ? row->waker->name->text : "(no thread)", row->woken->tid,
-             row->woken->name->text);
+    const struct folded_wakeups *folded = item;
+    const struct waker_stats *row = &folded->sum;
+    char sides[2][sizeof line->title / 2 - sizeof " > "];
+    name_side(sides[0], sizeof sides[0], row->waker, folded->wakers);
+    name_side(sides[1], sizeof sides[1], row->woken, folded->woken);
+    snprintf(line->title, sizeof line->title, "%s > %s", sides[0], sides[1]);
     line->amount = row->wakeups.total_ns;
     line->whole = ((const struct waker_stats *)top)->wakeups.total_ns;
     line->figures[0] = format_time(row->wakeups.total_ns);
@@ -223,12 +255,13 @@ static void describe_lock(struct line *line, const struct stats *stats, const vo
 {
     (void)stats;
     const struct lock_stats *row = item;
-    if (row->has_address)
-        snprintf(line->title, sizeof line->title, "0x%" PRIx64 " (%s)", row->address,
-                 row->role == ROLE_FUTEX_WAIT ? row->process->name->text : "kernel mutex");
+    const struct lock *lock = &row->lock;
+    if (lock->number != 0)
+        snprintf(line->title, sizeof line->title, "0x%" PRIx64 " (%s)", lock->address,
+                 lock->kind == LOCK_FUTEX ? row->process->name->text : lock_noun(lock->kind));
     else
         snprintf(line->title, sizeof line->title, "all kernel %s",
-                 row->role == ROLE_MUTEX_WAIT ? "mutexes" : "read-write locks");
+                 lock->kind == LOCK_MUTEX ? "mutexes" : "read-write locks");
     line->amount = row->waits.total_ns;
     line->whole = ((const struct lock_stats *)top)->waits.total_ns;
     line->figures[0] = format_time(row->waits.total_ns);
@@ -247,7 +280,7 @@ static void print_line(struct printer *out, const struct line *line)
         print(out, "%s\n", line->title);
     print_cell(out, needs_own_line ? "" : line->title, NAME_WIDTH);
     print(out, " %s", bar);
-    for (size_t i = 0; i < FIGURES; i++)
+    for (size_t i = 0; i < FIGURES && line->figures[i].text[0] != '\0'; i++)
         print(out, " %*s", FIGURE_WIDTH, line->figures[i].text);
     print(out, "\n");
 }
@@ -274,15 +307,15 @@ static void print_table(struct printer *out, const struct stats *stats, const st
     for (size_t i = 0; i < FIGURES; i++)
         print(out, " %*s", FIGURE_WIDTH, table->headings[i]);
     print(out, "\n");
-    bool has_mark = false;
+    const char *footnote = NULL;
     for (size_t i = 0; i < shown; i++) {
         struct line line = {.whole = 0};
         table->describe(&line, stats, rows->items[i], rows->items[0]);
         print_line(out, &line);
-        has_mark |= line.is_marked;
+        footnote = line.footnote != NULL ? line.footnote : footnote;
     }
-    if (has_mark)
-        print(out, "* some began before the trace or never ended, and count only in part\n");
+    if (footnote != NULL)
+        print(out, "%s\n", footnote);
 }
 
 static void print_headline(struct printer *out, const struct stats *stats)
@@ -290,11 +323,8 @@ static void print_headline(struct printer *out, const struct stats *stats)
     print(out, "%s%s, %zu CPU%s, %s thread%s; %s", format_time(stats->duration_ns).text,
           stats->is_filtered ? " (filtered)" : "", stats->cpus.count,
           format_plural(stats->cpus.count), format_count(stats->threads.count).text,
-          format_plural(stats->threads.count), stats->losses == 0 ? "complete" : "INCOMPLETE:");
-    for (unsigned loss = 1, listed = 0; loss <= LAST_LOSS; loss <<= 1) {
-        if ((stats->losses & loss) != 0)
-            print(out, "%s %s", listed++ > 0 ? "," : "", loss_name((enum loss)loss));
-    }
+          format_plural(stats->threads.count), stats->losses == 0 ? "complete" : "INCOMPLETE: ");
+    print_losses(out, stats->losses);
     print(out, "\n");
 }
 
@@ -307,9 +337,70 @@ static struct list list_own_slices(const struct stats *stats)
         const bool is_kernel =
             strncmp(row->label->category->text, FXT_KERNEL_PREFIX, strlen(FXT_KERNEL_PREFIX)) == 0;
         if (!stats->recorded.syscalls || (!is_kernel && row->label->role != ROLE_LOSS))
-            list_add(&own, stats->heap, row);
+            list_add(&own, stats->trace->heap, row);
     }
     return own;
+}
+
+// A futex whose waits only ever time out is a thread's way to sleep.
+static struct list list_contended_locks(const struct stats *stats)
+{
+    struct list contended = {0};
+    for (size_t i = 0; i < stats->locks.count; i++) {
+        struct lock_stats *row = stats->locks.items[i];
+        if (row->timeouts == 0 || row->releases > 0)
+            list_add(&contended, stats->trace->heap, row);
+    }
+    return contended;
+}
+
+static struct list fold_wakeups(const struct stats *stats)
+{
+    const struct thread_group *const *groups = thread_groups_find(stats->trace);
+    struct list rows = {0};
+    struct map by_groups;
+    map_init(&by_groups, stats->trace->heap);
+    for (size_t i = 0; i < stats->wakers.count; i++) {
+        const struct waker_stats *pair = stats->wakers.items[i];
+        const struct thread_group *wakers = pair->waker != NULL ? groups[pair->waker->index] : NULL;
+        const struct thread_group *woken = groups[pair->woken->index];
+        struct folded_wakeups *row = rows_find(
+            &rows, &by_groups,
+            join_words(wakers != NULL ? wakers->index : UINT32_MAX, woken->index), sizeof *row);
+        struct time_sum *sum = &row->sum.wakeups;
+        if (sum->count == 0)
+            row->sum = (struct waker_stats){.waker = pair->waker, .woken = pair->woken};
+        row->wakers = pair->waker != row->sum.waker ? wakers : row->wakers;
+        row->woken = pair->woken != row->sum.woken ? woken : row->woken;
+        *sum = (struct time_sum){sum->count + pair->wakeups.count,
+                                 add_saturating(sum->total_ns, pair->wakeups.total_ns),
+                                 max_u64(sum->max_ns, pair->wakeups.max_ns)};
+    }
+    return rows;
+}
+
+// The text has one row for each power of ten.
+static void print_latency(struct printer *out, const struct latency *latency)
+{
+    const struct durations *all = &latency->all;
+    const struct bucket_range used = latency_used_buckets(latency);
+    if (all->count == 0)
+        return;
+    print(out, "\nWAKEUP LATENCY: median %s, p90 %s, p99 %s, max %s\n",
+          format_time(durations_percentile(all, 50)).text,
+          format_time(durations_percentile(all, 90)).text,
+          format_time(durations_percentile(all, 99)).text, format_time(all->max_ns).text);
+    for (size_t bucket = used.first; bucket < used.end;) {
+        struct line line = {.whole = all->count};
+        do
+            line.amount += latency->buckets[bucket];
+        while (bucket++ % LATENCY_BUCKETS_PER_DECADE != 0);
+        snprintf(line.title, sizeof line.title, "below %s",
+                 format_time(latency_bucket_end(bucket - 1)).text);
+        line.figures[0] = format_share(line.amount, all->count);
+        line.figures[1] = short_count(line.amount);
+        print_line(out, &line);
+    }
 }
 
 static void print_table_if_any(struct printer *out, const struct stats *stats,
@@ -352,6 +443,7 @@ void stats_print_text(struct printer *out, const struct stats *stats)
                                    describe_channel};
 
     print_headline(out, stats);
+    stats_rank_cpus(stats, cpus.max_rows);
     if (recorded->switches || recorded->irqs)
         print_table(out, stats, &cpus, &stats->cpus);
     if (!recorded->switches)
@@ -372,9 +464,15 @@ void stats_print_text(struct printer *out, const struct stats *stats)
     } else {
         print_table(out, stats, &channels, &stats->channels);
     }
-    print_table(out, stats, &locks, &stats->locks);
-    stats_rank_wakers(stats, wakers.max_rows);
-    print_table_if_any(out, stats, &wakers, &stats->wakers);
+    const struct list contended = list_contended_locks(stats);
+    if (contended.count == 0 && stats->locks.count > 0)
+        print(out, "\n%s: only waits that timed out\n", locks.title);
+    else
+        print_table(out, stats, &locks, &contended);
+    const struct list folded = fold_wakeups(stats);
+    stats_rank_wakers(stats, &folded, wakers.max_rows);
+    print_table_if_any(out, stats, &wakers, &folded);
+    print_latency(out, stats->latency);
     const struct list own_slices = list_own_slices(stats);
     print_table_if_any(out, stats, &other_slices, &own_slices);
     print_table_if_any(out, stats, &counters, &stats->counters);

@@ -7,6 +7,7 @@ struct open_call {
     uint64_t start_ns;
     uint64_t flow_id; // 0 in a converted capture, where each half has a flow of its own
     bool is_calling;
+    const struct event_label *method; // or NULL
     uint64_t sent_in; // 1 more than the start of the channel_call whose request has been counted
 };
 
@@ -14,6 +15,7 @@ struct open_call {
 struct wakeup_sums {
     struct list rows;
     struct map by_threads;
+    struct latency latency;
 };
 
 struct traffic {
@@ -41,6 +43,10 @@ struct traffic *traffic_new(struct stats *stats, struct trace *trace, struct thr
     map_init(&traffic->calls, heap);
     map_init(&traffic->of_arrows.by_threads, heap);
     map_init(&traffic->of_records.by_threads, heap);
+    traffic->of_arrows.latency.by_track =
+        heap_alloc(heap, trace_track_count(trace), sizeof(struct durations));
+    traffic->of_records.latency.by_track =
+        heap_alloc(heap, trace_track_count(trace), sizeof(struct durations));
     return traffic;
 }
 
@@ -89,7 +95,7 @@ void traffic_add_slice(struct traffic *traffic, const struct ledger_slice *slice
         return;
     traffic->stats->channel_writes += role == ROLE_CHANNEL_WRITE;
     traffic->stats->channel_reads += role == ROLE_CHANNEL_READ;
-    if (role == ROLE_MESSAGE || (role == ROLE_IPC && slice->start->detail != 0)) {
+    if (role == ROLE_MESSAGE || label_is_method(slice->label, slice->start->detail)) {
         traffic->has_message_flows = true;
         count_by_syscall(traffic, slice);
     }
@@ -104,6 +110,7 @@ static void count_wakeup(const struct traffic *traffic, struct wakeup_sums *sums
     row->waker = is_thread ? traffic->threads[waker].thread : NULL;
     row->woken = traffic->threads[woken].thread;
     stats_add_time(&row->wakeups, ns);
+    latency_add(&sums->latency, traffic->trace->scratch, woken, ns);
 }
 
 void traffic_add_run(struct traffic *traffic, const struct ledger_run *run)
@@ -138,9 +145,12 @@ static void count_call(struct traffic *traffic, const struct arrow_end *answer,
         return;
     caller->is_calling = false;
     const struct trace_process *server = process_at(traffic, answer);
+    const uint64_t parts[] = {process_at(traffic, reply)->index, server->index,
+                              (uintptr_t)caller->method};
     struct call_stats *row =
         rows_find(&traffic->stats->calls, &traffic->calls,
-                  join_words(process_at(traffic, reply)->index, server->index), sizeof *row);
+                  hash_words(parts, COUNT_OF(parts), (uintptr_t)traffic), sizeof *row);
+    row->method = caller->method;
     row->caller = process_at(traffic, reply);
     row->server = server;
     durations_add(&row->lengths, traffic->trace->scratch, reply->flow.ns - caller->start_ns);
@@ -162,7 +172,9 @@ static void add_message_arrow(struct traffic *traffic, const struct arrow_end *f
         return;
     if (from->stop == 0) {
         struct open_call *caller = &traffic->callers[from->flow.track];
-        *caller = (struct open_call){from->flow.ns, id, true, caller->sent_in};
+        *caller = (struct open_call){
+            from->flow.ns, id, true,
+            label_is_method(from->label, from->detail) ? from->label : NULL, caller->sent_in};
     } else if (!starts_at_read) {
         count_call(traffic, from, to, id);
     }
@@ -193,14 +205,12 @@ void traffic_add_arrow(struct traffic *traffic, const struct arrow_end *from,
 void traffic_finish(struct traffic *traffic)
 {
     struct stats *stats = traffic->stats;
-    stats->wakers = (traffic->has_wakeup_arrows ? traffic->of_arrows : traffic->of_records).rows;
-    for (size_t i = 0; i < stats->wakers.count; i++) {
-        const struct waker_stats *row = stats->wakers.items[i];
-        struct time_sum *sum = &traffic->threads[row->woken->index].wakeups;
-        *sum = (struct time_sum){sum->count + row->wakeups.count,
-                                 add_saturating(sum->total_ns, row->wakeups.total_ns),
-                                 max_u64(sum->max_ns, row->wakeups.max_ns)};
-    }
+    const struct wakeup_sums *sums =
+        traffic->has_wakeup_arrows ? &traffic->of_arrows : &traffic->of_records;
+    stats->wakers = sums->rows;
+    stats->latency = &sums->latency;
+    for (size_t i = 0; i < trace_track_count(traffic->trace); i++)
+        traffic->threads[i].wakeups = &sums->latency.by_track[i];
     const bool has_counts = stats->channel_writes + stats->channel_reads > 0;
     stats->recorded.channels = has_counts || stats->channels.count > 0;
     stats->has_message_counts =

@@ -27,9 +27,18 @@ struct activity {
     bool is_sleep;
     bool is_fault;
     bool is_futex_flow;
+    bool wakes_futex;
     bool is_annotation; // added to a trace by this program, and no work of any thread
     bool is_kept;       // by --groups
+    bool is_wanted;     // as an operation, by --name too
 };
+
+static inline bool reason_is_lock(enum wait_reason reason)
+{
+    return reason >= WAIT_FUTEX;
+}
+
+enum wait_reason reason_of_marks(unsigned marks);
 
 // One for each of the trace's labels, by index.
 struct activity *activity_table(const struct trace *trace);

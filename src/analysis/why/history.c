@@ -1,5 +1,8 @@
 #include "analysis/why/history.h"
 
+#include "analysis/locks.h"
+#include "analysis/why/candidates.h"
+
 // Later than any event.
 #define NEVER UINT64_MAX
 
@@ -8,6 +11,15 @@ struct known_wake {
     uint32_t waker;
     bool is_inferred;
     bool may_be_interrupt; // which ran in the waker's time
+    bool is_start;
+};
+
+// The thread to which one that is about to block has lent its priority.
+struct lending {
+    uint64_t ns;
+    uint32_t owner; // or NO_TRACK
+    bool raises;
+    bool awaits_owner; // a chain has begun, whose first thread that will be
 };
 
 // A thread's time off the CPU, and the run that follows it. They are noted when that run ends, as
@@ -18,9 +30,14 @@ struct turn {
     enum path_state state; // in which it left the CPU; unknown before its first switch
     enum wait_reason reason;
     uint32_t label;
+    uint32_t futex;       // these two are the numbers of what it blocked on, or 0
+    uint32_t kernel_lock; // or else the wait queue
     struct known_wake wake;
-    size_t next_loss; // as coverage_next_loss() said at `off_ns`
+    struct lending lent;    // as it left the CPU
+    struct lending lending; // in this run
+    size_t next_loss;       // as coverage_next_loss() said at `off_ns`
     uint16_t cpu;
+    bool has_timed_out;
     bool is_scheduled; // any switch has named the thread
 };
 
@@ -28,6 +45,8 @@ struct cpu_state {
     uint32_t holder;
     uint32_t open_interrupts;
     uint64_t interrupt_end_ns;
+    uint64_t open_since_ns; // this and the next: of the outermost that has only begun
+    uint32_t open_label;    // NO_LABEL if the CPU was idle
     bool has_switched;
 };
 
@@ -35,14 +54,25 @@ struct history {
     struct trace *trace;
     const struct activity *activities;
     struct sorter *changes;
-    struct turn *turns; // by track
+    struct turn *turns;    // by track
+    uint64_t *released_ns; // by track: when it last gave back a priority that it had inherited
     struct cpu_state *cpus;
+    struct recent_wakes *wakes;      // NULL unless candidates are wanted
     const struct coverage *coverage; // once there has been an item
     uint64_t last_switch_ns;
     bool has_syscalls;
     bool has_interrupts;
     struct waker_evidence evidence;
 };
+
+static struct turn new_turn(void)
+{
+    return (struct turn){.on_ns = NEVER,
+                         .label = NO_LABEL,
+                         .wake = {.ns = NEVER, .waker = NO_TRACK},
+                         .lent.owner = NO_TRACK,
+                         .lending.owner = NO_TRACK};
+}
 
 struct history *history_new(struct trace *trace, const struct activity *activities,
                             struct sorter *changes)
@@ -54,13 +84,19 @@ struct history *history_new(struct trace *trace, const struct activity *activiti
         .activities = activities,
         .changes = changes,
         .turns = heap_alloc(trace->heap, track_count, sizeof(struct turn)),
+        .released_ns = heap_alloc(trace->heap, track_count, sizeof(uint64_t)),
         .cpus = heap_alloc(trace->heap, trace->extent.cpus, sizeof(struct cpu_state)),
+        .wakes = trace->labels.keeps_wakes ? recent_wakes_new(trace) : NULL,
     };
     for (size_t i = 0; i < track_count; i++)
-        history->turns[i] = (struct turn){.on_ns = NEVER, .label = NO_LABEL, .wake.ns = NEVER};
+        history->turns[i] = new_turn();
     for (size_t i = 0; i < trace->labels.all.count; i++) {
-        history->has_syscalls |= activities[i].label->role == ROLE_SYSCALL;
-        history->has_interrupts |= activities[i].label->role == ROLE_INTERRUPT;
+        struct event_label *label = trace->labels.all.items[i];
+        history->has_syscalls |= label->role == ROLE_SYSCALL;
+        history->has_interrupts |= label->role == ROLE_INTERRUPT;
+        label->is_watched |=
+            label->role == ROLE_INHERIT || label->role == ROLE_START ||
+            (history->wakes != NULL && (label->role == ROLE_WAKE || activities[i].wakes_futex));
     }
     return history;
 }
@@ -71,11 +107,21 @@ static struct history_change *add_change(struct history *history, enum change_ki
     struct history_change *change = sorter_add(history->changes, sizeof *change);
     memset(change, 0, sizeof *change);
     change->key = ~ns;
-    change->kind = kind & 7U;
+    change->kind = kind & 15U;
     change->track = track;
     change->waker = NO_TRACK;
     change->label = NO_LABEL;
     return change;
+}
+
+static void set_label(struct history_change *change, uint32_t label)
+{
+    change->label = label % (2 * NO_LABEL);
+}
+
+static void set_place(struct history_change *change, uint32_t place)
+{
+    change->place = place % (1U << CHANGE_PLACE_BITS);
 }
 
 // ---- A thread's turns ----
@@ -88,34 +134,63 @@ static struct history_change *add_state(struct history *history, uint32_t track,
         return NULL;
     struct history_change *change = add_change(history, CHANGE_STATE, to_ns, track);
     change->state = state & 7U;
-    change->cpu = history->turns[track].cpu;
-    change->label = state == PATH_RUNNING ? NO_LABEL : history->turns[track].label;
+    set_place(change, history->turns[track].cpu);
+    set_label(change, state == PATH_RUNNING ? NO_LABEL : history->turns[track].label);
     return change;
+}
+
+static void add_candidates(struct history *history, uint32_t track, uint64_t from_ns,
+                           uint64_t to_ns)
+{
+    const struct turn *turn = &history->turns[track];
+    const struct candidates found = recent_wakes_find(
+        history->wakes, &(struct doubtful_wait){track, turn->kernel_lock,
+                                                turn->reason == WAIT_FUTEX, from_ns, to_ns});
+    for (size_t i = 0; i < found.count; i++)
+        add_change(history, CHANGE_CANDIDATE, to_ns, track)->waker = found.tracks[i];
+}
+
+static enum wait_ending ending_of(const struct turn *turn, const struct known_wake *wake)
+{
+    if (turn->has_timed_out)
+        return ENDING_TIMEOUT;
+    if (wake->is_start)
+        return ENDING_START;
+    if (wake->waker == NO_TRACK && turn->lent.owner != NO_TRACK && reason_is_lock(turn->reason))
+        return ENDING_OWNER;
+    return wake->ns != NEVER ? ENDING_WAKE : ENDING_UNRECORDED;
 }
 
 static void add_wait(struct history *history, uint32_t track, uint64_t from_ns, uint64_t to_ns,
                      struct known_wake wake)
 {
     const struct turn *turn = &history->turns[track];
-    const bool has_wake = wake.ns != NEVER;
     const enum path_state state =
-        has_wake && turn->state != PATH_SLEEPING ? PATH_BLOCKED : turn->state;
+        wake.ns != NEVER && turn->state != PATH_SLEEPING ? PATH_BLOCKED : turn->state;
     struct history_change *change = add_state(history, track, state, from_ns, to_ns);
     if (change == NULL || (state != PATH_BLOCKED && state != PATH_SLEEPING))
         return;
+    const enum wait_ending ending = ending_of(turn, &wake);
     change->reason = turn->reason & 7U;
-    change->has_wake = has_wake;
-    change->is_inferred = wake.is_inferred || (wake.may_be_interrupt && wake.waker != NO_TRACK &&
-                                               state == PATH_BLOCKED);
+    change->ending = ending & 7U;
+    change->is_inferred = wake.is_inferred;
     // A timer ends a sleep, whichever thread it interrupts.
-    change->waker = has_wake && state == PATH_BLOCKED ? wake.waker : NO_TRACK;
+    if (state == PATH_SLEEPING || ending == ENDING_TIMEOUT)
+        return;
+    set_place(change, turn->reason == WAIT_FUTEX ? turn->futex : turn->kernel_lock);
+    change->waker = ending == ENDING_OWNER ? turn->lent.owner : wake.waker;
+    change->is_inverted = turn->lent.raises && change->waker == turn->lent.owner;
+    change->is_inferred |=
+        ending == ENDING_OWNER || (wake.may_be_interrupt && wake.waker != NO_TRACK);
+    if (ending == ENDING_UNRECORDED && history->wakes != NULL)
+        add_candidates(history, track, from_ns, to_ns);
 }
 
 // Where records were lost meanwhile, the thread may have run and blocked again unseen.
 static void add_time_off_cpu(struct history *history, uint32_t track, uint64_t to_ns)
 {
     const struct turn *turn = &history->turns[track];
-    const struct known_wake no_wake = {.ns = NEVER};
+    const struct known_wake no_wake = {.ns = NEVER, .waker = NO_TRACK};
     struct known_wake wake = turn->wake;
     const struct item *loss = coverage_mark(history->coverage, turn->next_loss);
     // Other events can go on long after the last switch, as in a merged trace.
@@ -142,7 +217,7 @@ static void add_time_off_cpu(struct history *history, uint32_t track, uint64_t t
     struct history_change *unknown =
         add_state(history, track, PATH_UNKNOWN, unknown_from_ns, to_ns);
     if (unknown != NULL && loss != NULL)
-        unknown->label = loss->label;
+        set_label(unknown, loss->label);
 }
 
 static void end_turn(struct history *history, uint32_t track, uint64_t ns)
@@ -156,16 +231,19 @@ static void end_turn(struct history *history, uint32_t track, uint64_t ns)
     }
 }
 
-static enum wait_reason reason_of_marks(unsigned marks)
-{
-    if ((marks & MARK_FOR_MUTEX) != 0)
-        return WAIT_MUTEX;
-    return (marks & MARK_FOR_READ_LOCK) != 0 ? WAIT_READ_LOCK : WAIT_OTHER;
-}
-
 static void note_reason(struct turn *turn, enum wait_reason reason)
 {
     turn->reason = reason > turn->reason ? reason : turn->reason;
+}
+
+// A wait queue stands for its lock where no slice around it names that.
+static void note_lock(struct turn *turn, const struct event_label *label, uint32_t number)
+{
+    const enum lock_kind kind = lock_kind_of_label(label);
+    if (kind == LOCK_FUTEX)
+        turn->futex = number;
+    else if ((kind != LOCK_NONE || label->role == ROLE_BLOCKED) && turn->kernel_lock == 0)
+        turn->kernel_lock = number;
 }
 
 // The thread is said to be in its outermost slice of the kernel's, or else its innermost.
@@ -186,6 +264,7 @@ static void read_open_slices(const struct history *history, const struct ledger_
         is_asleep = activity->is_sleep;
         note_reason(turn, activity->reason);
         note_reason(turn, reason_of_marks(slice->start.marks));
+        note_lock(turn, slice->label, slice->start.detail);
     }
     if (is_asleep && turn->state == PATH_BLOCKED)
         turn->state = PATH_SLEEPING;
@@ -201,22 +280,22 @@ static enum path_state state_after(uint8_t outgoing_state)
 static void start_turn(struct history *history, uint32_t track, const struct item *event,
                        enum path_state state)
 {
-    history->turns[track] = (struct turn){
-        .off_ns = event->ns,
-        .on_ns = NEVER,
-        .state = state,
-        .label = NO_LABEL,
-        .wake.ns = NEVER,
-        .next_loss = coverage_next_loss(history->coverage, event->ns),
-        .cpu = event->cpu,
-        .is_scheduled = true,
-    };
+    struct turn *turn = &history->turns[track];
+    const struct lending lent = turn->lending;
+    *turn = new_turn();
+    turn->off_ns = event->ns;
+    turn->state = state;
+    turn->lent = lent;
+    turn->next_loss = coverage_next_loss(history->coverage, event->ns);
+    turn->cpu = event->cpu;
+    turn->is_scheduled = true;
 }
 
 static void switch_out(struct history *history, const struct ledger *ledger,
                        const struct item *event, bool is_first_on_cpu)
 {
     struct turn *turn = &history->turns[event->track];
+    turn->cpu = event->cpu;
     if (!turn->is_scheduled && is_first_on_cpu && history->coverage->count == 0)
         turn->on_ns = trace_kernel_span(history->trace)->first_ns;
     else if (turn->on_ns == NEVER)
@@ -261,6 +340,11 @@ static void switch_in(struct history *history, const struct ledger *ledger,
         start_turn(history, event->incoming, event, PATH_UNKNOWN);
         turn->off_ns = since_ns;
     }
+    const uint32_t owner = turn->lent.owner;
+    if (turn->wake.ns == NEVER && owner != NO_TRACK && reason_is_lock(turn->reason) &&
+        history->released_ns[owner] > turn->off_ns)
+        turn->wake =
+            (struct known_wake){history->released_ns[owner], NO_TRACK, .is_inferred = true};
     turn->on_ns = event->ns;
     turn->cpu = event->cpu;
     turn->is_scheduled = true;
@@ -271,7 +355,7 @@ static void add_switch(struct history *history, const struct ledger *ledger,
 {
     struct cpu_state *cpu = &history->cpus[event->cpu];
     history->last_switch_ns = event->ns;
-    add_change(history, CHANGE_HOLDER, event->ns, event->track)->cpu = event->cpu;
+    set_place(add_change(history, CHANGE_HOLDER, event->ns, event->track), event->cpu);
     if (event->track != IDLE_TRACK)
         switch_out(history, ledger, event, !cpu->has_switched);
     if (event->incoming != IDLE_TRACK)
@@ -317,16 +401,21 @@ static void add_wakeup(struct history *history, const struct ledger *ledger,
     struct turn *turn = &history->turns[event->track];
     history->evidence.has_wakeups = true;
     history->evidence.has_wakers |= event->incoming != IDLE_TRACK;
-    if (turn->on_ns < event->ns || turn->state == PATH_RUNNABLE || turn->wake.ns != NEVER)
+    if (turn->on_ns < event->ns || turn->state == PATH_RUNNABLE ||
+        (turn->wake.ns != NEVER && !turn->wake.is_start))
         return;
+    if (turn->wake.is_start) {
+        turn->wake.ns = event->ns;
+        return;
+    }
     const uint32_t waker = waker_with_past(history, event->incoming, event->track);
     const bool is_thread = waker != NO_TRACK && !was_interrupted(history, ledger, waker, event->ns);
     const bool may_be_interrupt =
         is_thread && !history->has_interrupts &&
         (!history->has_syscalls || trace_thread(history->trace, waker)->process->pid == 0);
     history->evidence.may_be_interrupts |= may_be_interrupt;
-    turn->wake =
-        (struct known_wake){event->ns, is_thread ? waker : NO_TRACK, false, may_be_interrupt};
+    turn->wake = (struct known_wake){event->ns, is_thread ? waker : NO_TRACK, false,
+                                     may_be_interrupt, false};
 }
 
 void history_add_arrow(struct history *history, const struct arrow_end *from,
@@ -338,15 +427,61 @@ void history_add_arrow(struct history *history, const struct arrow_end *from,
     // Today's kernel has the waiter end its own flow if no thread woke it.
     if (history->activities[to->flow.label].is_futex_flow && from->flow.track == track &&
         from->flow.ns <= turn->off_ns)
-        turn->wake.waker = NO_TRACK;
+        turn->has_timed_out = true;
     if (from->label->role == ROLE_WAKE && to->label->role == ROLE_WOKEN &&
         turn->state != PATH_RUNNABLE && from->flow.ns <= turn->on_ns)
         turn->wake =
             (struct known_wake){from->flow.ns, waker_with_past(history, from->flow.track, track),
-                                ((from->marks | to->marks) & MARK_INFERRED) != 0, false};
+                                ((from->marks | to->marks) & MARK_INFERRED) != 0, false, false};
+}
+
+static void add_start(struct history *history, const struct item *event)
+{
+    const uint32_t track = trace_named_track(history->trace, event);
+    if (track != NO_TRACK && !history->turns[track].is_scheduled && track != event->track)
+        history->turns[track].wake =
+            (struct known_wake){.ns = event->ns, .waker = event->track, .is_start = true};
+}
+
+// A chain starts with a record that names no thread. One that goes on with the thread itself is
+// that of a release.
+static void add_inheritance(struct history *history, const struct item *event)
+{
+    struct lending *lending = &history->turns[event->track].lending;
+    if (event->detail == 0) {
+        *lending = (struct lending){event->ns, NO_TRACK, .awaits_owner = true};
+    } else if (lending->awaits_owner) {
+        const uint32_t named = trace_named_track(history->trace, event);
+        const uint32_t owner = waker_with_past(history, named, event->track);
+        if (named == event->track)
+            history->released_ns[named] = event->ns;
+        *lending = (struct lending){event->ns, owner,
+                                    .raises = owner != NO_TRACK && item_raises_priority(event)};
+    }
+}
+
+bool history_has_timed_out(const struct history *history, uint32_t track)
+{
+    return history->turns[track].has_timed_out;
+}
+
+bool history_knows_owner(const struct history *history, uint32_t track)
+{
+    return history->turns[track].lent.owner != NO_TRACK;
 }
 
 // ---- Other events ----
+
+static void add_time_in_interrupt(struct history *history, uint16_t cpu, uint32_t label,
+                                  uint64_t from_ns, uint64_t to_ns)
+{
+    if (label == NO_LABEL || from_ns >= to_ns)
+        return;
+    set_place(add_change(history, CHANGE_INTERRUPT_START, from_ns, NO_TRACK), cpu);
+    struct history_change *end = add_change(history, CHANGE_INTERRUPT_END, to_ns, NO_TRACK);
+    set_place(end, cpu);
+    set_label(end, label);
+}
 
 static void add_interrupt(struct history *history, const struct item *event)
 {
@@ -355,12 +490,16 @@ static void add_interrupt(struct history *history, const struct item *event)
         number >= history->trace->extent.cpus)
         return;
     struct cpu_state *cpu = &history->cpus[number];
-    if (event->type == ITEM_SPAN)
+    const uint32_t label = cpu->has_switched && cpu->holder == IDLE_TRACK ? NO_LABEL : event->label;
+    if (event->type == ITEM_SPAN) {
         cpu->interrupt_end_ns = max_u64(cpu->interrupt_end_ns, event->end_ns);
-    else if (event->type == ITEM_BEGIN)
-        cpu->open_interrupts++;
-    else if (event->type == ITEM_END && cpu->open_interrupts > 0)
-        cpu->open_interrupts--;
+        add_time_in_interrupt(history, number, label, event->ns, event->end_ns);
+    } else if (event->type == ITEM_BEGIN && cpu->open_interrupts++ == 0) {
+        cpu->open_since_ns = event->ns;
+        cpu->open_label = label;
+    } else if (event->type == ITEM_END && cpu->open_interrupts > 0 && --cpu->open_interrupts == 0) {
+        add_time_in_interrupt(history, number, cpu->open_label, cpu->open_since_ns, event->ns);
+    }
 }
 
 void history_add_gap(struct history *history, const struct loss_span *loss)
@@ -369,7 +508,7 @@ void history_add_gap(struct history *history, const struct loss_span *loss)
     if (end_ns <= loss->mark.ns || !loss_is_of_all_cpus(&loss->mark))
         return;
     add_change(history, CHANGE_GAP_START, loss->mark.ns, NO_TRACK);
-    add_change(history, CHANGE_GAP_END, end_ns, NO_TRACK)->label = loss->mark.label;
+    set_label(add_change(history, CHANGE_GAP_END, end_ns, NO_TRACK), loss->mark.label);
 }
 
 void history_add_item(struct history *history, const struct ledger *ledger, const struct item *item,
@@ -382,6 +521,12 @@ void history_add_item(struct history *history, const struct ledger *ledger, cons
         add_wakeup(history, ledger, item);
     else if (label->role == ROLE_INTERRUPT)
         add_interrupt(history, item);
+    else if (label->role == ROLE_START)
+        add_start(history, item);
+    else if (label->role == ROLE_INHERIT)
+        add_inheritance(history, item);
+    else if (label->is_watched && label->role != ROLE_LOSS)
+        recent_wakes_add(history->wakes, item, label->role == ROLE_SYSCALL);
 }
 
 void history_add_slice(struct history *history, const struct ledger_slice *slice)
@@ -396,9 +541,15 @@ void history_add_slice(struct history *history, const struct ledger_slice *slice
         add_change(history, CHANGE_FAULT_START, start_ns, track);
         add_change(history, CHANGE_FAULT_END, end_ns, track);
     }
-    // That a queue was a mutex's may be told only by the slice's end.
-    if (start_ns <= turn->off_ns && end_ns > turn->off_ns)
+    if (end_ns > turn->lending.ns)
+        turn->lending.owner = NO_TRACK;
+    // That a queue was a mutex's, and how the wait ended, may be told only by the slice's end.
+    if (start_ns <= turn->off_ns && end_ns > turn->off_ns) {
         note_reason(turn, reason_of_marks(slice->start->marks));
+        note_lock(turn, slice->label, slice->start->detail);
+        turn->has_timed_out |=
+            slice->label->role == ROLE_BLOCKED && (slice->start->marks & MARK_TIMED_OUT) != 0;
+    }
 }
 
 struct waker_evidence history_finish(struct history *history)
@@ -412,8 +563,8 @@ struct waker_evidence history_finish(struct history *history)
     // Behind the last switch, so that it comes back first.
     for (size_t cpu = 0; cpu < trace->extent.cpus; cpu++) {
         if (history->cpus[cpu].has_switched)
-            add_change(history, CHANGE_HOLDER, last_ns + 1, history->cpus[cpu].holder)->cpu =
-                (uint16_t)cpu;
+            set_place(add_change(history, CHANGE_HOLDER, last_ns + 1, history->cpus[cpu].holder),
+                      (uint32_t)cpu);
     }
     return history->evidence;
 }

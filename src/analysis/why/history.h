@@ -7,7 +7,7 @@
 #include "analysis/why/activity.h"
 
 #define NO_TRACK IDLE_TRACK
-#define NO_LABEL UINT32_MAX
+#define NO_LABEL (UINT32_C(1) << ITEM_LABEL_BITS)
 
 enum path_state {
     PATH_UNKNOWN,
@@ -16,29 +16,50 @@ enum path_state {
     PATH_RUNNABLE,
     PATH_SLEEPING,
     PATH_BLOCKED,
+    PATH_INTERRUPTED,
     PATH_STATES,
+};
+
+// What is known of the end of a wait.
+enum wait_ending {
+    ENDING_UNRECORDED, // so the wait may include some for a CPU
+    ENDING_TIMEOUT,
+    ENDING_WAKE,
+    ENDING_OWNER, // no waker is known, but the thread that it lent its priority to is
+    ENDING_START, // until then the thread did not exist
+    WAIT_ENDINGS,
 };
 
 enum change_kind {
     CHANGE_STATE,       // until then, `track` was as the other fields say
-    CHANGE_HOLDER,      // until then, `track` was on `cpu`
+    CHANGE_CANDIDATE,   // `waker` may have ended the wait of `track` that came just before
     CHANGE_FAULT_START, // of `track`
     CHANGE_FAULT_END,
+    CHANGE_HOLDER,          // until then, `track` was on the CPU in `place`
+    CHANGE_INTERRUPT_START, // on that CPU; the end has its `label`
+    CHANGE_INTERRUPT_END,
     CHANGE_GAP_START, // nothing was recorded from here to the gap's end, which has its `label`
     CHANGE_GAP_END,
+};
+
+enum {
+    CHANGE_PLACE_BITS = 28
 };
 
 struct history_change {
     uint64_t key; // see change_ns()
     uint32_t track;
-    uint32_t waker;      // the thread that ended this wait, or NO_TRACK
-    uint32_t label;      // of the slice that it was in, or of the loss that hides it; or NO_LABEL
-    uint16_t cpu;        // of a runnable thread: the one that it got
-    unsigned kind : 3;   // enum change_kind
+    uint32_t waker; // the thread that ended this wait, or NO_TRACK
+    // Of the slice that it was in, or of the loss that hides it; or NO_LABEL.
+    unsigned label : ITEM_LABEL_BITS + 1;
+    unsigned kind : 4;   // enum change_kind
     unsigned state : 3;  // enum path_state
     unsigned reason : 3; // enum wait_reason
     bool is_inferred : 1;
-    bool has_wake : 1; // else the wait may include some for a CPU
+    // The number of the lock that it waits for, or else the CPU that it has or will get.
+    unsigned place : CHANGE_PLACE_BITS;
+    unsigned ending : 3;  // enum wait_ending
+    bool is_inverted : 1; // the waker owned its lock, and had a lower priority
 };
 
 static inline uint64_t change_ns(const struct history_change *change)
@@ -56,6 +77,7 @@ struct waker_evidence {
 
 struct history;
 
+// It has the ledger watch the labels that it needs.
 struct history *history_new(struct trace *trace, const struct activity *activities,
                             struct sorter *changes);
 
@@ -66,6 +88,10 @@ void history_add_gap(struct history *history, const struct loss_span *loss);
 void history_add_slice(struct history *history, const struct ledger_slice *slice);
 void history_add_arrow(struct history *history, const struct arrow_end *from,
                        const struct arrow_end *to);
+
+// Of the wait that the thread's present run followed.
+bool history_has_timed_out(const struct history *history, uint32_t track);
+bool history_knows_owner(const struct history *history, uint32_t track);
 
 struct waker_evidence history_finish(struct history *history);
 

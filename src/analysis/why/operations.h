@@ -1,15 +1,22 @@
 // Finds the operations that were asked about, and how long their like usually takes. An operation
-// is an outermost slice on a thread, among those that --groups keeps.
+// is an outermost slice on a thread, among those that --groups and --name keep.
 #ifndef ANALYSIS_WHY_OPERATIONS_H
 #define ANALYSIS_WHY_OPERATIONS_H
 
-#include "analysis/ledger.h"
-#include "analysis/why/activity.h"
+#include "analysis/why/history.h"
 #include "base/durations.h"
 
 // The marks of a slice that was not logged whole.
 enum {
     OPERATION_PARTIAL = MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CLIPPED
+};
+
+enum operation_kind {
+    OPERATION_SLICE,
+    OPERATION_FUTEX_WAIT, // which is one only if the thread does not idle that way
+    OPERATION_HANG,
+    OPERATION_CPU_WAIT, // outside the others
+    OPERATION_STRETCH,  // that --at gives
 };
 
 // The slices of one name on one thread that were logged whole.
@@ -25,32 +32,55 @@ struct operation {
     uint64_t duration_ns;
     const struct trace_thread *thread;
     const struct event_label *label;
+    const struct event_label *method; // of a FIDL call, or NULL
     const struct peers *peers;
     unsigned marks; // enum mark
+    enum operation_kind kind;
 };
+
+enum operations_purpose {
+    FOR_SLOWEST,
+    FOR_WHY,
+    FOR_DIAGNOSIS,
+};
+
+struct operation_track;
 
 struct operations {
     const struct trace *trace;
     const struct activity *activities;
+    const struct history *history;
+    enum operations_purpose purpose;
     struct sorter *candidates; // for the slowest, by tid
     uint64_t most;             // that will be chosen
+    uint64_t least_ns;         // of --over
     uint64_t reaching[64];     // by power of two: how many last that many nanoseconds or more
     unsigned least_power;      // that `most` of them reach
     struct map peers;          // by track and label
-    bool *is_cpu;              // by track
-    bool has_slices;           // of the chosen threads and groups
+    struct operation_track *tracks;
+    const struct event_label *cpu_wait, *stretch;
+    bool has_slices; // of the chosen threads and groups
     bool has_moment;
+    bool is_under_way;  // anything, at that moment
     uint64_t moment_ns; // of --at
-    uint64_t count;     // that the filters keep
-    uint64_t waits;     // that they keep, but that were left out
+    uint64_t count;     // that the filters keep, without the waits for a CPU
+    uint64_t cpu_waits; // that were chosen
+    uint64_t waits;     // that the filters keep, but that were left out
+    uint64_t too_short; // the same
 };
 
-// With `uses_at`, --at picks instead if it is given.
-void operations_init(struct operations *operations, const struct trace *trace,
-                     const struct activity *activities, uint64_t most, bool uses_at);
+// It adds labels to the trace, so it comes before the table of activities. Set that and `history`
+// next.
+void operations_init(struct operations *operations, struct trace *trace,
+                     enum operations_purpose purpose, uint64_t most);
 void operations_add_slice(struct operations *operations, const struct ledger_slice *slice);
+void operations_add_wait(struct operations *operations, uint32_t track, struct ledger_wait wait);
 
 // Returns a sorter of the `most` slowest, in which the one that ends last comes first.
 struct sorter *operations_choose(struct operations *operations);
+
+// Such a sorter, for operations that are added to it with this.
+struct sorter *operations_new_sorter(const struct trace *trace);
+void operations_add_to_sorter(struct sorter *sorter, struct operation operation);
 
 #endif

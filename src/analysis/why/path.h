@@ -4,28 +4,21 @@
 #ifndef ANALYSIS_WHY_PATH_H
 #define ANALYSIS_WHY_PATH_H
 
-#include "analysis/why/history.h"
-#include "analysis/why/operations.h"
-
-enum {
-    PATH_MAX_THREADS = 256 // that wait for each other in a row; the last is then just blocked
-};
-
-// A thread on the path, and what it is doing.
-struct link {
-    const struct trace_thread *thread;
-    const struct event_label *label; // the slice that it is in, the loss that hides it, or NULL
-    enum path_state state;
-    enum wait_reason reason;
-    bool is_inferred;
-    bool lacks_wake; // it waits, and nothing says when that ended but its switch-in
-};
+#include "analysis/why/bottlenecks.h"
 
 struct path_step {
     _Alignas(8) uint64_t start_ns;
     uint64_t duration_ns;
-    struct link link;            // inferred if any link that leads to it is
-    enum wait_reason own_reason; // of the operation's thread, if that is blocked
+    struct link link; // inferred or inverted if any link that leads to it is
+    const struct bottleneck *bottleneck;
+    const struct trace_thread *lock_waiter; // if that is a lock; else NULL
+    enum wait_reason own_reason;            // of the operation's thread, if that is blocked
+};
+
+// An operation's steps that have one bottleneck.
+struct share {
+    const struct bottleneck *bottleneck;
+    uint64_t duration_ns;
 };
 
 // A thread that had a CPU while another was runnable.
@@ -41,7 +34,7 @@ struct cause {
     struct list behind; // struct holder, the longest first, down to a tenth of that
     uint64_t idle_ns;   // in which the CPU that a runnable thread got was idle
     uint64_t longest_ns;
-    uint64_t longest_at; // how many changes the sweep had undone by that stretch
+    uint64_t longest_at; // the stamp of a moment in that stretch
 };
 
 // Such a wait is the kernel's or a host's doing, though others may have had the CPU for a moment.
@@ -52,13 +45,15 @@ static inline bool cause_awaits_idle_cpu(const struct cause *cause)
 
 struct path {
     struct operation operation;
+    struct list shares; // struct share, the largest first
+    // The rest is zero if the observer needs no causes.
     struct list causes;                         // struct cause, the largest first
     uint64_t own_ns[PATH_STATES][WAIT_REASONS]; // what the operation's thread itself did
     uint64_t unknown_ns;
     uint64_t inferred_ns;
-    uint64_t unwoken_ns;            // blocked, with no wake to follow
-    uint64_t untraced_ns;           // blocked, and woken by no thread that can be followed
-    const struct event_label *loss; // behind some of the unknown time, or NULL
+    uint64_t inverted_ns;
+    uint64_t stopped_ns[WAIT_ENDINGS]; // blocked, with no thread to follow
+    const struct event_label *loss;    // behind some of the unknown time, or NULL
     // Of a path that is kept: from the operation's thread to the largest cause, at its longest.
     const struct link *chain;
     size_t chain_length;
@@ -68,11 +63,12 @@ struct path_observer {
     void *context;
     void (*on_step)(void *context, const struct path_step *step); // latest first; may be NULL
     void (*on_path)(void *context, const struct path *path);
+    bool needs_causes;
     bool keeps_path; // for one operation only; else what a path points to is freed
 };
 
 // `changes` is a finished history's, and `operations` comes from operations_choose().
-void path_sweep(const struct trace *trace, struct sorter *changes, struct sorter *operations,
+void path_sweep(struct bottlenecks *bottlenecks, struct sorter *changes, struct sorter *operations,
                 const struct path_observer *observer);
 
 #endif

@@ -37,21 +37,40 @@ static void on_item(void *context, const struct ledger *ledger, const struct ite
     history_add_item(((const struct readers *)context)->history, ledger, item, label);
 }
 
-static void find_paths(struct why *why, bool is_one, const struct path_observer *observer)
+static void on_wait(void *context, uint32_t track, struct ledger_wait wait)
+{
+    operations_add_wait(((const struct readers *)context)->operations, track, wait);
+}
+
+struct sorter *why_read_trace(struct why *why, enum operations_purpose purpose, uint64_t most)
 {
     struct trace *trace = why->trace;
-    const struct activity *activities = activity_table(trace);
-    struct sorter *changes =
-        sorter_new(why->trace->scratch, sizeof(struct history_change), HISTORY_BUDGET);
-    struct readers readers = {history_new(trace, activities, changes), &why->operations};
-    why->top = rows_wanted(trace->selection.options, DEFAULT_TOP);
-    operations_init(&why->operations, trace, activities, is_one ? 1 : why->top, is_one);
-    ledger_play_all(
-        trace, why->source,
-        &(struct ledger_observer){&readers, on_slice, NULL, NULL, on_arrow, on_loss, on_item});
-    trace->selection.has_kept |= why->operations.has_slices;
+    struct operations *operations = &why->operations;
+    operations_init(operations, trace, purpose, most);
+    operations->activities = activity_table(trace);
+    why->changes = sorter_new(trace->scratch, sizeof(struct history_change), HISTORY_BUDGET);
+    struct readers readers = {history_new(trace, operations->activities, why->changes), operations};
+    operations->history = readers.history;
+    const bool needs_waits =
+        purpose == FOR_DIAGNOSIS || trace->selection.options->threads.count > 0;
+    why->losses = ledger_play_all(trace, why->source,
+                                  &(struct ledger_observer){&readers, on_slice, NULL,
+                                                            needs_waits ? on_wait : NULL, on_arrow,
+                                                            on_loss, on_item})
+                      ->kinds;
     why->wakers = history_finish(readers.history);
-    path_sweep(trace, changes, operations_choose(&why->operations), observer);
+    bottlenecks_init(&why->bottlenecks, trace);
+    struct sorter *chosen = operations_choose(operations);
+    trace->selection.has_kept |= operations->has_slices;
+    return chosen;
+}
+
+static void find_paths(struct why *why, enum operations_purpose purpose,
+                       const struct path_observer *observer)
+{
+    why->top = rows_wanted(why->trace->selection.options, DEFAULT_TOP);
+    struct sorter *chosen = why_read_trace(why, purpose, purpose == FOR_WHY ? 1 : why->top);
+    path_sweep(&why->bottlenecks, why->changes, chosen, observer);
 }
 
 static void add_verdict(void *context, const struct path *path)
@@ -73,6 +92,8 @@ struct verdict why_verdict_of(const struct path *path)
         .behind = holder != NULL ? holder->thread : NULL,
         .awaits_idle_cpu = cause_awaits_idle_cpu(cause),
         .holder_count = cause->behind.count,
+        .bottleneck = *(const struct share *)path->shares.items[0],
+        .inverted_ns = path->inverted_ns,
     };
     for (int reason = WAIT_OTHER + 1; reason < WAIT_REASONS; reason++) {
         if (path->own_ns[PATH_BLOCKED][reason] > path->operation.duration_ns / 2) {
@@ -86,7 +107,7 @@ struct verdict why_verdict_of(const struct path *path)
 void why_find_slowest(struct why *why)
 {
     why->verdicts = sorter_new(why->trace->scratch, sizeof(struct verdict), RESULT_BUDGET);
-    find_paths(why, false, &(struct path_observer){why, NULL, add_verdict, false});
+    find_paths(why, FOR_SLOWEST, &(struct path_observer){why, NULL, add_verdict, true, false});
 }
 
 static void add_step(void *context, const struct path_step *step)
@@ -108,5 +129,5 @@ void why_explain(struct why *why)
 {
     why->steps = sorter_new(why->trace->scratch, sizeof(struct path_step), RESULT_BUDGET);
     why->saved_steps = sorter_new(why->trace->scratch, sizeof(struct path_step), RESULT_BUDGET);
-    find_paths(why, true, &(struct path_observer){why, add_step, keep_path, true});
+    find_paths(why, FOR_WHY, &(struct path_observer){why, add_step, keep_path, true, true});
 }

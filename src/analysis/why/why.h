@@ -16,6 +16,8 @@ struct verdict {
     bool awaits_idle_cpu;
     enum wait_reason own_reason; // that most of the operation waited for, or WAIT_OTHER
     uint64_t own_reason_ns;
+    struct share bottleneck; // the largest
+    uint64_t inverted_ns;
 };
 
 // Set the first five fields, and leave the rest zero. Each sorter can be read once.
@@ -28,6 +30,9 @@ struct why {
 
     struct operations operations;
     struct waker_evidence wakers;
+    struct bottlenecks bottlenecks;
+    struct sorter *changes;  // the history
+    unsigned losses;         // enum loss: the kinds that have a mark
     uint64_t top;            // rows in a table
     struct sorter *verdicts; // of --slowest, the slowest first
 
@@ -37,11 +42,18 @@ struct why {
     struct sorter *saved_steps;
 };
 
+// Plays the source, and returns the `most` slowest operations for path_sweep().
+struct sorter *why_read_trace(struct why *why, enum operations_purpose purpose, uint64_t most);
+
 // Each plays the source.
 void why_find_slowest(struct why *why);
 void why_explain(struct why *why);
 
 struct verdict why_verdict_of(const struct path *path);
+
+// The fields of a row of --slowest, and those that say which bottleneck one is.
+void why_put_verdict(struct json *json, const struct why *why, const struct verdict *verdict);
+void why_put_bottleneck(struct json *json, const struct bottleneck *bottleneck);
 
 void why_print_slowest_json(struct printer *out, struct why *why);
 void why_print_slowest_text(struct printer *out, struct why *why);

@@ -1,22 +1,12 @@
+#include "analysis/why/steps_text.h"
 #include "analysis/why/wording.h"
 #include "base/format.h"
 
 #include <inttypes.h>
 
 enum {
-    SORTER_BUDGET = 4 << 20,
-    THREAD_COLUMN = 26,
     SHOWN_HOLDERS = 4,
     SHOWN_LINKS = 8,
-};
-
-// A row of the path: one step, or a thread's running and faulting between two other steps.
-struct leg {
-    _Alignas(8) uint64_t key;
-    struct path_step step;
-    uint64_t number; // of legs before it
-    uint64_t faults;
-    uint64_t fault_ns;
 };
 
 static bool logs_no_wakers(const struct why *why)
@@ -30,16 +20,22 @@ static void print_answer(struct printer *out, const struct why *why)
     const struct operation *operation = &path->operation;
     const struct verdict verdict = why_verdict_of(path);
     const bool is_partial = (operation->marks & OPERATION_PARTIAL) != 0;
-    print(out, "%s on %s took %s%s", operation->label->name->text,
+    const struct share *share = &verdict.bottleneck;
+    print(out, "%s on %s took %s%s", wording_operation(operation).text,
           wording_name(operation->thread).text, is_partial ? "at least " : "",
           format_time(operation->duration_ns).text);
-    if (verdict.own_reason != WAIT_OTHER && verdict.cause.thread != operation->thread)
+    if (wording_needs_bottleneck(&verdict))
+        print(out, ", and lost %s (%u%%) to %s", format_time(share->duration_ns).text,
+              wording_percent(share->duration_ns, operation->duration_ns),
+              wording_bottleneck(share->bottleneck).text);
+    else if (verdict.own_reason != WAIT_OTHER && verdict.cause.thread != operation->thread)
         print(out, ", and waited %s of that for %s", format_time(verdict.own_reason_ns).text,
               wording_awaited(verdict.own_reason));
-    print(out, verdict.cause_ns > operation->duration_ns / 2
-                   ? ":\n"
+    print(out, verdict.cause_ns > operation->duration_ns / 2 ? ":\n"
+               : share->duration_ns > operation->duration_ns / 2
+                   ? ".\nThe largest single cause is that "
                    : ".\nNo one cause explains most of it; the largest is that ");
-    wording_print_cause(out, &verdict);
+    wording_print_cause(out, why, &verdict);
     const uint64_t longest_ns = ((const struct cause *)path->causes.items[0])->longest_ns;
     if (longest_ns > verdict.cause_ns / 2 && wording_percent(longest_ns, verdict.cause_ns) < 99)
         print(out, ", %s of that in one step", format_time(longest_ns).text);
@@ -51,19 +47,16 @@ static void print_answer(struct printer *out, const struct why *why)
             "record the category kernel:irq too");
     if (logs_no_wakers(why) && verdict.cause.state == PATH_BLOCKED)
         print(out, ".\nThis kernel logs no wakers, so the trace cannot say who ended the wait");
+    if (path->inverted_ns > 0)
+        print(out, ".\nFor %s a thread of lower priority held up one of higher priority",
+              format_time(path->inverted_ns).text);
     print(out, ".\n\nIt began at %s on thread %" PRIu64 " of process %" PRIu64 " (%s).\n",
           format_trace_time(operation->start_ns).text, operation->thread->tid,
           operation->thread->process->pid, operation->thread->process->name->text);
-    if (operation->peers->lengths.count > 1)
+    if (wording_has_typical(operation))
         print(out, "That thread has %s of these, and typically one takes %s.\n",
               format_count(operation->peers->lengths.count).text,
               format_time(operation->peers->median_ns).text);
-}
-
-// A name is never cut: it pushes the rest of its row on.
-static void print_thread(struct printer *out, const struct trace_thread *thread)
-{
-    print(out, "  %-*s  ", THREAD_COLUMN, wording_thread(thread).text);
 }
 
 static void print_share(struct printer *out, uint64_t ns, const struct path *path)
@@ -72,8 +65,9 @@ static void print_share(struct printer *out, uint64_t ns, const struct path *pat
           wording_percent(ns, path->operation.duration_ns));
 }
 
-static void print_chain(struct printer *out, const struct path *path)
+static void print_chain(struct printer *out, const struct why *why)
 {
+    const struct path *path = &why->path;
     const size_t length = path->chain_length;
     if (length == 1)
         return;
@@ -88,15 +82,21 @@ static void print_chain(struct printer *out, const struct path *path)
         }
         print(out, "  %s (%s)", wording_thread(link->thread).text,
               link->thread->process->name->text);
-        print(out, " was %s", wording_doing(link).text);
-        if (i + 1 < length)
-            print(out, ", until woken%s by", link->is_inferred ? " (inferred)" : "");
+        print(out, " was %s", wording_doing(why->trace, link).text);
+        if (i + 1 < length && link->ending == ENDING_OWNER)
+            print(out, ", owned by");
+        else if (i + 1 < length)
+            print(out, ", until %s%s by", link->ending == ENDING_START ? "started" : "woken",
+                  link->is_inferred ? " (inferred)" : "");
+        if (i + 1 < length && link->is_inverted)
+            print(out, " a thread of lower priority:");
         print(out, "\n");
     }
 }
 
-static void print_own_time(struct printer *out, const struct path *path)
+static void print_own_time(struct printer *out, const struct why *why)
 {
+    const struct path *path = &why->path;
     print(out, "\nWHAT THE THREAD ITSELF DID\n");
     bool is_printed[PATH_STATES][WAIT_REASONS] = {{false}};
     for (;;) {
@@ -115,7 +115,7 @@ static void print_own_time(struct printer *out, const struct path *path)
             return;
         is_printed[largest.state][largest.reason] = true;
         print_share(out, largest_ns, path);
-        print(out, "  %s\n", wording_doing(&largest).text);
+        print(out, "  %s\n", wording_doing(why->trace, &largest).text);
     }
 }
 
@@ -131,6 +131,24 @@ static void print_holders(struct printer *out, const struct cause *cause)
         print(out, "%*sand %zu more\n", THREAD_COLUMN + 22, "", count - SHOWN_HOLDERS);
 }
 
+static void print_bottlenecks(struct printer *out, const struct why *why)
+{
+    const struct path *path = &why->path;
+    const uint64_t least_ns = path->operation.duration_ns / 20;
+    // The first is in the headline.
+    if (path->shares.count >= path->causes.count || path->shares.count == 1 ||
+        ((const struct share *)path->shares.items[1])->duration_ns < least_ns)
+        return;
+    print(out, "\nBOTTLENECKS: what the steps have in common\n");
+    for (size_t i = 0; i < min_u64(path->shares.count, why->top); i++) {
+        const struct share *share = path->shares.items[i];
+        if (share->duration_ns < least_ns)
+            break;
+        print_share(out, share->duration_ns, path);
+        print(out, "  %s\n", wording_bottleneck(share->bottleneck).text);
+    }
+}
+
 static void print_causes(struct printer *out, const struct why *why)
 {
     const struct path *path = &why->path;
@@ -141,95 +159,19 @@ static void print_causes(struct printer *out, const struct why *why)
         const struct cause *cause = path->causes.items[i];
         rest_ns -= cause->duration_ns;
         print_share(out, cause->duration_ns, path);
-        print_thread(out, cause->link.thread);
-        print(out, "%s%s%s\n", wording_doing(&cause->link).text,
+        steps_print_thread(out, cause->link.thread);
+        print(out, "%s%s%s\n", wording_doing(why->trace, &cause->link).text,
               cause_awaits_idle_cpu(cause) ? " that was idle" : "",
               cause->link.is_inferred ? " *" : "");
         // The holders of a small cause would only crowd the table.
         if (i == 0 || cause->duration_ns >= path->operation.duration_ns / 20)
             print_holders(out, cause);
+        steps_print_candidates(out, why->trace, &cause->link, THREAD_COLUMN + 22);
     }
     if (shown < path->causes.count) {
         print_share(out, rest_ns, path);
         print(out, "  in %s more\n", format_count(path->causes.count - shown).text);
     }
-}
-
-// ---- The steps ----
-
-static bool is_on_cpu(const struct path_step *step)
-{
-    return step->link.state == PATH_RUNNING || step->link.state == PATH_PAGE_FAULT;
-}
-
-static void add_leg(struct sorter *legs, struct leg leg, uint64_t key)
-{
-    leg.key = key;
-    *(struct leg *)sorter_add(legs, sizeof leg) = leg;
-}
-
-// Returns how many legs there are. The longest comes first in `legs`.
-static uint64_t join_steps(struct sorter *steps, struct sorter *legs)
-{
-    uint64_t count = 0;
-    for (const struct path_step *step = sorter_next(steps); step != NULL;) {
-        struct leg leg = {.step = *step, .number = count++};
-        leg.step.duration_ns = 0;
-        do {
-            leg.step.duration_ns += step->duration_ns;
-            leg.step.link.is_inferred |= step->link.is_inferred;
-            leg.faults += step->link.state == PATH_PAGE_FAULT;
-            leg.fault_ns += step->link.state == PATH_PAGE_FAULT ? step->duration_ns : 0;
-            step = sorter_next(steps);
-        } while (step != NULL && step->link.thread == leg.step.link.thread && is_on_cpu(step) &&
-                 is_on_cpu(&leg.step));
-        add_leg(legs, leg, ~leg.step.duration_ns);
-    }
-    return count;
-}
-
-static void print_leg(struct printer *out, const struct leg *leg, uint64_t since_ns)
-{
-    print(out, "  %9s %9s", format_time(leg->step.start_ns - since_ns).text,
-          format_time(leg->step.duration_ns).text);
-    print_thread(out, leg->step.link.thread);
-    if (leg->faults > 0 && leg->fault_ns < leg->step.duration_ns)
-        print(out, "running, with %s in page faults", format_time(leg->fault_ns).text);
-    else
-        print(out, "%s", wording_doing(&leg->step.link).text);
-    print(out, "%s\n", leg->step.link.is_inferred ? " *" : "");
-}
-
-static void print_skipped(struct printer *out, uint64_t count, uint64_t ns)
-{
-    if (count > 0)
-        print(out, "  %9s %9s  (%s shorter)\n", "", format_time(ns).text, format_count(count).text);
-}
-
-static void print_steps(struct printer *out, const struct why *why)
-{
-    const struct operation *operation = &why->path.operation;
-    struct sorter *by_length = sorter_new(why->trace->scratch, sizeof(struct leg), SORTER_BUDGET);
-    struct sorter *by_time = sorter_new(why->trace->scratch, sizeof(struct leg), SORTER_BUDGET);
-    const uint64_t count = join_steps(why->steps, by_length);
-    for (uint64_t i = 0; i < min_u64(count, why->top); i++) {
-        const struct leg *leg = sorter_next(by_length);
-        add_leg(by_time, *leg, leg->number);
-    }
-    print(out, "\nSTEPS, in order");
-    if (count > why->top)
-        print(out, ": the %s longest of %s; --top 0 shows all", format_count(why->top).text,
-              format_count(count).text);
-    print(out, "\n  %9s %9s\n", "after", "took");
-    uint64_t next_number = 0;
-    uint64_t next_ns = operation->start_ns;
-    for (const struct leg *leg = sorter_next(by_time); leg != NULL; leg = sorter_next(by_time)) {
-        print_skipped(out, leg->number - next_number, leg->step.start_ns - next_ns);
-        print_leg(out, leg, operation->start_ns);
-        next_number = leg->number + 1;
-        next_ns = leg->step.start_ns + leg->step.duration_ns;
-    }
-    print_skipped(out, count - next_number, operation->start_ns + operation->duration_ns - next_ns);
 }
 
 // ---- How far it can be trusted ----
@@ -238,24 +180,32 @@ static void print_doubts(struct printer *out, const struct why *why)
 {
     const struct path *path = &why->path;
     const unsigned marks = path->operation.marks;
-    if (path->inferred_ns > 0 || path->unknown_ns > 0 || path->unwoken_ns + path->untraced_ns > 0 ||
-        (marks & OPERATION_PARTIAL) != 0)
+    const uint64_t *stopped_ns = path->stopped_ns;
+    const uint64_t untraced_ns =
+        stopped_ns[ENDING_WAKE] + stopped_ns[ENDING_OWNER] + stopped_ns[ENDING_START];
+    if (path->inferred_ns > 0 || path->unknown_ns > 0 || stopped_ns[ENDING_UNRECORDED] > 0 ||
+        stopped_ns[ENDING_TIMEOUT] > 0 || untraced_ns > 0 || (marks & OPERATION_PARTIAL) != 0)
         print(out, "\n");
     if (path->inferred_ns > 0)
         print(out,
               "* %s is inferred: the kernel did not log who woke a thread, or records were lost.\n",
               format_time(path->inferred_ns).text);
-    if (path->unwoken_ns > 0)
-        print(out, "The path stops for %s at waits with no recorded wake, such as timeouts.\n",
-              format_time(path->unwoken_ns).text);
-    if (path->untraced_ns > 0 && logs_no_wakers(why))
+    if (stopped_ns[ENDING_TIMEOUT] > 0)
+        print(out, "The path stops for %s at waits that timed out.\n",
+              format_time(stopped_ns[ENDING_TIMEOUT]).text);
+    if (stopped_ns[ENDING_UNRECORDED] > 0)
+        print(out, "The path stops for %s at waits with no recorded wake.\n",
+              format_time(stopped_ns[ENDING_UNRECORDED]).text);
+    if (untraced_ns > 0 && logs_no_wakers(why))
         print(out, "The path stops for %s at waits whose wakers this kernel does not log.\n",
-              format_time(path->untraced_ns).text);
-    else if (path->untraced_ns > 0)
+              format_time(untraced_ns).text);
+    else if (untraced_ns > 0)
         print(out,
               "The path stops for %s at waits that an interrupt or an unidentified thread ended.\n",
-              format_time(path->untraced_ns).text);
-    if (!why->trace->has_switches)
+              format_time(untraced_ns).text);
+    if (thread_is_virtual(path->operation.thread))
+        print(out, "This is a virtual thread, such as a GPU's queue, so no CPU shows its work.\n");
+    else if (!why->trace->has_switches)
         print(out, WORDING_NO_SWITCHES);
     else if (path->loss != NULL)
         print(out, "Data is missing for %s: the trace has the mark '%s'.\n",
@@ -278,10 +228,11 @@ void why_print_text(struct printer *out, struct why *why)
         return;
     }
     print_answer(out, why);
-    print_chain(out, &why->path);
-    print_own_time(out, &why->path);
+    print_chain(out, why);
+    print_own_time(out, why);
+    print_bottlenecks(out, why);
     print_causes(out, why);
-    print_steps(out, why);
+    steps_print(out, why);
     print_doubts(out, why);
     if (why->will_save) {
         print(out,
@@ -292,4 +243,5 @@ void why_print_text(struct printer *out, struct why *why)
     }
     print(out, "\nTo see this stretch in Perfetto, with the path on a track of its own:\n  ");
     wording_print_command(out, why, &why->path.operation, why->unused_name);
+    print(out, "\n");
 }

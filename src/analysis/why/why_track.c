@@ -24,7 +24,7 @@ static uint32_t unused_id(const struct trace *trace)
     return id;
 }
 
-static void write_step(struct fxt_packer *packer, struct fxt_koids track,
+static void write_step(struct fxt_packer *packer, const struct trace *trace, struct fxt_koids track,
                        const struct path_step *step)
 {
     const struct link *link = &step->link;
@@ -36,7 +36,7 @@ static void write_step(struct fxt_packer *packer, struct fxt_koids track,
     };
     char name[2 * sizeof(struct phrase) + 2];
     snprintf(name, sizeof name, "%s: %s", wording_name(link->thread).text,
-             wording_doing(link).text);
+             wording_doing(trace, link).text);
     const struct fxt_any_record record = {
         .ticks = step->start_ns,
         .subtype = FXT_COMPLETE,
@@ -60,6 +60,6 @@ void why_write_track(struct fxt_writer *writer, struct why *why)
     fxt_use_rate(writer, NS_PER_SECOND);
     const struct path_step *step = NULL;
     while ((step = sorter_next(why->saved_steps)) != NULL)
-        write_step(packer, track, step);
+        write_step(packer, why->trace, track, step);
     fxt_use_rate(writer, ticks_per_second);
 }

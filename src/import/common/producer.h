@@ -137,7 +137,7 @@ static ALWAYS_INLINE bool produce_event_fast(struct producer *producer,
         return false;
     for (size_t i = 0; i < event->arg_count; i++) {
         const uint64_t key = fxt_get(event->args[i].header, FXT_ARG_NAME);
-        if (trace_key_tells(key) || key == meaning->detail_key)
+        if (trace_arg_tells(key, fxt_arg_value(event->args[i])) || key == meaning->detail_key)
             return false;
     }
     const bool may_tally =

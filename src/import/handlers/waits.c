@@ -193,8 +193,12 @@ static enum arg_key explain_unblock(struct importer *importer, struct thread *th
         link_to_waker(importer, thread, queue, waker.anchor, waker.is_inferred);
     if (waker.kind == QUEUE_MUTEX)
         return KEY_FOR_MUTEX;
-    if (thread->waiter.left_state == KTRACE_STATE_BLOCKED_READ_LOCK)
+    if (thread->waiter.left_state == KTRACE_STATE_BLOCKED_READ_LOCK) {
+        wakeup_note_rwlock(importer->wakeups, queue);
         return KEY_FOR_READ_LOCK;
+    }
+    if (waker.kind != QUEUE_OTHER && wakeup_is_rwlock(importer->wakeups, queue))
+        return KEY_FOR_WRITE_LOCK;
     const enum syscall_role role = role_of_block(importer, &thread->track);
     if (role == SYSCALL_OTHER || role == SYSCALL_FUTEX_WAKE) {
         call_note_waker(thread, waker.anchor);

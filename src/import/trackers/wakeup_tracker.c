@@ -6,6 +6,7 @@ enum {
     REMEMBERED_WAKES = 4096,
     QUEUE_BUCKETS = 4096,
     LONGEST_SEARCH = 256,
+    RWLOCK_BITS = 8,
 };
 
 // Wakes are numbered from 1.
@@ -27,7 +28,8 @@ struct queue_bucket {
 struct wakeup_tracker {
     const struct import_context *context;
     uint64_t count;
-    uint64_t before_gap; // wakes up to this one
+    uint64_t before_gap;                // wakes up to this one
+    uint64_t rwlocks[1 << RWLOCK_BITS]; // the queues that readers have lately waited on
     struct wake wakes[REMEMBERED_WAKES];
     struct queue_bucket buckets[QUEUE_BUCKETS];
 };
@@ -85,6 +87,16 @@ void wakeup_note_wake(struct wakeup_tracker *wakeups, uint64_t queue, struct anc
 void wakeup_note_gap(struct wakeup_tracker *wakeups)
 {
     wakeups->before_gap = wakeups->count;
+}
+
+void wakeup_note_rwlock(struct wakeup_tracker *wakeups, uint64_t queue)
+{
+    wakeups->rwlocks[cache_slot(queue, RWLOCK_BITS)] = queue;
+}
+
+bool wakeup_is_rwlock(const struct wakeup_tracker *wakeups, uint64_t queue)
+{
+    return queue != 0 && wakeups->rwlocks[cache_slot(queue, RWLOCK_BITS)] == queue;
 }
 
 static enum queue_kind kind_of(const struct wake *wake)

@@ -41,6 +41,10 @@ void wakeup_note_wake(struct wakeup_tracker *wakeups, uint64_t queue, struct anc
 // No arrow crosses a gap, where the true wake may be lost.
 void wakeup_note_gap(struct wakeup_tracker *wakeups);
 
+// A rwlock's writers block in the plain state, so only a reader shows what the queue is.
+void wakeup_note_rwlock(struct wakeup_tracker *wakeups, uint64_t queue);
+bool wakeup_is_rwlock(const struct wakeup_tracker *wakeups, uint64_t queue);
+
 // What the queue's wakes since the block say of it.
 enum queue_kind {
     QUEUE_UNKNOWN, // they may be lost or forgotten

@@ -56,9 +56,11 @@ static bool rest_fills_ring(const struct parts *parts, struct ring_part *rest)
 {
     const struct sure_end *sure = &parts->sure_end;
     *rest = parts->current;
-    if (rest->cpu == SOME_CPU || sure->stranger == 0 || ring_filled_by(rest) != 0)
+    if (parts->is_interleaved || rest->cpu == SOME_CPU || sure->stranger == 0 ||
+        ring_filled_by(rest) != 0)
         return false;
     rest->cpu = SOME_CPU;
+    rest->is_told_by_size = true;
     for (size_t start = 0; start < BOUNDARIES; start++)
         rest->starts[start] = start == BOUNDARY_AT_TIMED ? sure->stranger : sure->position;
     return ring_filled_by(rest) != 0;
@@ -83,6 +85,7 @@ void parts_start_next(struct parts *parts, uint64_t ticks)
     part->header_end = parts->header_end;
     part->first_ticks = part->last_ticks = ticks;
     part->cpu = SOME_CPU;
+    part->is_told_by_size = false;
 }
 
 void parts_start_next_cpu(struct parts *parts, uint64_t ticks)
@@ -106,8 +109,11 @@ void parts_start_named(struct parts *parts, size_t size, uint64_t ticks)
     struct ring_part longer = parts->current;
     for (size_t end = 0; end < BOUNDARIES; end++)
         longer.ends[end] = parts->position + size;
-    if (ring_filled_by(&parts->current) != 0 && ring_filled_by(&longer) == 0)
-        parts_start_next(parts, ticks);
+    if (parts->is_interleaved || ring_filled_by(&parts->current) == 0 ||
+        ring_filled_by(&longer) != 0)
+        return;
+    parts->current.is_told_by_size = true;
+    parts_start_next(parts, ticks);
 }
 
 // An empty part stays behind, from which the time falls at any record.
@@ -140,7 +146,8 @@ void parts_find_full_rings(const struct parts *parts, uint64_t last_ticks, struc
                                            : parts->unnamed.items[i - REPAIR_MAX_CPUS];
         // No part is larger than a ring, unless those of two reads of a stream ran together.
         const uint64_t ring = ring_filled_by(part);
-        if (ring == 0 || (ring < parts->largest && !has_drops))
+        if (ring == 0 || (ring < parts->largest && !has_drops) ||
+            (part->is_told_by_size && parts->is_interleaved))
             continue;
         losses_add(losses, (struct repair_loss){{part->last_ticks, ORDER_NEVER},
                                                 part->end_offset,

@@ -28,6 +28,7 @@ struct ring_part {
     uint64_t first_ticks;
     uint64_t last_ticks;
     uint16_t cpu;
+    bool is_told_by_size; // from a neighbour; that is mere chance where the rings take turns
 };
 
 // Where a part stood behind a record that showed its CPU: it named that, or the thread that runs
@@ -48,6 +49,7 @@ struct parts {
     uint64_t last_opening;
     uint64_t header_end;
     uint64_t largest;    // of the sizes that a part must at least have
+    bool is_interleaved; // a ring has more than one part
     struct list unnamed; // as large as a full ring, with no record that names their CPU
     struct ring_part last_of_cpu[REPAIR_MAX_CPUS];
 };

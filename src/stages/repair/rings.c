@@ -42,7 +42,6 @@ struct rings {
     uint16_t cpu_before_hole; // and of the parts on its two sides
     uint16_t cpu_behind_hole;
     uint16_t last_named;
-    bool is_interleaved; // a ring has more than one part
 
     size_t cpu_count; // one more than the highest that is named or used
     struct gaps gaps;
@@ -141,7 +140,8 @@ static bool may_lie_in_hole(const struct rings *rings, const struct ring *ring, 
 {
     const uint16_t cpu = number_of(rings, ring);
     return ring->holes < rings->holes &&
-           ((goes_on && ring->is_used) || rings->is_interleaved || ring->holes + 1 < rings->holes ||
+           ((goes_on && ring->is_used) || rings->parts.is_interleaved ||
+            ring->holes + 1 < rings->holes ||
             (cpu >= rings->cpu_before_hole % SOME_CPU && cpu <= rings->cpu_behind_hole));
 }
 
@@ -293,8 +293,9 @@ static bool runs_on_this_cpu(const struct rings *rings, uint64_t tid)
 static NEVER_INLINE void name_part(struct rings *rings, uint16_t cpu)
 {
     rings->parts.current.cpu = cpu;
-    rings->is_interleaved |= rings->rings[cpu].is_used && rings->rings[cpu].holes == rings->holes &&
-                             cpu != rings->last_named;
+    rings->parts.is_interleaved |= rings->rings[cpu].is_used &&
+                                   rings->rings[cpu].holes == rings->holes &&
+                                   cpu != rings->last_named;
     rings->last_named = cpu;
     rings->cpu_count = (size_t)max_u64(rings->cpu_count, cpu + 1U);
 }
