@@ -171,10 +171,10 @@ static void add_message_arrow(struct traffic *traffic, const struct arrow_end *f
     if ((id & FLOW_IS_CALL) == 0)
         return;
     if (from->stop == 0) {
+        // Its message has a name of its own only if ffx gave it the method's.
+        const struct event_label *method = from->anchor->role == ROLE_IPC ? from->anchor : NULL;
         struct open_call *caller = &traffic->callers[from->flow.track];
-        *caller = (struct open_call){
-            from->flow.ns, id, true,
-            label_is_method(from->label, from->detail) ? from->label : NULL, caller->sent_in};
+        *caller = (struct open_call){from->flow.ns, id, true, method, caller->sent_in};
     } else if (!starts_at_read) {
         count_call(traffic, from, to, id);
     }
