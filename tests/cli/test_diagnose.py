@@ -102,7 +102,8 @@ class DiagnoseTest(CommandTest):
             capture = TESTDATA / f"good-{name}.ktrace"
             rows = {(row["kind"], row["address"], row["pid"])
                     for row in answer("--stats", capture)["locks"]}
-            locks = {tuple(row["lock"].values()) for row in answer("--diagnose", capture)["findings"]
+            findings = answer("--diagnose", capture)["findings"]
+            locks = {tuple(row["lock"].values()) for row in findings
                      if row["kind"] == "lock" and row["lock"]["address"] is not None}
             self.assertTrue(locks, name)
             self.assertEqual(locks - rows, set(), name)

@@ -54,10 +54,10 @@ static bool may_have_ended(const struct trace *trace, const struct recent_wake *
            trace_thread(trace, wake->track)->process == trace_thread(trace, wait->track)->process;
 }
 
-struct candidates recent_wakes_find(const struct recent_wakes *wakes,
-                                    const struct doubtful_wait *wait)
+struct possible_wakers recent_wakes_find(const struct recent_wakes *wakes,
+                                         const struct doubtful_wait *wait)
 {
-    struct candidates found = {.count = 0};
+    struct possible_wakers found = {.count = 0};
     const uint64_t oldest = subtract_saturating(wakes->count, REMEMBERED);
     size_t earlier = 0;
     for (uint64_t place = wakes->count;

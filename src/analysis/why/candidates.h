@@ -8,7 +8,7 @@ enum {
     MAX_CANDIDATES = 4
 };
 
-struct candidates {
+struct possible_wakers {
     uint32_t tracks[MAX_CANDIDATES]; // the latest first
     uint8_t count;
 };
@@ -28,7 +28,7 @@ struct recent_wakes *recent_wakes_new(const struct trace *trace);
 // Takes a wake of a queue, or any item of a syscall that wakes a futex.
 void recent_wakes_add(struct recent_wakes *wakes, const struct item *item, bool is_of_futex);
 
-struct candidates recent_wakes_find(const struct recent_wakes *wakes,
-                                    const struct doubtful_wait *wait);
+struct possible_wakers recent_wakes_find(const struct recent_wakes *wakes,
+                                         const struct doubtful_wait *wait);
 
 #endif

@@ -143,7 +143,7 @@ static void add_candidates(struct history *history, uint32_t track, uint64_t fro
                            uint64_t to_ns)
 {
     const struct turn *turn = &history->turns[track];
-    const struct candidates found = recent_wakes_find(
+    const struct possible_wakers found = recent_wakes_find(
         history->wakes, &(struct doubtful_wait){track, turn->kernel_lock,
                                                 turn->reason == WAIT_FUTEX, from_ns, to_ns});
     for (size_t i = 0; i < found.count; i++)

@@ -74,7 +74,7 @@ void moment_undo(struct moment *moment, const struct history_change *change)
         moment->threads[change->track].candidates.count = 0;
         break;
     case CHANGE_CANDIDATE: {
-        struct candidates *candidates = &moment->threads[change->track].candidates;
+        struct possible_wakers *candidates = &moment->threads[change->track].candidates;
         candidates->tracks[candidates->count++] = change->waker;
         break;
     }

@@ -20,7 +20,7 @@ struct link {
     enum wait_reason reason;
     enum wait_ending ending;
     uint32_t lock_number;
-    struct candidates candidates;
+    struct possible_wakers candidates;
     bool is_inferred;
     bool is_inverted; // see struct history_change
 };
@@ -42,7 +42,7 @@ struct thread_now {
     struct history_change state; // with the time at which it ends
     struct route route;
     uint32_t open_faults;
-    struct candidates candidates;
+    struct possible_wakers candidates;
 };
 
 struct cpu_now {

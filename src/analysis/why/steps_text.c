@@ -29,7 +29,7 @@ void steps_print_thread(struct printer *out, const struct trace_thread *thread)
 void steps_print_candidates(struct printer *out, const struct trace *trace, const struct link *link,
                             int indent)
 {
-    const struct candidates *candidates = &link->candidates;
+    const struct possible_wakers *candidates = &link->candidates;
     if (candidates->count == 0)
         return;
     print(out, "%*sperhaps woken by", indent, "");

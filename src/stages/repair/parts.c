@@ -103,6 +103,12 @@ void parts_start_next_cpu(struct parts *parts, uint64_t ticks)
     parts_start_next(parts, ticks);
 }
 
+void parts_start_earlier(struct parts *parts, uint64_t ticks)
+{
+    const bool has_strangers = parts->current.cpu != SOME_CPU && parts->sure_end.stranger != 0;
+    (has_strangers ? parts_start_next_cpu : parts_start_next)(parts, ticks);
+}
+
 void parts_start_named(struct parts *parts, size_t size, uint64_t ticks)
 {
     close_part(parts);

@@ -71,6 +71,10 @@ void parts_start_next(struct parts *parts, uint64_t ticks);
 // showed one can be of either, and count as the first's only if they fill its ring.
 void parts_start_next_cpu(struct parts *parts, uint64_t ticks);
 
+// Where the time falls. That can show late, so another thread's events just before it can be of
+// either part too.
+void parts_start_earlier(struct parts *parts, uint64_t ticks);
+
 // Before the record that first names the current part's CPU. If those before it fill a ring, and
 // leave no room for it, they are another's.
 void parts_start_named(struct parts *parts, size_t size, uint64_t ticks);

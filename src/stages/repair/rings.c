@@ -306,7 +306,7 @@ static ALWAYS_INLINE void add_to_part(struct rings *rings, const struct fxt_reco
 {
     struct ring_part *part = &rings->parts.current;
     if (parts_time_falls(&rings->parts, ticks, record->ticks_per_second))
-        parts_start_next(&rings->parts, ticks);
+        parts_start_earlier(&rings->parts, ticks);
     else if (cpu != SOME_CPU && cpu != part->cpu && part->cpu != SOME_CPU)
         parts_start_next_cpu(&rings->parts, ticks);
     else if (cpu != SOME_CPU && cpu != part->cpu)
