@@ -1,6 +1,7 @@
 #include "analysis/thread_groups.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 // The names that have one stem.
 struct family {
@@ -9,12 +10,14 @@ struct family {
     struct thread_group group;
 };
 
-static const struct interned *folded(struct task_table *tasks, const struct interned *name)
+// A name that ends in its own id was made up, and says nothing of a job.
+static const struct interned *folded(struct task_table *tasks, const struct interned *name,
+                                     uint64_t id)
 {
     int stem = name->length;
     while (stem > 0 && name->text[stem - 1] >= '0' && name->text[stem - 1] <= '9')
         stem--;
-    if (stem == name->length || stem == 0)
+    if (stem == name->length || stem == 0 || strtoull(name->text + stem, NULL, 10) == id)
         return name;
     char text[TASK_MAX_NAME + 2];
     snprintf(text, sizeof text, "%.*s*", stem, name->text);
@@ -22,9 +25,9 @@ static const struct interned *folded(struct task_table *tasks, const struct inte
 }
 
 static struct family *join_family(struct task_table *tasks, struct map *families, uint32_t scope,
-                                  const struct interned *name)
+                                  const struct interned *name, uint64_t id)
 {
-    const struct interned *stem = folded(tasks, name);
+    const struct interned *stem = folded(tasks, name, id);
     struct family *family = map_get(families, join_words(scope, stem->number));
     if (family == NULL) {
         family = heap_alloc(tasks->heap, 1, sizeof *family);
@@ -61,12 +64,13 @@ const struct thread_group *const *thread_groups_find(struct trace *trace)
     map_init(&families, trace->heap);
     for (size_t i = 0; i < tasks->processes.count; i++) {
         const struct trace_process *process = tasks->processes.items[i];
-        processes[i] = join_family(tasks, &families, UINT32_MAX, process->name);
+        processes[i] = join_family(tasks, &families, UINT32_MAX, process->name, process->pid);
     }
     for (size_t i = 0; i < tasks->threads.count; i++) {
         const struct trace_thread *thread = tasks->threads.items[i];
         const struct family *process = processes[thread->process->index];
-        struct family *family = join_family(tasks, &families, process->group.index, thread->name);
+        struct family *family =
+            join_family(tasks, &families, process->group.index, thread->name, thread->tid);
         family->group.process = process->shown;
         family->group.thread = family->shown;
         groups[i] = &family->group;

@@ -223,6 +223,16 @@ static bool has_setting(const struct args *args, const char *name)
     return false;
 }
 
+static bool gives_stretch(const struct args *args)
+{
+    bool is_given = false;
+    for (size_t i = 0; i < args->setting_count; i++) {
+        if (strcmp(args->settings[i].name, "at") == 0)
+            is_given = strstr(args->settings[i].value, "..") != NULL;
+    }
+    return is_given;
+}
+
 static bool check_explanation(const struct args *args)
 {
     const bool has_tables =
@@ -237,6 +247,8 @@ static bool check_explanation(const struct args *args)
         message("--line-buffered goes with --dump");
     else if (has_setting(args, "at") && (args->mode != MODE_WHY || !has_setting(args, "thread")))
         message("--at goes with --why and --thread: --why --thread NAME_OR_TID --at TIME");
+    else if (gives_stretch(args) && has_setting(args, "name"))
+        message("--at FROM..TO explains a stretch whatever its slices, so it takes no --name");
     else if (args->save_path != NULL && args->mode != MODE_WHY)
         message("--save goes with --why; to cut a trace, give --from and --to, then IN OUT");
     else if (args->save_path != NULL && path_is_standard_output(args->save_path))

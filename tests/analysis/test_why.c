@@ -193,6 +193,8 @@ TEST(at_picks_what_is_under_way_even_a_wait)
     expect_path(&file, "thread=b at=280ns", wait);
     expect_path(&file, "thread=b at=279ns", "b unknown 10, b running 270");
     expect(QUESTION_WHY, &file, "thread=b at=@720ns", "the stretch on b took 380 ns");
+    expect(QUESTION_WHY, &file, "thread=b at=@300ns over=1s", "No operation took 1.00 s or more");
+    expect(QUESTION_WHY, &file, "thread=b at=@300ns name=x", "has no slice of such a name at");
     expect(QUESTION_WHY, &file, "thread=b at=@5000ns", "That thread has nothing to explain");
     fx_free(&file);
 }
@@ -479,6 +481,41 @@ TEST(gives_the_candidates_for_a_waker_in_doubt)
         QUESTION_WHY, &file, "json",
         "\"candidates\": [{\"tid\": 102, \"thread\": \"c\"}, {\"tid\": 201, \"thread\": \"b\"}]");
     expect(QUESTION_WHY, &file, NULL, "perhaps woken by 102:c or 201:b\n");
+    fx_free(&file);
+}
+
+TEST(a_wait_that_never_ends_has_its_mutex_and_no_candidates)
+{
+    struct fxt_file file = a_calls();
+    block(&file, FX_A, 190, 910, "reason", "mutex");
+    fx_event(&file, FX_BEGIN, 1050, FX_A, CALL, 0);
+    fx_event(&file, FX_BEGIN, 1060, FX_A, "kernel:sched/blocked", 0);
+    fx_arg(&file, FX_POINTER, "queue", 0x40);
+    run(&file, FX_B, 1, 20, 2000);
+    fx_event(&file, FX_INSTANT, 1500, FX_B, "kernel:sched/wake", 0);
+    fx_arg(&file, FX_POINTER, "queue", 0x40);
+    struct inspection *why = ask(QUESTION_WHY, &file, "thread=a at=@1500ns");
+    assert_printed(why, "lost 900 ns (94%) to the kernel mutex 0x40");
+    assert_null(strstr(why->text, "woken"));
+    inspection_free(why);
+    fx_free(&file);
+}
+
+TEST(a_wake_by_an_unknown_kernel_thread_has_those_that_ran_as_candidates)
+{
+    const struct fx_thread unknown = {0, 7};
+    const struct fx_thread dpc = {0, 8};
+    struct fxt_file file = a_calls();
+    fx_name_thread(&file, dpc, "dpc");
+    block(&file, FX_A, 190, 910, "reason", "mutex");
+    run(&file, dpc, 1, 20, 1000);
+    run(&file, FX_B, 2, 20, 1000);
+    fx_event(&file, FX_INSTANT, 800, unknown, "kernel:sched/wake", 0);
+    fx_arg(&file, FX_POINTER, "queue", 0x40);
+    fx_event(&file, FX_FLOW_BEGIN, 800, unknown, "kernel:sched/wake", 1);
+    fx_event(&file, FX_INSTANT, 900, FX_A, "kernel:sched/woken", 0);
+    fx_event(&file, FX_FLOW_END, 900, FX_A, "kernel:sched/wake", 1);
+    expect(QUESTION_WHY, &file, NULL, "perhaps woken by 8:dpc\n");
     fx_free(&file);
 }
 
@@ -778,6 +815,8 @@ int main(void)
         cmocka_unit_test(a_writer_waits_for_the_rwlock_that_a_reader_has_shown),
         cmocka_unit_test(speaks_of_a_timeout_only_where_there_was_one),
         cmocka_unit_test(gives_the_candidates_for_a_waker_in_doubt),
+        cmocka_unit_test(a_wait_that_never_ends_has_its_mutex_and_no_candidates),
+        cmocka_unit_test(a_wake_by_an_unknown_kernel_thread_has_those_that_ran_as_candidates),
         cmocka_unit_test(a_futex_has_its_candidates_in_its_own_process),
         cmocka_unit_test(time_in_an_interrupt_is_the_interrupts),
         cmocka_unit_test(goes_on_in_the_creator_of_a_thread_that_did_not_exist),

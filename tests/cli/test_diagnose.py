@@ -82,6 +82,16 @@ class DiagnoseTest(CommandTest):
         for form in forms("late-none"):
             self.assertEqual(answer("--diagnose", form)["findings"], [], form)
 
+    def test_a_chosen_process_has_its_waits_for_a_lock(self):
+        found = answer("--diagnose", "--process=compositor", TESTDATA / "good-late-mutex.ktrace")
+        self.assertEqual(found["findings"][0]["culprits"][0]["thread"], "cache-flusher")
+
+    def test_threads_without_names_are_no_group(self):
+        self.assertNotIn("thread *", text("--diagnose", TESTDATA / "good-sched-only.ktrace"))
+
+    def test_a_stretch_takes_no_name(self):
+        self.expect(2, "--why", "--thread=a", "--at=1s..2s", "--name=x", "in")
+
     def test_call_that_never_returns(self):
         [hang] = answer("--diagnose", FAULTS / "hang-new.fxt")["findings"][:1]
         self.assertEqual((hang["kind"], hang["name"], hang["worst"]["unfinished"]),

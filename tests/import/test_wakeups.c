@@ -260,6 +260,22 @@ TEST(a_kernel_thread_wakes_and_is_woken)
                 "500 b wake -> 600 dpc woken\n");
 }
 
+TEST(an_interrupt_elsewhere_may_have_woken_a_queue_but_not_a_mutex)
+{
+    for (int is_mutex = 0; is_mutex < 2; is_mutex++) {
+        struct capture in = start();
+        kt_switch(&in, 20, 3, THREAD_IDLE, KT_READY, THREAD_DPC);
+        block(&in, 100, 1, THREAD_B, QUEUE);
+        kt_tiny(&in, 190, KT_IRQ_ENTER, 1, KT_TIMER_VECTOR);
+        kt_quad(&in, 200, KT_KWAIT_WAKE, 0, 0xffffff80, QUEUE, (uint32_t)is_mutex, 0);
+        kt_tiny(&in, 210, KT_IRQ_EXIT, 1, KT_TIMER_VECTOR);
+        resume(&in, 300, 1, THREAD_B, 0);
+        assert_told(&in, NULL, ARROWS,
+                    is_mutex ? "200 dpc wake -> 300 b woken\n"
+                             : "200 unknown thread wake -> 300 b woken\n");
+    }
+}
+
 TEST(of_two_running_kernel_threads_neither_is_named_as_the_waker)
 {
     struct capture in = start();
@@ -350,6 +366,7 @@ int main(void)
         cmocka_unit_test(a_wake_in_an_interrupt_is_not_the_interrupted_threads),
         cmocka_unit_test(a_wake_in_an_idle_cpus_interrupt_is_that_cpus),
         cmocka_unit_test(a_kernel_thread_wakes_and_is_woken),
+        cmocka_unit_test(an_interrupt_elsewhere_may_have_woken_a_queue_but_not_a_mutex),
         cmocka_unit_test(of_two_running_kernel_threads_neither_is_named_as_the_waker),
         cmocka_unit_test(of_two_running_kernel_threads_the_one_that_leaves_has_blocked),
         cmocka_unit_test(no_arrow_crosses_a_pause),

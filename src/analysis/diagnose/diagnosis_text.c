@@ -78,14 +78,14 @@ static void print_culprits(struct printer *out, const struct why *why,
         if (!is_worth_a_row(finding, row, culprit->duration_ns) ||
             culprit->duration_ns < finding->unfollowed_ns / 10)
             break;
-        print_heading(out, is_lock ? "held by" : "meanwhile", row);
+        print_heading(out, is_lock ? "caused by" : "meanwhile", row);
         print(out, "%9s  %s, %s\n", format_time(culprit->duration_ns).text,
               wording_group(culprit->group).text,
               wording_doing(why->trace, &(struct link){.state = culprit->state}).text);
     }
     if (finding->unfollowed_ns > 0 && is_worth_a_row(finding, row != 0, finding->unfollowed_ns)) {
-        print_heading(out, "held by", row);
-        print(out, "%9s  threads that the trace does not name\n",
+        print_heading(out, "caused by", row);
+        print(out, "%9s  holders that the trace does not name\n",
               format_time(finding->unfollowed_ns).text);
     }
     if (finding->inverted_ns >= finding->duration_ns / 10 && finding->inverted_ns > 0) {
@@ -106,7 +106,7 @@ static void print_finding(struct printer *out, const struct diagnosis *diagnosis
     print_victims(out, &diagnosis->why, finding);
     print_culprits(out, &diagnosis->why, finding);
     if (finding->bottleneck->kind == BOTTLENECK_CPU && finding->bottleneck->group == NULL) {
-        print_heading(out, "held by", 0);
+        print_heading(out, "caused by", 0);
         print(out, "%9s  no thread: the CPU was slow to wake, as when a host stalls it\n", "");
     }
     print_heading(out, "worst", 0);

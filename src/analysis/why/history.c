@@ -12,6 +12,7 @@ struct known_wake {
     bool is_inferred;
     bool may_be_interrupt; // which ran in the waker's time
     bool is_start;
+    bool has_unknown_waker; // a thread, but the trace does not say which
 };
 
 // The thread to which one that is about to block has lent its priority.
@@ -56,6 +57,7 @@ struct history {
     struct sorter *changes;
     struct turn *turns;    // by track
     uint64_t *released_ns; // by track: when it last gave back a priority that it had inherited
+    bool *is_mutex;        // by the number of a wait queue
     struct cpu_state *cpus;
     struct recent_wakes *wakes;      // NULL unless candidates are wanted
     const struct coverage *coverage; // once there has been an item
@@ -85,6 +87,7 @@ struct history *history_new(struct trace *trace, const struct activity *activiti
         .changes = changes,
         .turns = heap_alloc(trace->heap, track_count, sizeof(struct turn)),
         .released_ns = heap_alloc(trace->heap, track_count, sizeof(uint64_t)),
+        .is_mutex = heap_alloc(trace->heap, trace->locks.count + 1, sizeof(bool)),
         .cpus = heap_alloc(trace->heap, trace->extent.cpus, sizeof(struct cpu_state)),
         .wakes = trace->labels.keeps_wakes ? recent_wakes_new(trace) : NULL,
     };
@@ -182,7 +185,8 @@ static void add_wait(struct history *history, uint32_t track, uint64_t from_ns, 
     change->is_inverted = turn->lent.raises && change->waker == turn->lent.owner;
     change->is_inferred |=
         ending == ENDING_OWNER || (wake.may_be_interrupt && wake.waker != NO_TRACK);
-    if (ending == ENDING_UNRECORDED && history->wakes != NULL)
+    if (history->wakes != NULL && turn->on_ns != NEVER &&
+        (ending == ENDING_UNRECORDED || (ending == ENDING_WAKE && wake.has_unknown_waker)))
         add_candidates(history, track, from_ns, to_ns);
 }
 
@@ -373,6 +377,28 @@ static uint32_t waker_with_past(const struct history *history, uint32_t waker, u
                                                                                      : NO_TRACK;
 }
 
+// It has the events of a kernel thread that the trace cannot tell from the others that ran then.
+static bool is_stand_in(const struct history *history, uint32_t track)
+{
+    const struct trace_thread *thread = trace_thread(history->trace, track);
+    return !history->turns[track].is_scheduled && thread->process->pid == 0 &&
+           !event_thread_is_cpu(thread, &(uint16_t){0});
+}
+
+static void add_possible_wake(struct history *history, struct item wake, bool is_of_futex)
+{
+    if (is_of_futex || !is_stand_in(history, wake.track)) {
+        recent_wakes_add(history->wakes, &wake, is_of_futex);
+        return;
+    }
+    for (size_t cpu = 0; cpu < history->trace->extent.cpus; cpu++) {
+        wake.track = history->cpus[cpu].holder;
+        if (history->cpus[cpu].has_switched && wake.track != IDLE_TRACK &&
+            trace_thread(history->trace, wake.track)->process->pid == 0)
+            recent_wakes_add(history->wakes, &wake, false);
+    }
+}
+
 static bool is_in_kernel(const struct history *history, const struct ledger_track *track,
                          uint64_t ns)
 {
@@ -415,7 +441,7 @@ static void add_wakeup(struct history *history, const struct ledger *ledger,
         (!history->has_syscalls || trace_thread(history->trace, waker)->process->pid == 0);
     history->evidence.may_be_interrupts |= may_be_interrupt;
     turn->wake = (struct known_wake){event->ns, is_thread ? waker : NO_TRACK, false,
-                                     may_be_interrupt, false};
+                                     .may_be_interrupt = may_be_interrupt};
 }
 
 void history_add_arrow(struct history *history, const struct arrow_end *from,
@@ -432,7 +458,8 @@ void history_add_arrow(struct history *history, const struct arrow_end *from,
         turn->state != PATH_RUNNABLE && from->flow.ns <= turn->on_ns)
         turn->wake =
             (struct known_wake){from->flow.ns, waker_with_past(history, from->flow.track, track),
-                                ((from->marks | to->marks) & MARK_INFERRED) != 0, false, false};
+                                ((from->marks | to->marks) & MARK_INFERRED) != 0,
+                                .has_unknown_waker = is_stand_in(history, from->flow.track)};
 }
 
 static void add_start(struct history *history, const struct item *event)
@@ -526,7 +553,7 @@ void history_add_item(struct history *history, const struct ledger *ledger, cons
     else if (label->role == ROLE_INHERIT)
         add_inheritance(history, item);
     else if (label->is_watched && label->role != ROLE_LOSS)
-        recent_wakes_add(history->wakes, item, label->role == ROLE_SYSCALL);
+        add_possible_wake(history, *item, label->role == ROLE_SYSCALL);
 }
 
 void history_add_slice(struct history *history, const struct ledger_slice *slice)
@@ -543,9 +570,17 @@ void history_add_slice(struct history *history, const struct ledger_slice *slice
     }
     if (end_ns > turn->lending.ns)
         turn->lending.owner = NO_TRACK;
+    // A wait that never ends has no reason, but an earlier one on its queue may have.
+    enum wait_reason reason = reason_of_marks(slice->start->marks);
+    if (slice->label->role == ROLE_BLOCKED && slice->start->detail != 0) {
+        bool *is_mutex = &history->is_mutex[slice->start->detail];
+        if ((slice->start->marks & MARK_UNFINISHED) == 0)
+            *is_mutex = reason == WAIT_MUTEX;
+        reason = *is_mutex ? WAIT_MUTEX : reason;
+    }
     // That a queue was a mutex's, and how the wait ended, may be told only by the slice's end.
     if (start_ns <= turn->off_ns && end_ns > turn->off_ns) {
-        note_reason(turn, reason_of_marks(slice->start->marks));
+        note_reason(turn, reason);
         note_lock(turn, slice->label, slice->start->detail);
         turn->has_timed_out |=
             slice->label->role == ROLE_BLOCKED && (slice->start->marks & MARK_TIMED_OUT) != 0;

@@ -170,8 +170,9 @@ static void see_near_moment(struct operations *operations, const struct timed_sl
     }
 }
 
-// A wait counts if it is for a lock, and the user chose its thread. So does any whose lock has a
-// known owner, for a diagnosis. Returns whether this one may, and sets its kind.
+// A wait counts if it is for a lock, and the user chose its thread. For a diagnosis, it is enough
+// that they chose its process, or that the lock has a known owner. Returns whether this one may,
+// and sets its kind.
 static bool takes_wait(struct operations *operations, const struct activity *activity,
                        struct timed_slice *timed)
 {
@@ -185,7 +186,8 @@ static bool takes_wait(struct operations *operations, const struct activity *act
     const bool has_owner = history_knows_owner(operations->history, timed->track);
     timed->kind = reason == WAIT_FUTEX && !has_owner ? OPERATION_FUTEX_WAIT : OPERATION_SLICE;
     return options_of(operations)->threads.count > 0 ||
-           (has_owner && operations->purpose == FOR_DIAGNOSIS);
+           (operations->purpose == FOR_DIAGNOSIS &&
+            (has_owner || options_of(operations)->processes.count > 0));
 }
 
 // Whether an outermost slice may be an operation. Sets its kind.

@@ -225,16 +225,20 @@ void wording_print_nothing(struct printer *out, const struct why *why)
 {
     const struct operations *operations = &why->operations;
     const struct fxt_extent *extent = &why->trace->extent;
-    if (operations->has_moment) {
-        print(out, "That thread has nothing to explain at %s.\n",
+    const bool has_names = why->trace->selection.options->names.count > 0;
+    if (operations->too_short > 0) {
+        print(out, "No operation took %s or more. Give --over a shorter time to see the others.\n",
+              format_time(operations->least_ns).text);
+        if (operations->waits > 0 && why->trace->selection.options->threads.count == 0)
+            print(out, "Waits are left out. With --thread, those for a lock count too.\n");
+    } else if (operations->has_moment) {
+        print(out, "That thread has %s at %s.\n",
+              has_names ? "no slice of such a name" : "nothing to explain",
               format_trace_time(operations->moment_ns).text);
         if (extent->first_ns <= extent->last_ns)
             print(out, "The trace runs from %s to %s.\n", format_trace_time(extent->first_ns).text,
                   format_trace_time(extent->last_ns).text);
-    } else if (operations->too_short > 0) {
-        print(out, "No operation took %s or more. Give --over a shorter time to see the others.\n",
-              format_time(operations->least_ns).text);
-    } else if (why->trace->selection.options->names.count > 0) {
+    } else if (has_names) {
         print(out, "There is no operation: no slice that the filters keep has such a name.\n");
     } else if (operations->waits > 0) {
         print(out,

@@ -58,8 +58,9 @@ struct track *resolver_fallback_track(struct track_resolver *resolver,
         if (cpu->current != NULL && sched_user_track(resolver->sched, cpu) == NULL)
             return &cpu->current->track;
     } else if (event->id == 0) {
-        // Interrupt handlers wake threads, and log nothing else without a CPU.
-        struct cpu *cpu = only_kernel_cpu(resolver->sched, event->kind == KTRACE_KWAIT_WAKE);
+        // Interrupt handlers wake threads, though by no mutex, and log nothing else without a CPU.
+        struct cpu *cpu =
+            only_kernel_cpu(resolver->sched, event->kind == KTRACE_KWAIT_WAKE && event->c == 0);
         if (cpu != NULL)
             return is_in_interrupt(cpu) ? &cpu->track : &cpu->current->track;
     }
