@@ -579,6 +579,11 @@ TEST(a_name_that_only_the_leftovers_define_is_still_defined)
     expect_sound_repair("tests/fuzz/seeds/found-string-among-leftovers.fxt");
 }
 
+TEST(a_slice_that_starts_a_read_can_have_switches_inside)
+{
+    expect_true_repair_of_model("tests/fuzz/seeds/found-slice-that-starts-a-read");
+}
+
 TEST(a_cpu_that_never_switches_is_no_sign_of_damage)
 {
     expect_true_repair_of_model("tests/fuzz/seeds/found-cpu-that-never-switches");
@@ -648,6 +653,7 @@ int main(void)
         cmocka_unit_test(thread_0_is_idle_whatever_the_arguments_of_its_switch),
         cmocka_unit_test(an_interrupt_ends_inside_one_that_lacks_its_vector),
         cmocka_unit_test(a_cpu_that_never_switches_is_no_sign_of_damage),
+        cmocka_unit_test(a_slice_that_starts_a_read_can_have_switches_inside),
         cmocka_unit_test(a_name_that_only_the_leftovers_define_is_still_defined),
         cmocka_unit_test(
             a_thread_that_logs_where_two_rings_meet_runs_only_where_it_was_switched_in),

@@ -144,7 +144,7 @@ static bool can_be_shown(struct repair *repair, const struct fxt_record *record)
 static bool see_timed(struct repair *repair, const struct fxt_record *record)
 {
     const bool is_event = record->kind == FXT_KIND_EVENT;
-    const bool has_room_inside = !rings_is_quiet_since(repair->rings, record->ticks);
+    const bool has_room_inside = !rings_is_quiet_inside(repair->rings, record);
     const bool gives_process = is_event || record->kind == FXT_KIND_LEGACY_SWITCH;
     const struct kernel_task *task = NULL;
     if (repair->task != REPAIR_NOTHING) {
@@ -388,7 +388,7 @@ static ALWAYS_INLINE bool put_usual_event(struct repair *repair, const struct fx
     if (task == NULL)
         return false;
     const bool has_room_inside =
-        event->type == FXT_COMPLETE && !rings_is_quiet_since(repair->rings, event->ticks);
+        event->type == FXT_COMPLETE && !rings_is_quiet_inside(repair->rings, event);
     repair->leaps.before_ns = event->end_ns;
     repair->usual_task = task;
     repair->usual_end = event->offset + event->size;

@@ -369,11 +369,15 @@ void rings_see_event(struct rings *rings, const struct fxt_record *event)
     see_written(rings, event->ticks, event);
 }
 
-// Without switches, the thread may have moved to another ring unseen.
-bool rings_is_quiet_since(const struct rings *rings, uint64_t ticks)
+// Without switches, the thread may have moved to another ring unseen. Another thread's event can be
+// the first of the next part.
+bool rings_is_quiet_inside(const struct rings *rings, const struct fxt_record *event)
 {
     const struct ring_part *part = &rings->parts.current;
-    return rings->rings[part->cpu].follows_switch && part->last_ticks < ticks;
+    const struct ring *ring = &rings->rings[part->cpu];
+    return ring->follows_switch && part->last_ticks < event->ticks &&
+           (ring->incoming == event->thread.tid ||
+            map_get(&rings->by_cpu_thread, event->thread.tid) == ring);
 }
 
 uint64_t rings_streak_step(const struct rings *rings, const struct fxt_record *event)

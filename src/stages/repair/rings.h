@@ -19,8 +19,8 @@ void rings_see_event(struct rings *rings, const struct fxt_record *event);
 void rings_see_scheduling(struct rings *rings, const struct fxt_record *record);
 void rings_see_untimed(struct rings *rings, const struct fxt_record *record);
 
-// Before a complete event is seen: whether nothing can have been logged inside it, from this start.
-bool rings_is_quiet_since(const struct rings *rings, uint64_t ticks);
+// Before a complete event is seen: whether nothing can have been logged inside it.
+bool rings_is_quiet_inside(const struct rings *rings, const struct fxt_record *event);
 
 // More events of the same thread, each less than this many ticks after the one before, would only
 // make the last event's part longer. They can be seen at once, by their size and the last one's
