@@ -599,6 +599,18 @@ TEST(a_name_chooses_slices_at_any_depth_and_over_the_long_ones)
     fx_free(&file);
 }
 
+TEST(a_syscall_that_is_there_to_wait_is_no_operation)
+{
+    static const char *const waits[] = {"kernel:syscall/debug_read", "kernel:syscall/vcpu_enter",
+                                        "kernel:syscall/vcpu_resume",
+                                        "kernel:syscall/system_suspend_enter"};
+    struct fxt_file file = a_calls();
+    for (uint64_t i = 0; i < LENGTH_OF(waits); i++)
+        slice(&file, FX_B, waits[i], 2000 * i, 2000 * i + 1900);
+    expect(QUESTION_SLOWEST, &file, NULL, "The only operation is channel_call_noretry");
+    fx_free(&file);
+}
+
 TEST(a_method_names_its_call)
 {
     struct fxt_file file = a_calls();
@@ -822,6 +834,7 @@ int main(void)
         cmocka_unit_test(goes_on_in_the_creator_of_a_thread_that_did_not_exist),
         cmocka_unit_test(inheritance_names_the_owners_of_a_lock),
         cmocka_unit_test(a_name_chooses_slices_at_any_depth_and_over_the_long_ones),
+        cmocka_unit_test(a_syscall_that_is_there_to_wait_is_no_operation),
         cmocka_unit_test(a_method_names_its_call),
         cmocka_unit_test(a_chosen_threads_waits_for_a_lock_or_a_cpu_count_but_not_its_idling),
         cmocka_unit_test(a_typical_time_needs_three_and_namesakes_have_their_ids),
