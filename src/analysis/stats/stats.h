@@ -151,10 +151,10 @@ void stats_rank(struct stats *stats);
 void stats_rank_by_cpu_time(const struct list *slices);
 
 // Brings the busiest that are shown to the front, where they are in their own order.
-void stats_rank_cpus(const struct stats *stats, uint64_t usual);
+void stats_rank_cpus(const struct stats *stats, size_t usual);
 
 // There can be a row for each pair of threads, so these are ranked only as far as they are shown.
-void stats_rank_wakers(const struct stats *stats, const struct list *wakers, uint64_t usual);
+void stats_rank_wakers(const struct stats *stats, const struct list *wakers, size_t usual);
 
 // As --top allows, or else `usual`.
 static inline size_t stats_rows_shown(const struct stats *stats, const struct list *rows,

@@ -95,14 +95,14 @@ void stats_rank_by_cpu_time(const struct list *slices)
     rows_sort(slices, compare_on_cpu);
 }
 
-void stats_rank_cpus(const struct stats *stats, uint64_t usual)
+void stats_rank_cpus(const struct stats *stats, size_t usual)
 {
     const struct list shown = {stats->cpus.items, stats_rows_shown(stats, &stats->cpus, usual), 0};
     rows_sort(&stats->cpus, compare_loads);
     rows_sort(&shown, compare_cpus);
 }
 
-void stats_rank_wakers(const struct stats *stats, const struct list *wakers, uint64_t usual)
+void stats_rank_wakers(const struct stats *stats, const struct list *wakers, size_t usual)
 {
     rows_sort_first(wakers, stats_rows_shown(stats, wakers, usual), compare_wakers);
 }
