@@ -288,8 +288,8 @@ static void pass_on_leftover_definitions(struct repair *repair, uint64_t offset)
 {
     for (size_t i = 0; i < repair->leftover_definitions.count; i++) {
         const uint8_t *bytes = repair->leftover_definitions.items[i];
-        struct fxt_record *record =
-            fxt_decode(&repair->definitions, bytes, fxt_record_words(load_le64(bytes)) * FXT_WORD);
+        struct fxt_record *record = fxt_decode(
+            &repair->definitions, bytes, (size_t)fxt_record_words(load_le64(bytes)) * FXT_WORD);
         record->offset = offset;
         pass_on(repair, record);
     }
