@@ -130,6 +130,14 @@ void parts_end(struct parts *parts)
     parts->current.end_offset = 0;
 }
 
+void parts_finish(struct parts *parts)
+{
+    if (parts->current.cpu != SOME_CPU && parts->current.end_offset != 0)
+        parts_start_next_cpu(parts, UINT64_MAX);
+    else
+        parts_start_next(parts, UINT64_MAX);
+}
+
 // A start writes the magic record into the first ring, and the list of names into the caller's.
 void parts_add_untimed(struct parts *parts, const struct fxt_record *record)
 {

@@ -81,6 +81,10 @@ void parts_start_named(struct parts *parts, size_t size, uint64_t ticks);
 
 // Ends the current part, where no timed record follows at once.
 void parts_end(struct parts *parts);
+
+// Ends the last. A ring with nothing but wakeups can have followed it.
+void parts_finish(struct parts *parts);
+
 void parts_add_untimed(struct parts *parts, const struct fxt_record *record);
 
 static inline void parts_add_timed(struct parts *parts, uint64_t offset, size_t size,

@@ -460,7 +460,7 @@ struct time_span rings_finish(struct rings *rings, struct rings_ending ending,
     if (rings->written.to == 0)
         return (struct time_span){0, 0};
     struct time_span trace = {min_u64(rings->written.from, rings->written.to), rings->written.to};
-    parts_end(&rings->parts);
+    parts_finish(&rings->parts);
     for (struct ring *ring = rings->rings; ring < rings->rings + rings->cpu_count; ring++) {
         if (ring->is_used)
             note_next(rings, ring, (struct switch_side){0}, 0);
