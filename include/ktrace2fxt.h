@@ -45,7 +45,7 @@ struct ktrace2fxt *ktrace2fxt_new(ktrace2fxt_write_fn *write, void *context);
 void ktrace2fxt_free(struct ktrace2fxt *converter);
 
 // Sets an option before the first feed. Names and values are the command's, without the dashes:
-// "groups", "from", "to", "process", "thread" and "merge" (these three may be repeated),
+// "groups", "from", "to", "process", "thread", "exclude" and "merge" (these four may be repeated),
 // "ticks-per-second", "generation", "provider-id", and "wakeups", "no-wakeups" and "repair", whose
 // value is NULL.
 // The value is copied.

@@ -1,5 +1,7 @@
 #include "analysis/command.h"
 
+#include "base/format.h"
+
 #include <inttypes.h>
 
 bool command_text_append(void *context, const void *bytes, size_t size)
@@ -16,6 +18,19 @@ void command_print_option(struct printer *out, const char *name, const char *val
 {
     print(out, " --%s%s", name, value[0] == '-' ? "=" : " ");
     print_shell_word(out, value);
+}
+
+void command_print_limits(struct printer *out, const struct options *options)
+{
+    const struct option_time *from = &options->from;
+    const struct option_time *to = &options->to;
+    // Without its "@", a time counts from the first event.
+    if (from->is_given)
+        print(out, " --from %s", format_trace_time(from->ns).text + !from->is_absolute);
+    if (to->is_given)
+        print(out, " --to %s", format_trace_time(to->ns).text + !to->is_absolute);
+    for (size_t i = 0; i < options->excluded.count; i++)
+        command_print_option(out, "exclude", options->excluded.words[i]);
 }
 
 void command_print_input(struct printer *out, const struct options *options, const char *file)

@@ -18,6 +18,9 @@ bool command_text_append(void *context, const void *bytes, size_t size);
 
 void command_print_option(struct printer *out, const char *name, const char *value);
 
+// --from, --to and --exclude, as they were given.
+void command_print_limits(struct printer *out, const struct options *options);
+
 // The options that decide what the trace holds and what an operation is, and then the input, whose
 // name is NULL if it has none.
 void command_print_input(struct printer *out, const struct options *options, const char *file);

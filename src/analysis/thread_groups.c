@@ -1,5 +1,6 @@
 #include "analysis/thread_groups.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -10,17 +11,69 @@ struct family {
     struct thread_group group;
 };
 
+static size_t stem_length(const char *name)
+{
+    size_t length = strlen(name);
+    while (length > 0 && isdigit((unsigned char)name[length - 1]))
+        length--;
+    return length;
+}
+
+bool name_fold_number(char *name)
+{
+    const size_t stem = stem_length(name);
+    if (stem == 0 || name[stem] == '\0')
+        return false;
+    memcpy(name + stem, "*", sizeof "*");
+    return true;
+}
+
+// As in "thread 1796" and "pthread_t:0x458932e7a000".
+static void copy_without_ids(char stable[TASK_MAX_NAME + 1], const char *name, uint64_t pid,
+                             uint64_t tid)
+{
+    const uint64_t first_koid = 1024; // a smaller number is an index, even if it equals the id
+    size_t length = 0;
+    for (const char *at = name; *at != '\0' && length < TASK_MAX_NAME;) {
+        if (!isdigit((unsigned char)*at)) {
+            stable[length++] = *at++;
+            continue;
+        }
+        const bool is_address = at[0] == '0' && at[1] == 'x' && isxdigit((unsigned char)at[2]);
+        char *end = NULL;
+        const uint64_t number = strtoull(at, &end, is_address ? 16 : 10);
+        if (number >= first_koid && (is_address || number == tid || number == pid)) {
+            stable[length++] = '*';
+            at = end;
+        }
+        while (at < end && length < TASK_MAX_NAME)
+            stable[length++] = *at++;
+    }
+    stable[length] = '\0';
+}
+
+struct stable_names stable_names_of(const struct trace_process *process,
+                                    const struct trace_thread *thread)
+{
+    struct stable_names names = {"process *", "thread *"};
+    if (process->name->length > 0)
+        copy_without_ids(names.process, process->name->text, process->pid, process->pid);
+    if (thread != NULL && thread->name->length > 0)
+        copy_without_ids(names.thread, thread->name->text, process->pid, thread->tid);
+    // Which of the kernel's "dpc-N" gets some work is chance.
+    if (process->pid == 0)
+        name_fold_number(names.thread);
+    return names;
+}
+
 // A name that ends in its own id was made up, and says nothing of a job.
 static const struct interned *folded(struct task_table *tasks, const struct interned *name,
                                      uint64_t id)
 {
-    int stem = name->length;
-    while (stem > 0 && name->text[stem - 1] >= '0' && name->text[stem - 1] <= '9')
-        stem--;
-    if (stem == name->length || stem == 0 || strtoull(name->text + stem, NULL, 10) == id)
+    char text[TASK_MAX_NAME + 1];
+    snprintf(text, sizeof text, "%s", name->text);
+    if (strtoull(text + stem_length(text), NULL, 10) == id || !name_fold_number(text))
         return name;
-    char text[TASK_MAX_NAME + 2];
-    snprintf(text, sizeof text, "%.*s*", stem, name->text);
     return task_table_name(tasks, fxt_text_of(text));
 }
 

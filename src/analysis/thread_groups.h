@@ -12,6 +12,19 @@ struct thread_group {
     uint32_t index;
 };
 
+// The names of a thread and its process as they are on every boot: ids and addresses become `*`,
+// and so does the CPU's number in a kernel thread's name.
+struct stable_names {
+    char process[TASK_MAX_NAME + 1];
+    char thread[TASK_MAX_NAME + 1];
+};
+
+struct stable_names stable_names_of(const struct trace_process *process,
+                                    const struct trace_thread *thread); // which may be NULL
+
+// Puts `*` in place of a last number, unless that is the whole name. Returns whether there was one.
+bool name_fold_number(char *name);
+
 // By track. It also tells each thread whether it has a namesake.
 const struct thread_group *const *thread_groups_find(struct trace *trace);
 

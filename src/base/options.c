@@ -89,6 +89,12 @@ static const char *set_thread(struct options *options, struct heap *heap, const 
     return NULL;
 }
 
+static const char *set_exclude(struct options *options, struct heap *heap, const char *value)
+{
+    add_word(&options->excluded, heap, value, strlen(value));
+    return NULL;
+}
+
 static const char *set_time(struct option_time *time, const char *value)
 {
     struct option_time parsed = {.is_given = true, .is_absolute = value[0] == '@'};
@@ -150,12 +156,23 @@ static const char *set_at(struct options *options, struct heap *heap, const char
     return NULL;
 }
 
+static const char *set_length(struct option_time *length, const char *value)
+{
+    if (value[0] == '@' || set_time(length, value) != NULL)
+        return "a length of time with its unit, such as 10ms or 500us";
+    return NULL;
+}
+
 static const char *set_over(struct options *options, struct heap *heap, const char *value)
 {
     (void)heap;
-    if (value[0] == '@' || set_time(&options->over, value) != NULL)
-        return "a length of time with its unit, such as 10ms or 500us";
-    return NULL;
+    return set_length(&options->over, value);
+}
+
+static const char *set_budget(struct options *options, struct heap *heap, const char *value)
+{
+    (void)heap;
+    return set_length(&options->budget, value);
 }
 
 static const char *set_name(struct options *options, struct heap *heap, const char *value)
@@ -210,11 +227,13 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
         {"groups", set_groups},
         {"process", set_process},
         {"thread", set_thread},
+        {"exclude", set_exclude},
         {"merge", set_merge},
         {"from", set_from},
         {"to", set_to},
         {"at", set_at},
         {"over", set_over},
+        {"budget", set_budget},
         {"name", set_name},
         {"top", set_top},
         {"ticks-per-second", set_rate},
@@ -280,13 +299,19 @@ static bool has_name(const struct name_list *list)
     return is_found;
 }
 
+bool options_choose_tasks(const struct options *options)
+{
+    return options->processes.count + options->threads.count + options->excluded.count > 0;
+}
+
 bool options_choose_by_name(const struct options *options)
 {
-    return has_name(&options->processes) || has_name(&options->threads);
+    return has_name(&options->processes) || has_name(&options->threads) ||
+           options->excluded.count > 0;
 }
 
 bool options_have_filter(const struct options *options)
 {
-    return options->groups.count > 0 || options->processes.count > 0 ||
-           options->threads.count > 0 || options->from.ns > 0 || options->to.is_given;
+    return options->groups.count > 0 || options_choose_tasks(options) || options->from.ns > 0 ||
+           options->to.is_given;
 }

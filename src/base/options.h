@@ -26,6 +26,7 @@ struct options {
     struct name_list groups;    // categories, with or without "kernel:"; none means all
     struct name_list processes; // names or numbers; none means all
     struct name_list threads;   // the same
+    struct name_list excluded;  // threads and processes, by name or number
     struct name_list names;     // of the slices that are operations; none means the outermost
     struct name_list merged;    // the names of the inputs behind the first
     struct option_time from;
@@ -33,6 +34,7 @@ struct options {
     struct option_time at;
     struct option_time at_end; // of --at FROM..TO
     struct option_time over;   // a length
+    struct option_time budget; // the same
     uint64_t top;              // rows in a table; 0 is all
     bool has_top;
     uint64_t ticks_per_second; // 0 if not given
@@ -53,7 +55,10 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
 // Whether a name that a user gave fits this text. A `*` in it stands for any text.
 bool options_name_fits(const char *name, const char *text, size_t length);
 
-// Whether --process or --thread has a word that is no id.
+// Whether --process, --thread or --exclude is given.
+bool options_choose_tasks(const struct options *options);
+
+// Whether the names of the threads must be known before the first of their events is judged.
 bool options_choose_by_name(const struct options *options);
 bool options_have_filter(const struct options *options);
 

@@ -40,6 +40,19 @@ static bool set_threshold(struct args *args, const char *value)
     return false;
 }
 
+static bool set_perf_suite(struct args *args, const char *value)
+{
+    assert(value != NULL);
+    args->perf_suite = value;
+    if (strncmp(value, "fuchsia.", strlen("fuchsia.")) == 0 && strstr(value, "..") == NULL &&
+        value[strspn(value, "abcdefghijklmnopqrstuvwxyz0123456789_-.")] == '\0' &&
+        value[strlen(value) - 1] != '.')
+        return true;
+    message("--fuchsiaperf takes a suite such as fuchsia.my_team.boot, in lower case, not '%s'",
+            value);
+    return false;
+}
+
 static bool apply_option(struct args *args, const struct option *option, const char *value)
 {
     static const enum mode modes[OPTION_ACTION_COUNT] = {
@@ -60,6 +73,8 @@ static bool apply_option(struct args *args, const struct option *option, const c
     args->counts_only |= action == OPTION_COUNTS_ONLY;
     if (action == OPTION_THRESHOLD)
         return set_threshold(args, value);
+    if (action == OPTION_FUCHSIAPERF)
+        return set_perf_suite(args, value);
     if (action == OPTION_REPORT)
         args->report_path = value;
     if (action == OPTION_SAVE)
@@ -243,6 +258,10 @@ static bool check_explanation(const struct args *args)
         message("--top goes with --stats, --diagnose, --slowest, --why or --compare");
     else if ((has_setting(args, "name") || has_setting(args, "over")) && !has_operations)
         message("--name and --over go with --diagnose, --slowest or --why");
+    else if (has_setting(args, "budget") && args->mode != MODE_SLOWEST)
+        message("--budget goes with --slowest");
+    else if (args->perf_suite != NULL && args->mode != MODE_STATS)
+        message("--fuchsiaperf goes with --stats");
     else if (args->is_line_buffered && args->mode != MODE_DUMP)
         message("--line-buffered goes with --dump");
     else if (has_setting(args, "at") && (args->mode != MODE_WHY || !has_setting(args, "thread")))

@@ -33,6 +33,7 @@ struct args {
     const char *output_path;
     const char *report_path; // NULL if not asked for
     const char *save_path;   // the same
+    const char *perf_suite;  // the same
     struct setting *settings;
     size_t setting_count;
     const char **operands;

@@ -26,6 +26,7 @@ struct job {
     struct output report;
     struct output saved;
     struct progress progress;
+    struct budget_verdict budget;
     enum ktrace2fxt_status status; // of the latest feed
     uint64_t input_bytes;          // 0 if that is not known
     char unused_name[32];          // for a command that is suggested
@@ -72,12 +73,14 @@ static enum ktrace2fxt_status make_converter(struct job *job)
     pipeline_ask(job->converter,
                  (struct question){.kind = (enum question_kind)args->mode,
                                    .as_json = args->as_json,
+                                   .perf_suite = args->perf_suite,
                                    .needs_report = args->report_path != NULL,
                                    .file = args->input_path,
                                    .unused_name = find_unused_name(job),
                                    .poll = interrupt_check,
                                    .is_strict = args->is_strict,
                                    .comparison = job->comparison,
+                                   .budget = &job->budget,
                                    .save = args->save_path != NULL ? output_write : NULL,
                                    .save_context = &job->saved});
     enum ktrace2fxt_status status = KTRACE2FXT_OK;
@@ -234,6 +237,12 @@ static enum exit_code conclude(const struct job *job)
             message_warning(job->inputs[0].name, warning);
         if (warning->is_damage || args->is_strict)
             code = CODE_DAMAGED;
+    }
+    if (job->budget.outcome == BUDGET_EXCEEDED)
+        return CODE_REGRESSED;
+    if (job->budget.outcome == BUDGET_UNCHECKED) {
+        message("%s: %s", job->inputs[0].name, job->budget.error);
+        return CODE_FAILED;
     }
     if (args->is_quiet || args->mode != MODE_CONVERT)
         return code;

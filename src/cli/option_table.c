@@ -21,11 +21,14 @@ static const struct option options[] = {
     {NULL, "slowest", NULL, "list the slowest operations, each with its cause", OPTION_SLOWEST, 0},
     {NULL, "why", NULL, "explain the slowest operation, step by step", OPTION_WHY, 0},
     {NULL, "json", NULL, "print any of these as JSON", OPTION_JSON, 0},
+    {NULL, "fuchsiaperf", "SUITE", "with --stats: print it for Fuchsia's dashboards",
+     OPTION_FUCHSIAPERF, 0},
     {NULL, "line-buffered", NULL, "with --dump: print each record as it arrives",
      OPTION_LINE_BUFFERED, 0},
     {NULL, "top", "N", "print N rows in each table; 0 means all", OPTION_SETTING, 0},
     {NULL, "name", "NAME", "the operations are these slices; may be repeated", OPTION_SETTING, 0},
     {NULL, "over", "TIME", "only operations that took this long or longer", OPTION_SETTING, 0},
+    {NULL, "budget", "TIME", "with --slowest: exit with 4 if any took longer", OPTION_SETTING, 0},
     {NULL, "at", "TIME[..TIME]", "with --why and --thread: this moment or stretch", OPTION_SETTING,
      0},
     {NULL, "save", "FILE", "with --why: also write the operation for Perfetto", OPTION_SAVE, 0},
@@ -34,8 +37,7 @@ static const struct option options[] = {
      OPTION_COMPARE, 0},
     {NULL, "threshold", "PERCENT", "the smallest rise that counts; the default is 50",
      OPTION_THRESHOLD, 0},
-    {NULL, "counts-only", NULL, "compare counts but not times, for noisy hosts", OPTION_COUNTS_ONLY,
-     0},
+    {NULL, "counts-only", NULL, "compare counts but not times", OPTION_COUNTS_ONLY, 0},
 
     {"Keep a part of the trace", "groups", "LIST", "these categories, such as sched,syscall",
      OPTION_FILTER, 0},
@@ -43,6 +45,8 @@ static const struct option options[] = {
     {NULL, "to", "TIME", "up to this time; @7.25s is on the trace's own clock", OPTION_FILTER, 0},
     {NULL, "process", "NAME_OR_PID", "this process's events; may be repeated", OPTION_FILTER, 0},
     {NULL, "thread", "NAME_OR_TID", "this thread's events; may be repeated", OPTION_FILTER, 0},
+    {NULL, "exclude", "NAME_OR_ID", "all but this thread or process; may be repeated",
+     OPTION_FILTER, 0},
 
     {"Input and output", "ticks-per-second", "N", "the clock rate, if it is missing or wrong",
      OPTION_SETTING, 0},
@@ -136,8 +140,9 @@ void option_print_help(void)
          "with the suffix .fxt. A name of -, or no name, means standard input or output.");
     for (size_t i = 0; i < COUNT_OF(options); i++)
         print_option(&options[i]);
-    puts("\nExit codes: 0 done; 1 failed; 2 wrong usage; 3 the input was damaged, and all\n"
-         "that could be read is in the output; 4 --compare found a regression.\n"
+    puts("\nA * in a NAME matches any text.\n"
+         "\nExit codes: 0 done; 1 failed; 2 wrong usage; 3 the input was damaged, and all\n"
+         "that could be read is in the output; 4 a regression, or a budget exceeded.\n"
          "\n"
          "Examples:\n"
          "  " PROGRAM_NAME " run.ktrace                        write run.fxt, for Perfetto\n"

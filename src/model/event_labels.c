@@ -54,6 +54,17 @@ const char *loss_name(enum loss loss)
     return names[loss];
 }
 
+void losses_put_fields(struct json *json, unsigned losses)
+{
+    json_flag(json, "complete", losses == 0);
+    json_open(json, "losses", '[');
+    for (unsigned loss = 1; loss <= LAST_LOSS; loss <<= 1) {
+        if ((losses & loss) != 0)
+            json_text(json, NULL, loss_name((enum loss)loss));
+    }
+    json_close(json, ']');
+}
+
 void print_losses(struct printer *out, unsigned losses)
 {
     for (unsigned loss = 1, listed = 0; loss <= LAST_LOSS; loss <<= 1) {

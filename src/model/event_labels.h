@@ -4,7 +4,7 @@
 #define MODEL_EVENT_LABELS_H
 
 #include "base/durations.h"
-#include "base/printer.h"
+#include "base/json.h"
 #include "model/item.h"
 #include "model/selection.h"
 
@@ -45,6 +45,9 @@ const char *loss_name(enum loss loss);
 
 // "buffer full, tracing paused"
 void print_losses(struct printer *out, unsigned losses);
+
+// The fields `complete` and `losses`.
+void losses_put_fields(struct json *json, unsigned losses);
 
 struct event_label {
     const struct interned *category;

@@ -15,10 +15,8 @@ enum {
 
 void selection_init(struct selection *selection, struct heap *heap, const struct options *options)
 {
-    *selection =
-        (struct selection){.options = options,
-                           .to_ns = UINT64_MAX,
-                           .has_names = options->processes.count + options->threads.count > 0};
+    *selection = (struct selection){
+        .options = options, .to_ns = UINT64_MAX, .has_names = options_choose_tasks(options)};
     task_table_init(&selection->tasks, heap, options);
 }
 
@@ -64,8 +62,8 @@ bool selection_keeps_koids(const struct selection *selection, struct fxt_koids k
     const struct options *options = selection->options;
     const struct trace_thread *thread = map_get(&selection->tasks.threads_by_tid, koids.tid);
     const struct trace_process *process = map_get(&selection->tasks.processes_by_pid, koids.pid);
-    return (options->threads.count == 0 || (thread != NULL && thread->is_chosen)) &&
-           (options->processes.count == 0 || (process != NULL && process->is_chosen));
+    return (thread != NULL ? thread->is_chosen : options->threads.count == 0) &&
+           (process != NULL ? process->is_chosen : options->processes.count == 0);
 }
 
 static const char *without_prefix(const char *category)
@@ -122,6 +120,12 @@ static const char *find_unmatched(const struct task_choice *choice)
     return NULL;
 }
 
+const char *selection_unmatched_task(const struct selection *selection)
+{
+    const char *word = find_unmatched(&selection->tasks.process_choice);
+    return word != NULL ? word : find_unmatched(&selection->tasks.thread_choice);
+}
+
 // Names with commas between them, each once, and "..." for those that do not fit.
 struct listing {
     char text[MAX_MESSAGE / 2 - 128];
@@ -155,6 +159,7 @@ void selection_report_misses(const struct selection *selection, const struct fxt
     const char *word = find_unmatched(&tasks->process_choice);
     const bool lists_threads = word == NULL && options->threads.count > 0;
     word = lists_threads ? find_unmatched(&tasks->thread_choice) : word;
+    word = word != NULL ? word : find_unmatched(&tasks->exclusion);
     for (size_t i = 0; i < options->groups.count && word == NULL; i++)
         word = is_real_group(selection, options->groups.words[i]) ? NULL : options->groups.words[i];
     const bool misses_trace =

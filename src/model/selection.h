@@ -1,4 +1,4 @@
-// What --groups, --process, --thread, --from and --to keep. These are the rules of every mode.
+// What --groups, --process, --thread, --exclude, --from and --to keep, in every mode.
 #ifndef MODEL_SELECTION_H
 #define MODEL_SELECTION_H
 
@@ -20,7 +20,7 @@ struct selection {
     uint64_t to_ns;
     uint64_t duration_ns; // of the part of the trace that lies inside it
     bool is_placed;
-    bool has_names; // --process or --thread is given
+    bool has_names; // --process, --thread or --exclude is given
     bool has_scheduling;
     bool keeps_scheduling;
     uint64_t edge_rate; // at which the next is the window
@@ -77,6 +77,9 @@ static inline uint64_t selection_clip(const struct selection *selection, uint64_
 {
     return min_u64(max_u64(ns, selection->from_ns), selection->to_ns);
 }
+
+// A value of --process or --thread that has matched nothing, or NULL.
+const char *selection_unmatched_task(const struct selection *selection);
 
 // Warns of a name that is probably misspelt, or that nothing was kept, and says what there is.
 void selection_report_misses(const struct selection *selection, const struct fxt_extent *extent,

@@ -57,11 +57,23 @@ static bool chooses_id(const struct task_choice *choice, uint64_t id)
     return chooses_text(choice, fxt_text_of(digits), true);
 }
 
+static bool excludes_id(const struct task_table *tasks, uint64_t id)
+{
+    return tasks->exclusion.wanted->count > 0 && chooses_id(&tasks->exclusion, id);
+}
+
+static bool excludes_name(const struct task_table *tasks, struct fxt_text name,
+                          const struct interned *shown)
+{
+    return tasks->exclusion.wanted->count > 0 && chooses_name(&tasks->exclusion, name, shown);
+}
+
 void task_table_init(struct task_table *tasks, struct heap *heap, const struct options *options)
 {
     *tasks = (struct task_table){.heap = heap,
                                  .process_choice = start_choice(heap, &options->processes),
-                                 .thread_choice = start_choice(heap, &options->threads)};
+                                 .thread_choice = start_choice(heap, &options->threads),
+                                 .exclusion = start_choice(heap, &options->excluded)};
     map_init(&tasks->names.by_hash, heap);
     map_init(&tasks->processes_by_pid, heap);
     map_init(&tasks->threads_by_tid, heap);
@@ -92,8 +104,11 @@ struct trace_process *task_table_process(struct task_table *tasks, uint64_t pid)
     if (process == NULL) {
         const uint32_t index = (uint32_t)tasks->processes.count;
         process = list_add_new(&tasks->processes, tasks->heap, sizeof *process);
-        *process = (struct trace_process){pid, index, tasks->no_name,
-                                          chooses_id(&tasks->process_choice, pid), false};
+        *process = (struct trace_process){.pid = pid,
+                                          .index = index,
+                                          .name = tasks->no_name,
+                                          .is_excluded = excludes_id(tasks, pid)};
+        process->is_chosen = chooses_id(&tasks->process_choice, pid) && !process->is_excluded;
         map_put(&tasks->processes_by_pid, pid, process);
     }
     return process;
@@ -108,9 +123,10 @@ struct trace_thread *task_table_add_thread(struct task_table *tasks, struct fxt_
         .index = index,
         .process = task_table_process(tasks, koids.pid),
         .name = tasks->no_name,
-        .is_chosen = chooses_id(&tasks->thread_choice, koids.tid),
+        .is_excluded = excludes_id(tasks, koids.tid),
         .tid_number = index,
     };
+    thread->is_chosen = chooses_id(&tasks->thread_choice, koids.tid) && !thread->is_excluded;
     return thread;
 }
 
@@ -180,6 +196,8 @@ void task_table_name_process(struct task_table *tasks, uint64_t pid, struct fxt_
     struct trace_process *process = task_table_process(tasks, pid);
     process->name = task_table_name(tasks, name);
     process->is_chosen |= chooses_name(&tasks->process_choice, name, process->name);
+    process->is_excluded |= excludes_name(tasks, name, process->name);
+    process->is_chosen &= !process->is_excluded;
 }
 
 void task_table_name_thread(struct task_table *tasks, struct trace_thread *thread,
@@ -187,5 +205,7 @@ void task_table_name_thread(struct task_table *tasks, struct trace_thread *threa
 {
     thread->name = task_table_name(tasks, name);
     thread->is_chosen |= chooses_name(&tasks->thread_choice, name, thread->name);
+    thread->is_excluded |= excludes_name(tasks, name, thread->name);
+    thread->is_chosen &= !thread->is_excluded;
     thread->process->has_chosen_thread |= thread->is_chosen;
 }

@@ -12,12 +12,14 @@ enum {
     TASK_MAX_NAME = 255 // longer names are cut, and end in a hash of the whole
 };
 
-// `is_chosen` says whether --process or --thread, if given, has its id or any name that it had.
+// `is_chosen` says whether --process or --thread, if given, has its id or any name that it had,
+// and --exclude has none of them.
 struct trace_process {
     uint64_t pid;
     uint32_t index;              // in the table's list
     const struct interned *name; // empty until it is named
     bool is_chosen;
+    bool is_excluded;
     bool has_chosen_thread;
 };
 
@@ -27,6 +29,7 @@ struct trace_thread {
     struct trace_process *process;
     const struct interned *name;
     bool is_chosen;
+    bool is_excluded;
     bool is_placed;      // a record that Perfetto believes has given its process
     bool shares_tid;     // with a thread of another process
     bool has_namesake;   // once thread_groups_find() has run
@@ -39,7 +42,7 @@ static inline bool thread_is_virtual(const struct trace_thread *thread)
     return thread->tid >> 63 != 0;
 }
 
-// The values of --process or --thread, and which of them have matched.
+// The values of --process, --thread or --exclude, and which of them have matched.
 struct task_choice {
     const struct name_list *wanted;
     bool *has_matched;
@@ -57,6 +60,7 @@ struct task_table {
     struct list threads;
     struct task_choice process_choice;
     struct task_choice thread_choice;
+    struct task_choice exclusion;
 };
 
 void task_table_init(struct task_table *tasks, struct heap *heap, const struct options *options);

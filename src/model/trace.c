@@ -118,8 +118,7 @@ static void swap_choices(struct trace *trace, struct kept_choices *choices)
     for (size_t i = 0; i < choices->process_count; i++)
         swap_flag(&((struct trace_process *)tasks->processes.items[i])->is_chosen, &kept);
     selection->options = choices->options;
-    selection->has_names =
-        selection->options->processes.count + selection->options->threads.count > 0;
+    selection->has_names = options_choose_tasks(selection->options);
     choices->options = options;
     selection_place_window(selection, &trace->extent);
 }

@@ -11,7 +11,10 @@ static void answer_stats(struct pipeline_job *job, struct item_source source)
     stats.file = question->file;
     stats.generation = job->report->generation;
     stats.ticks_per_second = job->report->ticks_per_second;
-    (question->as_json ? stats_print_json : stats_print_text)(&job->text, &stats);
+    if (question->perf_suite != NULL)
+        stats_print_fuchsiaperf(&job->text, &stats, question->perf_suite);
+    else
+        (question->as_json ? stats_print_json : stats_print_text)(&job->text, &stats);
 }
 
 static void answer_why(struct pipeline_job *job, struct item_source source, struct saver saver)
@@ -31,7 +34,9 @@ static void answer_why(struct pipeline_job *job, struct item_source source, stru
         return;
     }
     if (question->kind == QUESTION_SLOWEST) {
-        why_find_slowest(&why);
+        why_find_slowest(&why, &job->report->diagnostics);
+        if (question->budget != NULL)
+            *question->budget = why.budget;
         (question->as_json ? why_print_slowest_json : why_print_slowest_text)(&job->text, &why);
         return;
     }

@@ -3,6 +3,7 @@
 #define PIPELINE_REQUEST_H
 
 #include "analysis/compare/compare.h"
+#include "analysis/why/budget.h"
 #include "base/options.h"
 #include "base/scratch.h"
 
@@ -20,6 +21,7 @@ enum question_kind {
 struct question {
     enum question_kind kind;
     bool as_json;
+    const char *perf_suite;    // with QUESTION_STATS, asks for the fuchsiaperf format; or NULL
     bool needs_report;         // whose counts of filtered records take a cut
     const char *file;          // the input's name, or NULL; it must outlive the converter
     const char *unused_name;   // of no file yet, for the output of a suggested command; or NULL
@@ -28,6 +30,7 @@ struct question {
     void *save_context;
     bool is_strict; // any warning fails a check
     struct comparison *comparison;
+    struct budget_verdict *budget; // takes that of QUESTION_SLOWEST; or NULL
 };
 
 struct request {

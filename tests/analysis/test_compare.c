@@ -200,6 +200,18 @@ static void a_rise_must_pass_the_spread(void **state)
     // A run without the call counts as 0.
     COMPARE(writes(0), writes(1000), writes(1400));
     expect_pass();
+    expect("{\"metric\": \"count\", \"reason\": \"the two OLD runs disagree, as on p/a,");
+}
+
+static void one_wild_old_run_hides_nothing(void **state)
+{
+    (void)state;
+    COMPARE(busy(100 * MS), busy(900 * MS), busy(104 * MS), busy(200 * MS));
+    expect("p/a runs for 200.0 ms, up from 104.0 ms (100.0 ms to 900.0 ms).");
+    COMPARE(writes(1000), writes(0), writes(1010), writes(1400));
+    expect_pass();
+    COMPARE(writes(200), writes(1000), writes(1800), writes(1700));
+    expect_pass();
 }
 
 static void a_fall_is_an_improvement(void **state)
@@ -214,20 +226,133 @@ static void a_fall_is_an_improvement(void **state)
 static void a_percentile_needs_samples(void **state)
 {
     (void)state;
-    COMPARE(slices("app/frame", 19, MS), slices("app/frame", 20, 10 * MS));
+    COMPARE(slices("app/frame", 19, MS), slices("app/frame", 20, 4 * MS));
     expect_pass();
+    COMPARE(slices("app/frame", 20, MS), slices("app/frame", 20, 2 * MS));
+    expect_first("p", "a", "p50_ns");
+    COMPARE(slices("app/frame", 5, 100 * US), slices("app/frame", 5, 6 * MS));
+    expect_first("p", "a", "p50_ns");
     COMPARE(slices("app/frame", 20, MS), slices("app/frame", 20, 10 * MS));
     expect_first("p", "a", "p50_ns");
     expect("takes 10.0 ms for frame at the median, up from 1.0 ms.");
-    expect("\n  ktrace2fxt --why --process p --thread a --at @0.006000000s new\n");
+    expect("\n  ktrace2fxt --why --process p --thread a --name frame --at @0.006000000s new\n");
 
     COMPARE(slices("app/frame", 199, MS),
-            with(slices("app/frame", 196, MS), FX_A, "app/frame", 500 * MS, 3, 20 * MS));
+            with(slices("app/frame", 196, MS), FX_A, "app/frame", 500 * MS, 3, 10 * MS));
     expect_pass();
+    expect("\"p99_ns\", \"reason\": \"no thread has 200 slices of one name in both runs");
     COMPARE(slices("app/frame", 200, MS),
             with(slices("app/frame", 197, MS), FX_A, "app/frame", 500 * MS, 3, 20 * MS));
     expect_first("p", "a", "p99_ns");
     expect("--at @0.510000000s new\n");
+}
+
+static struct fxt_file one_late(uint64_t length_ns)
+{
+    return with(slices("app/frame", 29, MS), FX_A, "app/frame", 100 * MS, 1, length_ns);
+}
+
+static void one_late_slice_is_a_finding(void **state)
+{
+    (void)state;
+    COMPARE(one_late(MS), one_late(11 * MS));
+    expect_pass();
+    COMPARE(one_late(MS), one_late(12 * MS));
+    expect("p/a takes 12.0 ms for its slowest frame, up from 1.0 ms.");
+    COMPARE(one_late(10 * MS), one_late(40 * MS));
+    expect_pass();
+    COMPARE(one_late(10 * MS), one_late(41 * MS));
+    expect_first("p", "a", "max_ns");
+}
+
+static struct fxt_file left_open(struct fxt_file file, const char *label, uint64_t length_ns)
+{
+    fx_event(&file, FX_BEGIN, SECOND - length_ns, FX_A, label, 0);
+    return file;
+}
+
+static void a_call_that_never_returns_is_a_finding(void **state)
+{
+    (void)state;
+    const char *call = "kernel:syscall/channel_call_noretry";
+    const char *wait = "kernel:syscall/port_wait";
+    COMPARE(slices(call, 100, 2 * MS), left_open(slices(call, 24, 2 * MS), call, 21 * MS));
+    expect_first("p", "a", "hang");
+    COMPARE(slices(call, 100, 2 * MS), left_open(slices(call, 99, 2 * MS), call, 20 * MS));
+    expect_pass();
+    // One that the old run left open too, and one that is there to wait.
+    COMPARE(left_open(slices(call, 9, MS), call, 500 * MS),
+            left_open(slices(call, 9, MS), call, 600 * MS));
+    expect_pass();
+    COMPARE(slices(wait, 9, MS), left_open(slices(wait, 9, MS), wait, 600 * MS));
+    expect_pass();
+}
+
+// 32 threads of p, one after another on a CPU. `first_ns` is the first one's share.
+static struct fxt_file crowd(const char *stem, unsigned first_letter, uint64_t first_ns,
+                             uint64_t each_ns)
+{
+    struct fxt_file file = run_of(SECOND);
+    for (unsigned i = 0; i < 32; i++) {
+        const struct fx_thread thread = {100, 5000 + i};
+        char name[32];
+        snprintf(name, sizeof name, "%s%c%c", stem, (char)(first_letter + i / 8),
+                 (char)(first_letter + i % 8));
+        file = running(named(file, thread, name), thread, 0, i == 0 ? MS : (100 + 25 * i) * MS,
+                       i == 0 ? first_ns : each_ns);
+    }
+    return file;
+}
+
+static void pools_and_processes_are_folded(void **state)
+{
+    (void)state;
+    COMPARE(crowd("pool-", '0', 5 * MS, 5 * MS), crowd("pool-", '0', 17 * MS, 17 * MS));
+    expect("Regression: p/pool-* runs for 544.0 ms, up from 160.0 ms.\n"
+           "  ktrace2fxt --stats --process p --thread 'pool-*' new\n");
+    expect_that(false, "Also worse");
+    COMPARE(crowd("pool-", '0', 5 * MS, 5 * MS), crowd("pool-", '0', 24 * MS, 24 * MS));
+    expect_first("p", "pool-*", "cpu_ns");
+    expect_that(false, "Also worse");
+    COMPARE(crowd("job-", 'a', 5 * MS, 5 * MS), crowd("job-", 'a', 17 * MS, 17 * MS));
+    expect("Regression: p/* runs for 544.0 ms, up from 160.0 ms.\n"
+           "  ktrace2fxt --stats --process p new\n");
+    // One member that does more, and one that only got the others' work.
+    COMPARE(crowd("pool-", '0', 5 * MS, 5 * MS), crowd("pool-", '0', 98 * MS, 5 * MS));
+    expect_first("p", "pool-00", "cpu_ns");
+    expect_that(false, "Also worse");
+    COMPARE(crowd("pool-", '0', 5 * MS, 5 * MS), crowd("pool-", '0', 98 * MS, 2 * MS));
+    expect_pass();
+}
+
+// 30 runs of a, of which the first may be longer, and an interrupt on its CPU.
+static struct fxt_file stalled(uint64_t each_ns, uint64_t first_ns, uint64_t interrupt_ns)
+{
+    const struct fx_thread cpu = {0, 9};
+    struct fxt_file file = named(run_of(SECOND), cpu, "cpu-0");
+    file = running(file, FX_A, 0, MS, first_ns);
+    for (uint64_t i = 1; i < 30; i++)
+        file = running(file, FX_A, 0, (200 + 10 * i) * MS, each_ns);
+    return with(file, cpu, "kernel:irq/irq 32", 600 * MS, 1, interrupt_ns);
+}
+
+static void a_stall_raises_the_floors_but_not_the_quartile(void **state)
+{
+    (void)state;
+    COMPARE(stalled(3 * MS, 3 * MS, US), stalled(3 * MS, 150 * MS, US));
+    expect_first("p", "a", "cpu_ns");
+    expect("\"stalled_ns\": 0}");
+    COMPARE(stalled(3 * MS, 3 * MS, US), stalled(3 * MS, 150 * MS, 100 * MS));
+    expect_pass();
+    expect("\"stalled_ns\": 100000000}");
+    expect("{\"metric\": \"cpu_ns\", \"reason\": \"the host stalled NEW for 100.0 ms");
+    COMPARE(stalled(3 * MS, 150 * MS, 100 * MS), stalled(6 * MS, 6 * MS, 100 * MS));
+    expect("p/a runs for 180.0 ms, up from 90.0 ms, as inferred without the host's stalls.");
+    // Only NEW's host stalls, and it adds a little to every run.
+    COMPARE(stalled(100 * US, 100 * US, US), stalled(900 * US, 900 * US, 100 * MS));
+    expect_pass();
+    COMPARE(writes(1), writes(2));
+    expect("\"stalled_ns\": null}");
 }
 
 static void slower_slices_must_cost_time_and_be_no_waits(void **state)
@@ -250,6 +375,7 @@ static void counts_only_leaves_times_out(void **state)
                  RUNS(with(busy(MS), FX_A, WRITE, MS, 50, US),
                       with(busy(900 * MS), FX_A, WRITE, MS, 50, 10 * MS)));
     expect_pass();
+    expect("{\"metric\": \"cpu_ns\", \"reason\": \"--counts-only leaves out all times\"}");
     compare_with(counts, NULL, NULL, RUNS(slices(FAULT, 1, US), slices(FAULT, 100, US)));
     expect_first("p", "a", "page_faults");
 }
@@ -290,7 +416,7 @@ static void the_cause_comes_before_its_effects(void **state)
     COMPARE(preempted_for(MS), preempted_for(100 * MS));
     expect_first("q", "b", "cpu_ns");
     expect("\"thread\": \"a\", \"metric\": \"runnable_ns\", \"old\": 1000000, \"new\": 100000000");
-    expect("ktrace2fxt --why --process p --thread a new\n");
+    expect("ktrace2fxt --why --process p --thread a --at @0.002000000s..@0.102000000s new\n");
 
     COMPARE(with(busy(10 * MS), FX_A, FAULT, MS, 1, US),
             with(busy(110 * MS), FX_A, FAULT, MS, 500, US));
@@ -368,6 +494,7 @@ static void what_one_run_did_not_trace_is_not_compared(void **state)
     COMPARE(writes(1), busy(900 * MS));
     expect_pass();
     expect("new has 'context switches'");
+    expect("CPU time, waits for a CPU: some run has no context switches\n");
 }
 
 static void messages_count_only_where_there_are_no_syscalls(void **state)
@@ -394,6 +521,9 @@ static void warns_of_runs_that_are_not_alike(void **state)
     expect("\"warnings\": []");
     COMPARE(busy(MS), busy(MS));
     expect("same-run");
+    COMPARE(with(slices(WRITE, 1, MS), FX_A, WRITE, 9 * MS, 1, 2 * MS),
+            with(slices(WRITE, 1, 2 * MS), FX_A, WRITE, 9 * MS, 1, MS));
+    expect_that(false, "same-run");
     COMPARE(run_of(SECOND), run_of(2 * SECOND));
     expect("old lasts 1.00 s and new lasts 2.00 s");
     COMPARE(busy(MS), running(run_of(SECOND), FX_A, 3, MS, MS));
@@ -527,6 +657,11 @@ int main(void)
         cmocka_unit_test(a_rise_must_pass_the_floor),
         cmocka_unit_test(a_count_must_rise_by_more_than_chance),
         cmocka_unit_test(a_rise_must_pass_the_spread),
+        cmocka_unit_test(one_wild_old_run_hides_nothing),
+        cmocka_unit_test(one_late_slice_is_a_finding),
+        cmocka_unit_test(a_call_that_never_returns_is_a_finding),
+        cmocka_unit_test(pools_and_processes_are_folded),
+        cmocka_unit_test(a_stall_raises_the_floors_but_not_the_quartile),
         cmocka_unit_test(a_fall_is_an_improvement),
         cmocka_unit_test(a_percentile_needs_samples),
         cmocka_unit_test(slower_slices_must_cost_time_and_be_no_waits),

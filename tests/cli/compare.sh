@@ -39,6 +39,32 @@ test_baselines_give_no_finding() {
     equal "$(json "$stdout" 'it["passed"], it["compared"] > 100, it["improvements"]')" "True True []"
 }
 
+test_a_host_that_stalls() {
+    local old
+    expect 0 --compare "$ab"-noisy-base{1,2}.ktrace
+    expect 0 --compare --groups syscall "$ab"-noisy-base{2,1}.ktrace
+    for old in base1 noisy-base1 noisy-base2; do
+        expect 0 --compare -q "$ab-$old.ktrace" "$ab-noisy-base2.ktrace"
+        expect 4 --compare -q --json "$ab-$old.ktrace" "$ab-noisy-cpu.ktrace"
+        equal "$(first_finding)" 'player decode cpu_ns None'
+        expect 4 --compare -q --json "$ab-$old.ktrace" "$ab-lock.ktrace"
+        equal "$(first_finding)" 'player mixer lock_wait_ns None'
+    done
+    equal "$(json "$stdout" 'it["runs"][0]["stalled_ns"] > 9e8, it["runs"][1]["stalled_ns"]')" "True 0"
+    expect 0 --compare --json "$ab"-noisy-{base1,lock}.ktrace
+    json "$stdout" '*(row["reason"] for row in it["not_compared"] if row["metric"] == "lock_wait_ns")' |
+        grep -q '^the host stalled NEW'
+}
+
+test_one_late_request() {
+    local cause
+    for cause in hogs mutex; do
+        expect 4 --compare --json --thread frame "$root"/testdata/good-late-{none,"$cause"}.ktrace
+        equal "$(first_finding)" 'ui frame max_ns channel_call_noretry'
+        expect 4 --compare "$root"/testdata/good-late-{none,"$cause"}.ktrace
+    done
+}
+
 test_threshold_counts_only_and_filters() {
     local runs=("$ab-base1.ktrace" "$ab-cpu.ktrace")
     expect 4 --compare --threshold 80.5% "${runs[@]}"
@@ -46,6 +72,7 @@ test_threshold_counts_only_and_filters() {
     expect 0 --compare --counts-only "${runs[@]}"
     expect 4 --compare --counts-only "$ab-base1.ktrace" "$ab-faults.ktrace"
     expect 0 --compare --process library "${runs[@]}"
+    expect 0 --compare --exclude 'dec*' "${runs[@]}"
     expect 4 --compare --thread decode --groups sched --to 200ms "${runs[@]}"
 }
 
@@ -57,9 +84,9 @@ test_the_command_that_it_gives_explains_the_wait() {
 }
 
 test_top_limits_the_rows() {
-    local runs=("$root"/testdata/good-{,arm64-}known-workload.ktrace)
-    expect 4 --compare --top 2 "${runs[@]}"
-    sed -n 7p "$stdout" | grep -q '^  and [0-9]* more$'
+    local runs=("$root"/testdata/good-late-{none,mutex}.ktrace)
+    expect 4 --compare --top 1 "${runs[@]}"
+    sed -n 8p "$stdout" | grep -q '^  and 1 more$'
     expect 4 --compare --top 0 "${runs[@]}"
     equal "$(sed -n '/ more$/p' "$stdout")" ""
 }

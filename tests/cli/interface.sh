@@ -121,7 +121,7 @@ current_fields_of_1_1() {
     fields_of why 0 --why --json --thread a --at 50ms "$today/drop-stats.fxt"
     fields_of compare 4 --compare --json "$ab-base1.ktrace" "$ab-lock.ktrace"
     fields_of compare 4 --compare --json "$root"/testdata/good-{restarted,full-1mb}.ktrace
-    fields_of compare 4 --compare --json "$root"/testdata/good-{,arm64-}known-workload.ktrace
+    fields_of compare 4 --compare --json "$ab-syscalls.ktrace" "$ab-cpu.ktrace"
     fields_of report 0 --report - "$today/futex-timeout.fxt" out.fxt
     fields_of check 0 --check --json "$today/edges.fxt"
     fields_of error 1 --check --json missing

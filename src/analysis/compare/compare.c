@@ -1,6 +1,7 @@
 #include "analysis/compare/compare.h"
 
-#include "analysis/compare/judge.h"
+#include "analysis/compare/blind_spots.h"
+#include "analysis/compare/findings.h"
 #include "analysis/compare/likeness.h"
 #include "analysis/compare/measure.h"
 #include "analysis/compare/next_step.h"
@@ -55,9 +56,12 @@ static void conclude(struct comparison *comparison)
     bool all_are_active = true;
     for (size_t i = 0; i < comparison->run_count; i++)
         all_are_active &= comparison->runs[i].is_active;
+    const struct judge judge = judge_new(comparison);
     // An empty OLD run would widen the spread until anything passed.
     if (all_are_active)
-        judge_figures(comparison);
+        findings_collect(&judge);
+    if (comparison->compared > 0)
+        blind_spots_collect(&judge);
     likeness_warn(comparison);
     if (comparison->compared == 0)
         explain_failure(comparison);

@@ -11,12 +11,6 @@ static void put_names(struct json *json, const struct named_thread *thread)
 
 static void put_changes(struct json *json, const char *key, const struct list *changes)
 {
-    static const char *const metrics[] = {
-        [METRIC_COUNT] = "count",          [METRIC_PAGE_FAULTS] = "page_faults",
-        [METRIC_CPU] = "cpu_ns",           [METRIC_LOCK_WAIT] = "lock_wait_ns",
-        [METRIC_RUNNABLE] = "runnable_ns", [METRIC_P50] = "p50_ns",
-        [METRIC_P99] = "p99_ns",
-    };
     json_open_table(json, key);
     for (size_t i = 0; i < changes->count; i++) {
         const struct figure_change *change = changes->items[i];
@@ -24,17 +18,18 @@ static void put_changes(struct json *json, const char *key, const struct list *c
         const struct gauge *gauge = figure->gauge;
         json_open_row(json);
         put_names(json, figure->thread);
-        json_text(json, "metric", metrics[gauge->metric]);
-        if (gauge->metric == METRIC_COUNT || metric_is_percentile(gauge->metric)) {
+        json_text(json, "metric", metric_rule(gauge->metric)->name);
+        if (gauge->metric == METRIC_COUNT || !metric_is_sum(gauge->metric)) {
             json_text(json, "name", gauge->name->text);
             json_text(json, "category", gauge->group->name->text);
         }
         json_number(json, "old", change->old_value);
-        json_number(json, "new", figure->new_value);
+        json_number(json, "new", change->new_value);
         json_number(json, "old_min", change->old_min);
         json_number(json, "old_max", change->old_max);
         json_number(json, "floor", change->floor);
         json_flag(json, "new_thread", !figure->thread->is_in_old);
+        json_flag(json, "inferred", change->is_inferred);
         if (change->why != NULL)
             json_text(json, "why", change->why);
         json_close(json, '}');
@@ -53,6 +48,23 @@ static void put_threads(struct json *json, const char *key, const struct list *t
     json_close(json, ']');
 }
 
+static void put_blind_spots(struct json *json, const struct list *spots)
+{
+    json_open_table(json, "not_compared");
+    for (size_t i = 0; i < spots->count; i++) {
+        const struct blind_spot *spot = spots->items[i];
+        for (enum metric metric = METRIC_COUNT; metric < METRICS; metric++) {
+            if ((spot->metrics >> metric & 1) == 0)
+                continue;
+            json_open_row(json);
+            json_text(json, "metric", metric_rule(metric)->name);
+            json_text(json, "reason", spot->reason);
+            json_close(json, '}');
+        }
+    }
+    json_close(json, ']');
+}
+
 static void put_runs(struct json *json, const struct comparison *comparison)
 {
     json_open_table(json, "runs");
@@ -64,6 +76,7 @@ static void put_runs(struct json *json, const struct comparison *comparison)
         json_number(json, "cpus", run->cpus);
         json_number(json, "ticks_per_second", run->ticks_per_second);
         json_flag(json, "complete", run->loss == NULL);
+        json_number_if(json, run->stalls.is_known, "stalled_ns", run->stalls.total_ns);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -96,6 +109,7 @@ void compare_print_json(struct printer *out, const struct comparison *comparison
     json_number(json, "compared", comparison->compared);
     put_changes(json, "findings", &comparison->findings);
     put_changes(json, "improvements", &comparison->improvements);
+    put_blind_spots(json, &comparison->not_compared);
     put_threads(json, "new_threads", &comparison->new_threads);
     put_threads(json, "vanished_threads", &comparison->vanished_threads);
     put_runs(json, comparison);

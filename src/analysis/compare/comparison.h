@@ -1,11 +1,13 @@
-// What the parts of a comparison share: measure.c takes each run's figures, likeness.c
-// says how the runs differ as recordings, judge.c picks and ranks the findings, next_step.c words
-// the commands that explain them, and the rest print.
+// What the parts of a comparison share. measure.c takes each run's figures, judge.c says which have
+// changed, and findings.c picks and ranks those to report. likeness.c says how the runs differ as
+// recordings, blind_spots.c what was not compared, and next_step.c words the commands. The rest
+// print.
 #ifndef ANALYSIS_COMPARE_COMPARISON_H
 #define ANALYSIS_COMPARE_COMPARISON_H
 
 #include "analysis/compare/figures.h"
 #include "analysis/compare/rules.h"
+#include "analysis/compare/stalls.h"
 #include "base/diagnostics.h"
 
 struct compared_run {
@@ -13,6 +15,8 @@ struct compared_run {
     uint64_t duration_ns; // inside the window, less the gaps
     uint64_t ticks_per_second;
     uint64_t fingerprint; // of its events' times
+    struct stalls stalls;
+    uint64_t longest_wait_ns; // of any thread for a CPU
     uint32_t cpus;
     bool is_active;    // the filters keep something that is measured
     const char *loss;  // the name of the first inside the window, or NULL
@@ -22,13 +26,21 @@ struct compared_run {
 // A figure that rose or fell by enough.
 struct figure_change {
     const struct figure *figure;
-    uint64_t old_value; // the mean
+    uint64_t old_value; // the median
     uint64_t old_min;
     uint64_t old_max;
+    uint64_t new_value;
     uint64_t floor;
-    bool is_effect; // of a kind that other changes bring about
+    bool is_inferred; // the values are steady times, since the host stalled
+    bool is_effect;   // of a kind that other changes bring about
     double weight;
-    const char *why; // the command that explains it, or NULL
+    const char *why; // the command that explains a finding
+};
+
+// Metrics that were not compared, or not in full, for one reason.
+struct blind_spot {
+    unsigned metrics; // a bit for each
+    const char *reason;
 };
 
 struct comparison {
@@ -40,8 +52,12 @@ struct comparison {
 
     uint64_t max_rows; // in each table of the text
     size_t compared;
+    bool has_compared[METRICS];
+    // A figure that rose from the lower of two OLD runs, but lies within their spread; or NULL.
+    const struct figure *disputed[METRICS];
     struct list findings;     // struct figure_change, the likeliest cause first
     struct list improvements; // struct figure_change
+    struct list not_compared; // struct blind_spot
     struct list new_threads;  // struct named_thread
     struct list vanished_threads;
     size_t shared_threads; // active in NEW and in an OLD run

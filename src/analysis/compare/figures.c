@@ -1,13 +1,9 @@
 #include "analysis/compare/figures.h"
 
-#include <ctype.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "analysis/thread_groups.h"
 
 enum {
-    METRICS = METRIC_P99 + 1,
-    MAX_ROWS = 1 << 20,
-    FIRST_KOID = 1024, // a smaller number in a name is an index, even if it equals the id
+    MAX_ROWS = 1 << 20
 };
 
 void figures_init(struct figure_table *table, struct heap *heap)
@@ -16,7 +12,8 @@ void figures_init(struct figure_table *table, struct heap *heap)
     map_init(&table->names.by_hash, heap);
     map_init(&table->groups_by_name, heap);
     map_init(&table->gauge_names, heap);
-    map_init(&table->threads_by_names, heap);
+    for (size_t i = 0; i < SCOPES; i++)
+        map_init(&table->threads_by_names[i], heap);
     map_init(&table->figures_by_owner, heap);
 }
 
@@ -63,84 +60,80 @@ struct gauge *figures_gauge(struct figure_table *table, enum metric metric,
     return &gauges[metric];
 }
 
+struct figure *figures_get(const struct figure_table *table, const struct named_thread *thread,
+                           const struct gauge *gauge)
+{
+    return map_get(&table->figures_by_owner, join_words(thread->index, gauge->index));
+}
+
 struct figure *figures_find(struct figure_table *table, const struct named_thread *thread,
                             struct gauge *gauge)
 {
-    const uint64_t key = join_words(thread->index, gauge->index);
-    struct figure *figure = map_get(&table->figures_by_owner, key);
+    struct figure *figure = figures_get(table, thread, gauge);
     if (figure == NULL) {
         figure = add_row(table, &table->figures, sizeof *figure);
-        *figure = (struct figure){
-            .thread = thread, .gauge = gauge, .old_min = UINT64_MAX, .samples = UINT64_MAX};
-        map_put(&table->figures_by_owner, key, figure);
+        *figure = (struct figure){.thread = thread, .gauge = gauge};
+        map_put(&table->figures_by_owner, join_words(thread->index, gauge->index), figure);
     }
     return figure;
 }
 
-// As in "thread 1796" and "pthread_t:0x458932e7a000". No name at all becomes `unnamed`.
-static const struct interned *stable_name(struct figure_table *table, const struct interned *name,
-                                          const struct trace_thread *thread, const char *unnamed)
+static struct named_thread *find_named(struct figure_table *table, enum scope scope,
+                                       const char *process_name, const char *thread_name)
 {
-    char stable[TASK_MAX_NAME + 1];
-    size_t length = 0;
-    for (const char *at = name->text; *at != '\0' && length < TASK_MAX_NAME;) {
-        if (!isdigit((unsigned char)*at)) {
-            stable[length++] = *at++;
-            continue;
-        }
-        const bool is_address = at[0] == '0' && at[1] == 'x' && isxdigit((unsigned char)at[2]);
-        char *end = NULL;
-        const uint64_t number = strtoull(at, &end, is_address ? 16 : 10);
-        const bool is_id = number == thread->tid || number == thread->process->pid;
-        if (number >= FIRST_KOID && (is_address || is_id)) {
-            stable[length++] = '*';
-            at = end;
-        }
-        while (at < end && length < TASK_MAX_NAME)
-            stable[length++] = *at++;
-    }
-    stable[length] = '\0';
-    return figures_name(table, length > 0 ? stable : unnamed);
-}
-
-// The kernel has a "cpu-N" and a "dpc-N" for each CPU, and which of them gets some work is chance.
-static const struct interned *without_cpu_number(struct figure_table *table,
-                                                 const struct interned *name)
-{
-    const char *dash = strrchr(name->text, '-');
-    if (dash == NULL || dash[1] == '\0' || dash[1 + strspn(dash + 1, "0123456789")] != '\0')
-        return name;
-    char pooled[TASK_MAX_NAME + 1];
-    snprintf(pooled, sizeof pooled, "%.*s-*", (int)(dash - name->text), name->text);
-    return figures_name(table, pooled);
-}
-
-struct named_thread *figures_thread(struct figure_table *table, const struct trace_thread *thread)
-{
-    const struct interned *process = stable_name(table, thread->process->name, thread, "process *");
-    const struct interned *name = stable_name(table, thread->name, thread, "thread *");
-    if (thread->process->pid == 0)
-        name = without_cpu_number(table, name);
+    const struct interned *process = figures_name(table, process_name);
+    const struct interned *name = figures_name(table, thread_name);
     const uint64_t key = join_words(process->number, name->number);
-    struct named_thread *named = map_get(&table->threads_by_names, key);
+    struct named_thread *named = map_get(&table->threads_by_names[scope], key);
     if (named == NULL) {
         const uint32_t index = (uint32_t)table->threads.count;
         named = add_row(table, &table->threads, sizeof *named);
-        *named = (struct named_thread){.index = index, .process = process, .name = name};
-        map_put(&table->threads_by_names, key, named);
+        *named =
+            (struct named_thread){.index = index, .scope = scope, .process = process, .name = name};
+        map_put(&table->threads_by_names[scope], key, named);
     }
     return named;
 }
 
-void figures_record(struct figure *figure, bool is_new, uint64_t value)
+// A pool has `*` only in a name that differs among its members.
+static struct named_thread *join_pool(struct figure_table *table, const struct named_thread *member,
+                                      struct stable_names names)
+{
+    const bool folds_process = name_fold_number(names.process);
+    if (!name_fold_number(names.thread) && !folds_process)
+        return NULL;
+    struct named_thread *pool = find_named(table, SCOPE_POOL, names.process, names.thread);
+    const bool is_first = pool->members++ == 0;
+    pool->process = is_first || pool->process == member->process
+                        ? member->process
+                        : figures_name(table, names.process);
+    pool->name =
+        is_first || pool->name == member->name ? member->name : figures_name(table, names.thread);
+    return pool;
+}
+
+struct named_thread *figures_thread(struct figure_table *table, const struct trace_thread *thread)
+{
+    const struct stable_names names = stable_names_of(thread->process, thread);
+    struct named_thread *named = find_named(table, SCOPE_THREAD, names.process, names.thread);
+    if (named->members == 0) {
+        named->members = 1;
+        named->wider[SCOPE_THREAD] = named;
+        named->wider[SCOPE_POOL] = join_pool(table, named, names);
+        named->wider[SCOPE_PROCESS] = find_named(table, SCOPE_PROCESS, names.process, "*");
+        named->wider[SCOPE_PROCESS]->members++;
+    }
+    return named;
+}
+
+void figures_record(struct figure_table *table, struct figure *figure, bool is_new,
+                    struct reading reading)
 {
     if (is_new) {
         figure->has_new = true;
-        figure->new_value = value;
+        figure->new = reading;
         return;
     }
-    figure->old_runs++;
-    figure->old_sum = add_saturating(figure->old_sum, value);
-    figure->old_min = min_u64(figure->old_min, value);
-    figure->old_max = max_u64(figure->old_max, value);
+    figure->old = heap_resize(table->heap, figure->old, figure->old_runs + 1, sizeof reading);
+    figure->old[figure->old_runs++] = reading;
 }

@@ -51,9 +51,10 @@ static void warn_of_pair(struct comparison *comparison, const struct compared_ru
 {
     struct diagnostics *warnings = &comparison->warnings;
     if (before->fingerprint == after->fingerprint)
-        diagnostics_add(warnings, DIAG_SAME_RUN, 0,
-                        "%s and %s are the same recording, so nothing can have got worse",
-                        before->file, after->file);
+        diagnostics_add(
+            warnings, DIAG_SAME_RUN, 0,
+            "%s and %s are the same recording, so that run can show nothing to be worse",
+            before->file, after->file);
     if (differ(before->duration_ns, after->duration_ns, LENGTH_RATIO))
         diagnostics_add(warnings, DIAG_LENGTHS_DIFFER, 0,
                         "%s lasts %s and %s lasts %s; unless both did the same work, compare equal "

@@ -4,7 +4,7 @@
 
 #include "analysis/compare/comparison.h"
 
-// After judge_figures().
+// After findings_collect().
 void likeness_warn(struct comparison *comparison);
 
 #endif

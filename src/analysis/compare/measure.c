@@ -6,26 +6,18 @@
 #include "base/durations.h"
 #include "fxt/names.h"
 
-// With fewer, the median is chance, and the 99th percentile is one of the two slowest.
-enum {
-    MIN_P50_SAMPLES = 20,
-    MIN_P99_SAMPLES = 200,
-};
-
-#define GROUP_SWITCHES "context switches"
-#define GROUP_FAULTS "page faults" // whose category depends on the kernel
-
 struct wait_sum {
-    uint64_t ns;
+    struct durations lengths;
     uint64_t squares; // of each wait, in microseconds
 };
 
+// Of a thread, a pool or a process.
 struct thread_sums {
     struct named_thread *named;
     size_t members;
     bool is_active;
-    uint64_t cpu_ns;
-    uint64_t runnable_ns;
+    struct durations bursts; // the CPU time from each block to the next
+    struct durations cpu_waits;
     uint64_t busiest_ns;
     // One wait may show as either of a pair, or as both.
     struct wait_sum mutexes;
@@ -33,15 +25,17 @@ struct thread_sums {
     struct wait_sum futex_syscalls;
     struct wait_sum futex_slices;
     struct example longest_lock_wait;
+    struct example longest_cpu_wait;
 };
 
-// Of one label on one named thread.
+// Of one label on one of those.
 struct slice_sums {
     struct thread_sums *thread;
     const struct event_label *label;
     uint64_t count;
     struct durations lengths; // of those that are seen whole
-    struct example slowest;
+    struct example slowest;   // of those, and of the ones that the window cuts
+    struct example hanging;
 };
 
 enum slice_use {
@@ -52,7 +46,8 @@ enum slice_use {
 };
 
 struct track_sums {
-    struct thread_sums *thread; // NULL unless it is chosen
+    struct thread_sums *scopes[SCOPES]; // all NULL unless it is chosen
+    uint64_t burst_ns;                  // so far
     uint64_t busy_ns;
 };
 
@@ -82,7 +77,7 @@ static bool is_among(const char *text, const char *const *texts, size_t count)
 
 static bool is_lock_wait(const struct activity *activity)
 {
-    return activity->is_wait && activity->reason >= WAIT_FUTEX;
+    return activity->is_wait && reason_is_lock(activity->reason);
 }
 
 static bool is_futex_syscall(const struct event_label *label)
@@ -106,15 +101,20 @@ static enum slice_use use_of(const struct activity *activity)
     return activity->is_wait ? USE_WAIT : USE_TIMED;
 }
 
-static void keep_longest(struct example *example, const struct measurer *measurer,
-                         const struct ledger_slice *slice)
+static void keep_longest(struct example *example, const struct measurer *measurer, uint32_t track,
+                         uint64_t start_ns, uint64_t length_ns)
 {
     const struct trace *trace = measurer->trace;
-    if (slice->length_ns > example->length_ns) {
-        *example =
-            (struct example){trace_thread(trace, slice->start->track)->tid,
-                             selection_clip(&trace->selection, slice->start->ns), slice->length_ns};
+    if (length_ns > example->length_ns) {
+        *example = (struct example){trace_thread(trace, track)->tid,
+                                    selection_clip(&trace->selection, start_ns), length_ns};
     }
+}
+
+static void keep_longest_slice(struct example *example, const struct measurer *measurer,
+                               const struct ledger_slice *slice)
+{
+    keep_longest(example, measurer, slice->start->track, slice->start->ns, slice->length_ns);
 }
 
 // Where a wait for a lock is added up, or NULL if the slice is none.
@@ -133,7 +133,7 @@ static struct wait_sum *lock_sum(struct thread_sums *thread, const struct activi
 
 static const struct wait_sum *longer(const struct wait_sum *a, const struct wait_sum *b)
 {
-    return a->ns > b->ns ? a : b;
+    return a->lengths.total_ns > b->lengths.total_ns ? a : b;
 }
 
 static void count_slice(struct measurer *measurer, struct thread_sums *thread,
@@ -145,28 +145,31 @@ static void count_slice(struct measurer *measurer, struct thread_sums *thread,
     sums->thread = thread;
     sums->label = slice->label;
     sums->count++;
-    const unsigned partial =
-        MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CONTINUED | MARK_CLIPPED;
-    if (measurer->uses[slice->label->index] != USE_TIMED || (slice->start->marks & partial) != 0 ||
+    // A process's threads do different jobs, so only their sums mean anything.
+    if (measurer->uses[slice->label->index] != USE_TIMED || thread->named->scope == SCOPE_PROCESS ||
         measurer->comparison->rules.counts_only)
         return;
-    durations_add(&sums->lengths, measurer->trace->scratch, slice->length_ns);
-    keep_longest(&sums->slowest, measurer, slice);
+    const unsigned marks = slice->start->marks;
+    if (activity_may_hang(&measurer->activities[slice->label->index], measurer->trace, marks,
+                          (marks & MARK_CLIPPED) != 0 ? UINT64_MAX
+                                                      : slice->start->ns + slice->length_ns))
+        keep_longest_slice(&sums->hanging, measurer, slice);
+    if ((marks & (MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CONTINUED)) != 0)
+        return;
+    keep_longest_slice(&sums->slowest, measurer, slice);
+    if ((marks & MARK_CLIPPED) == 0)
+        durations_add(&sums->lengths, measurer->trace->scratch, slice->length_ns);
 }
 
-static void on_slice(void *context, const struct ledger_slice *slice)
+static void add_slice(struct measurer *measurer, struct thread_sums *thread,
+                      const struct ledger_slice *slice)
 {
-    struct measurer *measurer = context;
-    struct thread_sums *thread = measurer->tracks[slice->start->track].thread;
-    measurer->run->fingerprint += slice->start->ns * 3 + slice->length_ns;
-    if (thread == NULL)
-        return;
     struct wait_sum *waits = lock_sum(thread, &measurer->activities[slice->label->index], slice);
     if (waits != NULL) {
         const uint64_t us = min_u64(slice->length_ns / 1000, UINT32_MAX);
-        waits->ns = add_saturating(waits->ns, slice->length_ns);
+        durations_add(&waits->lengths, measurer->trace->scratch, slice->length_ns);
         waits->squares = add_saturating(waits->squares, us * us);
-        keep_longest(&thread->longest_lock_wait, measurer, slice);
+        keep_longest_slice(&thread->longest_lock_wait, measurer, slice);
         thread->is_active = true;
     }
     if (measurer->uses[slice->label->index] != USE_NONE) {
@@ -175,35 +178,72 @@ static void on_slice(void *context, const struct ledger_slice *slice)
     }
 }
 
-// Returns NULL unless the thread is chosen.
-static struct thread_sums *add_busy_time(struct measurer *measurer, uint32_t number, uint64_t ns)
+// The order of the slices does not matter, so a capture and its FXT have one fingerprint.
+static void add_to_fingerprint(struct compared_run *run, uint64_t start_ns, uint64_t length_ns)
+{
+    const uint64_t times[] = {start_ns, length_ns};
+    run->fingerprint += hash_words(times, COUNT_OF(times), 0);
+}
+
+static void on_slice(void *context, const struct ledger_slice *slice)
+{
+    struct measurer *measurer = context;
+    const struct track_sums *track = &measurer->tracks[slice->start->track];
+    add_to_fingerprint(measurer->run, slice->start->ns, slice->length_ns);
+    for (size_t i = 0; i < SCOPES; i++) {
+        if (track->scopes[i] != NULL)
+            add_slice(measurer, track->scopes[i], slice);
+    }
+}
+
+static void add_busy_time(struct measurer *measurer, uint32_t number, uint64_t ns)
 {
     struct track_sums *track = &measurer->tracks[number];
-    struct thread_sums *thread = track->thread;
-    if (thread == NULL)
-        return NULL;
-    thread->is_active = true;
     track->busy_ns = add_saturating(track->busy_ns, ns);
-    if (track->busy_ns > thread->busiest_ns && measurer->is_new) {
-        thread->busiest_ns = track->busy_ns;
-        thread->named->tid = trace_thread(measurer->trace, number)->tid;
+    for (size_t i = 0; i < SCOPES; i++) {
+        struct thread_sums *thread = track->scopes[i];
+        if (thread == NULL)
+            continue;
+        thread->is_active = true;
+        if (track->busy_ns > thread->busiest_ns) {
+            thread->busiest_ns = track->busy_ns;
+            thread->named->tid = trace_thread(measurer->trace, number)->tid;
+        }
     }
-    return thread;
+}
+
+static void end_burst(const struct measurer *measurer, struct track_sums *track)
+{
+    for (size_t i = 0; i < SCOPES && track->burst_ns > 0; i++) {
+        if (track->scopes[i] != NULL)
+            durations_add(&track->scopes[i]->bursts, measurer->trace->scratch, track->burst_ns);
+    }
+    track->burst_ns = 0;
 }
 
 static void on_run(void *context, const struct ledger_run *run)
 {
-    struct thread_sums *thread = add_busy_time(context, run->track, run->length_ns);
-    ((struct measurer *)context)->run->fingerprint += run->length_ns * run->length_ns;
-    if (thread != NULL)
-        thread->cpu_ns = add_saturating(thread->cpu_ns, run->length_ns);
+    struct measurer *measurer = context;
+    struct track_sums *track = &measurer->tracks[run->track];
+    add_to_fingerprint(measurer->run, run->cpu, run->length_ns);
+    add_busy_time(measurer, run->track, run->length_ns);
+    track->burst_ns = add_saturating(track->burst_ns, run->length_ns);
+    if (!run->ended_runnable)
+        end_burst(measurer, track);
 }
 
 static void on_wait(void *context, uint32_t track, struct ledger_wait wait)
 {
-    struct thread_sums *thread = add_busy_time(context, track, wait.length_ns);
-    if (thread != NULL)
-        thread->runnable_ns = add_saturating(thread->runnable_ns, wait.length_ns);
+    struct measurer *measurer = context;
+    measurer->run->longest_wait_ns = max_u64(measurer->run->longest_wait_ns, wait.length_ns);
+    add_busy_time(measurer, track, wait.length_ns);
+    for (size_t i = 0; i < SCOPES; i++) {
+        struct thread_sums *thread = measurer->tracks[track].scopes[i];
+        if (thread == NULL)
+            continue;
+        durations_add(&thread->cpu_waits, measurer->trace->scratch, wait.length_ns);
+        keep_longest(&thread->longest_cpu_wait, measurer, track, wait.start_ns, wait.length_ns);
+    }
 }
 
 static void on_loss(void *context, const struct loss_span *loss)
@@ -218,6 +258,20 @@ static void on_loss(void *context, const struct loss_span *loss)
     run->whole_ns = whole_ns;
 }
 
+static void add_member(struct thread_sums *sums, const struct trace_thread *thread)
+{
+    struct named_thread *named = sums->named;
+    const struct interned *process = thread->process->name;
+    const bool is_first = sums->members++ == 0;
+    named->tid = thread->tid;
+    named->is_one_thread = is_first && strcmp(named->name->text, thread->name->text) == 0 &&
+                           strcmp(named->process->text, process->text) == 0;
+    named->has_own_names =
+        (is_first || named->has_own_names) &&
+        options_name_fits(named->process->text, process->text, process->length) &&
+        options_name_fits(named->name->text, thread->name->text, thread->name->length);
+}
+
 static void match_threads(struct measurer *measurer)
 {
     const struct trace *trace = measurer->trace;
@@ -227,15 +281,15 @@ static void match_threads(struct measurer *measurer)
         const struct trace_thread *thread = trace_thread(trace, i);
         if (!selection_keeps_thread(thread))
             continue;
-        struct named_thread *named = figures_thread(measurer->table, thread);
-        struct thread_sums *sums =
-            rows_find(&measurer->threads, &by_index, named->index, sizeof *sums);
-        sums->named = named;
-        measurer->tracks[i].thread = sums;
-        named->tid = thread->tid;
-        named->needs_ids = ++sums->members > 1 ||
-                           strcmp(named->name->text, thread->name->text) != 0 ||
-                           strcmp(named->process->text, thread->process->name->text) != 0;
+        struct named_thread *const *wider = figures_thread(measurer->table, thread)->wider;
+        for (size_t scope = 0; scope < SCOPES; scope++) {
+            if (wider[scope] == NULL)
+                continue;
+            struct thread_sums *sums =
+                rows_find(&measurer->threads, &by_index, wider[scope]->index, sizeof *sums);
+            sums->named = wider[scope];
+            add_member(measurer->tracks[i].scopes[scope] = sums, thread);
+        }
     }
 }
 
@@ -281,73 +335,114 @@ static struct trace_group *note_groups(struct measurer *measurer)
     return of_syscalls != NULL ? of_syscalls : of_locks;
 }
 
-static struct figure *record(struct measurer *measurer, const struct thread_sums *thread,
-                             enum metric metric, struct trace_group *group, const char *name,
-                             uint64_t value)
+static void record(struct measurer *measurer, const struct thread_sums *thread, struct gauge *gauge,
+                   struct reading reading, struct example example)
 {
-    struct gauge *gauge = figures_gauge(measurer->table, metric, group, name);
     struct figure *figure = figures_find(measurer->table, thread->named, gauge);
-    figures_record(figure, measurer->is_new, value);
-    return figure;
+    figures_record(measurer->table, figure, measurer->is_new, reading);
+    figure->example = example;
+}
+
+static uint64_t total_at_percentile(const struct durations *times, uint64_t percent)
+{
+    const uint64_t ns = durations_percentile(times, percent);
+    return ns < times->total_ns / times->count ? ns * times->count : times->total_ns;
+}
+
+static struct reading total_of(const struct durations *times)
+{
+    const bool are_few = times->count < FEWEST_FOR_QUARTILE;
+    return (struct reading){
+        .value = times->total_ns,
+        .samples = times->count,
+        .steady_ns = are_few ? times->total_ns : total_at_percentile(times, 25),
+        .middle_ns = are_few ? times->total_ns : total_at_percentile(times, 50),
+    };
+}
+
+static struct reading lock_waits_of(const struct thread_sums *thread)
+{
+    const struct wait_sum *futexes = longer(&thread->futex_syscalls, &thread->futex_slices);
+    const struct wait_sum *mutexes = longer(&thread->mutexes, &thread->mutex_queues);
+    const struct reading a = total_of(&futexes->lengths);
+    const struct reading b = total_of(&mutexes->lengths);
+    return (struct reading){
+        .value = add_saturating(a.value, b.value),
+        .samples = max_u64(a.samples, b.samples),
+        .steady_ns = add_saturating(a.steady_ns, b.steady_ns),
+        .middle_ns = add_saturating(a.middle_ns, b.middle_ns),
+        .squares = add_saturating(futexes->squares, mutexes->squares),
+    };
 }
 
 static void record_thread(struct measurer *measurer, const struct thread_sums *thread,
                           struct trace_group *of_locks)
 {
+    struct figure_table *table = measurer->table;
     struct named_thread *named = thread->named;
     *(measurer->is_new ? &named->is_in_new : &named->is_in_old) = true;
     *(measurer->is_new ? &named->is_active_in_new : &named->is_active_in_old) |= thread->is_active;
     measurer->run->is_active |= thread->is_active;
     if (!thread->is_active || measurer->comparison->rules.counts_only)
         return;
-    if (thread->cpu_ns > 0) {
-        struct trace_group *group = figures_group(measurer->table, GROUP_SWITCHES);
+    if (thread->bursts.total_ns > 0 || thread->cpu_waits.total_ns > 0) {
+        struct trace_group *group = figures_group(table, GROUP_SWITCHES);
         group->is_used = true;
-        record(measurer, thread, METRIC_CPU, group, "", thread->cpu_ns);
-        record(measurer, thread, METRIC_RUNNABLE, group, "", thread->runnable_ns);
+        record(measurer, thread, figures_gauge(table, METRIC_CPU, group, ""),
+               total_of(&thread->bursts), (struct example){0});
+        record(measurer, thread, figures_gauge(table, METRIC_RUNNABLE, group, ""),
+               total_of(&thread->cpu_waits), thread->longest_cpu_wait);
     }
-    if (of_locks == NULL)
-        return;
-    const struct wait_sum *futexes = longer(&thread->futex_syscalls, &thread->futex_slices);
-    const struct wait_sum *mutexes = longer(&thread->mutexes, &thread->mutex_queues);
-    struct figure *figure = record(measurer, thread, METRIC_LOCK_WAIT, of_locks, "",
-                                   add_saturating(futexes->ns, mutexes->ns));
-    uint64_t *variance = measurer->is_new ? &figure->new_variance : &figure->old_variance;
-    *variance = max_u64(*variance, add_saturating(futexes->squares, mutexes->squares));
-    figure->example = thread->longest_lock_wait;
+    if (of_locks != NULL)
+        record(measurer, thread, figures_gauge(table, METRIC_LOCK_WAIT, of_locks, ""),
+               lock_waits_of(thread), thread->longest_lock_wait);
 }
 
-static void record_percentile(struct measurer *measurer, const struct slice_sums *sums,
-                              struct trace_group *group, enum metric metric, uint64_t percent)
+static void record_length(struct measurer *measurer, const struct slice_sums *sums,
+                          struct trace_group *group, enum metric metric, uint64_t ns)
 {
-    struct figure *figure = record(measurer, sums->thread, metric, group, sums->label->name->text,
-                                   durations_percentile(&sums->lengths, percent));
-    figure->samples = min_u64(figure->samples, sums->lengths.count);
-    figure->example = sums->slowest;
+    record(measurer, sums->thread,
+           figures_gauge(measurer->table, metric, group, sums->label->name->text),
+           (struct reading){.value = ns, .samples = sums->lengths.count},
+           metric == METRIC_HANG ? sums->hanging : sums->slowest);
+}
+
+static void record_lengths(struct measurer *measurer, const struct slice_sums *sums,
+                           struct trace_group *group)
+{
+    const struct durations *lengths = &sums->lengths;
+    const uint64_t slowest_ns = sums->slowest.length_ns;
+    // A hang in NEW is held against the longest that an OLD run waited, whether that ended or not.
+    const uint64_t hang_ns = max_u64(sums->hanging.length_ns, measurer->is_new ? 0 : slowest_ns);
+    if (hang_ns > 0)
+        record_length(measurer, sums, group, METRIC_HANG, hang_ns);
+    if (slowest_ns == 0)
+        return;
+    record_length(measurer, sums, group, METRIC_MAX, measurer->is_new ? slowest_ns : hang_ns);
+    if (lengths->count >= FEWEST_FOR_ANY_MEDIAN)
+        record_length(measurer, sums, group, METRIC_P50, durations_percentile(lengths, 50));
+    if (lengths->count >= FEWEST_FOR_P99)
+        record_length(measurer, sums, group, METRIC_P99, durations_percentile(lengths, 99));
 }
 
 static void record_slices(struct measurer *measurer, const struct slice_sums *sums)
 {
     const struct event_label *label = sums->label;
     const enum slice_use use = measurer->uses[label->index];
-    struct trace_group *group = figures_group(
-        measurer->table, label->role == ROLE_PAGE_FAULT ? GROUP_FAULTS : label->category->text);
+    const bool is_fault = label->role == ROLE_PAGE_FAULT;
+    struct trace_group *group =
+        figures_group(measurer->table, is_fault ? GROUP_FAULTS : label->category->text);
     group->is_used |= use != USE_MIRROR;
-    if (label->role == ROLE_PAGE_FAULT) {
-        record(measurer, sums->thread, METRIC_PAGE_FAULTS, group, "", sums->count);
-    } else {
-        struct gauge *gauge =
-            record(measurer, sums->thread, METRIC_COUNT, group, label->name->text, sums->count)
-                ->gauge;
-        gauge->is_syscall = label->role == ROLE_SYSCALL;
-        gauge->is_waiting = measurer->activities[label->index].is_wait || is_futex_syscall(label);
-        gauge->mirrors_syscalls = use == USE_MIRROR;
-    }
-    // An instant has no length to compare.
-    if (sums->lengths.count >= MIN_P50_SAMPLES && sums->slowest.length_ns > 0)
-        record_percentile(measurer, sums, group, METRIC_P50, 50);
-    if (sums->lengths.count >= MIN_P99_SAMPLES && sums->slowest.length_ns > 0)
-        record_percentile(measurer, sums, group, METRIC_P99, 99);
+    group->has_counts |= use != USE_MIRROR && !is_fault;
+    struct gauge *gauge =
+        figures_gauge(measurer->table, is_fault ? METRIC_PAGE_FAULTS : METRIC_COUNT, group,
+                      is_fault ? "" : label->name->text);
+    gauge->is_syscall = label->role == ROLE_SYSCALL;
+    gauge->is_waiting = measurer->activities[label->index].is_wait || is_futex_syscall(label);
+    gauge->mirrors_syscalls = use == USE_MIRROR;
+    record(measurer, sums->thread, gauge, (struct reading){.value = sums->count},
+           (struct example){0});
+    record_lengths(measurer, sums, group);
 }
 
 // A run's sums are those of the time for which its CPUs are known.
@@ -386,9 +481,11 @@ void measure_run(struct comparison *comparison, struct trace *trace, struct item
     match_threads(&measurer);
     struct trace_group *of_locks = note_groups(&measurer);
     const struct coverage *coverage = ledger_play_kept(
-        trace, items,
+        trace, stalls_watch(&measurer.run->stalls, trace, items),
         &(struct ledger_observer){&measurer, on_slice, on_run, on_wait, NULL, on_loss, NULL});
     settle_losses(measurer.run, coverage, diagnostics);
+    for (size_t i = 0; i < trace_track_count(trace); i++)
+        end_burst(&measurer, &measurer.tracks[i]);
     for (size_t i = 0; i < measurer.threads.count; i++)
         record_thread(&measurer, measurer.threads.items[i], of_locks);
     for (size_t i = 0; i < measurer.slices.count; i++)

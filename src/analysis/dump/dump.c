@@ -42,10 +42,14 @@ void dump_set_time(struct dump *dump, struct dump_line *line, uint64_t ticks,
 
 static bool is_chosen(const struct options *options, const struct dump_line *line)
 {
-    return (line->thread != NULL && selection_keeps_thread(line->thread)) ||
-           (line->other_thread != NULL && selection_keeps_thread(line->other_thread)) ||
-           (options->threads.count == 0 &&
-            (line->process != NULL ? line->process->is_chosen : options->processes.count == 0));
+    const struct trace_thread *thread = line->thread;
+    if ((thread != NULL && selection_keeps_thread(thread)) ||
+        (line->other_thread != NULL && selection_keeps_thread(line->other_thread)))
+        return true;
+    if (thread != NULL && (thread->is_excluded || thread->process->is_excluded))
+        return false;
+    return options->threads.count == 0 &&
+           (line->process != NULL ? line->process->is_chosen : options->processes.count == 0);
 }
 
 static bool is_kept(struct dump *dump, const struct dump_line *line)

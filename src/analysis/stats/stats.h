@@ -165,5 +165,6 @@ static inline size_t stats_rows_shown(const struct stats *stats, const struct li
 
 void stats_print_json(struct printer *out, const struct stats *stats);
 void stats_print_text(struct printer *out, const struct stats *stats);
+void stats_print_fuchsiaperf(struct printer *out, const struct stats *stats, const char *suite);
 
 #endif

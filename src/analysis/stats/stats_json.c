@@ -206,13 +206,7 @@ void stats_print_json(struct printer *out, const struct stats *stats)
     if (stats->file != NULL)
         json_text(json, "file", stats->file);
     json_number(json, "duration_ns", stats->duration_ns);
-    json_flag(json, "complete", stats->losses == 0);
-    json_open(json, "losses", '[');
-    for (unsigned loss = 1; loss <= LAST_LOSS; loss <<= 1) {
-        if ((stats->losses & loss) != 0)
-            json_text(json, NULL, loss_name((enum loss)loss));
-    }
-    json_close(json, ']');
+    losses_put_fields(json, stats->losses);
     json_flag(json, "filtered", stats->is_filtered);
     json_number_if(json, stats->has_message_counts, "channel_writes", stats->channel_writes);
     json_number_if(json, stats->has_message_counts, "channel_reads", stats->channel_reads);

@@ -38,6 +38,19 @@ static inline bool reason_is_lock(enum wait_reason reason)
     return reason >= WAIT_FUTEX;
 }
 
+// A slice hangs once it has been open this many times as long as any like it took.
+enum {
+    HANG_FACTOR = 10
+};
+
+// The slices of a thread that dies end with it, and are no hangs.
+static inline bool activity_may_hang(const struct activity *activity, const struct trace *trace,
+                                     unsigned marks, uint64_t end_ns)
+{
+    return (marks & MARK_UNFINISHED) != 0 && !activity->is_wait &&
+           end_ns >= trace_kernel_span(trace)->last_ns;
+}
+
 enum wait_reason reason_of_marks(unsigned marks);
 
 // One for each of the trace's labels, by index.

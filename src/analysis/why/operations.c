@@ -3,7 +3,6 @@
 enum {
     SORTER_BUDGET = 4 << 20,
     DIAGNOSIS_LEAST_NS = 1000000,
-    HANG_FACTOR = 10,
     FEWEST_IDLE_WAITS = 3,
 };
 
@@ -46,11 +45,13 @@ void operations_init(struct operations *operations, struct trace *trace,
 {
     const struct options *options = trace->selection.options;
     const uint64_t usual_least_ns = purpose == FOR_DIAGNOSIS ? DIAGNOSIS_LEAST_NS : 0;
+    const uint64_t budget_ns = options->budget.is_given ? options->budget.ns : UINT64_MAX;
     *operations = (struct operations){
         .trace = trace,
         .purpose = purpose,
         .most = most,
-        .least_ns = options->over.is_given ? options->over.ns : usual_least_ns,
+        .least_ns = min_u64(options->over.is_given ? options->over.ns : usual_least_ns, budget_ns),
+        .budget_ns = budget_ns,
         .candidates = sorter_new(trace->scratch, sizeof(struct timed_slice), SORTER_BUDGET),
         .tracks = heap_alloc(trace->heap, trace_track_count(trace), sizeof(struct operation_track)),
         .has_moment = purpose == FOR_WHY && options->at.is_given,
@@ -58,6 +59,7 @@ void operations_init(struct operations *operations, struct trace *trace,
     };
     operations->cpu_wait = own_label(trace, "wait for a CPU");
     operations->stretch = own_label(trace, "stretch");
+    operations->has_operation = heap_alloc(trace->heap, trace->labels.all.count, sizeof(bool));
     map_init(&operations->peers, trace->heap);
     for (size_t i = 0; i < trace_track_count(trace); i++) {
         const struct trace_thread *thread = trace_thread(trace, i);
@@ -106,13 +108,16 @@ static bool is_in_window(const struct operations *operations, const struct timed
 
 static void offer(struct operations *operations, const struct timed_slice *timed)
 {
+    operations->has_operation[timed->label] = true;
+    if (timed->method != NO_LABEL)
+        operations->has_operation[timed->method] = true;
     if (timed->length_ns < operations->least_ns) {
         operations->too_short++;
         return;
     }
     operations->count += timed->kind == OPERATION_SLICE || timed->kind == OPERATION_STRETCH;
     operations->tracks[timed->track].kept_futex_waits += timed->kind == OPERATION_FUTEX_WAIT;
-    if (!may_be_among_slowest(operations, timed))
+    if (!may_be_among_slowest(operations, timed) && timed->length_ns <= operations->budget_ns)
         return;
     struct timed_slice *copy =
         memset(sorter_add(operations->candidates, sizeof *copy), 0, sizeof *copy);
@@ -195,14 +200,13 @@ static bool takes_slice(struct operations *operations, const struct activity *ac
                         struct timed_slice *timed)
 {
     const bool is_named = options_of(operations)->names.count > 0;
-    if ((timed->marks & MARK_UNFINISHED) == 0)
+    if ((timed->marks & MARK_UNFINISHED) == 0 || timed->length_ns > operations->budget_ns)
         return is_named || !activity->is_wait || takes_wait(operations, activity, timed);
     if (operations->purpose != FOR_DIAGNOSIS)
         return is_named;
-    // The slices of a thread that dies end with it.
     timed->kind = OPERATION_HANG;
-    return !activity->is_wait &&
-           timed->start_ns + timed->length_ns >= trace_kernel_span(operations->trace)->last_ns;
+    return activity_may_hang(activity, operations->trace, timed->marks,
+                             timed->start_ns + timed->length_ns);
 }
 
 void operations_add_slice(struct operations *operations, const struct ledger_slice *slice)
@@ -345,11 +349,29 @@ static struct sorter *sort_again(struct operations *operations, struct sorter *s
     for (const struct timed_slice *slice = NULL; (slice = sorter_next(slices)) != NULL;) {
         if (is_by_length && !stays(operations, slice))
             continue;
+        operations->over_budget += is_by_length && slice->length_ns > operations->budget_ns;
         struct timed_slice *copy = memcpy(sorter_add(sorted, sizeof *slice), slice, sizeof *slice);
         copy->key = is_by_length ? ~slice->length_ns
                                  : slice->start_ns * 2 + (slice->kind == OPERATION_CPU_WAIT);
     }
     return sorted;
+}
+
+const char *operations_unmatched_name(const struct operations *operations)
+{
+    const struct name_list *names = &options_of(operations)->names;
+    const struct list *labels = &operations->trace->labels.all;
+    for (size_t i = 0; i < names->count; i++) {
+        bool is_matched = false;
+        for (size_t label = 0; label < labels->count && !is_matched; label++) {
+            const struct interned *name = ((const struct event_label *)labels->items[label])->name;
+            is_matched = operations->has_operation[label] &&
+                         options_name_fits(names->words[i], name->text, name->length);
+        }
+        if (!is_matched)
+            return names->words[i];
+    }
+    return NULL;
 }
 
 struct sorter *operations_new_sorter(const struct trace *trace)

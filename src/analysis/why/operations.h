@@ -54,6 +54,9 @@ struct operations {
     struct sorter *candidates; // for the slowest, by tid
     uint64_t most;             // that will be chosen
     uint64_t least_ns;         // of --over
+    uint64_t budget_ns;        // UINT64_MAX if there is none
+    uint64_t over_budget;      // how many took longer
+    bool *has_operation;       // by label: whether one of that name or method is in the window
     uint64_t reaching[64];     // by power of two: how many last that many nanoseconds or more
     unsigned least_power;      // that `most` of them reach
     struct map peers;          // by track and label
@@ -75,6 +78,9 @@ void operations_init(struct operations *operations, struct trace *trace,
                      enum operations_purpose purpose, uint64_t most);
 void operations_add_slice(struct operations *operations, const struct ledger_slice *slice);
 void operations_add_wait(struct operations *operations, uint32_t track, struct ledger_wait wait);
+
+// A value of --name that no operation has, or NULL.
+const char *operations_unmatched_name(const struct operations *operations);
 
 // Returns a sorter of the `most` slowest, in which the one that ends last comes first.
 struct sorter *operations_choose(struct operations *operations);

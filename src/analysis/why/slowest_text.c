@@ -54,6 +54,7 @@ static void print_row(struct printer *out, const struct why *why, const struct v
 void why_print_slowest_text(struct printer *out, struct why *why)
 {
     const struct verdict *verdict = sorter_next(why->verdicts);
+    budget_print_text(out, &why->budget);
     if (verdict == NULL) {
         wording_print_nothing(out, why);
         return;

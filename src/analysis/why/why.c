@@ -104,10 +104,12 @@ struct verdict why_verdict_of(const struct path *path)
     return verdict;
 }
 
-void why_find_slowest(struct why *why)
+void why_find_slowest(struct why *why, const struct diagnostics *diagnostics)
 {
     why->verdicts = sorter_new(why->trace->scratch, sizeof(struct verdict), RESULT_BUDGET);
     find_paths(why, FOR_SLOWEST, &(struct path_observer){why, NULL, add_verdict, true, false});
+    why->budget = budget_judge(&why->operations,
+                               why->losses | coverage_unmarked_losses(why->trace, diagnostics));
 }
 
 static void add_step(void *context, const struct path_step *step)

@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_WHY_WHY_H
 #define ANALYSIS_WHY_WHY_H
 
+#include "analysis/why/budget.h"
 #include "analysis/why/path.h"
 #include "base/printer.h"
 
@@ -35,6 +36,7 @@ struct why {
     unsigned losses;         // enum loss: the kinds that have a mark
     uint64_t top;            // rows in a table
     struct sorter *verdicts; // of --slowest, the slowest first
+    struct budget_verdict budget;
 
     bool has_path; // of --why
     struct path path;
@@ -46,7 +48,7 @@ struct why {
 struct sorter *why_read_trace(struct why *why, enum operations_purpose purpose, uint64_t most);
 
 // Each plays the source.
-void why_find_slowest(struct why *why);
+void why_find_slowest(struct why *why, const struct diagnostics *diagnostics);
 void why_explain(struct why *why);
 
 struct verdict why_verdict_of(const struct path *path);

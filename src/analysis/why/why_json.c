@@ -103,6 +103,7 @@ void why_print_slowest_json(struct printer *out, struct why *why)
 {
     struct json json = json_begin(out);
     json_number(&json, "operations", why->operations.count);
+    budget_put_fields(&json, &why->budget);
     json_open_table(&json, "slowest");
     const struct verdict *verdict = NULL;
     while ((verdict = sorter_next(why->verdicts)) != NULL) {

@@ -16,7 +16,7 @@ _ktrace2fxt() {
         prefix=${word%"${word##*,}"}
     elif [[ $word == -* ]]; then
         words='--dump --check --stats --json --groups --from --to --process --thread
-            --diagnose --slowest --why --name --over --top --at --save
+            --diagnose --slowest --why --name --over --top --at --save --budget --fuchsiaperf --exclude
             --ticks-per-second --generation --wakeups --no-wakeups --line-buffered
             --provider-id --force --report --strict
             --merge --repair

@@ -1,0 +1,97 @@
+#include "analysis/compare/blind_spots.h"
+
+#include "base/format.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static void add(struct comparison *comparison, enum metric metric, const char *format, ...)
+    PRINTF_LIKE(3);
+
+static void add(struct comparison *comparison, enum metric metric, const char *format, ...)
+{
+    char text[PRINTER_MAX_FORMATTED - 64];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    char safe[sizeof text];
+    escape_controls(safe, sizeof safe, text, strlen(text));
+    const char *reason = figures_name(&comparison->table, safe)->text;
+
+    struct list *spots = &comparison->not_compared;
+    struct blind_spot *spot = NULL;
+    for (size_t i = 0; i < spots->count && spot == NULL; i++)
+        spot = ((struct blind_spot *)spots->items[i])->reason == reason ? spots->items[i] : NULL;
+    if (spot == NULL)
+        spot = list_add_new(spots, &comparison->heap, sizeof *spot);
+    *spot = (struct blind_spot){spot->metrics | 1U << metric, reason};
+}
+
+static void add_unmeasured(struct comparison *comparison, enum metric metric)
+{
+    const bool needs_switches = metric == METRIC_CPU || metric == METRIC_RUNNABLE;
+    if (comparison->rules.counts_only && metric_is_time(metric))
+        add(comparison, metric, "--counts-only leaves out all times");
+    else if (needs_switches || metric == METRIC_PAGE_FAULTS)
+        add(comparison, metric, "some run has no %s",
+            needs_switches ? GROUP_SWITCHES : GROUP_FAULTS);
+    else if (metric == METRIC_LOCK_WAIT)
+        add(comparison, metric, "some run has neither syscalls nor lock events");
+    else if (metric == METRIC_COUNT || !comparison->has_compared[METRIC_MAX])
+        add(comparison, metric, "the runs share no slice that is work and not a wait");
+    else
+        add(comparison, metric, "no thread has %d slices of one name in both runs",
+            metric == METRIC_P50 ? FEWEST_FOR_ANY_MEDIAN : FEWEST_FOR_P99);
+}
+
+static void add_stalls(const struct judge *judge, enum metric metric)
+{
+    struct comparison *comparison = judge->comparison;
+    const struct metric_rule *rule = metric_rule(metric);
+    const struct stalls *stalls = &judge->new.stalls;
+    const uint64_t margin_ns = judge_stall_margin(judge, metric, stalls, false);
+    const char *exception = rule->has_steady_form ? ", unless most runs or waits grew" : "";
+    if (judge_stall_margin(judge, metric, stalls, true) > 0)
+        add(comparison, metric,
+            "the host stalled NEW for %s, so a rise of under %s%s cannot be told from that%s",
+            format_time(stalls->total_ns).text, format_time(margin_ns).text,
+            rule->shape == SHAPE_ONE_SLICE ? "" : " in all", exception);
+    else if (judge_stall_margin(judge, metric, &judge->old.stalls, true) > 0)
+        add(comparison, metric, "the host stalled OLD for %s, which can hide a rise%s",
+            format_time(judge->old.stalls.total_ns).text, exception);
+}
+
+// Runs with no fault and no hang have been compared in those too.
+static bool is_measured(struct comparison *comparison, enum metric metric)
+{
+    if (metric == METRIC_PAGE_FAULTS)
+        return comparison_has_group(comparison, figures_group(&comparison->table, GROUP_FAULTS));
+    return comparison->has_compared[metric == METRIC_HANG ? METRIC_MAX : metric] ||
+           comparison->has_compared[metric];
+}
+
+void blind_spots_collect(const struct judge *judge)
+{
+    struct comparison *comparison = judge->comparison;
+    for (enum metric metric = METRIC_COUNT; metric < METRICS; metric++) {
+        const struct figure *disputed = comparison->disputed[metric];
+        if (is_measured(comparison, metric))
+            add_stalls(judge, metric);
+        else
+            add_unmeasured(comparison, metric);
+        if (disputed != NULL)
+            add(comparison, metric,
+                "the two OLD runs disagree, as on %s/%s, and a third would say which is wild",
+                disputed->thread->process->text, disputed->thread->name->text);
+    }
+    const size_t most_groups = 16;
+    const struct list *groups = &comparison->table.groups;
+    for (size_t i = 0, named = 0; i < groups->count && named < most_groups; i++) {
+        const struct trace_group *group = groups->items[i];
+        if (!group->has_counts || comparison_has_group(comparison, group))
+            continue;
+        add(comparison, METRIC_COUNT, "some run has no event of '%s'", group->name->text);
+        named++;
+    }
+}
