@@ -22,13 +22,14 @@ option(KTRACE2FXT_SANITIZE "Build with the address and undefined-behaviour sanit
 option(KTRACE2FXT_FUZZ "Build the libFuzzer targets, which need clang" OFF)
 
 include(tools/cmake/compiler.cmake)
+include(tools/cmake/style.cmake)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.c)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(REMOVE_ITEM core_sources ${command_sources})
 
 # Compiled once, for the program, the library and the tests.
-add_library(core OBJECT ${core_sources})
+add_library(core OBJECT ${core_sources} ${style_source})
 target_include_directories(core PUBLIC include src)
 set_target_properties(core PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION ${use_lto})

@@ -28,7 +28,7 @@ const struct coverage *ledger_coverage(const struct ledger *ledger)
 // The thread's time on a CPU up to `ns`, which is not before its latest switch.
 static uint64_t cpu_clock(const struct ledger_track *track, uint64_t ns)
 {
-    return track->cpu_ns + (track->is_on_cpu ? subtract_saturating(ns, track->on_ns) : 0);
+    return track->cpu_ns + (track->is_on_cpu ? subtract_saturating(ns, track->run.start_ns) : 0);
 }
 
 static ALWAYS_INLINE void hand_over(const struct ledger *ledger, const struct ledger_track *track,
@@ -144,7 +144,7 @@ static void end_run(const struct ledger *ledger, struct ledger_track *track, uin
     pop_ended(ledger, track, ns);
     if (!track->is_on_cpu)
         return;
-    track->run.length_ns = subtract_saturating(ns, track->on_ns);
+    track->run.length_ns = subtract_saturating(ns, track->run.start_ns);
     track->run.ended_runnable = is_runnable;
     track->cpu_ns += track->run.length_ns;
     track->is_on_cpu = false;
@@ -177,7 +177,7 @@ static void add_switch(struct ledger *ledger, const struct item *item)
     in->run.waker = in->run.was_woken ? in->run.waker : IDLE_TRACK;
     in->run.latency_ns = in->run.was_woken ? item->ns - in->woken_ns : 0;
     in->run.cpu = item->cpu;
-    in->on_ns = item->ns;
+    in->run.start_ns = item->ns;
     in->is_on_cpu = true;
 }
 
@@ -215,6 +215,13 @@ static void on_loss(void *context, const struct loss_span *loss)
     const struct ledger *ledger = context;
     if (ledger->observer.on_loss != NULL)
         ledger->observer.on_loss(ledger->observer.context, loss);
+}
+
+static void on_unknown_cpu(void *context, uint32_t cpu, uint64_t from_ns, uint64_t to_ns)
+{
+    const struct ledger *ledger = context;
+    if (ledger->observer.on_unknown_cpu != NULL)
+        ledger->observer.on_unknown_cpu(ledger->observer.context, cpu, from_ns, to_ns);
 }
 
 static NEVER_INLINE void put_any(struct ledger *ledger, const struct item *item)
@@ -284,7 +291,10 @@ static struct item_sink new_sink(const struct trace *trace, const struct ledger_
         .observer = *observer,
         .tracks = heap_alloc(trace->heap, trace_track_count(trace), sizeof(struct ledger_track)),
         .cpu_tracks = heap_alloc(trace->heap, trace->extent.cpus, sizeof(uint32_t)),
-        .coverage = {.trace = trace, .on_end = on_loss, .context = ledger},
+        .coverage = {.trace = trace,
+                     .on_end = on_loss,
+                     .on_unknown_cpu = on_unknown_cpu,
+                     .context = ledger},
         .last_ns = last_ns,
     };
     coverage_count_cpus(&ledger->coverage);

@@ -40,6 +40,7 @@ static inline const struct event_label *ledger_parent(const struct ledger_slice 
 struct ledger_run {
     uint32_t track;
     uint16_t cpu;
+    uint64_t start_ns;
     uint64_t length_ns;
     bool ended_runnable;
     uint32_t waker;        // the track that a wakeup record names, or IDLE_TRACK
@@ -63,12 +64,17 @@ struct ledger_track {
     bool is_on_cpu;
     bool is_blocked;
     uint64_t cpu_ns;   // of the runs that have ended
-    uint64_t on_ns;    // the start of the present run
     uint64_t ready_ns; // since when it has waited for the next; NOT_ENDED if it does not
     size_t next_loss;  // as coverage_next_loss() said then
     uint64_t woken_ns;
     struct ledger_run run; // the present or next
 };
+
+// Where a trace has such arrows, they give the wakeups' latencies, and else the runs do.
+static inline bool arrow_is_wake(const struct arrow_end *from, const struct arrow_end *to)
+{
+    return from->label->role == ROLE_WAKE && to->label->role == ROLE_WOKEN;
+}
 
 struct ledger;
 
@@ -84,6 +90,7 @@ struct ledger_observer {
     // wakeup, whose `label` is NULL.
     void (*on_item)(void *context, const struct ledger *ledger, const struct item *item,
                     const struct event_label *label);
+    void (*on_unknown_cpu)(void *context, uint32_t cpu, uint64_t from_ns, uint64_t to_ns);
 };
 
 const struct ledger_track *ledger_track(const struct ledger *ledger, uint32_t track);

@@ -34,17 +34,43 @@ void durations_add(struct durations *set, struct scratch *scratch, uint64_t ns)
     keep_slow(set, scratch, ns);
 }
 
+struct visit {
+    void (*take)(void *context, uint64_t ns);
+    void *context;
+    size_t width;
+};
+
+static inline uint64_t load(const uint8_t *bytes, size_t width)
+{
+    uint32_t narrow = 0;
+    uint64_t wide = 0;
+    memcpy(width == sizeof narrow ? (void *)&narrow : &wide, bytes, width);
+    return narrow | wide;
+}
+
+static void visit_block(void *context, const uint8_t *bytes, size_t size)
+{
+    const struct visit *visit = context;
+    for (size_t at = 0; at < size; at += visit->width)
+        visit->take(visit->context, load(bytes + at, visit->width));
+}
+
+void durations_each(const struct durations *set, void (*take)(void *context, uint64_t ns),
+                    void *context)
+{
+    spool_read(&set->short_ones, visit_block, &(struct visit){take, context, sizeof(uint32_t)});
+    spool_read(&set->long_ones, visit_block, &(struct visit){take, context, sizeof(uint64_t)});
+}
+
 static inline void count_digits(struct tally_of_digits *tally, const uint8_t *bytes, size_t size,
                                 size_t width)
 {
     const uint64_t prefix = tally->prefix;
     const unsigned shift = tally->shift;
     for (size_t at = 0; at < size; at += width) {
-        uint32_t narrow = 0;
-        uint64_t wide = 0;
-        memcpy(width == sizeof narrow ? (void *)&narrow : &wide, bytes + at, width);
-        const uint64_t digit = ((narrow | wide) - prefix) >> shift;
-        if ((narrow | wide) >= prefix && digit < COUNT_OF(tally->counts))
+        const uint64_t ns = load(bytes + at, width);
+        const uint64_t digit = (ns - prefix) >> shift;
+        if (ns >= prefix && digit < COUNT_OF(tally->counts))
             tally->counts[digit]++;
     }
 }

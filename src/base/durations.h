@@ -15,6 +15,10 @@ struct durations {
 
 void durations_add(struct durations *set, struct scratch *scratch, uint64_t ns);
 
+// Calls `take` for each that is not 0.
+void durations_each(const struct durations *set, void (*take)(void *context, uint64_t ns),
+                    void *context);
+
 // The least that `percent` of them do not exceed.
 uint64_t durations_percentile(const struct durations *set, uint64_t percent);
 

@@ -64,6 +64,7 @@ static bool apply_option(struct args *args, const struct option *option, const c
     };
     const enum option_action action = option->action;
     args->as_json |= action == OPTION_JSON;
+    args->as_html |= action == OPTION_HTML;
     args->changes_fxt |= action == OPTION_FILTER || action == OPTION_MERGE || action == OPTION_SAVE;
     args->is_forced |= action == OPTION_FORCE;
     args->is_strict |= action == OPTION_STRICT;
@@ -260,8 +261,6 @@ static bool check_explanation(const struct args *args)
         message("--name and --over go with --diagnose, --slowest or --why");
     else if (has_setting(args, "budget") && args->mode != MODE_SLOWEST)
         message("--budget goes with --slowest");
-    else if (args->perf_suite != NULL && args->mode != MODE_STATS)
-        message("--fuchsiaperf goes with --stats");
     else if (args->is_line_buffered && args->mode != MODE_DUMP)
         message("--line-buffered goes with --dump");
     else if (has_setting(args, "at") && (args->mode != MODE_WHY || !has_setting(args, "thread")))
@@ -272,6 +271,21 @@ static bool check_explanation(const struct args *args)
         message("--save goes with --why; to cut a trace, give --from and --to, then IN OUT");
     else if (args->save_path != NULL && path_is_standard_output(args->save_path))
         message("standard output is in use; give --save the name of a file");
+    else
+        return true;
+    return false;
+}
+
+static bool check_format(const struct args *args)
+{
+    const bool has_page =
+        args->mode == MODE_DIAGNOSE || args->mode == MODE_WHY || args->mode == MODE_COMPARE;
+    if (args->as_html && !has_page)
+        message("--html goes with --diagnose, --why or --compare");
+    else if (args->as_html && args->as_json)
+        message("give only one of --html and --json");
+    else if (args->perf_suite != NULL && args->mode != MODE_STATS)
+        message("--fuchsiaperf goes with --stats");
     else
         return true;
     return false;
@@ -298,7 +312,8 @@ enum exit_code args_parse(struct args *args, int argc, char **argv)
         args->input_path = args->operands[0];
     if (args->operand_count > 1 && args->mode != MODE_COMPARE)
         args->output_path = args->operands[1];
-    if (!wants_no_job(args) && !(check_combination(args) && check_explanation(args)))
+    if (!wants_no_job(args) &&
+        !(check_combination(args) && check_explanation(args) && check_format(args)))
         return CODE_USAGE;
     if (names_an_input_alone(args)) {
         args->output_path = args->derived_output_path = path_with_suffix(args->input_path, ".fxt");

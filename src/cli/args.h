@@ -42,6 +42,7 @@ struct args {
     bool has_threshold;
     bool counts_only;
     bool as_json;
+    bool as_html;
     bool changes_fxt; // so that a trace that is written is no plain copy
     bool is_forced;
     bool is_strict;

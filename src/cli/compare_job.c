@@ -32,6 +32,8 @@ static enum exit_code give_verdict(const struct args *args, const struct compari
     struct printer printer = {.write = output_write, .context = &output};
     if (args->as_json)
         compare_print_json(&printer, comparison, code == CODE_DONE);
+    else if (args->as_html)
+        compare_print_page(&printer, comparison);
     else
         compare_print_text(&printer, comparison);
     printer_flush(&printer);

@@ -73,6 +73,7 @@ static enum ktrace2fxt_status make_converter(struct job *job)
     pipeline_ask(job->converter,
                  (struct question){.kind = (enum question_kind)args->mode,
                                    .as_json = args->as_json,
+                                   .as_html = args->as_html,
                                    .perf_suite = args->perf_suite,
                                    .needs_report = args->report_path != NULL,
                                    .file = args->input_path,

@@ -21,6 +21,7 @@ static const struct option options[] = {
     {NULL, "slowest", NULL, "list the slowest operations, each with its cause", OPTION_SLOWEST, 0},
     {NULL, "why", NULL, "explain the slowest operation, step by step", OPTION_WHY, 0},
     {NULL, "json", NULL, "print any of these as JSON", OPTION_JSON, 0},
+    {NULL, "html", NULL, "with --diagnose or --why: print one web page", OPTION_HTML, 0},
     {NULL, "fuchsiaperf", "SUITE", "with --stats: print it for Fuchsia's dashboards",
      OPTION_FUCHSIAPERF, 0},
     {NULL, "line-buffered", NULL, "with --dump: print each record as it arrives",
@@ -33,8 +34,8 @@ static const struct option options[] = {
      0},
     {NULL, "save", "FILE", "with --why: also write the operation for Perfetto", OPTION_SAVE, 0},
 
-    {"Compare runs", "compare", NULL, "say what got worse from OLD to NEW; takes --json",
-     OPTION_COMPARE, 0},
+    {"Compare runs", "compare", NULL, "say what got worse; takes --json and --html", OPTION_COMPARE,
+     0},
     {NULL, "threshold", "PERCENT", "the smallest rise that counts; the default is 50",
      OPTION_THRESHOLD, 0},
     {NULL, "counts-only", NULL, "compare counts but not times", OPTION_COUNTS_ONLY, 0},

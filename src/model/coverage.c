@@ -30,7 +30,12 @@ static void lose_cpu(struct coverage *coverage, struct cpu_coverage *cpu, uint64
 
 static void regain_cpu(struct coverage *coverage, struct cpu_coverage *cpu, uint64_t ns)
 {
-    cpu->lost_ns += subtract_saturating(clip(coverage, ns), clip(coverage, cpu->unknown_since));
+    const uint64_t from_ns = clip(coverage, cpu->unknown_since);
+    const uint64_t to_ns = max_u64(from_ns, clip(coverage, ns));
+    cpu->lost_ns += to_ns - from_ns;
+    if (coverage->on_unknown_cpu != NULL)
+        coverage->on_unknown_cpu(coverage->context, (uint32_t)(cpu - coverage->cpus), from_ns,
+                                 to_ns);
     cpu->is_unknown = false;
     coverage->unknown_cpus--;
 }

@@ -26,10 +26,12 @@ struct cpu_coverage {
     bool has_own_loss;
 };
 
-// Set the first three, and leave the rest zero.
+// Set the first four, and leave the rest zero.
 struct coverage {
     const struct trace *trace;
     void (*on_end)(void *context, const struct loss_span *loss); // or NULL
+    void (*on_unknown_cpu)(void *context, uint32_t cpu, uint64_t from_ns,
+                           uint64_t to_ns); // the same
     void *context;
     struct item *marks; // of all the losses so far
     size_t count, capacity;

@@ -25,12 +25,15 @@ static void answer_why(struct pipeline_job *job, struct item_source source, stru
                       .file = question->file,
                       .unused_name =
                           question->unused_name != NULL ? question->unused_name : "why.fxt",
-                      .will_save = saver.save != NULL};
+                      .will_save = saver.save != NULL,
+                      .will_draw = question->as_html};
     if (question->kind == QUESTION_DIAGNOSE) {
         struct diagnosis diagnosis = {.why = why};
         diagnose(&diagnosis, &job->report->diagnostics,
-                 question->as_json ? 0 : DIAGNOSIS_TEXT_FINDINGS);
-        (question->as_json ? diagnosis_print_json : diagnosis_print_text)(&job->text, &diagnosis);
+                 question->as_json ? 0 : DIAGNOSIS_USUAL_FINDINGS);
+        (question->as_json   ? diagnosis_print_json
+         : question->as_html ? diagnosis_print_page
+                             : diagnosis_print_text)(&job->text, &diagnosis);
         return;
     }
     if (question->kind == QUESTION_SLOWEST) {
@@ -43,7 +46,9 @@ static void answer_why(struct pipeline_job *job, struct item_source source, stru
     why_explain(&why);
     if (saver.save != NULL && why.has_path)
         saver.save(saver.context, &why);
-    (question->as_json ? why_print_json : why_print_text)(&job->text, &why);
+    (question->as_json   ? why_print_json
+     : question->as_html ? why_print_page
+                         : why_print_text)(&job->text, &why);
 }
 
 void answer_question(struct pipeline_job *job, struct item_source source, struct saver saver)

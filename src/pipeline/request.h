@@ -21,6 +21,7 @@ enum question_kind {
 struct question {
     enum question_kind kind;
     bool as_json;
+    bool as_html;
     const char *perf_suite;    // with QUESTION_STATS, asks for the fuchsiaperf format; or NULL
     bool needs_report;         // whose counts of filtered records take a cut
     const char *file;          // the input's name, or NULL; it must outlive the converter

@@ -35,5 +35,6 @@ void compare_add_run(struct comparison *comparison, struct trace *trace,
 struct compare_verdict compare_verdict(const struct comparison *comparison);
 void compare_print_json(struct printer *out, const struct comparison *comparison, bool has_passed);
 void compare_print_text(struct printer *out, const struct comparison *comparison);
+void compare_print_page(struct printer *out, const struct comparison *comparison);
 
 #endif

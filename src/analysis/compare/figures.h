@@ -64,6 +64,7 @@ struct example {
 
 // What one run shows of a figure.
 struct reading {
+    uint64_t run; // from 0
     uint64_t value;
     uint64_t samples; // the slices, runs or waits behind it
     // A total time if each sample took as long as the first quartile, which stalls leave alone. It

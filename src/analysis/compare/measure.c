@@ -339,6 +339,7 @@ static void record(struct measurer *measurer, const struct thread_sums *thread, 
                    struct reading reading, struct example example)
 {
     struct figure *figure = figures_find(measurer->table, thread->named, gauge);
+    reading.run = measurer->comparison->run_count - 1;
     figures_record(measurer->table, figure, measurer->is_new, reading);
     figure->example = example;
 }
@@ -482,7 +483,7 @@ void measure_run(struct comparison *comparison, struct trace *trace, struct item
     struct trace_group *of_locks = note_groups(&measurer);
     const struct coverage *coverage = ledger_play_kept(
         trace, stalls_watch(&measurer.run->stalls, trace, items),
-        &(struct ledger_observer){&measurer, on_slice, on_run, on_wait, NULL, on_loss, NULL});
+        &(struct ledger_observer){&measurer, on_slice, on_run, on_wait, NULL, on_loss, NULL, NULL});
     settle_losses(measurer.run, coverage, diagnostics);
     for (size_t i = 0; i < trace_track_count(trace); i++)
         end_burst(&measurer, &measurer.tracks[i]);

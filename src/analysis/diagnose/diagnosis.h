@@ -18,6 +18,22 @@ struct culprit {
     uint64_t duration_ns;
 };
 
+// The largest first.
+int diagnosis_order_culprits(const struct culprit *a, const struct culprit *b);
+
+// A culprit's part in the operations of one name.
+struct culprit_part {
+    const struct event_label *label;
+    struct culprit culprit;
+};
+
+// An operation that some finding has as its worst.
+struct worst_case {
+    struct list findings;
+    struct path path; // this and the next: only for a page
+    struct sketch sketch;
+};
+
 struct finding {
     const struct bottleneck *bottleneck;
     uint64_t duration_ns;
@@ -29,6 +45,8 @@ struct finding {
     struct list culprits;
     uint64_t worst_ns;    // the most that one operation lost to it
     struct verdict worst; // of that operation; only `operation` is set unless it is shown
+    const struct worst_case *worst_case; // if it is shown
+    struct list parts;                   // struct culprit_part, only for a page
 };
 
 // Set what struct why asks for, and leave the rest zero.
@@ -44,10 +62,12 @@ struct diagnosis {
 void diagnose(struct diagnosis *diagnosis, const struct diagnostics *diagnostics, uint64_t usual);
 
 enum {
-    DIAGNOSIS_TEXT_FINDINGS = 4
+    DIAGNOSIS_USUAL_FINDINGS = 4,   // of the text and the page
+    DIAGNOSIS_RANKED_FINDINGS = 32, // at least, for a flame graph
 };
 
 void diagnosis_print_json(struct printer *out, const struct diagnosis *diagnosis);
 void diagnosis_print_text(struct printer *out, const struct diagnosis *diagnosis);
+void diagnosis_print_page(struct printer *out, const struct diagnosis *diagnosis);
 
 #endif

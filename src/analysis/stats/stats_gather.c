@@ -244,9 +244,10 @@ void stats_gather(struct stats *stats, struct trace *trace, struct item_source s
     }
     start_from_tallies(&gatherer);
 
-    const struct coverage *coverage = ledger_play_kept(
-        trace, source,
-        &(struct ledger_observer){&gatherer, on_slice, on_run, on_wait, on_arrow, NULL, on_item});
+    const struct coverage *coverage =
+        ledger_play_kept(trace, source,
+                         &(struct ledger_observer){&gatherer, on_slice, on_run, on_wait, on_arrow,
+                                                   NULL, on_item, NULL});
 
     traffic_finish(gatherer.traffic);
     stats->losses |= coverage->kinds;

@@ -180,7 +180,7 @@ static void put_recorded(struct json *json, const struct recorded *recorded)
 static void put_latency(struct json *json, const struct stats *stats)
 {
     const struct durations *all = &stats->latency->all;
-    const struct bucket_range used = latency_used_buckets(stats->latency);
+    const struct bucket_range used = histogram_used_buckets(&stats->latency->histogram);
     json->line_break = "\n ";
     json_open(json, "latency", '{');
     json_number_if(json, stats->recorded.wakeups, "count", all->count);
@@ -191,8 +191,8 @@ static void put_latency(struct json *json, const struct stats *stats)
     json_open_table(json, "histogram");
     for (size_t i = used.first; i < used.end; i++) {
         json_open_row(json);
-        json_number(json, "below_ns", latency_bucket_end(i));
-        json_number(json, "count", stats->latency->buckets[i]);
+        json_number(json, "below_ns", histogram_bucket_end(i));
+        json_number(json, "count", stats->latency->histogram.counts[i]);
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -383,7 +383,7 @@ static struct list fold_wakeups(const struct stats *stats)
 static void print_latency(struct printer *out, const struct latency *latency)
 {
     const struct durations *all = &latency->all;
-    const struct bucket_range used = latency_used_buckets(latency);
+    const struct bucket_range used = histogram_used_buckets(&latency->histogram);
     if (all->count == 0)
         return;
     print(out, "\nWAKEUP LATENCY: median %s, p90 %s, p99 %s, max %s\n",
@@ -393,10 +393,10 @@ static void print_latency(struct printer *out, const struct latency *latency)
     for (size_t bucket = used.first; bucket < used.end;) {
         struct line line = {.whole = all->count};
         do
-            line.amount += latency->buckets[bucket];
-        while (bucket++ % LATENCY_BUCKETS_PER_DECADE != 0);
+            line.amount += latency->histogram.counts[bucket];
+        while (bucket++ % BUCKETS_PER_DECADE != 0);
         snprintf(line.title, sizeof line.title, "below %s",
-                 format_time(latency_bucket_end(bucket - 1)).text);
+                 format_time(histogram_bucket_end(bucket - 1)).text);
         line.figures[0] = format_share(line.amount, all->count);
         line.figures[1] = short_count(line.amount);
         print_line(out, &line);

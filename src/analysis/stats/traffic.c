@@ -192,7 +192,7 @@ void traffic_add_arrow(struct traffic *traffic, const struct arrow_end *from,
         count_message(traffic, from, to);
     } else if (source == ROLE_CHANNEL_WRITE && target == ROLE_REPLY) {
         count_call(traffic, from, to, 0);
-    } else if (source == ROLE_WAKE && target == ROLE_WOKEN) {
+    } else if (arrow_is_wake(from, to)) {
         traffic->stats->recorded.wakeups = traffic->has_wakeup_arrows = true;
         if (to->is_chosen)
             count_wakeup(traffic, &traffic->of_arrows,

@@ -34,7 +34,7 @@ struct sweep {
 
     // A copy of the chain for each cause would take memory by the square of its length. So the
     // largest cause's is found again, from the moment of the walk's start and the changes since.
-    struct moment start; // has no threads unless the observer keeps the path
+    struct moment start; // has no threads unless the observer needs the chain
     struct spool changes;
 };
 
@@ -110,7 +110,22 @@ static bool are_alike(const struct path_step *a, const struct path_step *b)
            a->bottleneck == b->bottleneck && a->lock_waiter == b->lock_waiter;
 }
 
-static void hand_over_step(const struct sweep *sweep, struct walk *walk)
+// The sweep is just before the step. Its thread was woken there if it is still on the path.
+static struct path_wake wake_before_step(const struct sweep *sweep, const struct walk *walk)
+{
+    const struct moment *now = &sweep->now;
+    const uint32_t woken = walk->step.link.thread->index;
+    uint32_t track = walk->path.operation.thread->index;
+    for (size_t i = 0; track != woken && track != NO_TRACK && i < PATH_MAX_THREADS; i++)
+        track = moment_next(now, track);
+    const uint32_t waker = track == woken ? moment_next(now, woken) : NO_TRACK;
+    const struct link wait = moment_link(now, woken);
+    if (waker == NO_TRACK || wait.ending == ENDING_OWNER)
+        return (struct path_wake){NULL, false};
+    return (struct path_wake){trace_thread(sweep->trace, waker), wait.is_inferred};
+}
+
+static void hand_over_step(const struct sweep *sweep, struct walk *walk, bool is_first)
 {
     const struct path_step *step = &walk->step;
     if (step->duration_ns == 0)
@@ -119,8 +134,11 @@ static void hand_over_step(const struct sweep *sweep, struct walk *walk)
         rows_find(&walk->path.shares, &walk->shares, step->bottleneck->index, sizeof *share);
     share->bottleneck = step->bottleneck;
     share->duration_ns += step->duration_ns;
-    if (sweep->observer->on_step != NULL)
-        sweep->observer->on_step(sweep->observer->context, step);
+    const struct path_observer *observer = sweep->observer;
+    if (observer->on_step != NULL)
+        observer->on_step(observer->context, &walk->path.operation, step,
+                          observer->needs_wakes && !is_first ? wake_before_step(sweep, walk)
+                                                             : (struct path_wake){NULL, false});
 }
 
 // Explains the time back to `ns`, in which nothing changed on the route.
@@ -142,13 +160,13 @@ static void walk_back(struct sweep *sweep, struct walk *walk, const struct route
     if (piece.bottleneck->kind == BOTTLENECK_LOCK)
         piece.lock_waiter = trace_thread(sweep->trace, route->lock_waiter);
     if (!are_alike(&piece, &walk->step)) {
-        hand_over_step(sweep, walk);
+        hand_over_step(sweep, walk, false);
         walk->step = piece;
         walk->step.duration_ns = 0;
     }
     walk->step.start_ns = walk->reached_ns = ns;
     walk->step.duration_ns += piece.duration_ns;
-    if (sweep->observer->needs_causes)
+    if (sweep->observer->detail >= DETAIL_CAUSES)
         add_to_path(sweep, walk, &own, &piece);
 }
 
@@ -215,11 +233,11 @@ static void start_walk(struct sweep *sweep, const struct operation *operation)
     walk->path.operation = *operation;
     walk->reached_ns = operation->start_ns + operation->duration_ns;
     map_init(&walk->shares, sweep->heap);
-    if (sweep->observer->needs_causes) {
+    if (sweep->observer->detail >= DETAIL_CAUSES) {
         map_init(&walk->causes, sweep->heap);
         map_init(&walk->holders, sweep->heap);
     }
-    if (sweep->observer->keeps_path)
+    if (sweep->observer->detail == DETAIL_CHAIN)
         sweep->start = moment_copy(&sweep->now);
     sweep->watches = list_make_room(sweep->heap, sweep->watches, sweep->watch_count,
                                     &sweep->watch_capacity, sizeof *sweep->watches);
@@ -259,7 +277,7 @@ static void end_walk(struct sweep *sweep, struct walk *walk)
 {
     struct path *path = &walk->path;
     uint64_t total_ns = 0;
-    hand_over_step(sweep, walk);
+    hand_over_step(sweep, walk, true);
     rows_sort(&path->shares, compare_shares);
     rows_sort(&path->causes, compare_causes);
     for (size_t i = 0; i < path->causes.count; i++)
@@ -268,10 +286,10 @@ static void end_walk(struct sweep *sweep, struct walk *walk)
         total_ns += ((const struct share *)path->shares.items[i])->duration_ns;
     assert(total_ns == path->operation.duration_ns);
     (void)total_ns;
-    if (sweep->observer->keeps_path)
+    if (sweep->observer->detail == DETAIL_CHAIN)
         find_chain(sweep, path);
     sweep->observer->on_path(sweep->observer->context, path);
-    if (!sweep->observer->keeps_path) {
+    if (sweep->observer->detail < DETAIL_KEPT_CAUSES) {
         free_causes(sweep->heap, &path->causes);
         free_list(sweep->heap, &path->shares);
     }
@@ -291,7 +309,7 @@ static bool advance(struct sweep *sweep, struct watch *watch, uint64_t ns, uint6
     if (walk->reached_ns > ns) {
         const struct route *route = moment_route(&sweep->now, walk->path.operation.thread->index);
         // A cause is behind the holders of every CPU.
-        const bool needs_all = sweep->observer->needs_causes &&
+        const bool needs_all = sweep->observer->detail >= DETAIL_CAUSES &&
                                sweep->now.threads[route->last].state.state == PATH_RUNNABLE;
         watch->signature = needs_all ? ANY_CHANGE : route->signature;
         if (!ends && (watch->signature & signature) != signature)

@@ -15,6 +15,12 @@ struct path_step {
     enum wait_reason own_reason;            // of the operation's thread, if that is blocked
 };
 
+// What ended the wait that a step follows.
+struct path_wake {
+    const struct trace_thread *waker; // NULL if the step follows no known wake
+    bool is_inferred;
+};
+
 // An operation's steps that have one bottleneck.
 struct share {
     const struct bottleneck *bottleneck;
@@ -54,17 +60,26 @@ struct path {
     uint64_t inverted_ns;
     uint64_t stopped_ns[WAIT_ENDINGS]; // blocked, with no thread to follow
     const struct event_label *loss;    // behind some of the unknown time, or NULL
-    // Of a path that is kept: from the operation's thread to the largest cause, at its longest.
+    // With DETAIL_CHAIN: from the operation's thread to the largest cause, at its longest.
     const struct link *chain;
     size_t chain_length;
 };
 
+enum path_detail {
+    DETAIL_SHARES,
+    DETAIL_CAUSES,      // what a path points to is freed after on_path()
+    DETAIL_KEPT_CAUSES, // it stays
+    DETAIL_CHAIN,       // so does the chain; for one operation only
+};
+
 struct path_observer {
     void *context;
-    void (*on_step)(void *context, const struct path_step *step); // latest first; may be NULL
+    // Latest first; may be NULL.
+    void (*on_step)(void *context, const struct operation *operation, const struct path_step *step,
+                    struct path_wake wake);
     void (*on_path)(void *context, const struct path *path);
-    bool needs_causes;
-    bool keeps_path; // for one operation only; else what a path points to is freed
+    enum path_detail detail;
+    bool needs_wakes;
 };
 
 // `changes` is a finished history's, and `operations` comes from operations_choose().

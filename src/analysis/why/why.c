@@ -12,6 +12,7 @@ enum {
 struct readers {
     struct history *history;
     struct operations *operations;
+    struct overview *overview;
 };
 
 static void on_slice(void *context, const struct ledger_slice *slice)
@@ -23,7 +24,20 @@ static void on_slice(void *context, const struct ledger_slice *slice)
 
 static void on_arrow(void *context, const struct arrow_end *from, const struct arrow_end *to)
 {
-    history_add_arrow(((const struct readers *)context)->history, from, to);
+    const struct readers *readers = context;
+    history_add_arrow(readers->history, from, to);
+    if (readers->overview != NULL)
+        overview_add_arrow(readers->overview, from, to);
+}
+
+static void on_run(void *context, const struct ledger_run *run)
+{
+    overview_add_run(((const struct readers *)context)->overview, run);
+}
+
+static void on_unknown_cpu(void *context, uint32_t cpu, uint64_t from_ns, uint64_t to_ns)
+{
+    overview_add_loss(((const struct readers *)context)->overview, cpu, from_ns, to_ns);
 }
 
 static void on_loss(void *context, const struct loss_span *loss)
@@ -49,15 +63,22 @@ struct sorter *why_read_trace(struct why *why, enum operations_purpose purpose, 
     operations_init(operations, trace, purpose, most);
     operations->activities = activity_table(trace);
     why->changes = sorter_new(trace->scratch, sizeof(struct history_change), HISTORY_BUDGET);
-    struct readers readers = {history_new(trace, operations->activities, why->changes), operations};
+    struct readers readers = {history_new(trace, operations->activities, why->changes), operations,
+                              why->overview};
     operations->history = readers.history;
     const bool needs_waits =
         purpose == FOR_DIAGNOSIS || trace->selection.options->threads.count > 0;
-    why->losses = ledger_play_all(trace, why->source,
-                                  &(struct ledger_observer){&readers, on_slice, NULL,
-                                                            needs_waits ? on_wait : NULL, on_arrow,
-                                                            on_loss, on_item})
-                      ->kinds;
+    const struct ledger_observer observer = {
+        .context = &readers,
+        .on_slice = on_slice,
+        .on_run = why->overview != NULL ? on_run : NULL,
+        .on_wait = needs_waits ? on_wait : NULL,
+        .on_arrow = on_arrow,
+        .on_loss = on_loss,
+        .on_item = on_item,
+        .on_unknown_cpu = why->overview != NULL ? on_unknown_cpu : NULL,
+    };
+    why->losses = ledger_play_all(trace, why->source, &observer)->kinds;
     why->wakers = history_finish(readers.history);
     bottlenecks_init(&why->bottlenecks, trace);
     struct sorter *chosen = operations_choose(operations);
@@ -107,15 +128,20 @@ struct verdict why_verdict_of(const struct path *path)
 void why_find_slowest(struct why *why, const struct diagnostics *diagnostics)
 {
     why->verdicts = sorter_new(why->trace->scratch, sizeof(struct verdict), RESULT_BUDGET);
-    find_paths(why, FOR_SLOWEST, &(struct path_observer){why, NULL, add_verdict, true, false});
+    find_paths(why, FOR_SLOWEST,
+               &(struct path_observer){why, NULL, add_verdict, DETAIL_CAUSES, false});
     why->budget = budget_judge(&why->operations,
                                why->losses | coverage_unmarked_losses(why->trace, diagnostics));
 }
 
-static void add_step(void *context, const struct path_step *step)
+static void add_step(void *context, const struct operation *operation, const struct path_step *step,
+                     struct path_wake wake)
 {
-    const struct why *why = context;
-    *(struct path_step *)sorter_add(why->steps, sizeof *step) = *step;
+    struct why *why = context;
+    if (why->will_draw)
+        sketch_add(&why->sketch, why->trace->heap, operation, step, wake);
+    else
+        *(struct path_step *)sorter_add(why->steps, sizeof *step) = *step;
     if (why->will_save)
         *(struct path_step *)sorter_add(why->saved_steps, sizeof *step) = *step;
 }
@@ -131,5 +157,6 @@ void why_explain(struct why *why)
 {
     why->steps = sorter_new(why->trace->scratch, sizeof(struct path_step), RESULT_BUDGET);
     why->saved_steps = sorter_new(why->trace->scratch, sizeof(struct path_step), RESULT_BUDGET);
-    find_paths(why, FOR_WHY, &(struct path_observer){why, add_step, keep_path, true, true});
+    find_paths(why, FOR_WHY,
+               &(struct path_observer){why, add_step, keep_path, DETAIL_CHAIN, why->will_draw});
 }

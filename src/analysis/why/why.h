@@ -4,7 +4,8 @@
 #define ANALYSIS_WHY_WHY_H
 
 #include "analysis/why/budget.h"
-#include "analysis/why/path.h"
+#include "analysis/why/overview.h"
+#include "analysis/why/sketch.h"
 #include "base/printer.h"
 
 // A row of --slowest.
@@ -21,27 +22,30 @@ struct verdict {
     uint64_t inverted_ns;
 };
 
-// Set the first five fields, and leave the rest zero. Each sorter can be read once.
+// Set the first six fields, and leave the rest zero. Each sorter can be read once.
 struct why {
     struct trace *trace;
     struct item_source source;
     const char *file; // for the commands that the text suggests; NULL or "-" if there is none
     const char *unused_name; // that they may write to
     bool will_save;
+    bool will_draw; // a page, and not text or JSON
 
     struct operations operations;
     struct waker_evidence wakers;
     struct bottlenecks bottlenecks;
-    struct sorter *changes;  // the history
-    unsigned losses;         // enum loss: the kinds that have a mark
-    uint64_t top;            // rows in a table
-    struct sorter *verdicts; // of --slowest, the slowest first
+    struct overview *overview; // that a reading is to fill in, or NULL
+    struct sorter *changes;    // the history
+    unsigned losses;           // enum loss: the kinds that have a mark
+    uint64_t top;              // rows in a table
+    struct sorter *verdicts;   // of --slowest, the slowest first
     struct budget_verdict budget;
 
     bool has_path; // of --why
     struct path path;
     struct sorter *steps; // in time order
     struct sorter *saved_steps;
+    struct sketch sketch; // in place of `steps`, for a page
 };
 
 // Plays the source, and returns the `most` slowest operations for path_sweep().
@@ -61,6 +65,7 @@ void why_print_slowest_json(struct printer *out, struct why *why);
 void why_print_slowest_text(struct printer *out, struct why *why);
 void why_print_json(struct printer *out, struct why *why);
 void why_print_text(struct printer *out, struct why *why);
+void why_print_page(struct printer *out, struct why *why);
 
 // Appends the steps to a trace, on a track of their own. Needs `will_save` and a path.
 void why_write_track(struct fxt_writer *writer, struct why *why);

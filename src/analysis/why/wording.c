@@ -125,7 +125,7 @@ struct phrase wording_operation(const struct operation *operation)
     return phrase;
 }
 
-struct phrase wording_doing(const struct trace *trace, const struct link *link)
+const char *wording_verb(enum path_state state)
 {
     static const char *const verbs[PATH_STATES] = {
         [PATH_UNKNOWN] = "not recorded",      [PATH_RUNNING] = "running",
@@ -133,6 +133,11 @@ struct phrase wording_doing(const struct trace *trace, const struct link *link)
         [PATH_SLEEPING] = "sleeping",         [PATH_BLOCKED] = "blocked",
         [PATH_INTERRUPTED] = "interrupted",
     };
+    return verbs[state];
+}
+
+struct phrase wording_doing(const struct trace *trace, const struct link *link)
+{
     const char *name = link->label != NULL ? link->label->name->text : "";
     const bool has_place = link->label != NULL && link->state == PATH_BLOCKED;
     struct phrase phrase = {"not yet started"};
@@ -148,7 +153,7 @@ struct phrase wording_doing(const struct trace *trace, const struct link *link)
     } else if (link->ending != ENDING_START) {
         const bool has_reason = link->reason != WAIT_OTHER;
         snprintf(phrase.text, sizeof phrase.text, "%s%s%s%s",
-                 has_reason ? "waiting for " : verbs[link->state],
+                 has_reason ? "waiting for " : wording_verb(link->state),
                  has_reason ? wording_awaited(link->reason) : "", has_place ? " in " : "",
                  has_place ? name : "");
     }

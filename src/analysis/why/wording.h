@@ -18,6 +18,7 @@ const char *wording_reason(enum wait_reason reason);
 
 const char *wording_kind(enum bottleneck_kind kind);
 
+const char *wording_verb(enum path_state state);      // "waiting for a CPU"
 const char *wording_awaited(enum wait_reason reason); // "a kernel mutex"
 // "frame", "thread 1206", or "1206:frame" if another thread has that name too.
 struct phrase wording_name(const struct trace_thread *thread);

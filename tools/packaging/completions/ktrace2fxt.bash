@@ -15,7 +15,7 @@ _ktrace2fxt() {
         words='arch channel contention ipc irq lifecycle memory meta oom power probe restricted sched syscall tasks unknown vcpu vm'
         prefix=${word%"${word##*,}"}
     elif [[ $word == -* ]]; then
-        words='--dump --check --stats --json --groups --from --to --process --thread
+        words='--dump --check --stats --json --html --groups --from --to --process --thread
             --diagnose --slowest --why --name --over --top --at --save --budget --fuchsiaperf --exclude
             --ticks-per-second --generation --wakeups --no-wakeups --line-buffered
             --provider-id --force --report --strict

@@ -10,6 +10,7 @@ complete -c ktrace2fxt -l name -x -d 'The operations are the slices of this name
 complete -c ktrace2fxt -l over -x -d 'Only operations that took this long'
 complete -c ktrace2fxt -l budget -x -d 'Exit with 4 if an operation took longer'
 complete -c ktrace2fxt -l fuchsiaperf -x -d 'Print the statistics for dashboards'
+complete -c ktrace2fxt -l html -d 'Print the answer as a web page'
 complete -c ktrace2fxt -l json -d 'Print the answer as JSON'
 complete -c ktrace2fxt -l top -x -d 'Rows in each table; 0 is all'
 complete -c ktrace2fxt -l at -x -d 'Explain the operation that is under way then'
