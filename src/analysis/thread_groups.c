@@ -28,11 +28,10 @@ bool name_fold_number(char *name)
     return true;
 }
 
-// As in "thread 1796" and "pthread_t:0x458932e7a000".
-static void copy_without_ids(char stable[TASK_MAX_NAME + 1], const char *name, uint64_t pid,
-                             uint64_t tid)
+void name_without_ids(char stable[TASK_MAX_NAME + 1], const char *name, uint64_t pid, uint64_t tid)
 {
     const uint64_t first_koid = 1024; // a smaller number is an index, even if it equals the id
+    const uint64_t lowest_address = 0x10000;
     size_t length = 0;
     for (const char *at = name; *at != '\0' && length < TASK_MAX_NAME;) {
         if (!isdigit((unsigned char)*at)) {
@@ -42,7 +41,8 @@ static void copy_without_ids(char stable[TASK_MAX_NAME + 1], const char *name, u
         const bool is_address = at[0] == '0' && at[1] == 'x' && isxdigit((unsigned char)at[2]);
         char *end = NULL;
         const uint64_t number = strtoull(at, &end, is_address ? 16 : 10);
-        if (number >= first_koid && (is_address || number == tid || number == pid)) {
+        if (is_address ? number >= lowest_address
+                       : number >= first_koid && (number == tid || number == pid)) {
             stable[length++] = '*';
             at = end;
         }
@@ -57,9 +57,9 @@ struct stable_names stable_names_of(const struct trace_process *process,
 {
     struct stable_names names = {"process *", "thread *"};
     if (process->name->length > 0)
-        copy_without_ids(names.process, process->name->text, process->pid, process->pid);
+        name_without_ids(names.process, process->name->text, process->pid, process->pid);
     if (thread != NULL && thread->name->length > 0)
-        copy_without_ids(names.thread, thread->name->text, process->pid, thread->tid);
+        name_without_ids(names.thread, thread->name->text, process->pid, thread->tid);
     // Which of the kernel's "dpc-N" gets some work is chance.
     if (process->pid == 0)
         name_fold_number(names.thread);

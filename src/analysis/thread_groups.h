@@ -22,6 +22,9 @@ struct stable_names {
 struct stable_names stable_names_of(const struct trace_process *process,
                                     const struct trace_thread *thread); // which may be NULL
 
+// Puts `*` in place of addresses and these ids, as in "pthread_t:0x458932e7a000" and "thread 1796".
+void name_without_ids(char stable[TASK_MAX_NAME + 1], const char *name, uint64_t pid, uint64_t tid);
+
 // Puts `*` in place of a last number, unless that is the whole name. Returns whether there was one.
 bool name_fold_number(char *name);
 

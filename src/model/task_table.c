@@ -57,6 +57,14 @@ static bool chooses_id(const struct task_choice *choice, uint64_t id)
     return chooses_text(choice, fxt_text_of(digits), true);
 }
 
+bool task_table_names(const char *word, const struct trace_thread *thread)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, thread->tid);
+    return strcmp(word, digits) == 0 ||
+           options_name_fits(word, thread->name->text, thread->name->length);
+}
+
 static bool excludes_id(const struct task_table *tasks, uint64_t id)
 {
     return tasks->exclusion.wanted->count > 0 && chooses_id(&tasks->exclusion, id);

@@ -96,6 +96,9 @@ struct trace_thread *task_table_thread_of(struct task_table *tasks,
 // A thread that its tid does not tell from others.
 struct trace_thread *task_table_add_thread(struct task_table *tasks, struct fxt_koids koids);
 
+// Whether a word that a user gave is the thread's id, or fits its last name.
+bool task_table_names(const char *word, const struct trace_thread *thread);
+
 // Whether a table that is kept small needs this: as one that is chosen, or to say what there is.
 bool task_table_needs_thread(const struct task_table *tasks, uint64_t tid, struct fxt_text name);
 bool task_table_needs_process(const struct task_table *tasks, uint64_t pid, struct fxt_text name);

@@ -200,7 +200,8 @@ static void a_rise_must_pass_the_spread(void **state)
     // A run without the call counts as 0.
     COMPARE(writes(0), writes(1000), writes(1400));
     expect_pass();
-    expect("{\"metric\": \"count\", \"reason\": \"the two OLD runs disagree, as on p/a,");
+    expect("{\"metric\": \"count\", \"reason\": \"p/a rose from 0 to 1,400 in vmo_write, but "
+           "the two OLD runs disagree");
 }
 
 static void one_wild_old_run_hides_nothing(void **state)
@@ -226,8 +227,14 @@ static void a_fall_is_an_improvement(void **state)
 static void a_percentile_needs_samples(void **state)
 {
     (void)state;
-    COMPARE(slices("app/frame", 19, MS), slices("app/frame", 20, 4 * MS));
+    COMPARE(slices("app/frame", 9, MS), slices("app/frame", 20, 4 * MS));
     expect_pass();
+    COMPARE(slices("app/frame", 19, MS), slices("app/frame", 20, 2 * MS));
+    expect_pass();
+    COMPARE(slices("app/frame", 15, 20 * MS), slices("app/frame", 15, 64 * MS));
+    expect_first("p", "a", "p50_ns");
+    COMPARE(slices("app/frame", 10, 10 * US), slices("app/frame", 10, 600 * US));
+    expect_first("p", "a", "p50_ns");
     COMPARE(slices("app/frame", 20, MS), slices("app/frame", 20, 2 * MS));
     expect_first("p", "a", "p50_ns");
     COMPARE(slices("app/frame", 5, 100 * US), slices("app/frame", 5, 6 * MS));
@@ -279,6 +286,12 @@ static void a_call_that_never_returns_is_a_finding(void **state)
     COMPARE(slices(call, 100, 2 * MS), left_open(slices(call, 24, 2 * MS), call, 21 * MS));
     expect_first("p", "a", "hang");
     COMPARE(slices(call, 100, 2 * MS), left_open(slices(call, 99, 2 * MS), call, 20 * MS));
+    expect_pass();
+    // One that its thread never made before is held against that thread's others.
+    COMPARE(slices(WRITE, 9, 2 * MS), left_open(slices(WRITE, 9, 2 * MS), call, 21 * MS));
+    expect(
+        "p/a never returns from a channel_call_noretry, which is open for 21.0 ms, up from none.");
+    COMPARE(slices(WRITE, 9, 2 * MS), left_open(slices(WRITE, 9, 2 * MS), call, 20 * MS));
     expect_pass();
     // One that the old run left open too, and one that is there to wait.
     COMPARE(left_open(slices(call, 9, MS), call, 500 * MS),
@@ -408,6 +421,28 @@ static struct fxt_file preempted_for(uint64_t ns)
     fx_switch(&file, 2 * MS + ns, 0, FX_B, FX_A, FX_BLOCKED);
     fx_switch(&file, 3 * MS + ns, 0, FX_A, FX_IDLE, FX_BLOCKED);
     return file;
+}
+
+static struct fxt_file late_beside_wait(uint64_t length_ns, struct fx_thread waiter)
+{
+    struct fxt_file file = one_late(length_ns);
+    fx_switch(&file, 500 * MS, 0, waiter, FX_IDLE, FX_PREEMPTED);
+    return running(file, waiter, 0, 620 * MS, MS);
+}
+
+static void a_rise_that_noise_may_explain_is_named(void **state)
+{
+    (void)state;
+    COMPARE(late_beside_wait(MS, FX_B), late_beside_wait(200 * MS, FX_B));
+    expect_first("p", "a", "max_ns");
+    COMPARE(late_beside_wait(MS, FX_C), late_beside_wait(200 * MS, FX_C));
+    expect_pass();
+    expect("longest slices: p/a rose from 1.0 ms to 200.0 ms in frame, but its process waited");
+    // With no interrupts, a brief syscall that once took long shows what the host can do.
+    COMPARE(with(with(one_late(MS), FX_B, WRITE, MS, 9, US), FX_B, WRITE, 9 * MS, 1, 15 * MS),
+            one_late(30 * MS));
+    expect_pass();
+    expect("p/a rose from 1.0 ms to 30.0 ms in frame, but a short stall");
 }
 
 static void the_cause_comes_before_its_effects(void **state)
@@ -667,6 +702,7 @@ int main(void)
         cmocka_unit_test(slower_slices_must_cost_time_and_be_no_waits),
         cmocka_unit_test(counts_only_leaves_times_out),
         cmocka_unit_test(a_lock_wait_counts_once_and_must_beat_chance),
+        cmocka_unit_test(a_rise_that_noise_may_explain_is_named),
         cmocka_unit_test(the_cause_comes_before_its_effects),
         cmocka_unit_test(threads_match_by_name_and_namesakes_add_up),
         cmocka_unit_test(a_new_thread_regresses_unless_it_replaces_one),

@@ -43,6 +43,12 @@ test_a_host_that_stalls() {
     local old
     expect 0 --compare "$ab"-noisy-base{1,2}.ktrace
     expect 0 --compare --groups syscall "$ab"-noisy-base{2,1}.ktrace
+    expect 0 --compare --to 500ms "$ab"-noisy-base{2,1}.ktrace
+    for old in 1 2; do
+        expect 0 --groups syscall "$ab-noisy-base$old.ktrace" "$old.fxt"
+    done
+    expect 0 --compare {1,2}.fxt
+    expect 0 --compare {2,1}.fxt
     for old in base1 noisy-base1 noisy-base2; do
         expect 0 --compare -q "$ab-$old.ktrace" "$ab-noisy-base2.ktrace"
         expect 4 --compare -q --json "$ab-$old.ktrace" "$ab-noisy-cpu.ktrace"

@@ -33,7 +33,7 @@ class BudgetTest(CommandTest):
 
     def test_what_matches_nothing_fails(self):
         for typo in ("--name=chanel*", "--thread=frmae", "--process=nobody", "--from=9s",
-                     "--exclude=ui"):
+                     "--exclude=ui", "--thread=index-scan"):
             self.assertIn("cannot be checked", self.verdict(1, *CALLS, typo, "--budget=1s",
                                                             NONE)["error"])
         self.expect(1, "--slowest", "--name=chanel*", "--budget=1s", "-q", NONE)

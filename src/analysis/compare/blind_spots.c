@@ -1,6 +1,6 @@
 #include "analysis/compare/blind_spots.h"
 
-#include "base/format.h"
+#include "analysis/compare/compare_wording.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -45,21 +45,42 @@ static void add_unmeasured(struct comparison *comparison, enum metric metric)
             metric == METRIC_P50 ? FEWEST_FOR_ANY_MEDIAN : FEWEST_FOR_P99);
 }
 
-static void add_stalls(const struct judge *judge, enum metric metric)
+// Returns whether that speaks for all the rises that the host may explain.
+static bool add_stalls(const struct judge *judge, enum metric metric)
 {
     struct comparison *comparison = judge->comparison;
+    const struct conditions *conditions = &judge->conditions;
     const struct metric_rule *rule = metric_rule(metric);
-    const struct stalls *stalls = &judge->new.stalls;
-    const uint64_t margin_ns = judge_stall_margin(judge, metric, stalls, false);
     const char *exception = rule->has_steady_form ? ", unless most runs or waits grew" : "";
-    if (judge_stall_margin(judge, metric, stalls, true) > 0)
+    if (floors_rise_with_stalls(conditions, metric, &conditions->new)) {
         add(comparison, metric,
             "the host stalled NEW for %s, so a rise of under %s%s cannot be told from that%s",
-            format_time(stalls->total_ns).text, format_time(margin_ns).text,
+            format_time(conditions->new.total_ns).text,
+            format_time(floors_stall_margin(metric, &conditions->new)).text,
             rule->shape == SHAPE_ONE_SLICE ? "" : " in all", exception);
-    else if (judge_stall_margin(judge, metric, &judge->old.stalls, true) > 0)
+        return true;
+    }
+    if (floors_rise_with_stalls(conditions, metric, &conditions->old))
         add(comparison, metric, "the host stalled OLD for %s, which can hide a rise%s",
-            format_time(judge->old.stalls.total_ns).text, exception);
+            format_time(conditions->old.total_ns).text, exception);
+    return false;
+}
+
+static void add_doubted(struct comparison *comparison, const struct figure_change *change)
+{
+    static const char *const reasons[DOUBTS] = {
+        [DOUBT_HOST] = "a short stall of the host can look like that",
+        [DOUBT_CPU_WAITS] = "its process waited about as long for a CPU in OLD",
+        [DOUBT_PACE] = "a host that stalls changes the sums of a window or a whole process",
+        [DOUBT_OLD_RUNS] = "the two OLD runs disagree, and a third would say which is wild",
+    };
+    const struct figure *figure = change->figure;
+    const struct gauge *gauge = figure->gauge;
+    const uint64_t old = change->doubt == DOUBT_OLD_RUNS ? change->old_min : change->old_value;
+    add(comparison, gauge->metric, "%s/%s rose from %s to %s%s%s, but %s",
+        figure->thread->process->text, figure->thread->name->text, compare_amount(figure, old).text,
+        compare_amount(figure, change->new_value).text, gauge->name->length > 0 ? " in " : "",
+        gauge->name->text, reasons[change->doubt]);
 }
 
 // Runs with no fault and no hang have been compared in those too.
@@ -75,15 +96,16 @@ void blind_spots_collect(const struct judge *judge)
 {
     struct comparison *comparison = judge->comparison;
     for (enum metric metric = METRIC_COUNT; metric < METRICS; metric++) {
-        const struct figure *disputed = comparison->disputed[metric];
-        if (is_measured(comparison, metric))
-            add_stalls(judge, metric);
-        else
+        if (!is_measured(comparison, metric)) {
             add_unmeasured(comparison, metric);
-        if (disputed != NULL)
-            add(comparison, metric,
-                "the two OLD runs disagree, as on %s/%s, and a third would say which is wild",
-                disputed->thread->process->text, disputed->thread->name->text);
+            continue;
+        }
+        const bool explains_host = add_stalls(judge, metric);
+        for (enum doubt doubt = DOUBT_HOST; doubt < DOUBTS; doubt++) {
+            const struct figure_change *change = &comparison->doubted[metric][doubt];
+            if (change->figure != NULL && !(doubt == DOUBT_HOST && explains_host))
+                add_doubted(comparison, change);
+        }
     }
     const size_t most_groups = 16;
     const struct list *groups = &comparison->table.groups;

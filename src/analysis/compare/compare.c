@@ -81,6 +81,7 @@ static void add_run(struct comparison *comparison, struct trace *trace,
         .duration_ns = trace->selection.duration_ns,
         .ticks_per_second = input->ticks_per_second,
         .cpus = trace->extent.cpus,
+        .is_cut = trace->selection.duration_ns < fxt_extent_duration(&trace->extent),
     };
     measure_run(comparison, trace, input->items, input->diagnostics);
     if (comparison->run_count == comparison->rules.runs) {

@@ -51,6 +51,8 @@ static void draw_old_runs(const struct bar_scale *scale, const struct comparison
             draw_bar(scale, reading_value(&figure->old[next++], change->is_inferred), "plain");
         else if (metric_is_zero_if_missing(figure->gauge->metric))
             draw_bar(scale, 0, "plain");
+        else if (!metric_is_sum(figure->gauge->metric))
+            chart_bar(scale->page, 0, (struct paint){"plain", false}, "no figure");
         else
             chart_bar(scale->page, 1, (struct paint){"unknown", false}, "not known");
     }

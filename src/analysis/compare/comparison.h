@@ -16,14 +16,24 @@ struct compared_run {
     uint64_t ticks_per_second;
     uint64_t fingerprint; // of its events' times
     struct stalls stalls;
-    uint64_t longest_wait_ns; // of any thread for a CPU
+    uint64_t jitter_ns; // the most that a syscall which is usually brief took
     uint32_t cpus;
+    bool is_cut;       // by the window
     bool is_active;    // the filters keep something that is measured
     const char *loss;  // the name of the first inside the window, or NULL
     uint64_t whole_ns; // from the trace's first event to that loss; 0 if its place is unknown
 };
 
-// A figure that rose or fell by enough.
+// What may explain a rise that chance does not.
+enum doubt {
+    DOUBT_HOST,
+    DOUBT_CPU_WAITS,
+    DOUBT_PACE,
+    DOUBT_OLD_RUNS,
+    DOUBTS,
+};
+
+// A figure that rose or fell.
 struct figure_change {
     const struct figure *figure;
     uint64_t old_value; // the median
@@ -31,6 +41,7 @@ struct figure_change {
     uint64_t old_max;
     uint64_t new_value;
     uint64_t floor;
+    enum doubt doubt; // if it is doubted
     bool is_inferred; // the values are steady times, since the host stalled
     bool is_effect;   // of a kind that other changes bring about
     double weight;
@@ -53,8 +64,7 @@ struct comparison {
     uint64_t max_rows; // in each table of the text
     size_t compared;
     bool has_compared[METRICS];
-    // A figure that rose from the lower of two OLD runs, but lies within their spread; or NULL.
-    const struct figure *disputed[METRICS];
+    struct figure_change doubted[METRICS][DOUBTS]; // the largest of each; its `figure` may be NULL
     struct list findings;     // struct figure_change, the likeliest cause first
     struct list improvements; // struct figure_change
     struct list not_compared; // struct blind_spot

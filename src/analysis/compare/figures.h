@@ -12,11 +12,12 @@
 // A kind of record, which a run may have been traced without.
 struct trace_group {
     const struct interned *name;
-    size_t runs;      // that have it
-    size_t last_run;  // of those, from 1
-    const char *file; // of that run
-    bool is_used;     // some figure rests on it
-    bool has_counts;  // such as a count of its events
+    size_t runs;          // that have it
+    size_t last_run;      // of those, from 1
+    const char *file;     // of that run
+    bool is_used;         // some figure rests on it
+    bool adds_lock_waits; // to those that the syscalls show
+    bool has_counts;      // such as a count of its events
 };
 
 // What a figure measures, whichever thread it is of.
@@ -49,6 +50,7 @@ struct named_thread {
     bool is_in_new;
     bool is_active_in_old;
     bool is_active_in_new;
+    uint64_t old_longest_ns; // of its slices that are timed, in any OLD run
     // The rest is of NEW.
     bool is_one_thread; // which its names pick out
     bool has_own_names; // as filters, they keep all its threads
@@ -71,7 +73,8 @@ struct reading {
     // is the value where there are too few.
     uint64_t steady_ns;
     uint64_t middle_ns; // the same by the median
-    uint64_t squares;   // of each wait for a lock, in microseconds: the variance that chance gives
+    uint64_t longest_ns;
+    uint64_t squares; // of each wait for a lock, in microseconds: the variance that chance gives
 };
 
 static inline uint64_t reading_value(const struct reading *reading, bool is_steady)

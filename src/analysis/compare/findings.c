@@ -55,7 +55,7 @@ static bool is_shift_in_pool(const struct judge *judge, const struct figure_chan
     const double own = (double)change->new_value - (double)change->old_value;
     const double shared = (double)reading_value(&whole->new, change->is_inferred) -
                           (double)judge_old_value(judge, whole, change->is_inferred);
-    return shared / own < 0.5;
+    return own > 0 ? shared < own / 2 : shared > own / 2;
 }
 
 // A change, and how many of the threads in its scope have it too.
@@ -121,10 +121,14 @@ static void add_figure(const struct judge *judge, const struct figure *figure)
         comparison->compared++;
         comparison->has_compared[metric] = true;
     }
-    if (ruling == RULING_DISPUTED && comparison->disputed[metric] == NULL)
-        comparison->disputed[metric] = figure;
-    if (ruling < RULING_WORSE || is_shift_in_pool(judge, &nested.change))
+    if (ruling <= RULING_SAME || is_shift_in_pool(judge, &nested.change))
         return;
+    if (ruling == RULING_DOUBTED) {
+        struct figure_change *largest = &comparison->doubted[metric][nested.change.doubt];
+        if (largest->figure == NULL || nested.change.weight > largest->weight)
+            *largest = nested.change;
+        return;
+    }
     struct list *changes =
         ruling == RULING_WORSE ? &comparison->findings : &comparison->improvements;
     *(struct nested_change *)list_add_new(changes, &comparison->heap, sizeof nested) = nested;

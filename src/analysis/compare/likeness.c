@@ -41,8 +41,9 @@ static void warn_of_groups(struct comparison *comparison)
         const struct trace_group *group = comparison->table.groups.items[i];
         if (group->is_used && !comparison_has_group(comparison, group))
             diagnostics_add(&comparison->warnings, DIAG_GROUPS_DIFFER, 0,
-                            "%s has '%s', which some run lacks; what rests on it is not compared",
-                            group->file, group->name->text);
+                            "%s has '%s', which some run lacks; %s", group->file, group->name->text,
+                            group->adds_lock_waits ? "waits for locks may differ for that alone"
+                                                   : "what rests on it is not compared");
     }
 }
 

@@ -235,7 +235,6 @@ static void on_run(void *context, const struct ledger_run *run)
 static void on_wait(void *context, uint32_t track, struct ledger_wait wait)
 {
     struct measurer *measurer = context;
-    measurer->run->longest_wait_ns = max_u64(measurer->run->longest_wait_ns, wait.length_ns);
     add_busy_time(measurer, track, wait.length_ns);
     for (size_t i = 0; i < SCOPES; i++) {
         struct thread_sums *thread = measurer->tracks[track].scopes[i];
@@ -332,6 +331,8 @@ static struct trace_group *note_groups(struct measurer *measurer)
         note_group(measurer, GROUP_FAULTS);
     if (trace->has_switches && trace->selection.keeps_scheduling)
         note_group(measurer, GROUP_SWITCHES);
+    if (of_syscalls != NULL && of_locks != NULL)
+        of_locks->adds_lock_waits = true;
     return of_syscalls != NULL ? of_syscalls : of_locks;
 }
 
@@ -356,6 +357,7 @@ static struct reading total_of(const struct durations *times)
     return (struct reading){
         .value = times->total_ns,
         .samples = times->count,
+        .longest_ns = times->max_ns,
         .steady_ns = are_few ? times->total_ns : total_at_percentile(times, 25),
         .middle_ns = are_few ? times->total_ns : total_at_percentile(times, 50),
     };
@@ -420,8 +422,15 @@ static void record_lengths(struct measurer *measurer, const struct slice_sums *s
     if (slowest_ns == 0)
         return;
     record_length(measurer, sums, group, METRIC_MAX, measurer->is_new ? slowest_ns : hang_ns);
-    if (lengths->count >= FEWEST_FOR_ANY_MEDIAN)
-        record_length(measurer, sums, group, METRIC_P50, durations_percentile(lengths, 50));
+    struct named_thread *named = sums->thread->named;
+    named->old_longest_ns = max_u64(named->old_longest_ns, measurer->is_new ? 0 : slowest_ns);
+    if (lengths->count < FEWEST_FOR_ANY_MEDIAN)
+        return;
+    const uint64_t median_ns = durations_percentile(lengths, 50);
+    record_length(measurer, sums, group, METRIC_P50, median_ns);
+    if (sums->label->role == ROLE_SYSCALL && median_ns < SHORTEST_STALL_NS &&
+        measurer->activities[sums->label->index].reason == WAIT_OTHER)
+        measurer->run->jitter_ns = max_u64(measurer->run->jitter_ns, slowest_ns - median_ns);
     if (lengths->count >= FEWEST_FOR_P99)
         record_length(measurer, sums, group, METRIC_P99, durations_percentile(lengths, 99));
 }

@@ -57,10 +57,10 @@ static inline bool metric_is_zero_if_missing(enum metric metric)
     return metric_is_sum(metric) && metric != METRIC_LOCK_WAIT;
 }
 
-// How many slices, runs or waits a figure needs. With fewer a median is chance, unless it rises as
-// far as a single slice must, and the 99th percentile is one of the two slowest.
+// How many slices, runs or waits a figure needs. With fewer a median must rise further, and the
+// 99th percentile is one of the two slowest.
 enum {
-    FEWEST_FOR_ANY_MEDIAN = 3,
+    FEWEST_FOR_ANY_MEDIAN = 2,
     FEWEST_FOR_QUARTILE = 10,
     FEWEST_FOR_MEDIAN = 20,
     FEWEST_FOR_P99 = 200,

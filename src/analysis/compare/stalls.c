@@ -17,7 +17,7 @@ struct watched_cpu {
     uint64_t busy_since; // the same for busy; each interrupt starts it again
     uint64_t partial_ns; // the start of the latest interrupt whose entry was not logged
     uint64_t counted_until;
-    bool has_interrupts;
+    bool has_ticks; // it has been interrupted while it was busy
 };
 
 struct stall {
@@ -53,6 +53,8 @@ static void consider(const struct watcher *watcher, struct watched_cpu *cpu, uin
         stalls->doubtful_ns = max_u64(stalls->doubtful_ns, subtract_saturating(to_ns, from_ns));
         return;
     }
+    stalls->outside_ns =
+        add_saturating(stalls->outside_ns, length_ns - subtract_saturating(to_ns, from_ns));
     stalls->longest_ns = max_u64(stalls->longest_ns, subtract_saturating(to_ns, from_ns));
     *(struct stall *)sorter_add(watcher->found, sizeof(struct stall)) =
         (struct stall){from_ns, to_ns, cpu};
@@ -60,7 +62,7 @@ static void consider(const struct watcher *watcher, struct watched_cpu *cpu, uin
 
 static void end_silence(const struct watcher *watcher, struct watched_cpu *cpu, uint64_t ns)
 {
-    if (cpu->has_interrupts)
+    if (cpu->has_ticks)
         consider(watcher, cpu, cpu->busy_since, ns, LONGEST_SILENCE_NS);
     cpu->busy_since = cpu->busy_since != NEVER ? max_u64(cpu->busy_since, ns) : NEVER;
 }
@@ -96,7 +98,8 @@ static void see_event(struct watcher *watcher, const struct item *item)
         end_silence(watcher, cpu, item->ns);
     if (role != ROLE_INTERRUPT)
         return;
-    watcher->stalls->is_known = cpu->has_interrupts = true;
+    watcher->stalls->is_known = watcher->stalls->has_interrupts = true;
+    cpu->has_ticks |= cpu->busy_since != NEVER;
     const bool is_partial =
         (item->marks & (MARK_UNFINISHED | MARK_BEGAN_BEFORE_TRACE | MARK_CONTINUED)) != 0;
     if (is_partial && item->type == ITEM_BEGIN)

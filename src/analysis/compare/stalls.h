@@ -11,9 +11,11 @@ enum {
 };
 
 struct stalls {
-    bool is_known;     // the trace has interrupts or switches, in which stalls show
+    bool is_known; // the trace has interrupts or switches, in which stalls show
+    bool has_interrupts;
     uint64_t total_ns; // over all CPUs, inside the window
     uint64_t longest_ns;
+    uint64_t outside_ns; // of the window
     // The longest stretch that may have been a stall, but is too short to be sure of.
     uint64_t doubtful_ns;
 };

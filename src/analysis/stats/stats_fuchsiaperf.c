@@ -78,9 +78,10 @@ static void add(struct results *results, const struct subject *subject, const ch
     result->total = add_saturating(result->total, value);
 }
 
-static void add_longest(struct results *results, const struct subject *subject, uint64_t ns)
+static void keep_longest(struct results *results, const struct subject *subject, const char *figure,
+                         uint64_t ns)
 {
-    struct result *result = find(results, subject, "max", NANOSECONDS);
+    struct result *result = find(results, subject, figure, NANOSECONDS);
     result->total = max_u64(result->total, ns);
 }
 
@@ -88,7 +89,7 @@ static void add_times(struct results *results, const struct subject *subject, st
 {
     add(results, subject, "count", COUNT, sum.count);
     add(results, subject, "total", NANOSECONDS, sum.total_ns);
-    add_longest(results, subject, sum.max_ns);
+    keep_longest(results, subject, "max", sum.max_ns);
 }
 
 static void add_percentiles(struct results *results, const struct subject *subject,
@@ -96,8 +97,8 @@ static void add_percentiles(struct results *results, const struct subject *subje
 {
     if (lengths->count == 0)
         return;
-    find(results, subject, "p50", NANOSECONDS)->total = durations_percentile(lengths, 50);
-    find(results, subject, "p99", NANOSECONDS)->total = durations_percentile(lengths, 99);
+    keep_longest(results, subject, "p50", durations_percentile(lengths, 50));
+    keep_longest(results, subject, "p99", durations_percentile(lengths, 99));
 }
 
 static void add_whole_trace(struct results *results, const struct stats *stats)
@@ -119,7 +120,7 @@ static void add_whole_trace(struct results *results, const struct stats *stats)
     subject = SUBJECT("wakeup_latency");
     add_percentiles(results, &subject, &stats->latency->all);
     if (stats->latency->all.count > 0)
-        add_longest(results, &subject, stats->latency->all.max_ns);
+        keep_longest(results, &subject, "max", stats->latency->all.max_ns);
 }
 
 static void add_thread(struct results *results, const struct recorded *recorded,
@@ -144,11 +145,12 @@ static void add_slices(struct results *results, const struct list *rows)
     for (size_t i = 0; i < rows->count; i++) {
         const struct slice_stats *row = rows->items[i];
         const struct event_label *label = row->label;
-        const struct subject subject =
-            label->role == ROLE_SYSCALL ? SUBJECT("syscall", label->name->text)
-            : label->role == ROLE_INTERRUPT
-                ? SUBJECT("irq", label->name->text)
-                : SUBJECT("slice", label->category->text, label->name->text);
+        char name[TASK_MAX_NAME + 1];
+        name_without_ids(name, label->name->text, 0, 0);
+        const struct subject subject = label->role == ROLE_SYSCALL ? SUBJECT("syscall", name)
+                                       : label->role == ROLE_INTERRUPT
+                                           ? SUBJECT("irq", name)
+                                           : SUBJECT("slice", label->category->text, name);
         if (row->slices.max_ns == 0) {
             add(results, &subject, "count", COUNT, row->slices.count);
             continue;

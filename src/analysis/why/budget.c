@@ -18,6 +18,7 @@ struct budget_verdict budget_judge(const struct operations *operations, unsigned
         return verdict;
     const char *word = selection_unmatched_task(selection);
     word = word != NULL ? word : operations_unmatched_name(operations);
+    word = word != NULL ? word : operations_idle_thread(operations);
     char shown[80];
     if (word != NULL) {
         escape_controls(shown, sizeof shown, word, strlen(word));

@@ -19,6 +19,7 @@ struct timed_slice {
 
 struct operation_track {
     bool has_operations;
+    bool has_offered;        // any, inside the window
     uint32_t method;         // the label of the last FIDL message in a call,
     uint64_t method_call_ns; // and 1 more than that call's start
     uint64_t futex_waits;
@@ -108,6 +109,7 @@ static bool is_in_window(const struct operations *operations, const struct timed
 
 static void offer(struct operations *operations, const struct timed_slice *timed)
 {
+    operations->tracks[timed->track].has_offered = true;
     operations->has_operation[timed->label] = true;
     if (timed->method != NO_LABEL)
         operations->has_operation[timed->method] = true;
@@ -370,6 +372,24 @@ const char *operations_unmatched_name(const struct operations *operations)
         }
         if (!is_matched)
             return names->words[i];
+    }
+    return NULL;
+}
+
+const char *operations_idle_thread(const struct operations *operations)
+{
+    const struct name_list *words = &options_of(operations)->threads;
+    for (size_t i = 0; i < words->count; i++) {
+        bool is_named = false;
+        bool has_offered = false;
+        for (size_t track = 0; track < trace_track_count(operations->trace); track++) {
+            const bool fits =
+                task_table_names(words->words[i], trace_thread(operations->trace, track));
+            is_named |= fits;
+            has_offered |= fits && operations->tracks[track].has_offered;
+        }
+        if (is_named && !has_offered)
+            return words->words[i];
     }
     return NULL;
 }

@@ -82,6 +82,9 @@ void operations_add_wait(struct operations *operations, uint32_t track, struct l
 // A value of --name that no operation has, or NULL.
 const char *operations_unmatched_name(const struct operations *operations);
 
+// The same for a value of --thread whose threads have none.
+const char *operations_idle_thread(const struct operations *operations);
+
 // Returns a sorter of the `most` slowest, in which the one that ends last comes first.
 struct sorter *operations_choose(struct operations *operations);
 
