@@ -1,4 +1,4 @@
-"""A built FXT trace that is as hard on a page as a trace can be."""
+"""Built FXT traces that are hard on a page."""
 
 import struct
 from pathlib import Path
@@ -30,15 +30,29 @@ def wakeup(ns, cpu, tid, waker):
     return record(8 | 1 << 16 | cpu << 20 | 2 << 60, ns, tid, argument(8, b"waker", waker))
 
 
-def span(pid, tid, name, start, end):
-    return record(4 | 4 << 16 | inline(name) << 32 | inline(name) << 48, start, pid, tid, name,
-                  name, end)
+def span(pid, tid, name, start, end, category=None):
+    category = category or name
+    return record(4 | 4 << 16 | inline(category) << 32 | inline(name) << 48, start, pid, tid,
+                  category, name, end)
+
+
+def head():
+    return [struct.pack("<Q", 0x0016547846040010), record(1, 10**9)]
+
+
+def save_faults(path, rounds=3000):
+    end = 3 * MS * (rounds + 1)
+    records = [*head(), switch(MS, 0, 0, 11), span(10, 11, b"work", MS, end)]
+    for start in range(3 * MS, end, 3 * MS):
+        records += [span(10, 11, b"page_fault", ns, ns + MS // 2 - 1000, b"kernel:vm")
+                    for ns in range(start, start + 2 * MS, MS // 2)]
+    Path(path).write_bytes(b"".join([*records, switch(end, 0, 11, 0)]))
 
 
 def save_crowd(path, cpus, name, pace, rounds=150):
     """On each CPU a client waits for a ring of 12 threads, which wake each other in turn. Every
     name of any kind starts with a letter or two, and goes on with `name`."""
-    records = [struct.pack("<Q", 0x0016547846040010), record(1, 10**9)]
+    records = head()
     events = []
     for cpu in range(cpus):
         pid, client = 100 * (cpu + 1), 100 * (cpu + 1) + 1

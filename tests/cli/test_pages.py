@@ -8,7 +8,7 @@ import unittest
 from html.parser import HTMLParser
 
 from harness import TESTDATA, CommandTest, run
-from page_traces import MARKUP, save_crowd
+from page_traces import MARKUP, save_crowd, save_faults
 
 TAGS = set("html head meta link title style body svg defs pattern marker rect path line text main "
            "section details summary h1 h2 h3 h4 p div span a b strong ul li pre code".split())
@@ -120,6 +120,13 @@ class FigureTest(CommandTest):
         self.assertEqual(sum(int(count) for _, count in peers), 30)
         self.assertEqual(peers[-1], ("50.0 ms to 100.0 ms \u2190\xa0this", "1"))
 
+    def test_many_short_steps_look_like_most_of_their_time(self):
+        """Two of each three milliseconds are in faults, and the third is the longest step."""
+        save_faults("faults.fxt")
+        blocks = page_of("--why", "faults.fxt").find("lanes")[0].find("rect")
+        self.assertGreater(sum(float(block.attributes["width"][:-1]) for block in blocks
+                               if block.attributes["class"] == "page_fault"), 90)
+
     def test_diagnose(self):
         for path in (TESTDATA / f"{name}.ktrace" for name in SLOW):
             page, answer = page_of("--diagnose", path), json_of("--diagnose", path)
@@ -195,7 +202,7 @@ class RobustnessTest(CommandTest):
             old, new = (save_crowd(f"{pace}.fxt", cpus, b'"' * 250, pace, 900) for pace in (1, 4))
             for arguments in (["--diagnose"], ["--why"], ["--compare", old]):
                 self.assertLess(len(run("--html", *arguments, new).stdout), 1000000)
-        self.assertIn("drawn as its longest", page_of("--why", new).text())
+        self.assertIn("drawn as what took most", page_of("--why", new).text())
         self.assertIn("first of 200 CPUs", page_of("--diagnose", new).text())
 
     def test_a_page_says_what_there_is(self):

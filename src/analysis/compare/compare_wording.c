@@ -39,7 +39,7 @@ static void print_doing(struct printer *out, const struct gauge *gauge, const ch
 
 void compare_print_change(struct printer *out, const struct figure_change *change)
 {
-    static const char *const newcomers[SCOPES] = {"the new thread ", "the new threads ",
+    static const char *const newcomers[SCOPES] = {"the new thread ", "the new pool ",
                                                   "the new process "};
     const struct figure *figure = change->figure;
     const struct named_thread *thread = figure->thread;

@@ -123,7 +123,7 @@ static void draw_legend(struct page *page, const struct lanes *lanes, const stru
     if (has_inferred)
         chart_key(page, (struct paint){"known", true}, "dashed: inferred");
     if (sketch->grain_ns > 0)
-        page_markup(page, "<span>Each %s of short steps is drawn as its longest.</span>\n",
+        page_markup(page, "<span>Short steps are drawn as what took most of each %s.</span>\n",
                     format_time(sketch->grain_ns).text);
     chart_end(page);
 }
