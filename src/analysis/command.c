@@ -20,6 +20,12 @@ void command_print_option(struct printer *out, const char *name, const char *val
     print_shell_word(out, value);
 }
 
+static void print_each(struct printer *out, const char *name, const struct name_list *values)
+{
+    for (size_t i = 0; i < values->count; i++)
+        command_print_option(out, name, values->words[i]);
+}
+
 void command_print_limits(struct printer *out, const struct options *options)
 {
     const struct option_time *from = &options->from;
@@ -29,16 +35,26 @@ void command_print_limits(struct printer *out, const struct options *options)
         print(out, " --from %s", format_trace_time(from->ns).text + !from->is_absolute);
     if (to->is_given)
         print(out, " --to %s", format_trace_time(to->ns).text + !to->is_absolute);
-    for (size_t i = 0; i < options->excluded.count; i++)
-        command_print_option(out, "exclude", options->excluded.words[i]);
+    print_each(out, "exclude", &options->excluded);
+}
+
+const char *command_choices(struct heap *heap, const struct options *options)
+{
+    struct command_text choices = {.heap = heap};
+    struct printer out = {.write = command_text_append, .context = &choices};
+    print_each(&out, "process", &options->processes);
+    print_each(&out, "thread", &options->threads);
+    print_each(&out, "name", &options->names);
+    print_each(&out, "groups", &options->groups);
+    command_print_limits(&out, options);
+    printer_flush(&out);
+    return choices.text != NULL ? choices.text : "";
 }
 
 void command_print_input(struct printer *out, const struct options *options, const char *file)
 {
-    for (size_t i = 0; i < options->groups.count; i++)
-        command_print_option(out, "groups", options->groups.words[i]);
-    for (size_t i = 0; i < options->merged.count; i++)
-        command_print_option(out, "merge", options->merged.words[i]);
+    print_each(out, "groups", &options->groups);
+    print_each(out, "merge", &options->merged);
     if (options->generation != NULL)
         command_print_option(out, "generation", options->generation);
     if (options->ticks_per_second != 0)

@@ -21,6 +21,9 @@ void command_print_option(struct printer *out, const char *name, const char *val
 // --from, --to and --exclude, as they were given.
 void command_print_limits(struct printer *out, const struct options *options);
 
+// All the options that choose threads, operations and times, as one text that the heap owns.
+const char *command_choices(struct heap *heap, const struct options *options);
+
 // The options that decide what the trace holds and what an operation is, and then the input, whose
 // name is NULL if it has none.
 void command_print_input(struct printer *out, const struct options *options, const char *file);

@@ -22,6 +22,7 @@ static void answer_why(struct pipeline_job *job, struct item_source source, stru
     const struct question *question = &job->request->question;
     struct why why = {.trace = &job->trace,
                       .source = source,
+                      .diagnostics = &job->report->diagnostics,
                       .file = question->file,
                       .unused_name =
                           question->unused_name != NULL ? question->unused_name : "why.fxt",
@@ -29,15 +30,14 @@ static void answer_why(struct pipeline_job *job, struct item_source source, stru
                       .will_draw = question->as_html};
     if (question->kind == QUESTION_DIAGNOSE) {
         struct diagnosis diagnosis = {.why = why};
-        diagnose(&diagnosis, &job->report->diagnostics,
-                 question->as_json ? 0 : DIAGNOSIS_USUAL_FINDINGS);
+        diagnose(&diagnosis, question->as_json ? 0 : DIAGNOSIS_USUAL_FINDINGS);
         (question->as_json   ? diagnosis_print_json
          : question->as_html ? diagnosis_print_page
                              : diagnosis_print_text)(&job->text, &diagnosis);
         return;
     }
     if (question->kind == QUESTION_SLOWEST) {
-        why_find_slowest(&why, &job->report->diagnostics);
+        why_find_slowest(&why);
         if (question->budget != NULL)
             *question->budget = why.budget;
         (question->as_json ? why_print_slowest_json : why_print_slowest_text)(&job->text, &why);

@@ -42,11 +42,12 @@ def head():
 
 def save_faults(path, rounds=3000):
     end = 3 * MS * (rounds + 1)
-    records = [*head(), switch(MS, 0, 0, 11), span(10, 11, b"work", MS, end)]
+    records = [*head(), switch(MS, 0, 0, 11)]
     for start in range(3 * MS, end, 3 * MS):
         records += [span(10, 11, b"page_fault", ns, ns + MS // 2 - 1000, b"kernel:vm")
                     for ns in range(start, start + 2 * MS, MS // 2)]
-    Path(path).write_bytes(b"".join([*records, switch(end, 0, 11, 0)]))
+    Path(path).write_bytes(b"".join([*records, span(10, 11, b"work", MS, end),
+                                     switch(end, 0, 11, 0)]))
 
 
 def save_crowd(path, cpus, name, pace, rounds=150):

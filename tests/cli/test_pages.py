@@ -120,12 +120,12 @@ class FigureTest(CommandTest):
         self.assertEqual(sum(int(count) for _, count in peers), 30)
         self.assertEqual(peers[-1], ("50.0 ms to 100.0 ms \u2190\xa0this", "1"))
 
-    def test_many_short_steps_look_like_most_of_their_time(self):
+    def test_many_short_steps_keep_their_shares(self):
         """Two of each three milliseconds are in faults, and the third is the longest step."""
         save_faults("faults.fxt")
         blocks = page_of("--why", "faults.fxt").find("lanes")[0].find("rect")
-        self.assertGreater(sum(float(block.attributes["width"][:-1]) for block in blocks
-                               if block.attributes["class"] == "page_fault"), 90)
+        self.assertAlmostEqual(sum(float(block.attributes["width"][:-1]) for block in blocks
+                                   if block.attributes["class"] == "page_fault"), 66.5, delta=1.5)
 
     def test_diagnose(self):
         for path in (TESTDATA / f"{name}.ktrace" for name in SLOW):
@@ -171,7 +171,8 @@ class FigureTest(CommandTest):
                 if len(names) == 2:
                     self.assert_shows(values[0], change["old"])
                 if "why" in change:
-                    self.assert_shows(values[-1], change["old"] + change["floor"])
+                    self.assert_shows(values[-1], change["limit"])
+                    self.assertGreaterEqual(change["limit"], 1.5 * change["old"] - 1)
                     self.assertEqual(section.find("code")[0].text(), change["why"])
             for row in answer["not_compared"]:
                 self.assertIn(row["reason"], page.text())
@@ -202,7 +203,7 @@ class RobustnessTest(CommandTest):
             old, new = (save_crowd(f"{pace}.fxt", cpus, b'"' * 250, pace, 900) for pace in (1, 4))
             for arguments in (["--diagnose"], ["--why"], ["--compare", old]):
                 self.assertLess(len(run("--html", *arguments, new).stdout), 1000000)
-        self.assertIn("drawn as what took most", page_of("--why", new).text())
+        self.assertIn("drawn in sums", page_of("--why", new).text())
         self.assertIn("first of 200 CPUs", page_of("--diagnose", new).text())
 
     def test_a_page_says_what_there_is(self):
@@ -210,6 +211,8 @@ class RobustnessTest(CommandTest):
                 (["--diagnose", "good-late-none.ktrace", "--over=1s"], "No operation took 1.00 s"),
                 (["--why", "good-sched-only.ktrace"], "There is no operation"),
                 (["--diagnose", "good-irq-only.ktrace"], "has no context switches"),
+                (["--why", "good-full-1mb.ktrace"], "incomplete (buffer full)"),
+                (["--why", "good-late-hogs.ktrace", "--process=ui"], "--why --process ui"),
                 (["--diagnose", "good-paused.ktrace"], "incomplete (tracing paused)")):
             self.assertIn(words, page_of(arguments[0], TESTDATA / arguments[1],
                                          *arguments[2:]).text())

@@ -1,5 +1,6 @@
 #include "analysis/compare/compare.h"
 
+#include "analysis/command.h"
 #include "analysis/compare/blind_spots.h"
 #include "analysis/compare/findings.h"
 #include "analysis/compare/likeness.h"
@@ -87,6 +88,7 @@ static void add_run(struct comparison *comparison, struct trace *trace,
     if (comparison->run_count == comparison->rules.runs) {
         const struct options *options = trace->selection.options;
         comparison->max_rows = rows_wanted(options, DEFAULT_ROWS);
+        comparison->choices = command_choices(&comparison->heap, options);
         conclude(comparison);
         next_step_suggest(comparison, options);
     }

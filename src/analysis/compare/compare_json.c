@@ -30,8 +30,10 @@ static void put_changes(struct json *json, const char *key, const struct list *c
         json_number(json, "floor", change->floor);
         json_flag(json, "new_thread", !figure->thread->is_in_old);
         json_flag(json, "inferred", change->is_inferred);
-        if (change->why != NULL)
+        if (change->why != NULL) {
+            json_number(json, "limit", change->limit);
             json_text(json, "why", change->why);
+        }
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -25,10 +25,25 @@ static void draw_bar(const struct bar_scale *scale, uint64_t value, const char *
 
 static void name_run(struct page *page, const char *role, const char *file)
 {
-    const char *slash = strrchr(file, '/');
     chart_bar_name(page);
     page_markup(page, "<b>%s</b> ", role);
-    page_print_file(page_label(page), slash != NULL ? slash + 1 : file);
+    page_print_file(page_label(page), file);
+}
+
+// Without the folders that all the runs share.
+static const char *short_name(const struct comparison *comparison, size_t run)
+{
+    const char *file = comparison->runs[run].file;
+    size_t shared = 0;
+    for (const char *slash = strchr(file, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        const size_t length = (size_t)(slash - file) + 1;
+        for (size_t i = 0; i < comparison->run_count; i++) {
+            if (strncmp(comparison->runs[i].file, file, length) != 0)
+                return file + shared;
+        }
+        shared = length;
+    }
+    return file + shared;
 }
 
 static void draw_old_runs(const struct bar_scale *scale, const struct comparison *comparison)
@@ -46,7 +61,7 @@ static void draw_old_runs(const struct bar_scale *scale, const struct comparison
         return;
     }
     for (size_t run = 0, next = 0; run < runs; run++) {
-        name_run(scale->page, "OLD", comparison->runs[run].file);
+        name_run(scale->page, "OLD", short_name(comparison, run));
         if (next < figure->old_runs && figure->old[next].run == run)
             draw_bar(scale, reading_value(&figure->old[next++], change->is_inferred), "plain");
         else if (metric_is_zero_if_missing(figure->gauge->metric))
@@ -65,12 +80,12 @@ static void draw_runs(struct page *page, const struct comparison *comparison,
     const struct bar_scale scale = {page, change, max_u64(change->old_max, change->new_value)};
     chart_begin_bars(page, "runs");
     draw_old_runs(&scale, comparison);
-    name_run(page, "NEW", comparison_new_run(comparison)->file);
+    name_run(page, "NEW", short_name(comparison, comparison->run_count - 1));
     draw_bar(&scale, change->new_value, is_rise ? "new" : "running");
     if (is_rise) {
-        print(chart_bar_name(page), "OLD plus the floor of %s",
+        print(chart_bar_name(page), "The limit, by the threshold and a noise floor of %s",
               compare_amount(change->figure, change->floor).text);
-        draw_bar(&scale, add_saturating(change->old_value, change->floor), "limit");
+        draw_bar(&scale, change->limit, "limit");
     }
     chart_end(page);
 }
@@ -88,6 +103,8 @@ static void show_changes(struct page *page, const struct comparison *comparison,
         page_heading(page, heading);
     for (size_t i = 0; i < min_u64(changes->count, comparison->max_rows); i++) {
         const struct figure_change *change = changes->items[i];
+        if (i == 1 && change->why != NULL)
+            page_heading(page, "Also worse, perhaps as its effects");
         page_markup(page, "<section>\n<h3>");
         compare_print_change(&page->text, change);
         page_markup(page, "</h3>\n");
@@ -165,7 +182,7 @@ void compare_print_page(struct printer *out, const struct comparison *comparison
 {
     const struct compare_verdict verdict = compare_verdict(comparison);
     struct page page;
-    page_begin(&page, out, "--compare", comparison_new_run(comparison)->file);
+    page_begin(&page, out, "--compare", comparison->choices, comparison_new_run(comparison)->file);
     page_markup(&page, "<h1>");
     if (verdict.error != NULL) {
         print(&page.text, "No verdict: %s.", verdict.error);
@@ -180,7 +197,7 @@ void compare_print_page(struct printer *out, const struct comparison *comparison
     for (size_t i = 0; i < verdict.warnings->count; i++)
         print(&page.text, "%s.\n", verdict.warnings->list[i]->warning.message);
     page_markup(&page, "</p>\n");
-    show_changes(&page, comparison, &comparison->findings, "Worse, the likeliest cause first");
+    show_changes(&page, comparison, &comparison->findings, "The likeliest cause");
     show_changes(&page, comparison, &comparison->improvements, "Better");
     show_blind_spots(&page, &comparison->not_compared);
     show_threads(&page, &comparison->new_threads, "New threads", comparison->max_rows);

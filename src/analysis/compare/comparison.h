@@ -41,6 +41,7 @@ struct figure_change {
     uint64_t old_max;
     uint64_t new_value;
     uint64_t floor;
+    uint64_t limit;   // that a rise must pass: by the floor and by the threshold
     enum doubt doubt; // if it is doubted
     bool is_inferred; // the values are steady times, since the host stalled
     bool is_effect;   // of a kind that other changes bring about
@@ -61,7 +62,8 @@ struct comparison {
     struct compared_run *runs;
     size_t run_count; // so far
 
-    uint64_t max_rows; // in each table of the text
+    const char *choices; // the filters, as options
+    uint64_t max_rows;   // in each table of the text
     size_t compared;
     bool has_compared[METRICS];
     struct figure_change doubted[METRICS][DOUBTS]; // the largest of each; its `figure` may be NULL

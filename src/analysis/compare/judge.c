@@ -164,6 +164,8 @@ static enum ruling rule_on(const struct judge *judge, const struct contest *cont
             metric_rule(gauge->metric)->weight * (double)difference / (double)floors.of_chance,
     };
     if (is_far_apart(judge, change, before, floors.factor, change->floor)) {
+        change->limit = max_u64(add_saturating(before, change->floor),
+                                is_rise ? (uint64_t)((double)before * floors.factor) : 0);
         const bool may_fall = is_shared && excused == 0 && gauge->metric != METRIC_HANG;
         return is_rise ? RULING_WORSE : may_fall ? RULING_BETTER : RULING_SAME;
     }

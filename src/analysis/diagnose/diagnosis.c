@@ -129,7 +129,7 @@ static void add_stroke(void *context, const struct operation *operation,
 {
     const struct sums *sums = context;
     struct worst_case *worst = map_get(&sums->worst, operation->rank);
-    sketch_add(&worst->sketch, sums->worst.heap, operation, step, wake);
+    sketch_add(&worst->sketch, sums->diagnosis->why.trace->scratch, step, wake);
 }
 
 static void add_verdict(void *context, const struct path *path)
@@ -164,7 +164,7 @@ static void explain_worst(struct sums *sums)
     path_sweep(&why->bottlenecks, why->changes, worst, why->will_draw ? &for_page : &for_text);
 }
 
-void diagnose(struct diagnosis *diagnosis, const struct diagnostics *diagnostics, uint64_t usual)
+void diagnose(struct diagnosis *diagnosis, uint64_t usual)
 {
     struct why *why = &diagnosis->why;
     struct sums sums = {.diagnosis = diagnosis};
@@ -176,7 +176,6 @@ void diagnose(struct diagnosis *diagnosis, const struct diagnostics *diagnostics
     if (why->will_draw)
         why->overview = overview_new(why->trace, STRIP_COLUMNS);
     struct sorter *operations = why_read_trace(why, FOR_DIAGNOSIS, UINT64_MAX);
-    diagnosis->losses = why->losses | coverage_unmarked_losses(why->trace, diagnostics);
     sorter_rewind(why->changes);
     path_sweep(&why->bottlenecks, why->changes, operations,
                &(struct path_observer){&sums, add_step, add_path, DETAIL_SHARES, false});

@@ -55,11 +55,10 @@ struct diagnosis {
     struct list findings; // the largest first
     size_t shown;
     uint64_t total_ns;
-    unsigned losses; // enum loss
 };
 
 // Plays the source. It shows `usual` findings, or all for 0, unless --top is given.
-void diagnose(struct diagnosis *diagnosis, const struct diagnostics *diagnostics, uint64_t usual);
+void diagnose(struct diagnosis *diagnosis, uint64_t usual);
 
 enum {
     DIAGNOSIS_USUAL_FINDINGS = 4,   // of the text and the page

@@ -24,13 +24,16 @@ static void draw_cpu(struct page *page, const struct overview *overview, uint32_
         percents[i] = load.known_ns == 0 || load.has_loss
                           ? STRIP_UNKNOWN
                           : (uint8_t)wording_percent(load.busy_ns, load.known_ns);
+        // Columns of whole nanoseconds can pass the end of a short window.
+        if (i > 0 && overview->from_ns + i * overview->column_ns >= overview->to_ns)
+            percents[i] = percents[i - 1];
         sum.busy_ns += load.busy_ns;
         sum.known_ns += load.known_ns;
     }
-    char value[16] = "no runs";
-    if (sum.busy_ns > 0)
+    char value[16] = "unknown";
+    if (overview->has_runs[cpu] && sum.known_ns > 0)
         snprintf(value, sizeof value, "%u%%", wording_percent(sum.busy_ns, sum.known_ns));
-    else if (!overview->has_runs[cpu])
+    else
         memset(percents, STRIP_UNKNOWN, sizeof percents);
     print(chart_bar_name(page), "CPU %" PRIu32, cpu);
     chart_strip(page, percents, value);
@@ -57,9 +60,10 @@ void diagnosis_chart_load(struct page *page, const struct diagnosis *diagnosis, 
     }
     const uint64_t offset_ns =
         subtract_saturating(overview->from_ns, overview->trace->extent.first_ns);
-    const struct formatted ticks[] = {format_time(offset_ns),
-                                      format_time(offset_ns + length_ns / 2),
-                                      format_time(offset_ns + length_ns)};
+    struct formatted ticks[] = {format_time(offset_ns), {""}, {""}};
+    for (size_t i = 1; i < COUNT_OF(ticks); i++)
+        snprintf(ticks[i].text, sizeof ticks[i].text, "%s%.30s", offset_ns > 0 ? "+" : "",
+                 format_time(i == 1 ? length_ns / 2 : length_ns).text);
     chart_axis_row(page, (const char *const[]){ticks[0].text, ticks[1].text, ticks[2].text});
     chart_end(page);
     chart_begin_legend(page);
@@ -137,7 +141,7 @@ void diagnosis_chart_culprits(struct page *page, const struct finding *finding)
     draw_rest(page, finding, finding->culprits.count, rest_ns);
     chart_end(page);
     if (diagnosis_blames_idle_cpu(finding))
-        page_markup(page, "<p>" WORDING_IDLE_CPU "</p>\n");
+        page_markup(page, "<p>There was " WORDING_IDLE_CPU ".</p>\n");
 }
 
 // ---- Flames ----
@@ -148,17 +152,17 @@ static bool is_wide_enough(const struct diagnosis *diagnosis, uint64_t ns)
     return ns > diagnosis->total_ns / DIAGNOSIS_RANKED_FINDINGS;
 }
 
-static void open_flame(struct page *page, const char *kind, const char *name, uint64_t ns,
+static void open_flame(struct page *page, struct paint paint, const char *name, uint64_t ns,
                        uint64_t parent_ns)
 {
-    chart_open_flame(page, chart_share(ns, parent_ns), kind, name, format_time(ns).text);
+    chart_open_flame(page, chart_share(ns, parent_ns), paint, name, format_time(ns).text);
 }
 
 static void draw_remainder(struct page *page, const char *name, uint64_t ns, uint64_t parent_ns)
 {
     if (ns == 0)
         return;
-    open_flame(page, "rest", name, ns, parent_ns);
+    open_flame(page, (struct paint){"rest", false}, name, ns, parent_ns);
     chart_close_flame(page);
 }
 
@@ -173,14 +177,16 @@ static void draw_operation(struct page *page, const struct diagnosis *diagnosis,
                            const struct finding *finding, const struct victim *victims)
 {
     uint64_t rest_ns = victims->duration_ns;
-    open_flame(page, "operation", victims->label->name->text, victims->duration_ns,
-               finding->duration_ns);
+    open_flame(page, (struct paint){"operation", false}, victims->label->name->text,
+               victims->duration_ns, finding->duration_ns);
     for (size_t i = 0; i < finding->parts.count; i++) {
         const struct culprit_part *part = finding->parts.items[i];
         if (part->label != victims->label || !is_wide_enough(diagnosis, part->culprit.duration_ns))
             continue;
-        open_flame(page, "culprit", culprit_phrase(&part->culprit).text, part->culprit.duration_ns,
-                   victims->duration_ns);
+        open_flame(
+            page,
+            (struct paint){wording_state(part->culprit.state), diagnosis_is_inferred(finding)},
+            culprit_phrase(&part->culprit).text, part->culprit.duration_ns, victims->duration_ns);
         chart_close_flame(page);
         rest_ns -= part->culprit.duration_ns;
     }
@@ -196,8 +202,11 @@ static void draw_bottleneck(struct page *page, const struct diagnosis *diagnosis
         diagnosis_victims_by_name(diagnosis->why.trace->heap, &finding->victims);
     uint64_t rest_ns = finding->duration_ns;
     rows_sort(&finding->parts, compare_parts);
-    open_flame(page, "bottleneck", wording_bottleneck(finding->bottleneck).text,
-               finding->duration_ns, diagnosis->total_ns);
+    open_flame(page,
+               (struct paint){finding->bottleneck->kind == BOTTLENECK_UNKNOWN ? "unknown" : "cost",
+                              diagnosis_is_inferred(finding)},
+               wording_bottleneck(finding->bottleneck).text, finding->duration_ns,
+               diagnosis->total_ns);
     for (size_t i = 0; i < names.count; i++) {
         const struct victim *victims = &((const struct named_victims *)names.items[i])->sum;
         if (!is_wide_enough(diagnosis, victims->duration_ns))

@@ -77,7 +77,7 @@ void diagnosis_print_json(struct printer *out, const struct diagnosis *diagnosis
     json_number(&json, "operations", why->operations.count);
     json_number(&json, "cpu_waits", why->operations.cpu_waits);
     json_number(&json, "duration_ns", diagnosis->total_ns);
-    json_flag(&json, "complete", diagnosis->losses == 0);
+    json_flag(&json, "complete", why->losses == 0);
     json_open_table(&json, "findings");
     for (size_t i = 0; i < diagnosis->shown && !out->failed; i++)
         put_finding(&json, why, diagnosis->findings.items[i]);

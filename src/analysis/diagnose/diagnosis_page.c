@@ -1,7 +1,9 @@
+#include "analysis/command.h"
 #include "analysis/diagnose/diagnosis_chart.h"
 #include "analysis/diagnose/diagnosis_wording.h"
 #include "analysis/why/answer_text.h"
 #include "analysis/why/path_chart.h"
+#include "analysis/why/path_lanes.h"
 #include "analysis/why/wording.h"
 
 #include <inttypes.h>
@@ -42,15 +44,15 @@ static void show_summary(struct page *page, const struct diagnosis *diagnosis, s
 static void show_load(struct page *page, const struct diagnosis *diagnosis, size_t shown)
 {
     const struct trace *trace = diagnosis->why.trace;
-    page_heading(page, "Load on each CPU");
+    page_heading(page, "Load on each CPU, from all threads");
     if (!trace->has_switches) {
         page_note(page, "It is not known, since the trace has no context switches.");
         return;
     }
     diagnosis_chart_load(page, diagnosis, shown);
-    if (diagnosis->why.overview->cpus < trace->extent.cpus)
+    if (diagnosis->why.overview->cpus < diagnosis->why.overview->all_cpus)
         page_markup(page, "<p class=\"note\">These are the first of %" PRIu32 " CPUs.</p>\n",
-                    trace->extent.cpus);
+                    diagnosis->why.overview->all_cpus);
 }
 
 static void show_finding(struct page *page, const struct diagnosis *diagnosis, size_t index)
@@ -63,14 +65,22 @@ static void show_finding(struct page *page, const struct diagnosis *diagnosis, s
     page_markup(page, "</h3>\n<div class=\"pair\"><div><h4>Who suffered</h4>\n");
     diagnosis_chart_victims(page, finding);
     page_markup(page, "</div><div><h4>%s</h4>\n",
-                finding->bottleneck->kind == BOTTLENECK_HANG ? "Meanwhile" : "Who caused it");
+                finding->bottleneck->kind == BOTTLENECK_HANG      ? "Meanwhile"
+                : finding->bottleneck->kind == BOTTLENECK_UNKNOWN ? "Whom the trace does not show"
+                                                                  : "Who caused it");
     diagnosis_chart_culprits(page, finding);
-    page_markup(page,
-                "</div></div>\n<details open><summary>Its worst case lost %s to it</summary>\n<p>",
-                format_time(finding->worst_ns).text);
+    if (finding->inferred_ns > 0)
+        page_markup(page,
+                    "<p class=\"doubts\">%s of this is inferred: the kernel did not log who "
+                    "woke a thread, or records were lost.</p>\n",
+                    format_time(finding->inferred_ns).text);
+    page_markup(
+        page,
+        "</div></div>\n<details open><summary>Its worst case lost %s to it</summary>\n<p>In all, ",
+        format_time(finding->worst_ns).text);
     answer_print_headline(&page->text, why, &worst->path);
     page_markup(page, "</p>\n");
-    path_chart_lanes(page, &worst->path, &worst->sketch);
+    path_lanes_draw(page, &worst->path, &worst->sketch);
     path_chart_causes(page, why->trace, &worst->path, SHOWN_CAUSES);
     page_markup(page, "</details>\n");
     wording_print_command(page_begin_command(page), why, &finding->worst.operation, NULL);
@@ -86,7 +96,9 @@ static void show_latencies(struct page *page, const struct overview *overview)
         page_note(page, "It is not known, since the trace shows no wakeup of these threads.");
         return;
     }
-    page_note(page, "How many woken threads waited how long for a CPU.");
+    page_note(page, overview->trace->selection.has_names
+                        ? "How often the chosen threads waited how long for a CPU, once woken."
+                        : "How often threads waited how long for a CPU, once woken.");
     chart_histogram(page, "latency", latencies, HISTOGRAM_BUCKETS, "");
 }
 
@@ -94,7 +106,9 @@ void diagnosis_print_page(struct printer *out, const struct diagnosis *diagnosis
 {
     const size_t shown = diagnosis_worth_showing(diagnosis);
     struct page page;
-    page_begin(&page, out, "--diagnose", diagnosis->why.file);
+    const struct trace *trace = diagnosis->why.trace;
+    page_begin(&page, out, "--diagnose", command_choices(trace->heap, trace->selection.options),
+               diagnosis->why.file);
     if (shown > 0) {
         show_summary(&page, diagnosis, shown);
     } else {

@@ -78,9 +78,9 @@ void diagnosis_print_rest(struct printer *out, const struct diagnosis *diagnosis
 void diagnosis_print_doubts(struct printer *out, const struct diagnosis *diagnosis)
 {
     const struct why *why = &diagnosis->why;
-    if (diagnosis->losses != 0) {
+    if (why->losses != 0) {
         print(out, "The trace is incomplete (");
-        print_losses(out, diagnosis->losses);
+        print_losses(out, why->losses);
         print(out, "), so it may hide other costs.\n");
     }
     if (!why->trace->has_switches)

@@ -136,7 +136,7 @@ void chart_lane_block(struct page *page, size_t lane, struct span span, struct p
                     middle_of(lane), words);
 }
 
-void chart_lane_thread(struct page *page, size_t lane, struct span span)
+void chart_lane_wait(struct page *page, size_t lane, struct span span)
 {
     page_markup(page, "<line class=\"waits\" x1=\"%.2f%%\" x2=\"%.2f%%\" y1=\"%zu\" y2=\"%zu\"/>\n",
                 100 * span.from, 100 * span.to, middle_of(lane), middle_of(lane));
@@ -215,11 +215,11 @@ void chart_begin_flames(struct page *page)
     page_markup(page, "<div class=\"chart flames\">\n");
 }
 
-void chart_open_flame(struct page *page, double share_of_parent, const char *kind, const char *name,
-                      const char *value)
+void chart_open_flame(struct page *page, double share_of_parent, struct paint paint,
+                      const char *name, const char *value)
 {
-    page_markup(page, "<div class=\"flame\" style=\"width:%.2f%%\"><p class=\"%s\" title=\"%s: ",
-                100 * share_of_parent, kind, value);
+    page_markup(page, "<div class=\"flame\" style=\"width:%.2f%%\"><p class=\"%s%s\" title=\"%s: ",
+                100 * share_of_parent, paint.kind, inferred(paint), value);
     print_text(page_label(page), name);
     page_markup(page, "\"><span>");
     print_text(page_label(page), name);

@@ -43,7 +43,7 @@ void chart_begin_lane_shapes(struct page *page, size_t lanes);
 // `words` are the program's own, and short. They are written on it where there is room.
 void chart_lane_block(struct page *page, size_t lane, struct span span, struct paint paint,
                       const char *words, const char *value);
-void chart_lane_thread(struct page *page, size_t lane, struct span span);
+void chart_lane_wait(struct page *page, size_t lane, struct span span);
 
 // `kind` is "wake" for an arrow, or "turn".
 void chart_lane_link(struct page *page, size_t from_lane, size_t to_lane, double at,
@@ -64,8 +64,8 @@ void chart_axis_row(struct page *page, const char *const ticks[3]);
 // ---- A flame graph. A box holds those that are opened before it is closed. ----
 
 void chart_begin_flames(struct page *page);
-void chart_open_flame(struct page *page, double share_of_parent, const char *kind, const char *name,
-                      const char *value);
+void chart_open_flame(struct page *page, double share_of_parent, struct paint paint,
+                      const char *name, const char *value);
 void chart_close_flame(struct page *page);
 
 // ---- A legend ----

@@ -71,7 +71,8 @@ static void define_textures(struct page *page)
                 "</marker></defs></svg>\n");
 }
 
-void page_begin(struct page *page, struct printer *out, const char *mode, const char *file)
+void page_begin(struct page *page, struct printer *out, const char *mode, const char *choices,
+                const char *file)
 {
     *page = (struct page){.out = out, .text = {.write = write_escaped, .context = page}};
     page_markup(page,
@@ -86,7 +87,9 @@ void page_begin(struct page *page, struct printer *out, const char *mode, const 
     print_text(out, (const char *)page_style);
     page_markup(page, "</style>\n</head>\n<body>\n");
     define_textures(page);
-    page_markup(page, "<main>\n<p class=\"source\">ktrace2fxt %s &middot; ", mode);
+    page_markup(page, "<main>\n<p class=\"source\">ktrace2fxt %s", mode);
+    print_text(&page->text, choices);
+    page_markup(page, " &middot; ");
     page_print_file(&page->text, file);
     page_markup(page, "</p>\n");
 }

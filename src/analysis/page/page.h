@@ -13,8 +13,9 @@ struct page {
     bool is_cut;
 };
 
-// `mode` is the option that was given, and `file` the input's name or NULL.
-void page_begin(struct page *page, struct printer *out, const char *mode, const char *file);
+// `mode` is the option that was given, `choices` the filters, and `file` the input's name or NULL.
+void page_begin(struct page *page, struct printer *out, const char *mode, const char *choices,
+                const char *file);
 void page_end(struct page *page);
 
 // Its arguments are numbers and the program's own words.

@@ -9,7 +9,13 @@ struct overview *overview_new(const struct trace *trace, size_t columns)
     const struct selection *selection = &trace->selection;
     const uint64_t from_ns =
         selection_clip(selection, min_u64(trace->extent.first_ns, trace->extent.last_ns));
-    const uint32_t cpus = (uint32_t)min_u64(trace->extent.cpus, MOST_CPUS);
+    uint32_t all_cpus = trace->extent.cpus;
+    for (size_t i = 0; i < trace_track_count(trace); i++) {
+        uint16_t cpu = 0;
+        if (event_thread_is_cpu(trace_thread(trace, i), &cpu) && cpu >= all_cpus)
+            all_cpus = cpu + 1U;
+    }
+    const uint32_t cpus = (uint32_t)min_u64(all_cpus, MOST_CPUS);
     struct overview *overview = heap_alloc(trace->heap, 1, sizeof *overview);
     *overview = (struct overview){
         .trace = trace,
@@ -18,7 +24,8 @@ struct overview *overview_new(const struct trace *trace, size_t columns)
         .column_ns = selection->duration_ns / columns + 1,
         .columns = columns,
         .cpus = cpus,
-        .has_runs = heap_alloc(trace->heap, trace->extent.cpus, sizeof(bool)),
+        .all_cpus = all_cpus,
+        .has_runs = heap_alloc(trace->heap, all_cpus, sizeof(bool)),
         .load = heap_alloc(trace->heap, cpus * columns, sizeof(struct load_column)),
     };
     return overview;

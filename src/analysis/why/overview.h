@@ -18,6 +18,7 @@ struct overview {
     uint64_t column_ns;
     size_t columns;
     uint32_t cpus;            // that have a row
+    uint32_t all_cpus;        // with those that only have interrupts
     struct load_column *load; // by CPU, then by column
     bool *has_runs;           // by CPU, in the whole trace
     struct histogram of_arrows;

@@ -1,12 +1,9 @@
-// The pictures of one operation's path, for the pages of --why and --diagnose.
+// The bars of one operation's causes, for the pages of --why and --diagnose.
 #ifndef ANALYSIS_WHY_PATH_CHART_H
 #define ANALYSIS_WHY_PATH_CHART_H
 
 #include "analysis/page/charts.h"
 #include "analysis/why/why.h"
-
-// A lane for each thread, with its legend.
-void path_chart_lanes(struct page *page, const struct path *path, const struct sketch *sketch);
 
 // A bar for each of the `most` largest causes.
 void path_chart_causes(struct page *page, const struct trace *trace, const struct path *path,

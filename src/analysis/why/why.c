@@ -78,7 +78,8 @@ struct sorter *why_read_trace(struct why *why, enum operations_purpose purpose, 
         .on_item = on_item,
         .on_unknown_cpu = why->overview != NULL ? on_unknown_cpu : NULL,
     };
-    why->losses = ledger_play_all(trace, why->source, &observer)->kinds;
+    why->losses = ledger_play_all(trace, why->source, &observer)->kinds |
+                  coverage_unmarked_losses(trace, why->diagnostics);
     why->wakers = history_finish(readers.history);
     bottlenecks_init(&why->bottlenecks, trace);
     struct sorter *chosen = operations_choose(operations);
@@ -125,21 +126,21 @@ struct verdict why_verdict_of(const struct path *path)
     return verdict;
 }
 
-void why_find_slowest(struct why *why, const struct diagnostics *diagnostics)
+void why_find_slowest(struct why *why)
 {
     why->verdicts = sorter_new(why->trace->scratch, sizeof(struct verdict), RESULT_BUDGET);
     find_paths(why, FOR_SLOWEST,
                &(struct path_observer){why, NULL, add_verdict, DETAIL_CAUSES, false});
-    why->budget = budget_judge(&why->operations,
-                               why->losses | coverage_unmarked_losses(why->trace, diagnostics));
+    why->budget = budget_judge(&why->operations, why->losses);
 }
 
 static void add_step(void *context, const struct operation *operation, const struct path_step *step,
                      struct path_wake wake)
 {
+    (void)operation;
     struct why *why = context;
     if (why->will_draw)
-        sketch_add(&why->sketch, why->trace->heap, operation, step, wake);
+        sketch_add(&why->sketch, why->trace->scratch, step, wake);
     else
         *(struct path_step *)sorter_add(why->steps, sizeof *step) = *step;
     if (why->will_save)

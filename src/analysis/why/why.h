@@ -22,10 +22,11 @@ struct verdict {
     uint64_t inverted_ns;
 };
 
-// Set the first six fields, and leave the rest zero. Each sorter can be read once.
+// Set the first seven fields, and leave the rest zero. Each sorter can be read once.
 struct why {
     struct trace *trace;
     struct item_source source;
+    const struct diagnostics *diagnostics; // of the input
     const char *file; // for the commands that the text suggests; NULL or "-" if there is none
     const char *unused_name; // that they may write to
     bool will_save;
@@ -36,7 +37,7 @@ struct why {
     struct bottlenecks bottlenecks;
     struct overview *overview; // that a reading is to fill in, or NULL
     struct sorter *changes;    // the history
-    unsigned losses;           // enum loss: the kinds that have a mark
+    unsigned losses;           // enum loss, anywhere in the trace
     uint64_t top;              // rows in a table
     struct sorter *verdicts;   // of --slowest, the slowest first
     struct budget_verdict budget;
@@ -52,7 +53,7 @@ struct why {
 struct sorter *why_read_trace(struct why *why, enum operations_purpose purpose, uint64_t most);
 
 // Each plays the source.
-void why_find_slowest(struct why *why, const struct diagnostics *diagnostics);
+void why_find_slowest(struct why *why);
 void why_explain(struct why *why);
 
 struct verdict why_verdict_of(const struct path *path);

@@ -1,5 +1,7 @@
+#include "analysis/command.h"
 #include "analysis/why/answer_text.h"
 #include "analysis/why/path_chart.h"
+#include "analysis/why/path_lanes.h"
 #include "analysis/why/wording.h"
 
 static void add_length(void *histogram, uint64_t ns)
@@ -30,13 +32,19 @@ static void show_path(struct page *page, const struct why *why)
     page_markup(page, "</h1>\n<p>");
     answer_print_setting(&page->text, path);
     page_markup(page, "</p>\n");
+    if (why->losses != 0) {
+        page_markup(page, "<p class=\"doubts\">The trace is incomplete (");
+        print_losses(&page->text, why->losses);
+        page_markup(page, "), so a slower operation may be missing.</p>\n");
+    }
     page_heading(page, "Who held it up, moment by moment");
-    path_chart_lanes(page, path, &why->sketch);
+    path_lanes_draw(page, path, &why->sketch);
     page_markup(page, "<div class=\"pair\"><div>\n");
     page_heading(page, "Causes");
     path_chart_causes(page, why->trace, path, why->top);
     page_markup(page, "</div><div>\n");
-    show_peers(page, &path->operation);
+    if (path->operation.kind < OPERATION_CPU_WAIT)
+        show_peers(page, &path->operation);
     page_markup(page, "</div></div>\n");
     if (path->chain_length > 1) {
         page_heading(page, "Who waited for whom, at the longest step");
@@ -55,7 +63,8 @@ static void show_path(struct page *page, const struct why *why)
 void why_print_page(struct printer *out, struct why *why)
 {
     struct page page;
-    page_begin(&page, out, "--why", why->file);
+    page_begin(&page, out, "--why",
+               command_choices(why->trace->heap, why->trace->selection.options), why->file);
     if (why->has_path) {
         show_path(&page, why);
     } else {
