@@ -59,7 +59,7 @@ static void start(struct chain *chain, const struct head *head, enum input_kind 
     const struct question *question = &request->question;
     job->task = choose_task(request, kind);
     job->mark = choose_mark(&request->options, head);
-    request->scratch.saves_memory = job->task == TASK_CUT;
+    request->scratch.saves_memory = job->task == TASK_CUT && kind == INPUT_KTRACE;
     trace_init(&job->trace, &request->scratch, &request->options);
     job->trace.labels.keeps_wakes = job_is(job, QUESTION_WHY);
     fxt_output_init(&job->output, &request->heap,
