@@ -24,7 +24,7 @@ static inline void histogram_add(struct histogram *histogram, uint64_t ns)
     histogram->counts[histogram_bucket_of(ns)]++;
 }
 
-// From the first bucket that has any, to behind the last.
+// From the first bucket that has any, to after the last.
 struct bucket_range {
     size_t first;
     size_t end;

@@ -39,10 +39,10 @@ struct lock lock_of_slice(const struct trace *trace, const struct ledger_slice *
     const enum lock_kind kind = slice->label->role == ROLE_BLOCKED
                                     ? lock_kind_of_marks(slice->start->marks)
                                     : lock_kind_of_label(slice->label);
-    if (kind == LOCK_NONE || (slice->start->detail == 0 && slice->label->detail_key != KEY_EMPTY) ||
+    if (kind == LOCK_NONE || (slice->start->lock == 0 && slice->label->detail_key != KEY_EMPTY) ||
         (slice->label->role == ROLE_BLOCKED && parent != NULL && parent->role == ROLE_MUTEX_WAIT))
         return (struct lock){.kind = LOCK_NONE};
-    return lock_of(trace, kind, slice->start->detail, slice->start->track);
+    return lock_of(trace, kind, slice->start->lock, slice->start->track);
 }
 
 const char *lock_noun(enum lock_kind kind)

@@ -44,7 +44,7 @@ struct diagnostics {
 void diagnostics_add(struct diagnostics *diagnostics, enum diagnostic_kind kind, uint64_t offset,
                      const char *format, ...) PRINTF_LIKE(4);
 
-// The same, with ", at byte" and the offset behind the message.
+// The same, with ", at byte" and the offset after the message.
 void diagnostics_add_at(struct diagnostics *diagnostics, enum diagnostic_kind kind, uint64_t offset,
                         const char *format, ...) PRINTF_LIKE(4);
 

@@ -272,17 +272,17 @@ bool options_set(struct options *options, struct heap *heap, const char *name, c
 
 bool options_name_fits(const char *name, const char *text, size_t length)
 {
-    const char *behind_star = NULL; // the last so far, which takes one more byte at each mismatch
+    const char *after_star = NULL; // the last so far, which takes one more byte at each mismatch
     size_t star_end = 0;
     for (size_t at = 0; at < length;) {
         if (*name == '*') {
-            behind_star = ++name;
+            after_star = ++name;
             star_end = at;
         } else if (*name != '\0' && *name == text[at]) {
             name++;
             at++;
-        } else if (behind_star != NULL) {
-            name = behind_star;
+        } else if (after_star != NULL) {
+            name = after_star;
             at = ++star_end;
         } else {
             return false;

@@ -28,7 +28,7 @@ struct options {
     struct name_list threads;   // the same
     struct name_list excluded;  // threads and processes, by name or number
     struct name_list names;     // of the slices that are operations; none means the outermost
-    struct name_list merged;    // the names of the inputs behind the first
+    struct name_list merged;    // the names of the inputs after the first
     struct option_time from;
     struct option_time to;
     struct option_time at;

@@ -152,7 +152,7 @@ static void sort_items(struct sorter *sorter)
     sorter->merger.late_end = sorter->merger.late + sorter->late_count;
 }
 
-// The last timely item is later than every late one. In a tie, the timely one came first. Behind
+// The last timely item is later than every late one. In a tie, the timely one came first. After
 // the last, the stretch is empty.
 static ALWAYS_INLINE struct stretch next_stretch(const struct sorter *sorter, struct merger *merger)
 {
@@ -429,7 +429,7 @@ void sorter_rewind(struct sorter *sorter)
         start_merge(sorter, sorter->runs, sorter->run_count);
 }
 
-// Runs of a trace seldom overlap, so the next item is usually loaded, and behind the last.
+// Runs of a trace seldom overlap, so the next item is usually loaded, and after the last.
 const void *sorter_next(struct sorter *sorter)
 {
     struct sorted_run *top = sorter->top;

@@ -9,7 +9,7 @@ struct fitted_advice {
 };
 
 // `error` is about the input at `path`, which is one of the pointers in `args`. The command also
-// unpacks the inputs behind that one whose names say that they are packed. An error with no such
+// unpacks the inputs after that one whose names say that they are packed. An error with no such
 // advice, or whose command would not fit, is left as it is.
 void advice_fit(struct fitted_advice *advice, const struct args *args, const char *path,
                 const char *error);

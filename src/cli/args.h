@@ -26,7 +26,7 @@ struct setting {
 
 struct args {
     enum mode mode;
-    char *const *words; // as typed, behind the program's name; the last is NULL
+    char *const *words; // as typed, after the program's name; the last is NULL
     const char *input_path;
     const char **merged_paths;
     size_t merged_count;

@@ -21,7 +21,7 @@ static void ignore_write_signals(void)
 }
 
 // A file that took the place of a closed standard stream would get its text. These take the places
-// first, for good, and being read-only they still fail each write.
+// first, permanently, and being read-only they still fail each write.
 static void fill_closed_streams(void)
 {
     for (int stream = 0; stream < 3; stream++)

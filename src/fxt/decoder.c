@@ -169,8 +169,8 @@ static enum fxt_kind decode_metadata(struct cursor *cursor, struct fxt_record *r
 
 static enum fxt_kind decode_initialization(struct cursor *cursor, struct fxt_record *record)
 {
-    record->extra = take_word(cursor);
-    if (record->extra == 0)
+    record->rate = take_word(cursor);
+    if (record->rate == 0)
         note(record, FXT_PROBLEM_ZERO_RATE);
     return FXT_KIND_INITIALIZATION;
 }
@@ -212,7 +212,7 @@ static enum fxt_kind decode_blob(struct cursor *cursor, struct fxt_record *recor
 {
     record->type = (uint8_t)header_field(cursor, FXT_BLOB_TYPE);
     record->name = take_string(cursor, header_field(cursor, FXT_BLOB_NAME));
-    record->extra = take_text(cursor, header_field(cursor, FXT_BLOB_LENGTH)).length;
+    record->payload_size = take_text(cursor, header_field(cursor, FXT_BLOB_LENGTH)).length;
     return FXT_KIND_BLOB;
 }
 
@@ -316,8 +316,8 @@ static enum fxt_kind decode_large(struct cursor *cursor, struct fxt_record *reco
         record->thread = take_thread(cursor, fxt_get(refs, FXT_LARGE_BLOB_THREAD));
         take_args(cursor, fxt_get(refs, FXT_LARGE_BLOB_ARG_COUNT));
     }
-    record->extra = take_word(cursor);
-    if (record->extra > (words_left_out + cursor->words_left) * FXT_WORD)
+    record->payload_size = take_word(cursor);
+    if (record->payload_size > (words_left_out + cursor->words_left) * FXT_WORD)
         note(record, FXT_PROBLEM_TOO_SHORT);
     return format == BLOB_FORMAT_EVENT ? FXT_KIND_LARGE_BLOB : FXT_KIND_ATTACHMENT;
 }
@@ -367,7 +367,7 @@ static enum fxt_problem update_tables(struct fxt_tables *tables, const struct fx
         fitted = fxt_tables_create_provider(tables, id);
         break;
     case FXT_KIND_INITIALIZATION:
-        tables->current->ticks_per_second = record->extra;
+        tables->current->ticks_per_second = record->rate;
         break;
     case FXT_KIND_STRING:
         fitted = fxt_tables_set_string(tables, id, record->name);

@@ -27,7 +27,7 @@ const char *fxt_describe_problem(enum fxt_problem problem)
 static void review_rate(struct fxt_review *review, const struct fxt_record *record)
 {
     if (record->kind == FXT_KIND_INITIALIZATION) {
-        review->early_rate = record->provider == 0 ? record->extra : 0;
+        review->early_rate = record->provider == 0 ? record->rate : 0;
     } else if (record->kind == FXT_KIND_EVENT && record->provider != 0) {
         if (review->early_rate != record->ticks_per_second &&
             record->ticks_per_second == NS_PER_SECOND)

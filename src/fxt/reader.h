@@ -25,7 +25,7 @@ struct fxt_extent {
 
 #define FXT_NO_EXTENT ((struct fxt_extent){UINT64_MAX, 0, NS_PER_SECOND, 0})
 
-// Lets a sink take the bare events behind one that it has just had, undecoded. `skim` returns how
+// Lets a sink take the bare events after one that it has just had, undecoded. `skim` returns how
 // many it took of the `most` that can follow in memory. It may be NULL.
 struct fxt_skimmer {
     size_t (*skim)(void *context, const struct fxt_record *event, size_t most);

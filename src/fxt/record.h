@@ -15,12 +15,12 @@ enum fxt_kind {
     FXT_KIND_PROVIDER_INFO,    // id, name
     FXT_KIND_PROVIDER_SECTION, // id
     FXT_KIND_PROVIDER_EVENT,   // id, type (0: the buffer filled up)
-    FXT_KIND_INITIALIZATION,   // extra (the rate)
+    FXT_KIND_INITIALIZATION,   // rate
     FXT_KIND_STRING,           // id (the index), name
     FXT_KIND_THREAD,           // id (the index), thread
     FXT_KIND_EVENT,            // type (enum fxt_event_type), ticks, thread, category, name, args,
                                // extra (scope, end ticks, or the id of a counter, span or flow)
-    FXT_KIND_BLOB,             // type, name, extra (the payload's length)
+    FXT_KIND_BLOB,             // type, name, payload_size
     FXT_KIND_USERSPACE_OBJECT, // id (the pointer), thread.pid, name, args
     FXT_KIND_KERNEL_OBJECT,    // type (enum fxt_object_type), id (the koid), name, args
     FXT_KIND_LEGACY_SWITCH,    // ticks, cpu, thread (outgoing), incoming, state, both priorities
@@ -30,8 +30,8 @@ enum fxt_kind {
     FXT_KIND_MODULE,           // ticks, thread, id, name, args (the build id)
     FXT_KIND_MAPPING,          // ticks, thread, id (the module's), args (its flags and addresses)
     FXT_KIND_BACKTRACE,        // ticks, thread, name (the frames' addresses, a word each)
-    FXT_KIND_LARGE_BLOB,       // ticks, thread, category, name, args, extra (the payload's length)
-    FXT_KIND_ATTACHMENT,       // category, name, extra (the payload's length)
+    FXT_KIND_LARGE_BLOB,       // ticks, thread, category, name, args, payload_size
+    FXT_KIND_ATTACHMENT,       // category, name, payload_size
     FXT_KIND_PAYLOAD,          // no record, but more bytes of the large one before it
 };
 
@@ -54,7 +54,7 @@ struct fxt_decoded_arg {
     enum fxt_arg_type type;
     struct fxt_text name;
     struct fxt_text
-        text;       // of a string or a blob; the words behind the name, if the type is unknown
+        text;       // of a string or a blob; the words after the name, if the type is unknown
     uint64_t value; // an int32 is sign-extended; a double is its bits; else the header's high half
 };
 
@@ -71,7 +71,11 @@ struct fxt_record {
     uint64_t ns; // as Perfetto shows `ticks`, and the end of a complete event
     uint64_t end_ns;
     uint64_t id;
-    uint64_t extra;
+    union {
+        uint64_t extra; // of an event, as FXT calls its last word: a scope, an id or end ticks
+        uint64_t rate;
+        uint64_t payload_size;
+    };
     struct fxt_koids thread;
     struct fxt_koids incoming;
     struct fxt_text category;

@@ -16,7 +16,7 @@ struct fxt_shape {
     uint64_t key;
     uint64_t definitions; // that the decoder had seen
     size_t size;          // without an inline thread
-    bool is_short;        // an event with nothing behind its thread
+    bool is_short;        // an event with nothing after its thread
     struct fxt_record record;
     uint32_t arg_headers[FXT_SHAPE_MAX_ARGS]; // their low halves
     struct fxt_decoded_arg args[FXT_SHAPE_MAX_ARGS];

@@ -21,7 +21,7 @@ struct fxt_thread {
 
 // An event's category and name.
 struct fxt_label {
-    uint64_t refs; // both, as header bits, once they have indexes for good; 0 until then
+    uint64_t refs; // both, as header bits, once they have permanent indexes; 0 until then
     struct interned *category;
     struct interned *name;
 };

@@ -13,7 +13,7 @@ enum {
     FXT_MAX_ARG_WORDS = FXT_MAX_RECORD_WORDS - 8 // which leaves room for the rest of any event
 };
 
-// Arguments as a record has them. Their refs hold for good, so they can be kept and written later.
+// Arguments as a record has them. Their refs never change, so they can be kept and written later.
 struct fxt_args {
     const uint64_t *words;
     uint16_t size;

@@ -51,11 +51,11 @@ static void unpack_legacy(struct ktrace_reader *reader, struct ktrace_event *eve
 {
     const bool is_name = ktrace_is_name(frame->kind);
     const bool is_long = !is_name && frame->size > KTRACE_QUAD_SIZE;
-    union ktrace_extra *extra =
+    union ktrace_payload *payload =
         is_name || is_long ? ktrace_window_attach(&reader->window, event) : NULL;
-    ktrace_unpack(event, is_name ? extra->text : NULL, reader->framer.generation, frame, record);
+    ktrace_unpack(event, is_name ? payload->text : NULL, reader->framer.generation, frame, record);
     for (size_t at = KTRACE_QUAD_SIZE; is_long && at < frame->size; at += KTRACE_ALIGNMENT)
-        extra->more[(at - KTRACE_QUAD_SIZE) / KTRACE_ALIGNMENT] = load_le64(record + at);
+        payload->more[(at - KTRACE_QUAD_SIZE) / KTRACE_ALIGNMENT] = load_le64(record + at);
 
     const uint32_t tag = load_le32(record);
     if (ktrace_translate(&reader->translator, event) && event->tag == tag &&
@@ -70,7 +70,7 @@ static void unpack_legacy(struct ktrace_reader *reader, struct ktrace_event *eve
 
 static void see_name(struct ktrace_reader *reader, const struct ktrace_event *event)
 {
-    const char *text = ktrace_window_extra(&reader->window, event)->text;
+    const char *text = ktrace_window_payload(&reader->window, event)->text;
     ktrace_pauses_see_name(&reader->pauses, event, text);
     if (event->kind == KTRACE_VCPU_EXIT_META)
         ktrace_see_vcpu_exit_name(&reader->recovery, event);

@@ -51,7 +51,7 @@ bool async_spans_put(struct async_spans *spans, const struct item_sink *sink, st
     item.end_ns = item.ns;
     if (item.type != ITEM_ASYNC_END) {
         // Several can start together on one track, and a filter must tell them apart.
-        item.word = item.word != 0 ? item.word : ++spans->count;
+        item.offset_words = item.offset_words != 0 ? item.offset_words : ++spans->count;
         if (item.type == ITEM_ASYNC_BEGIN)
             open_span(spans, key, &item, form);
         sink_put(sink, &item, form);

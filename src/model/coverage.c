@@ -53,12 +53,12 @@ static bool is_ended_by(const struct item *mark, const struct item *item,
                         const struct event_label *label)
 {
     const bool is_mark = label != NULL && label->role == ROLE_LOSS;
-    if (is_mark && item->detail == mark->detail && item->label == mark->label)
+    if (is_mark && item->loss_cpu == mark->loss_cpu && item->label == mark->label)
         return true;
     if (item->ns <= mark->ns)
         return false;
     if (!loss_is_of_all_cpus(mark))
-        return item->type == ITEM_SWITCH && item->cpu + 1U == mark->detail;
+        return item->type == ITEM_SWITCH && item->cpu + 1U == mark->loss_cpu;
     return label == NULL || label->is_of_kernel || is_mark;
 }
 
@@ -88,8 +88,8 @@ static void start_loss(struct coverage *coverage, const struct item *mark,
     coverage->kinds |= label->loss;
     const bool is_of_all = loss_is_of_all_cpus(mark);
     const size_t end =
-        is_of_all ? counted_cpus(coverage) : min_size(mark->detail, counted_cpus(coverage));
-    for (size_t i = is_of_all ? 0 : mark->detail - 1; i < end; i++) {
+        is_of_all ? counted_cpus(coverage) : min_size(mark->loss_cpu, counted_cpus(coverage));
+    for (size_t i = is_of_all ? 0 : mark->loss_cpu - 1; i < end; i++) {
         lose_cpu(coverage, &coverage->cpus[i], mark->ns);
         coverage->cpus[i].latest_mark_ns = mark->ns;
         coverage->cpus[i].has_own_loss |= !is_of_all;

@@ -62,9 +62,15 @@ struct item {
             uint8_t state; // enum fxt_thread_state
         };
     };
-    uint32_t word;   // where its record starts in an FXT file
+    uint32_t offset_words;   // where its record starts in an FXT file
     uint32_t track;  // of a switch: the outgoing one
-    uint32_t detail; // a message's size, a lock's or series' number, or 1 more than a loss's CPU
+    union {
+        uint32_t message_size;
+        uint32_t lock;     // its number, of a wait or a wake
+        uint32_t series;   // its number, of a counter
+        uint32_t loss_cpu; // 1 more than the CPU, or 0 for all
+        uint32_t detail;   // any of these, or what trace.h packs for a method or a priority
+    };
     unsigned label : ITEM_LABEL_BITS;
     unsigned type : 4;  // enum item_type
     unsigned marks : 8; // enum mark
@@ -158,7 +164,7 @@ static inline bool item_is_flow(const struct item *item)
 
 static inline uint64_t item_offset(const struct item *item)
 {
-    return (uint64_t)item->word * FXT_WORD;
+    return (uint64_t)item->offset_words * FXT_WORD;
 }
 
 // The item that an event of this type starts as.

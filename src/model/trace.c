@@ -92,7 +92,7 @@ bool trace_read_sample(struct trace *trace, struct item *item, uint64_t pid, uin
         map_put(&trace->series_by_key, key, series);
     }
     item->value = value_of(arg);
-    item->detail = series->number;
+    item->series = series->number;
     return true;
 }
 

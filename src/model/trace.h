@@ -116,11 +116,11 @@ static inline void trace_read_arg(struct trace *trace, struct item *item,
     else if (key != label->detail_key)
         return;
     else if (label->role == ROLE_LOSS)
-        item->detail = (uint16_t)value + 1U;
+        item->loss_cpu = (uint16_t)value + 1U;
     else if (label->role == ROLE_CHANNEL_WRITE)
-        item->detail = (uint32_t)min_u64(value, UINT32_MAX);
+        item->message_size = (uint32_t)min_u64(value, UINT32_MAX);
     else if (!trace->is_streamed)
-        item->detail = trace_lock_number(trace, value);
+        item->lock = trace_lock_number(trace, value);
 }
 
 // Makes a counter's item the sample that one argument gives. Returns false if that is no number.

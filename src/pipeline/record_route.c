@@ -1,7 +1,7 @@
 #include "pipeline/record_route.h"
 
 #include "analysis/dump/dump_fxt.h"
-#include "analysis/skew.h"
+#include "analysis/inconsistency.h"
 #include "model/filter/filter.h"
 #include "model/item_writer.h"
 #include "pipeline/answer.h"
@@ -193,7 +193,7 @@ static void ask(struct record_route *route)
     } else {
         answer_question(job, replay_source(&route->timeline),
                         (struct saver){job->request->question.save != NULL ? save : NULL, route});
-        skew_warn(&route->timeline, &job->report->diagnostics);
+        warn_if_inconsistent(&route->timeline, &job->report->diagnostics);
     }
     route->timeline.diagnostics = &route->faults; // a second replay finds them all again
 }

@@ -12,7 +12,7 @@
 
 enum {
     LONGEST_KERNEL_RECORD = 512,
-    TELLING_RECORDS = 16,
+    CONVINCING_RECORDS = 16,
     LONGEST_BANNER = 4096,
 };
 
@@ -80,10 +80,10 @@ static const struct signature ENCODED[] = {
     SIGNATURE(0, "EAAERnhUFg", BASE64),
 };
 
-// A header survives these treatments, but the records behind it do not.
+// A header survives these treatments, but the records after it do not.
 static const char *describe_mangling(const uint8_t *bytes, size_t size, size_t chain_end)
 {
-    const size_t telling = 3;
+    const size_t convincing = 3;
     const size_t many = 16384;
     if (size - chain_end < KTRACE_QUAD_SIZE)
         return NULL;
@@ -103,10 +103,10 @@ static const char *describe_mangling(const uint8_t *bytes, size_t size, size_t c
         not_zero += bytes[at] != 0;
         at += length > 0 ? length : 1;
     }
-    if (line_ends >= telling && line_ends == line_feeds)
+    if (line_ends >= convincing && line_ends == line_feeds)
         return "a capture turned into text: a terminal or serial line made each LF byte CR "
                "LF" COPY_AGAIN;
-    if (wide_characters >= telling && not_utf8 == 0)
+    if (wide_characters >= convincing && not_utf8 == 0)
         return "a capture turned into text: its bytes were encoded as UTF-8" COPY_AGAIN;
     if (not_zero >= many && wide_characters == 0 && not_utf8 == 0)
         return "a capture turned into text: a 7-bit line cleared each byte's top bit" COPY_AGAIN;
@@ -167,7 +167,7 @@ static bool is_provider_record(uint64_t header)
 static bool are_records_of_others(const uint8_t *bytes, size_t size)
 {
     size_t at = 0;
-    for (size_t count = 0, step = 0; count < TELLING_RECORDS && at < size; count++, at += step) {
+    for (size_t count = 0, step = 0; count < CONVINCING_RECORDS && at < size; count++, at += step) {
         step = fxt_whole_record_size(bytes + at, size - at);
         const uint64_t type = step != 0 ? fxt_get(load_le64(bytes + at), FXT_RECORD_TYPE) : 0;
         if (step == 0 || (type > FXT_RECORD_PROFILER && type != FXT_RECORD_LARGE))
@@ -196,7 +196,7 @@ static bool is_kernel_buffer(const uint8_t *bytes, size_t size)
            (has_cpu || !are_records_of_others(bytes + sound, size - sound));
 }
 
-// One word is too weak a sign of FXT, so a provider with no name needs a fitting record behind it.
+// One word is too weak a sign of FXT, so a provider with no name needs a fitting record after it.
 static bool can_follow_provider(const uint8_t *bytes, size_t size)
 {
     if (fxt_whole_record_size(bytes, size) == 0)
@@ -217,7 +217,7 @@ static bool is_run_of_records(const uint8_t *bytes, size_t size, size_t least_ti
         if (is_timed ? step < 2 * FXT_WORD
                      : type != FXT_RECORD_KERNEL_OBJECT && type != FXT_RECORD_STRING)
             return false;
-        if ((timed += is_timed) == TELLING_RECORDS)
+        if ((timed += is_timed) == CONVINCING_RECORDS)
             return true;
     }
     return timed >= least_timed && at == size;
@@ -232,7 +232,7 @@ static bool is_later_read(const uint8_t *bytes, size_t size)
 static bool holds_fxt_records(const uint8_t *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at++) {
-        if (is_run_of_records(bytes + at, size - at, TELLING_RECORDS))
+        if (is_run_of_records(bytes + at, size - at, CONVINCING_RECORDS))
             return true;
     }
     return false;
@@ -248,7 +248,7 @@ static size_t find_magic(const uint8_t *bytes, size_t size)
     return size;
 }
 
-// Returns false unless FXT lies behind something else, such as a terminal's banner.
+// Returns false unless FXT lies after something else, such as a terminal's banner.
 static bool describe_late_fxt(const uint8_t *bytes, size_t size, char *message, size_t message_size)
 {
     const size_t at = find_magic(bytes, size);
@@ -319,7 +319,7 @@ static const char *find_signature(const struct signature *signatures, size_t cou
 }
 
 enum {
-    TELLING_TEXT = 256
+    CONVINCING_TEXT = 256
 };
 
 // The start of either header, as xxd, hexdump and od spell it.
@@ -335,7 +335,7 @@ static bool is_hex_dump(const char *text)
 
 static const char *describe_text(const uint8_t *bytes, size_t size)
 {
-    char text[TELLING_TEXT] = {0};
+    char text[CONVINCING_TEXT] = {0};
     const size_t skipped = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     const size_t length = min_size(size - skipped, sizeof text - 1);
     memcpy(text, bytes + skipped, length);

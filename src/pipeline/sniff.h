@@ -4,7 +4,7 @@
 
 #include "ktrace/records/head.h"
 
-// Ends a message that advises a pipe, behind the colon and the tool that unpacks the input.
+// Ends a message that advises a pipe, after the colon and the tool that unpacks the input.
 #define SNIFF_PIPE_ADVICE " FILE | ktrace2fxt - out.fxt"
 
 enum input_kind {
@@ -17,7 +17,7 @@ enum input_kind {
 // For INPUT_OTHER, `message` says what the file is and gives the next step.
 enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, size_t message_size);
 
-// Where a kernel's buffer lies in the input: behind a banner, or with an earlier trace's leftovers
+// Where a kernel's buffer lies in the input: after a banner, or with an earlier trace's leftovers
 // before its header.
 struct buffer_start {
     size_t records_at; // SIZE_MAX if it is no buffer

@@ -116,7 +116,7 @@ static enum ktrace2fxt_status open_fxt(struct source *source, const struct head 
         source->report->generation = source->kind == INPUT_FINISHED_FXT ? "fxt" : "fxt-kernel";
     warn_of_options(source, head);
     const enum repair_task task =
-        repairs_buffer    ? (start.has_leftovers ? REPAIR_BUFFER_BEHIND_LEFTOVERS : REPAIR_BUFFER)
+        repairs_buffer    ? (start.has_leftovers ? REPAIR_BUFFER_AFTER_LEFTOVERS : REPAIR_BUFFER)
         : source->repairs ? REPAIR_PROVIDER
                           : REPAIR_NOTHING;
     source->next = repair_start(&request->scratch, task, options, source->next, source->direct,

@@ -1,4 +1,4 @@
-// Writes records as they are, behind the magic record that Perfetto needs.
+// Writes records as they are, after the magic record that Perfetto needs.
 #ifndef STAGES_COPY_H
 #define STAGES_COPY_H
 

@@ -11,7 +11,7 @@
 
 struct merge;
 
-// A record's offset becomes the one that it has in the merged file, behind its magic record.
+// A record's offset becomes the one that it has in the merged file, after its magic record.
 struct merge *merge_new(struct scratch *scratch, struct fxt_sink next,
                         struct diagnostics *diagnostics);
 

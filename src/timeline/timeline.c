@@ -112,7 +112,7 @@ static void extend_kernel(struct trace *trace, const struct fxt_record *record)
     trace->kernel.last_ns = max_u64(trace->kernel.last_ns, record->end_ns);
 }
 
-// The window is not placed yet, but can only move back. Behind it, just the ends of slices matter.
+// The window is not placed yet, but can only move back. After it, just the ends of slices matter.
 static bool is_past_cut(const struct timeline *timeline, const struct item *item)
 {
     const struct option_time *to = &timeline->trace->selection.options->to;
@@ -191,7 +191,7 @@ static NEVER_INLINE void add_implied_wakeup(struct timeline *timeline, const str
         return;
     }
     struct item wakeup = {.ns = wake.ns,
-                          .word = wake.word,
+                          .offset_words = wake.offset_words,
                           .track = flow->track,
                           .type = ITEM_WAKEUP,
                           .marks = MARK_NO_RECORD};
@@ -249,7 +249,7 @@ static void add_event(struct timeline *timeline, const struct fxt_record *record
     struct timeline_track *track = track_of(timeline, thread);
     struct item item = item_of_event((enum fxt_event_type)type, record->ns, label->index);
     item.id = type >= FXT_ASYNC_BEGIN ? record->extra : record->end_ns;
-    item.word = (uint32_t)(record->offset / FXT_WORD);
+    item.offset_words = (uint32_t)(record->offset / FXT_WORD);
     item.track = thread->index;
     if (label->is_of_kernel || label->role == ROLE_LOSS)
         extend_kernel(timeline->trace, record);
@@ -367,7 +367,7 @@ static void add_scheduling(struct timeline *timeline, const struct fxt_record *r
         diagnostics_add_at(timeline->diagnostics, DIAG_CPU_TOO_HIGH, record->offset,
                            "Perfetto cannot load a trace with CPU %u", (unsigned)record->cpu);
     struct item item = {
-        .ns = record->ns, .word = (uint32_t)(record->offset / FXT_WORD), .type = ITEM_SWITCH};
+        .ns = record->ns, .offset_words = (uint32_t)(record->offset / FXT_WORD), .type = ITEM_SWITCH};
     struct kept_form form = {record->ticks, 0, record->ticks_per_second, .label = NULL};
     struct kept_details details = {fxt_scheduling_subtype(record), timeline->source, 0, 0};
     bool is_in_order = true;

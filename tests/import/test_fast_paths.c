@@ -97,7 +97,7 @@ static void assert_same_story(const struct capture *capture)
 {
     const unsigned parts = EVERYTHING | THREADS | CATEGORIES | PRIORITIES;
     struct slow_import *import = import_slowly(capture);
-    struct story *fast = story_of_bytes(capture->bytes, capture->size, (struct telling){0});
+    struct story *fast = story_of_bytes(capture->bytes, capture->size, (struct story_setup){0});
     struct story slow = {0};
     if (!check_fxt(import->written.bytes, import->written.size, CHECK_EVERYTHING, &slow.trace))
         fail_msg("the slow trace is unsound: %s", slow.trace.problem);
@@ -256,7 +256,7 @@ TEST(fast_paths_change_nothing_in_nonsense)
         const uint32_t from = pick(&seed, 2000);
         snprintf(options, sizeof options, "from=%uns to=%uns", from, from + 1 + pick(&seed, 2000));
         story_free(
-            story_of_bytes(capture.bytes, capture.size, (struct telling){.options = options}));
+            story_of_bytes(capture.bytes, capture.size, (struct story_setup){.options = options}));
         kt_free(&capture);
     }
 }

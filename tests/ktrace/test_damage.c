@@ -208,7 +208,7 @@ TEST(a_capture_with_no_header_needs_its_rate)
     assert_refused(capture.bytes + 64, capture.size - 64, NULL, "--ticks-per-second");
     struct story *story =
         story_of_bytes(capture.bytes + 64, capture.size - 64,
-                       (struct telling){.options = "ticks-per-second=2400000000"});
+                       (struct story_setup){.options = "ticks-per-second=2400000000"});
     assert_int_equal(story_figure(story, KTRACE2FXT_RECORDS_READ), 2223 - 2);
     assert_int_equal(story_figure(story, KTRACE2FXT_DAMAGED), 0);
     assert_non_null(story_warning(story, "no-header"));

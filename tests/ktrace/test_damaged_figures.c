@@ -226,7 +226,7 @@ static struct story *judge(struct trial *trial, struct allowance allowed)
 static struct trial start_trial(const char *name)
 {
     struct trial trial = {.name = name, .whole = kt_load(name)};
-    trial.truth = story_of_bytes(trial.whole.bytes, trial.whole.size, (struct telling){0});
+    trial.truth = story_of_bytes(trial.whole.bytes, trial.whole.size, (struct story_setup){0});
     sort_runs(&trial.truth->trace);
     trial.millisecond = trial.truth->trace.ticks_per_second / 1000;
     trial.damaged = start_of(&trial.whole, trial.whole.size);

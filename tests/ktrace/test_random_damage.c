@@ -51,10 +51,10 @@ TEST(any_split_gives_the_same_output_and_report)
         uint64_t seed = round;
         struct capture capture = kt_load(CAPTURES[round / 2]);
         damage(&capture, round % 2 * 200, &seed);
-        struct story *whole = story_of_bytes(capture.bytes, capture.size, (struct telling){0});
+        struct story *whole = story_of_bytes(capture.bytes, capture.size, (struct story_setup){0});
         for (size_t i = 0; i < LENGTH_OF(pieces); i++) {
             struct story *split = story_of_bytes(capture.bytes, capture.size,
-                                                 (struct telling){.piece_size = pieces[i]});
+                                                 (struct story_setup){.piece_size = pieces[i]});
             assert_string_equal(split->report, whole->report);
             assert_memory_equal(split->output.bytes, whole->output.bytes, whole->output.size);
             story_free(split);
@@ -84,7 +84,7 @@ TEST(any_prefix_of_any_layout_is_sound)
         struct capture capture = layout_story(layout);
         uint64_t records_before = 2;
         for (size_t size = 64; size <= capture.size; size += 12) {
-            struct story *story = story_of_bytes(capture.bytes, size, (struct telling){0});
+            struct story *story = story_of_bytes(capture.bytes, size, (struct story_setup){0});
             const uint64_t records = story_figure(story, KTRACE2FXT_RECORDS_READ);
             assert_in_range(records, records_before, records_before + 1);
             records_before = records;

@@ -18,7 +18,7 @@ static bool refuse(void *context, const void *bytes, size_t size)
 TEST(calls_out_of_order_change_nothing)
 {
     struct capture in = kt_load("good-tiny.ktrace");
-    struct story *plain = story_of_bytes(in.bytes, in.size, (struct telling){0});
+    struct story *plain = story_of_bytes(in.bytes, in.size, (struct story_setup){0});
     size_t written = 0;
     struct ktrace2fxt *converter = ktrace2fxt_new(count_bytes, &written);
     assert_string_equal(ktrace2fxt_error(converter), "");
@@ -108,7 +108,7 @@ static bool store_lazily(void *context, const void *bytes, size_t size)
 TEST(two_converters_share_nothing_and_their_pieces_last)
 {
     struct capture in = kt_load("good-full-1mb.ktrace");
-    struct story *alone = story_of_bytes(in.bytes, in.size, (struct telling){0});
+    struct story *alone = story_of_bytes(in.bytes, in.size, (struct story_setup){0});
     struct lazy_store stores[2] = {0};
     struct ktrace2fxt *converters[] = {ktrace2fxt_new(store_lazily, &stores[0]),
                                        ktrace2fxt_new(store_lazily, &stores[1])};

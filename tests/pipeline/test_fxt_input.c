@@ -136,7 +136,7 @@ TEST(an_empty_wrapper_is_no_damage)
 static struct story *copy_of(struct fxt_file *file, const char *options)
 {
     struct story *story = story_of_bytes(
-        file->bytes, file->size, (struct telling){.options = options, .is_copied_fxt = true});
+        file->bytes, file->size, (struct story_setup){.options = options, .is_copied_fxt = true});
     seen_free(&story->trace);
     check_fxt(story->output.bytes, story->output.size, CHECK_RECORDS, &story->trace);
     assert_string_equal(story->trace.problem, "");
@@ -173,7 +173,7 @@ TEST(a_kernel_buffer_is_repaired)
     assert_int_equal(story_warning(story, "cut-record")->first_offset, cut);
 
     struct story *again = story_of_bytes(story->output.bytes, story->output.size,
-                                         (struct telling){.is_copied_fxt = true});
+                                         (struct story_setup){.is_copied_fxt = true});
     assert_string_equal(ktrace2fxt_generation(again->converter), "fxt");
     assert_int_equal(again->output.size, story->output.size);
     story_free(again);
@@ -247,7 +247,7 @@ TEST(a_kernel_buffer_is_read_past_zeros)
 static void assert_unchanged(struct fxt_file *file)
 {
     struct story *story = story_of_bytes(
-        file->bytes, file->size, (struct telling){.piece_size = 1000, .is_copied_fxt = true});
+        file->bytes, file->size, (struct story_setup){.piece_size = 1000, .is_copied_fxt = true});
     assert_int_equal(story->output.size, file->size);
     assert_memory_equal(story->output.bytes, file->bytes, file->size);
     assert_false(story_warning(story, "already-fxt")->is_damage);

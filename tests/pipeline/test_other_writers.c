@@ -71,7 +71,7 @@ static void keeps_apart_long_names_that_differ_late(void **state)
     fx_free(&file);
 }
 
-static void warns_of_skew_only_when_a_figure_is_affected(void **state)
+static void warns_of_inconsistency_only_when_a_figure_is_affected(void **state)
 {
     (void)state;
     const struct fx_thread nameless = {10, 11};
@@ -199,7 +199,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keeps_apart_threads_that_share_an_id),
         cmocka_unit_test(keeps_apart_long_names_that_differ_late),
-        cmocka_unit_test(warns_of_skew_only_when_a_figure_is_affected),
+        cmocka_unit_test(warns_of_inconsistency_only_when_a_figure_is_affected),
         cmocka_unit_test(says_that_perfettos_packets_are_not_counted),
         cmocka_unit_test(warns_of_a_rate_that_the_provider_resets),
         cmocka_unit_test(takes_a_file_without_provider_for_a_kernels_only_on_a_sign),

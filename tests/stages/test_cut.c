@@ -12,7 +12,7 @@
 static struct story *cut_of(const struct fxt_file *file, const char *options, bool is_plain)
 {
     return story_of_bytes(file->bytes, file->size,
-                          (struct telling){.options = options, .is_copied_fxt = !is_plain});
+                          (struct story_setup){.options = options, .is_copied_fxt = !is_plain});
 }
 
 static struct fxt_file output_of(const struct story *story)
@@ -49,13 +49,13 @@ TEST(a_capture_and_its_fxt_are_cut_alike)
     for (size_t name = 0; name < LENGTH_OF(names); name++) {
         struct capture capture = kt_load(names[name]);
         struct story *whole =
-            story_of_bytes(capture.bytes, capture.size, (struct telling){.options = "wakeups"});
+            story_of_bytes(capture.bytes, capture.size, (struct story_setup){.options = "wakeups"});
         const struct fxt_file fxt = output_of(whole);
         for (size_t filter = 0; filter < LENGTH_OF(filters); filter++) {
             char options[128];
             snprintf(options, sizeof options, "wakeups %s", filters[filter]);
             struct story *of_capture =
-                story_of_bytes(capture.bytes, capture.size, (struct telling){.options = options});
+                story_of_bytes(capture.bytes, capture.size, (struct story_setup){.options = options});
             struct story *of_fxt = cut_of(&fxt, options, true);
             assert_story(of_fxt, EVERYTHING | CATEGORIES,
                          story_text(of_capture, EVERYTHING | CATEGORIES));
@@ -201,7 +201,7 @@ TEST(a_renamed_process_is_found_by_either_name)
     kt_probe(&capture, 100, THREAD_A, 0);
     kt_probe(&capture, 110, THREAD_B, 0);
     kt_name(&capture, KT_PROC_NAME, PROCESS_P, 0, "new");
-    struct story *whole = story_of_bytes(capture.bytes, capture.size, (struct telling){0});
+    struct story *whole = story_of_bytes(capture.bytes, capture.size, (struct story_setup){0});
     const struct fxt_file inputs[] = {output_of(whole),
                                       {.bytes = capture.bytes, .size = capture.size}};
     for (size_t i = 0; i < 4; i++) {

@@ -82,7 +82,7 @@ TEST(each_shape_has_its_right_figures)
 static struct inspection *repaired(struct fxt_file file)
 {
     struct story *story =
-        story_of_bytes(file.bytes, file.size, (struct telling){.is_copied_fxt = true});
+        story_of_bytes(file.bytes, file.size, (struct story_setup){.is_copied_fxt = true});
     const struct fxt_file output = {.bytes = story->output.bytes, .size = story->output.size};
     struct inspection *dump = inspect_file(QUESTION_DUMP, &output, NULL);
     story_free(story);
@@ -139,7 +139,7 @@ TEST(flows_past_the_limit_are_dropped_with_a_warning)
     for (uint64_t i = 0; i <= limit; i++)
         fx_event(&file, FX_FLOW_BEGIN, 10000000 + i, a, "kernel:ipc/f", i);
     struct story *story =
-        story_of_bytes(file.bytes, file.size, (struct telling){.is_copied_fxt = true});
+        story_of_bytes(file.bytes, file.size, (struct story_setup){.is_copied_fxt = true});
     assert_int_equal(story_warning(story, "flow-limit")->count, 1);
     assert_int_equal(story_reported(story, "dropped unpaired-flow"), limit + 1);
     story_free(story);

@@ -50,7 +50,7 @@ TEST(threads_that_share_a_place_keep_their_own_calls)
             add_call(&file, start + 100 * i, start + 100 * i + 10 + cpu, threads[cpu]);
     }
     struct story *story =
-        story_of_bytes(file.bytes, file.size, (struct telling){.is_copied_fxt = true});
+        story_of_bytes(file.bytes, file.size, (struct story_setup){.is_copied_fxt = true});
     assert_int_equal(story_reported(story, "records read"), 2 + 6 + 2 * 1001);
     assert_int_equal(story_reported(story, "input duration_ns"), 150011);
     const struct fxt_file output = {.bytes = story->output.bytes, .size = story->output.size};

@@ -67,7 +67,7 @@ void compare_outcome(struct capture *capture, struct outcome expected, const cha
 void assert_refused(const void *bytes, size_t size, const char *options, const char *words)
 {
     struct story *story =
-        story_of_bytes(bytes, size, (struct telling){.options = options, .may_fail = true});
+        story_of_bytes(bytes, size, (struct story_setup){.options = options, .may_fail = true});
     const char *message = ktrace2fxt_error(story->converter);
     if (strstr(message, words) == NULL)
         fail_msg("\"%s\" is not in \"%s\"", words, message);

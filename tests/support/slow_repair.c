@@ -40,7 +40,7 @@ void slow_repair(const uint8_t *bytes, size_t size, ktrace2fxt_write_fn *write, 
     fxt_write_magic(&output);
     const struct buffer_start start = sniff_buffer_start(bytes, min_size(size, HEAD_CAPACITY));
     const struct fxt_sink repair = repair_start(
-        &scratch, start.has_leftovers ? REPAIR_BUFFER_BEHIND_LEFTOVERS : REPAIR_BUFFER, &options,
+        &scratch, start.has_leftovers ? REPAIR_BUFFER_AFTER_LEFTOVERS : REPAIR_BUFFER, &options,
         (struct fxt_sink){copy_record, NULL, &output}, NULL, &counts, diagnostics);
     struct reviewer reviewer = {{diagnostics, .tells_problems = true}, repair, start.has_leftovers};
     fxt_reader_init(&reader, &heap, (struct fxt_sink){review, NULL, &reviewer});

@@ -28,16 +28,16 @@ static enum ktrace2fxt_status set_options(struct ktrace2fxt *converter, const ch
     return status;
 }
 
-static void check_output(struct story *story, struct telling telling)
+static void check_output(struct story *story, struct story_setup setup)
 {
     if (!check_fxt(story->output.bytes, story->output.size,
-                   telling.is_copied_fxt ? CHECK_FRAMING : CHECK_EVERYTHING, &story->trace))
+                   setup.is_copied_fxt ? CHECK_FRAMING : CHECK_EVERYTHING, &story->trace))
         fail_msg("the output is unsound: %s", story->trace.problem);
     const char *problem =
-        telling.is_copied_fxt ? NULL : own_check(story->output.bytes, story->output.size);
+        setup.is_copied_fxt ? NULL : own_check(story->output.bytes, story->output.size);
     if (problem != NULL)
         fail_msg("the output fails --check: %s", problem);
-    if (telling.options != NULL && strstr(telling.options, "no-wakeups") != NULL)
+    if (setup.options != NULL && strstr(setup.options, "no-wakeups") != NULL)
         assert_int_equal(story->trace.wakeups.count, 0);
     assert_int_equal(story_figure(story, KTRACE2FXT_OUTPUT_BYTES), story->output.size);
     assert_int_equal(story_figure(story, KTRACE2FXT_OUTPUT_RECORDS), story->trace.records);
@@ -47,22 +47,22 @@ static void check_output(struct story *story, struct telling telling)
                          story_figure(story, KTRACE2FXT_RECORDS_DROPPED));
 }
 
-struct story *story_of_bytes(const uint8_t *bytes, size_t size, struct telling telling)
+struct story *story_of_bytes(const uint8_t *bytes, size_t size, struct story_setup setup)
 {
     struct story *story = calloc(1, sizeof *story);
     if (story == NULL)
         abort();
     story->converter = ktrace2fxt_new(collect, &story->output);
     assert_non_null(story->converter);
-    story->status = set_options(story->converter, telling.options);
-    const size_t piece = telling.piece_size > 0 ? telling.piece_size : size;
+    story->status = set_options(story->converter, setup.options);
+    const size_t piece = setup.piece_size > 0 ? setup.piece_size : size;
     for (size_t at = 0; at < size && story->status == KTRACE2FXT_OK; at += piece)
         story->status =
             ktrace2fxt_feed(story->converter, bytes + at, piece < size - at ? piece : size - at);
     if (story->status == KTRACE2FXT_OK)
         story->status = ktrace2fxt_finish(story->converter);
     if (story->status != KTRACE2FXT_OK) {
-        if (!telling.may_fail)
+        if (!setup.may_fail)
             fail_msg("the conversion failed: %s", ktrace2fxt_error(story->converter));
         return story;
     }
@@ -70,14 +70,14 @@ struct story *story_of_bytes(const uint8_t *bytes, size_t size, struct telling t
     assert_int_equal(ktrace2fxt_write_report(story->converter, collect, &report), KTRACE2FXT_OK);
     kt_raw(&report, NULL, 1);
     story->report = (char *)report.bytes;
-    check_output(story, telling);
+    check_output(story, setup);
     return story;
 }
 
 struct story *story_of(struct capture *capture, const char *options)
 {
     struct story *story =
-        story_of_bytes(capture->bytes, capture->size, (struct telling){.options = options});
+        story_of_bytes(capture->bytes, capture->size, (struct story_setup){.options = options});
     kt_free(capture);
     return story;
 }

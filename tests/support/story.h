@@ -33,7 +33,7 @@ struct story {
     char *text; // the last result of story_text()
 };
 
-struct telling {
+struct story_setup {
     const char *options; // NULL, or words such as "wakeups from=20ns process=p"
     size_t piece_size;   // 0 for all at once
     bool may_fail;       // else any status but OK fails the test
@@ -42,7 +42,7 @@ struct telling {
 
 // Fails the test if the output is unsound, or the report's figures disagree with each other or
 // with the output.
-struct story *story_of_bytes(const uint8_t *bytes, size_t size, struct telling telling);
+struct story *story_of_bytes(const uint8_t *bytes, size_t size, struct story_setup setup);
 
 // The usual way. It frees the capture.
 struct story *story_of(struct capture *capture, const char *options);

@@ -210,7 +210,7 @@ static void print_record(void *context, const struct fxt_record *record)
     dump_end_line(dump);
 }
 
-// A name can come behind its thread's events, and the earliest event can come last.
+// A name can come after its thread's events, and the earliest event can come last.
 struct two_passes {
     struct dump *dump;
     const struct fxt_extent *extent;

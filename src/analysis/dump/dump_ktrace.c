@@ -131,7 +131,7 @@ static const char *category_of(const struct ktrace_dump *ktrace, const struct kt
     case KTRACE_VCPU_UNBLOCK:
         return FXT_CATEGORY_VCPU;
     case KTRACE_WRAPPED_EVENT:
-        return ktrace_window_extra(&ktrace->reader.window, event)->wrapped.category->text;
+        return ktrace_window_payload(&ktrace->reader.window, event)->wrapped.category->text;
     case KTRACE_UNKNOWN:
         return FXT_CATEGORY_UNKNOWN;
     case KTRACE_PAGE_FAULT:
@@ -163,7 +163,7 @@ static void put_title(struct ktrace_dump *ktrace, const struct ktrace_event *eve
 {
     const enum ktrace_shape shape = ktrace_describe(event->kind)->shape;
     if (shape == KTRACE_SHAPE_NAME) {
-        const char *text = ktrace_window_extra(&ktrace->reader.window, event)->text;
+        const char *text = ktrace_window_payload(&ktrace->reader.window, event)->text;
         dump_title(ktrace->dump, "name", fxt_text_of(text));
     } else if (shape == KTRACE_SHAPE_NAMED) {
         put_name(ktrace, KTRACE_PROBE_NAME, ktrace_name_id(event), "probe");
@@ -226,7 +226,7 @@ static struct fxt_text text_of(const struct interned *string)
 static void put_wrapped(struct ktrace_dump *ktrace, const struct ktrace_event *event)
 {
     const struct ktrace_wrapped *wrapped =
-        &ktrace_window_extra(&ktrace->reader.window, event)->wrapped;
+        &ktrace_window_payload(&ktrace->reader.window, event)->wrapped;
     struct fxt_decoded_arg args[KTRACE_MAX_WRAPPED_ARGS];
     for (size_t i = 0; i < wrapped->arg_count; i++) {
         const struct ktrace_wrapped_arg *arg = &wrapped->args[i];
@@ -301,7 +301,7 @@ static void dump_event(struct ktrace_dump *ktrace, const struct ktrace_event *ev
     if (ktrace_has_time(event))
         dump_set_time(dump, &line, event->ticks, ktrace->reader.kernel.ticks_per_second);
     if (ktrace_describe(event->kind)->shape == KTRACE_SHAPE_NAME)
-        learn_name(ktrace, event, ktrace_window_extra(&ktrace->reader.window, event)->text, false);
+        learn_name(ktrace, event, ktrace_window_payload(&ktrace->reader.window, event)->text, false);
     line.thread = owner_of(ktrace, event, &line);
 
     const struct trace_thread *incoming = NULL;

@@ -19,12 +19,12 @@ struct counter_stats {
 static inline void counters_add(struct counter_stats *all, struct list *rows,
                                 const struct trace *trace, const struct item *sample)
 {
-    struct counter_stats *row = &all[sample->detail];
+    struct counter_stats *row = &all[sample->series];
     if (!isfinite(sample->value) || !selection_keeps_thread(trace_thread(trace, sample->track)))
         return;
     if (row->samples++ == 0) {
         list_add(rows, trace->heap, row);
-        row->series = trace->series.items[sample->detail];
+        row->series = trace->series.items[sample->series];
         row->min = row->max = sample->value;
     }
     row->min = sample->value < row->min ? sample->value : row->min;

@@ -34,12 +34,12 @@ void recent_wakes_add(struct recent_wakes *wakes, const struct item *item, bool 
         if (wakes->count - place <= REMEMBERED &&
             wakes->ring[place % REMEMBERED].track == item->track)
             wakes->ring[place % REMEMBERED].end_ns = item->ns;
-    } else if (item->type <= ITEM_BEGIN && (is_of_futex || item->detail != 0)) {
+    } else if (item->type <= ITEM_BEGIN && (is_of_futex || item->lock != 0)) {
         if (is_of_futex)
             wakes->open[item->track] = wakes->count;
         wakes->ring[wakes->count++ % REMEMBERED] =
             (struct recent_wake){item->ns, item->type == ITEM_SPAN ? item->end_ns : UINT64_MAX,
-                                 item->track, is_of_futex ? 0 : item->detail};
+                                 item->track, is_of_futex ? 0 : item->lock};
     }
 }
 

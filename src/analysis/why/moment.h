@@ -65,7 +65,7 @@ struct moment {
     uint32_t *waiters; // room for PATH_MAX_THREADS
 };
 
-// The moment behind the trace's end.
+// The moment after the trace's end.
 struct moment moment_new(const struct trace *trace);
 struct moment moment_copy(const struct moment *moment);
 

@@ -32,7 +32,7 @@ struct lanes {
     struct lane lanes[MOST_LANES + 1];
     size_t count;
     bool has_others;
-    uint64_t turns;    // from one thread to another
+    uint64_t handovers;    // from one thread to another
     uint64_t block_ns; // the shortest; 0 if each step has its own
     bool has_state[PATH_STATES];
     bool has_inferred;
@@ -77,7 +77,7 @@ static void survey(struct lanes *lanes, const struct path *path)
     for (const struct stroke *stroke = NULL; (stroke = sorter_next(lanes->strokes)) != NULL;) {
         place_lane(lanes, stroke->lock_waiter, &placed);
         lanes->has_others |= !place_lane(lanes, stroke->thread, &placed);
-        lanes->turns += before != NULL && stroke->thread != before;
+        lanes->handovers += before != NULL && stroke->thread != before;
         lanes->has_state[stroke->state] = true;
         lanes->has_inferred |= stroke->is_inferred;
         before = stroke->thread;
@@ -107,7 +107,7 @@ static void add_wait(struct lanes *lanes, const struct trace_thread *waiter,
     const size_t number = lane_of(lanes, waiter);
     struct lane *lane = &lanes->lanes[number];
     const uint64_t gap_ns =
-        lanes->turns > MOST_LINKS ? lanes->operation->duration_ns / MOST_WAITS : 0;
+        lanes->handovers > MOST_LINKS ? lanes->operation->duration_ns / MOST_WAITS : 0;
     if (number == lanes->count || waiter == stroke->thread)
         return;
     if (lane->waits_to_ns == 0 || stroke->start_ns > lane->waits_to_ns + gap_ns) {
@@ -168,7 +168,7 @@ static void draw_blocks(struct lanes *lanes)
 // Of too many, only wakes are drawn, and those at a distance.
 static void draw_links(const struct lanes *lanes)
 {
-    const bool is_dense = lanes->turns > MOST_LINKS;
+    const bool is_dense = lanes->handovers > MOST_LINKS;
     const struct trace_thread *before = NULL;
     uint64_t next_ns = 0;
     sorter_rewind(lanes->strokes);
@@ -181,7 +181,7 @@ static void draw_links(const struct lanes *lanes)
         next_ns = stroke->start_ns + lanes->operation->duration_ns / MOST_LINKS;
         chart_lane_link(lanes->page, lane_of(lanes, before), lane_of(lanes, stroke->thread),
                         span_of(lanes, stroke->start_ns, stroke->start_ns).from,
-                        (struct paint){is_wake ? "wake" : "turn", stroke->wake.is_inferred});
+                        (struct paint){is_wake ? "wake" : "waits", stroke->wake.is_inferred});
     }
 }
 
@@ -196,10 +196,10 @@ static void draw_legend(const struct lanes *lanes)
     if (lanes->count > 1) {
         chart_line_key(page, (struct paint){"waits", false}, "waiting for another thread");
         chart_line_key(page, (struct paint){"wake", false},
-                       lanes->turns > MOST_LINKS ? "wakes (too many to draw all)" : "wakes");
+                       lanes->handovers > MOST_LINKS ? "wakes (too many to draw all)" : "wakes");
     }
-    if (lanes->count > 1 && lanes->turns <= MOST_LINKS)
-        chart_line_key(page, (struct paint){"turn", false}, "starts to wait for");
+    if (lanes->count > 1 && lanes->handovers <= MOST_LINKS)
+        chart_line_key(page, (struct paint){"waits", false}, "starts to wait for");
     if (lanes->has_inferred)
         chart_key(page, (struct paint){"known", true}, "dashed: inferred");
     if (lanes->block_ns > 0)

@@ -56,8 +56,8 @@ struct call {
     struct call *previous;
     struct channel_message *request; // so far as is known; may be NULL
     struct fxt_thread caller;
-    struct fxt_thread stray_thread;
-    uint64_t stray_ticks;
+    struct fxt_thread unmatched_thread;
+    uint64_t unmatched_ticks;
     uint64_t start;
     uint64_t delivered_by;
     uint64_t answered_at; // the start of the replier's syscall
@@ -65,7 +65,7 @@ struct call {
     bool is_listed;
     bool is_prompt;     // the replier read `request`, and nothing more there before it replied
     bool never_blocked; // so the reply was found from the request, and is no surer than that
-    bool has_stray;     // its request had left the window, as its end's stray
+    bool has_unmatched_read;     // its request had left the window, as its end's unmatched read
     bool is_inferred;
     bool is_in_doubt; // the request gets no arrow
     bool is_read;     // a read has been used up for it
@@ -81,9 +81,9 @@ struct channel_end {
     struct call *last_call;
     uint64_t last_read_step;
     uint64_t doubts_until;          // reads up to then get no arrows
-    struct fxt_thread stray_thread; // of the last read that got no arrow
-    uint64_t stray_ticks;
-    uint64_t earlier_stray_ticks;
+    struct fxt_thread unmatched_thread; // of the last read that got no arrow
+    uint64_t unmatched_ticks;
+    uint64_t earlier_unmatched_ticks;
     uint64_t gaps; // of the trace, when this end was last used
     uint32_t koid;
     uint32_t steps_in_window;
@@ -91,7 +91,7 @@ struct channel_end {
     uint32_t past_writes;
     uint32_t lost_writes;  // forgotten at a limit; as many reads get no arrow
     uint32_t owed_replies; // reads that had no write, and no write has followed
-    uint8_t suspicion;     // how many more writes may be the reply, if the first was not
+    uint8_t reply_candidates_left;     // how many more writes may be the reply, if the first was not
     bool serves_calls;
     bool reads_ahead; // it has been seen to read again before it replied
     bool is_deleted;

@@ -4,7 +4,7 @@
 #include "import/channels/requests.h"
 
 enum {
-    SUSPECTED_WRITES = 4
+    REPLY_CANDIDATES = 4
 };
 
 // Moves a write that was logged after its read to the last moment before that at which its thread
@@ -30,7 +30,7 @@ static void draw_request(struct message_arrows *arrows, const struct call *call,
     struct label *label = arrows->labels->fixed[LABEL_CALL];
     struct anchor from = {call->caller, call->start};
     emit_marked_instant(arrows->emitter, KTRACE_GAP, &from, label, NO_ARGS,
-                        call->has_stray ? KEY_INFERRED : KEY_EMPTY);
+                        call->has_unmatched_read ? KEY_INFERRED : KEY_EMPTY);
     flow_draw_arrow(
         arrows->flows, &from, read,
         (struct arrow_meaning){label, label, arrows->labels->fixed[LABEL_READ], 0, is_inferred});
@@ -44,7 +44,7 @@ static void take_request(struct message_arrows *arrows, struct channel_end *serv
                                                is_inferred ? KEY_INFERRED : KEY_EMPTY);
     call->is_read = true;
     if (call->is_in_doubt) {
-        requests_note_stray(server, read);
+        requests_note_unmatched_read(server, read);
         return;
     }
     draw_request(arrows, call, &to, is_inferred);
@@ -59,8 +59,8 @@ static void take_reply(struct message_arrows *arrows, struct channel_end *server
                        struct channel_message *write)
 {
     struct call *call = write->call;
-    if (call->has_stray)
-        draw_request(arrows, call, &(struct anchor){call->stray_thread, call->stray_ticks}, false);
+    if (call->has_unmatched_read)
+        draw_request(arrows, call, &(struct anchor){call->unmatched_thread, call->unmatched_ticks}, false);
     if (!call->is_read)
         server->owed_replies -= server->owed_replies > 0;
 
@@ -99,12 +99,12 @@ void message_arrows_take_write(struct message_arrows *arrows, const struct chann
 }
 
 // The write was taken for a reply and has been read after all, so the reply may be the next.
-static void pass_suspicion(struct channel_end *writer, const struct channel_message *write,
+static void pass_reply_candidate(struct channel_end *writer, const struct channel_message *write,
                            bool is_undecided)
 {
-    if (!write->may_be_reply || (writer->suspicion == 0 && !is_undecided))
+    if (!write->may_be_reply || (writer->reply_candidates_left == 0 && !is_undecided))
         return;
-    writer->suspicion -= !is_undecided;
+    writer->reply_candidates_left -= !is_undecided;
     if (write->next != NULL && !write->next->may_be_reply)
         write->next->may_be_reply = true;
     else
@@ -119,7 +119,7 @@ static void join(struct message_arrows *arrows, struct channel_end *reader,
     assert(writer != NULL && write != NULL);
     const bool is_doubtful = pairing.outcome == PAIRING_DOUBTFUL;
     const bool is_late = write->ticks > read->ticks;
-    pass_suspicion(writer, write, is_doubtful);
+    pass_reply_candidate(writer, write, is_doubtful);
     writer->is_settled |= !is_doubtful;
     writer->is_guessing |= pairing.outcome == PAIRING_GUESSED;
     const bool is_inferred = writer->rests_on_guess || writer->is_guessing ||
@@ -143,7 +143,7 @@ static void join(struct message_arrows *arrows, struct channel_end *reader,
     if (has_arrow)
         flow_draw_arrow(arrows->flows, &from, &to, meaning);
     else
-        requests_note_stray(reader, read);
+        requests_note_unmatched_read(reader, read);
 }
 
 // `pairing` has a write if the order of the queue has decided already.
@@ -159,8 +159,8 @@ static void take_plain_read(struct message_arrows *arrows, struct channel_end *r
             pairing = pairing_find_write(writer, read, longest_lag);
         if (pairing.outcome == PAIRING_NO_WRITE) {
             reader->owed_replies += reader->owed_replies < UINT32_MAX / 2;
-            reader->suspicion = SUSPECTED_WRITES;
-            requests_note_stray(reader, read);
+            reader->reply_candidates_left = REPLY_CANDIDATES;
+            requests_note_unmatched_read(reader, read);
         }
     }
     if (pairing.outcome != PAIRING_NO_WRITE)

@@ -6,29 +6,29 @@ enum {
 };
 
 // A call that outlasted the window: its request may be among the reads that have left.
-static void look_among_strays(struct channel_end *server, struct call *call)
+static void look_among_unmatched_reads(struct channel_end *server, struct call *call)
 {
-    call->has_stray =
-        call->request == NULL && server->earlier_stray_ticks < call->start && !call->never_blocked;
-    call->stray_thread = server->stray_thread;
-    call->stray_ticks = server->stray_ticks;
-    call->is_in_doubt = !call->has_stray;
-    if (call->has_stray)
-        server->stray_ticks = server->earlier_stray_ticks;
+    call->has_unmatched_read =
+        call->request == NULL && server->earlier_unmatched_ticks < call->start && !call->never_blocked;
+    call->unmatched_thread = server->unmatched_thread;
+    call->unmatched_ticks = server->unmatched_ticks;
+    call->is_in_doubt = !call->has_unmatched_read;
+    if (call->has_unmatched_read)
+        server->unmatched_ticks = server->earlier_unmatched_ticks;
 }
 
 void requests_add(struct channel_end *server, struct call *call)
 {
     server->serves_calls = true;
-    if (server->stray_ticks >= call->start)
-        look_among_strays(server, call);
+    if (server->unmatched_ticks >= call->start)
+        look_among_unmatched_reads(server, call);
     struct call *before = server->last_call;
     for (size_t count = 0; before != NULL && before->start > call->start; count++) {
         call->is_in_doubt |= count == SEARCHED_CALLS;
         before = call->is_in_doubt ? NULL : before->previous;
     }
     // Its read, if that is still to come, will be left over and put its neighbours in doubt.
-    if (call->has_stray || call->is_in_doubt) {
+    if (call->has_unmatched_read || call->is_in_doubt) {
         if (call->request != NULL)
             call->request->call = NULL;
         call->request = NULL;
@@ -54,11 +54,11 @@ void requests_remove(struct channel_end *server, struct call *call)
     call->request = NULL;
 }
 
-void requests_note_stray(struct channel_end *server, const struct channel_message *read)
+void requests_note_unmatched_read(struct channel_end *server, const struct channel_message *read)
 {
-    server->earlier_stray_ticks = server->stray_ticks;
-    server->stray_ticks = read->ticks;
-    server->stray_thread = read->thread;
+    server->earlier_unmatched_ticks = server->unmatched_ticks;
+    server->unmatched_ticks = read->ticks;
+    server->unmatched_thread = read->thread;
 }
 
 // ---- The order of the queue ----

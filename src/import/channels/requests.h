@@ -35,6 +35,6 @@ struct read_source requests_find_source(struct channel_end *server, struct chann
                                         uint64_t longest_lag);
 
 // For a read that gets no arrow: it may be the request of a call that has not returned yet.
-void requests_note_stray(struct channel_end *server, const struct channel_message *read);
+void requests_note_unmatched_read(struct channel_end *server, const struct channel_message *read);
 
 #endif

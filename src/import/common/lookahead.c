@@ -21,7 +21,7 @@ const struct ktrace_event *lookahead_switch_on(const struct ktrace_window *windo
          search->position++) {
         const struct ktrace_event *ahead = ktrace_window_at(window, search->position);
         if (ahead->kind == KTRACE_CONTEXT_SWITCH && ktrace_switch_of(ahead).cpu == cpu) {
-            search->is_behind_gap = search->after_last_gap > start;
+            search->is_after_gap = search->after_last_gap > start;
             return ahead;
         }
         if (lookahead_ends_segment(ahead))

@@ -28,7 +28,7 @@ static inline const struct ktrace_event *lookahead_at(const struct ktrace_window
 struct switch_search {
     uint64_t position;
     uint64_t after_last_gap;
-    bool is_behind_gap; // of the last switch found: another may have come before it
+    bool is_after_gap; // of the last switch found: another may have come before it
 };
 
 // The CPU's first switch in this segment from `event` on, or after it if that is a gap; else NULL.

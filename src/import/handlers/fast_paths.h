@@ -58,7 +58,7 @@ static ALWAYS_INLINE size_t fast_path_syscall(struct importer *importer, size_t 
     return slice_begin_fast(slices, track, stamp_of(event), label, SLICE_SYSCALL, NO_ARGS) ? 1 : 0;
 }
 
-// `event` must have another behind it. Returns how many it imported: 0 to leave the first to its
+// `event` must have another after it. Returns how many it imported: 0 to leave the first to its
 // handler.
 static ALWAYS_INLINE size_t fast_path_import(struct importer *importer, size_t kind,
                                              const struct ktrace_event *event)

@@ -17,27 +17,28 @@ static void mark(struct importer *importer, const struct ktrace_event *gap, enum
                        (struct arg_list){args, detail != KEY_EMPTY ? 2 : 1, NULL});
 }
 
-// The time of the earliest event that closely follows the gap. Behind a hole, one that is not
-// punctual may be older than the lost records, and counts only if there is no other.
+// The time of the earliest event that closely follows the gap. After a hole, one that is not
+// logged with interrupts off may be older than the lost records, and counts only if there is no
+// other.
 static uint64_t resumed_ticks(const struct ktrace_window *window, const struct ktrace_event *gap)
 {
     const uint64_t closely = 64;
     uint64_t earliest = UINT64_MAX;
-    uint64_t earliest_punctual = UINT64_MAX;
+    uint64_t earliest_irqs_off = UINT64_MAX;
     uint64_t count = 0;
     for (uint64_t distance = 1; count < closely; distance++) {
         const struct ktrace_event *ahead = lookahead_at(window, gap, distance);
         if (ahead == NULL || (ahead->kind == KTRACE_GAP && count > 0))
             break;
-        if (gap->a != KTRACE_GAP_PAUSE && ktrace_is_punctual(ahead))
-            earliest_punctual = min_u64(earliest_punctual, max_u64(ahead->ticks, gap->ticks));
+        if (gap->a != KTRACE_GAP_PAUSE && ktrace_is_logged_irqs_off(ahead))
+            earliest_irqs_off = min_u64(earliest_irqs_off, max_u64(ahead->ticks, gap->ticks));
         if (ktrace_has_time(ahead) && ahead->ticks > gap->ticks) {
             earliest = min_u64(earliest, ahead->ticks);
             count++;
         }
     }
-    if (earliest_punctual != UINT64_MAX)
-        return earliest_punctual;
+    if (earliest_irqs_off != UINT64_MAX)
+        return earliest_irqs_off;
     return count > 0 ? earliest : gap->ticks;
 }
 

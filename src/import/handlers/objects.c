@@ -13,13 +13,13 @@ void on_nothing(struct importer *importer, const struct ktrace_event *event)
 
 void on_task_name(struct importer *importer, const struct ktrace_event *event)
 {
-    const char *text = ktrace_window_extra(importer->context.window, event)->text;
+    const char *text = ktrace_window_payload(importer->context.window, event)->text;
     thread_take_name(&importer->threads, event, text, sched_latest(&importer->sched, false));
 }
 
 void on_label_name(struct importer *importer, const struct ktrace_event *event)
 {
-    const char *text = ktrace_window_extra(importer->context.window, event)->text;
+    const char *text = ktrace_window_payload(importer->context.window, event)->text;
     label_take_name(&importer->labels, event, text, false);
     emit_count(&importer->slices.emitter, event->kind);
 }
@@ -106,7 +106,7 @@ void on_unknown(struct importer *importer, const struct ktrace_event *event)
         const uint16_t ref = fxt_string_ref(&importer->slices.emitter.writer,
                                             fxt_intern(importer->context.strings, name));
         args[count++] =
-            fxt_pointer_arg(ref, ktrace_window_extra(importer->context.window, event)->more[i]);
+            fxt_pointer_arg(ref, ktrace_window_payload(importer->context.window, event)->more[i]);
     }
     struct label *label =
         label_of_number(&importer->labels, FAMILY_UNKNOWN_EVENT, ktrace_tag_number(event->tag));

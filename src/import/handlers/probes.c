@@ -92,7 +92,7 @@ void on_wrapped_event(struct importer *importer, const struct ktrace_event *even
 {
     struct slice_tracker *slices = &importer->slices;
     const struct ktrace_wrapped *wrapped =
-        &ktrace_window_extra(importer->context.window, event)->wrapped;
+        &ktrace_window_payload(importer->context.window, event)->wrapped;
     if (!ktrace_is_on_cpu(event) && event->id != 0) {
         struct thread *thread = thread_find(&importer->threads, event->id);
         if (!thread->has_process)

@@ -1,5 +1,10 @@
 // Works out who woke a thread from a futex, which the kernel does not log. It was one of the
 // syscalls of its process that wake futexes, and that ran while it waited.
+//
+// A syscall is ruled out if it found no waiter, or ended before the waiter's CPU last went idle:
+// the waiter would have run then. So is one that ended before that CPU last took a thread of lower
+// priority, but only under a scheduler that is strict about priorities. There is an arrow only if
+// one syscall remains, even if one thread made all of them.
 #ifndef IMPORT_TRACKERS_FUTEX_TRACKER_H
 #define IMPORT_TRACKERS_FUTEX_TRACKER_H
 

@@ -139,7 +139,7 @@ struct thread *finder_check_cpu(struct run_finder *finder, struct cpu *cpu,
     finder_find_threads(finder, event);
     const struct ktrace_event *next = next_switch(finder, cpu, event);
     if (next != NULL &&
-        (!finder->searches[cpu->number].is_behind_gap || sched_user_track(sched, cpu) == NULL))
+        (!finder->searches[cpu->number].is_after_gap || sched_user_track(sched, cpu) == NULL))
         believe_switch(finder, next, event);
     else if (cpu->current == NULL)
         start_steady_threads(finder, event);
@@ -234,7 +234,7 @@ void finder_cross_slot(struct run_finder *finder, const struct ktrace_event *gap
         // An end may be lost, and a slice left open on a CPU would swallow all after it.
         slice_close_from(sched->slices, &cpu->track, 0, gap->ticks, true);
         const struct ktrace_event *next = next_switch(finder, cpu, gap);
-        if (next == NULL || finder->searches[cpu->number].is_behind_gap ||
+        if (next == NULL || finder->searches[cpu->number].is_after_gap ||
             is_current(cpu, ktrace_switch_of(next).out))
             continue;
         sched_end_run(sched, cpu, min_u64(gap->ticks, next->ticks), FXT_THREAD_BLOCKED);

@@ -27,7 +27,7 @@ void sched_open_cpu_track(struct sched_tracker *sched, struct cpu *cpu)
 
 static struct fxt_thread idle_thread(struct sched_tracker *sched, const struct cpu *cpu)
 {
-    return cpu->idle.tid != 0 ? cpu->idle : thread_stand_in_idle(sched->threads);
+    return cpu->idle.tid != 0 ? cpu->idle : thread_made_up_idle(sched->threads);
 }
 
 // ---- Switches that were not logged ----
@@ -143,7 +143,7 @@ void sched_end_segment(struct sched_tracker *sched, uint64_t ticks, enum fxt_thr
         slice_forbid_unmatched(&cpu->track);
         cpu->has_run = cpu->is_in_fault_entry = false;
     }
-    thread_lose_sight_of_waiting(sched->threads, ticks);
+    thread_deactivate_waiting(sched->threads, ticks);
     assert(sched->slices->open_calls == 0);
     schedule_log_end_segment(&sched->log);
     sched->last_switched = NULL;

@@ -49,7 +49,7 @@ struct sched_tracker {
 void sched_tracker_init(struct sched_tracker *sched, struct thread_tracker *threads,
                         size_t most_cpus);
 
-// Adds a switch to idle, at `ticks` or behind the thread's last event.
+// Adds a switch to idle, at `ticks` or after the thread's last event.
 void sched_end_run(struct sched_tracker *sched, struct cpu *cpu, uint64_t ticks,
                    enum fxt_thread_state state);
 

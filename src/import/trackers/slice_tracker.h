@@ -33,7 +33,7 @@ struct open_slice {
     uint32_t word; // of a timed slice: where its record starts
 };
 
-// A row of the timeline: a thread, a CPU or a stand-in. Only this tracker changes one.
+// A row of the timeline: a thread, a CPU or `unknown thread`. Only this tracker changes one.
 struct track {
     struct fxt_thread id;
     uint32_t depth;

@@ -11,7 +11,7 @@ enum {
     FIRST_CPU_ID = 100,
     MARKER_ID = FIRST_CPU_ID + KTRACE_MAX_CPUS,
     UNKNOWN_THREAD_ID,
-    STAND_IN_IDLE_ID,
+    MADE_UP_IDLE_ID,
     UNKNOWN_PROCESS_ID,
     FIRST_KERNEL_THREAD_ID = 400,
     HIGH_IDS = 0x71000000,
@@ -177,13 +177,13 @@ static bool is_in_use(const struct thread *thread)
     return thread->cpu != NULL || thread->idleness == IS_IDLE;
 }
 
-void thread_lose_sight(struct thread_tracker *threads, struct thread *thread, uint64_t ticks)
+void thread_deactivate(struct thread_tracker *threads, struct thread *thread, uint64_t ticks)
 {
     deactivate(threads, thread, ticks);
     relink(threads, thread, false);
 }
 
-void thread_lose_sight_of_waiting(struct thread_tracker *threads, uint64_t ticks)
+void thread_deactivate_waiting(struct thread_tracker *threads, uint64_t ticks)
 {
     for (struct thread *thread = threads->ends.older, *older = NULL; thread->segment != 0;
          thread = older) {
@@ -206,7 +206,7 @@ void thread_mark_dead(struct thread_tracker *threads, struct thread *thread, uin
         return;
     }
     slice_close_from(threads->slices, &thread->track, 0, ticks, true);
-    thread_lose_sight(threads, thread, ticks);
+    thread_deactivate(threads, thread, ticks);
     if (thread->is_dead)
         return;
     thread->is_dead = true;
@@ -427,7 +427,7 @@ struct track *thread_marker_track(struct thread_tracker *threads)
     return open_track(threads, &threads->marker_track, MARKER_ID, FXT_CATEGORY_MARKER);
 }
 
-struct fxt_thread thread_stand_in_idle(struct thread_tracker *threads)
+struct fxt_thread thread_made_up_idle(struct thread_tracker *threads)
 {
-    return open_track(threads, &threads->stand_in_idle, STAND_IN_IDLE_ID, "idle")->id;
+    return open_track(threads, &threads->made_up_idle, MADE_UP_IDLE_ID, "idle")->id;
 }

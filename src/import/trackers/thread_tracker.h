@@ -70,7 +70,7 @@ struct thread_tracker {
     uint64_t highest_released;
     struct track unknown_track;
     struct track marker_track;
-    struct track stand_in_idle;
+    struct track made_up_idle;
     struct koid_set seen; // threads and processes
     struct koid_set released;
 };
@@ -163,10 +163,10 @@ void thread_settle_idleness(struct thread *thread, uint8_t priority);
 
 // The thread may now run unseen, so its slices end, and it is no longer active. The second does
 // that for every thread that is on no CPU.
-void thread_lose_sight(struct thread_tracker *threads, struct thread *thread, uint64_t ticks);
-void thread_lose_sight_of_waiting(struct thread_tracker *threads, uint64_t ticks);
+void thread_deactivate(struct thread_tracker *threads, struct thread *thread, uint64_t ticks);
+void thread_deactivate_waiting(struct thread_tracker *threads, uint64_t ticks);
 
-// The thread is off its CPU for good.
+// The thread will never run again.
 void thread_mark_dead(struct thread_tracker *threads, struct thread *thread, uint64_t ticks);
 
 // For any deleted object, which may be a thread or a process.
@@ -180,6 +180,6 @@ void thread_enforce_limit(struct thread_tracker *threads, struct stamp stamp);
 void thread_open_cpu_track(struct thread_tracker *threads, struct track *track, uint8_t cpu);
 struct track *thread_unknown_track(struct thread_tracker *threads);
 struct track *thread_marker_track(struct thread_tracker *threads);
-struct fxt_thread thread_stand_in_idle(struct thread_tracker *threads);
+struct fxt_thread thread_made_up_idle(struct thread_tracker *threads);
 
 #endif

@@ -50,7 +50,7 @@ static inline struct track *resolver_thread_or_cpu_track(struct track_resolver *
 struct track *resolver_waker_track(struct track_resolver *resolver, struct thread *thread,
                                    const struct ktrace_event *event);
 
-// Whether this is a real thread, not a CPU or a stand-in.
+// Whether this is a real thread, not a CPU or `unknown thread`.
 bool resolver_is_thread(const struct track_resolver *resolver, struct fxt_thread id);
 
 // Which kernel thread logged a block on a wait queue, or a return from `queue`; NULL if in doubt.

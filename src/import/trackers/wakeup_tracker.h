@@ -1,5 +1,8 @@
 // Works out who woke whom. A wake names only a wait queue, and the woken thread logs the queue
 // once it runs: its waker is among the wakes of that queue between its block and its switch-in.
+//
+// Of several such wakes, those that are known to have woken other threads are ruled out. That is
+// known where a wake takes one thread, as of a mutex or a port, or found only this one waiting.
 #ifndef IMPORT_TRACKERS_WAKEUP_TRACKER_H
 #define IMPORT_TRACKERS_WAKEUP_TRACKER_H
 

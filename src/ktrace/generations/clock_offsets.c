@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    TELLING_STEPS = 3
+    CONVINCING_STEPS = 3
 };
 
 // Sums of a few hundred such differences cannot overflow.
@@ -14,7 +14,7 @@ enum {
 void ktrace_clocks_see(struct ktrace_handovers *handovers, const struct ktrace_event *event)
 {
     uint8_t cpu = 0;
-    if (handovers->count == COUNT_OF(handovers->list) || !ktrace_is_punctual(event) ||
+    if (handovers->count == COUNT_OF(handovers->list) || !ktrace_is_logged_irqs_off(event) ||
         !ktrace_event_cpu(event, &cpu) || event->ticks > INT64_MAX)
         return;
     const int64_t ticks = (int64_t)event->ticks - (int64_t)handovers->last_ticks;
@@ -40,7 +40,7 @@ static bool steps_back_often(const struct ktrace_handovers *handovers, int64_t s
         back[handover->to] += handover->ticks < -slack;
     }
     for (size_t cpu = 0; cpu < KTRACE_MAX_CPUS; cpu++) {
-        if (back[cpu] >= TELLING_STEPS && back[cpu] * 4 > all[cpu])
+        if (back[cpu] >= CONVINCING_STEPS && back[cpu] * 4 > all[cpu])
             return true;
     }
     return false;
@@ -149,8 +149,8 @@ static uint64_t without_offset(uint64_t ticks, int64_t offset)
                       : min_u64(ticks + (uint64_t)-offset, INT64_MAX);
 }
 
-// The time of the first punctual record behind the one at `place`, or 0.
-static uint64_t next_punctual_time(const struct ktrace_kernel *kernel,
+// The time of the first irqs-off record after the one at `place`, or 0.
+static uint64_t next_irqs_off_time(const struct ktrace_kernel *kernel,
                                    const struct ktrace_place *place)
 {
     struct ktrace_frame frame;
@@ -159,7 +159,7 @@ static uint64_t next_punctual_time(const struct ktrace_kernel *kernel,
          at += frame.size) {
         struct ktrace_event event = {.kind = (uint8_t)frame.kind};
         uint8_t cpu = 0;
-        if (!ktrace_is_punctual(&event))
+        if (!ktrace_is_logged_irqs_off(&event))
             continue;
         ktrace_unpack(&event, NULL, kernel->generation, &frame, place->bytes + at);
         ktrace_event_cpu(&event, &cpu);
@@ -178,9 +178,9 @@ uint64_t ktrace_clocks_align(const struct ktrace_kernel *kernel, const struct kt
 {
     uint8_t cpu = 0;
     const bool has_cpu = ktrace_event_cpu(event, &cpu);
-    if (ktrace_is_punctual(event))
+    if (ktrace_is_logged_irqs_off(event))
         return without_offset(event->ticks, kernel->clock_offsets[cpu]);
-    const uint64_t next = next_punctual_time(kernel, place);
+    const uint64_t next = next_irqs_off_time(kernel, place);
     const uint64_t latest = next != 0 ? next + kernel->clock_spread / 4 : UINT64_MAX;
     uint64_t best = event->ticks;
     uint64_t least = UINT64_MAX;

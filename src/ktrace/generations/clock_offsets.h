@@ -7,7 +7,7 @@
 #include "ktrace/records/frame.h"
 #include "ktrace/records/head.h"
 
-// Two punctual records in a row, of different CPUs.
+// Two irqs-off records in a row, of different CPUs.
 struct ktrace_handover {
     int64_t ticks; // from the first to the second
     uint8_t from;
@@ -29,8 +29,9 @@ void ktrace_clocks_see(struct ktrace_handovers *handovers, const struct ktrace_e
 void ktrace_clocks_estimate(struct ktrace_kernel *kernel, const struct ktrace_handovers *handovers,
                             struct heap *heap);
 
-// The event's time on the clock that most CPUs share. Unless it is punctual, it is taken to have
-// read the clock that puts it nearest to a neighbour: its thread can have moved before it logged.
+// The event's time on the clock that most CPUs share. Unless it is an irqs-off record, it is taken
+// to have read the clock that puts it nearest to a neighbour: its thread can have moved before it
+// logged.
 uint64_t ktrace_clocks_align(const struct ktrace_kernel *kernel, const struct ktrace_event *event,
                              uint64_t previous, const struct ktrace_place *place);
 

@@ -5,7 +5,7 @@
 // A real kernel names over a hundred syscalls. A name missing from a shorter list shows little.
 enum {
     FULL_SYSCALL_LIST = 50,
-    TELLING_DEATHS = 4,
+    CONVINCING_DEATHS = 4,
 };
 
 enum {
@@ -87,7 +87,7 @@ static enum ktrace_generation date_kernel(const struct generation_hints *hints, 
     const bool lacks_later_names =
         has_full_list ||
         (!hints->names_are_damaged && (hints->has_port_cancel || hints->has_job_set_policy));
-    const bool dies_in_state_6 = hints->deaths >= TELLING_DEATHS && !hints->runs_after_state_6;
+    const bool dies_in_state_6 = hints->deaths >= CONVINCING_DEATHS && !hints->runs_after_state_6;
     if (!lacks_later_names && !dies_in_state_6 && !hints->sleeps_in_state_4 &&
         !hints->waits_and_exits_share_names) {
         *is_assumed = true;

@@ -90,7 +90,7 @@ enum ktrace_gap {
 enum ktrace_hole_content {
     KTRACE_HOLE_UNKNOWN,
     KTRACE_HOLE_OF_RECORDS, // of another time
-    KTRACE_HOLE_BEHIND_TAG, // no records but a first tag, so the record before it is whole
+    KTRACE_HOLE_AFTER_TAG,  // no records but a first tag, so the record before it is whole
 };
 
 enum drop_reason {
@@ -107,7 +107,7 @@ enum drop_reason {
 
 enum {
     KTRACE_MAX_WRAPPED_ARGS = 12, // all that a wrapper's 14 words have room for
-    KTRACE_MAX_MORE_WORDS = 11,   // of a long unknown record, behind d
+    KTRACE_MAX_MORE_WORDS = 11,   // of a long unknown record, after d
     KTRACE_MAX_NAME = 127,
 };
 
@@ -132,7 +132,7 @@ struct ktrace_wrapped {
 };
 
 // What does not fit an event. It is valid until the event has been taken.
-union ktrace_extra {
+union ktrace_payload {
     char text[KTRACE_MAX_NAME + 1]; // a name: valid UTF-8, with a NUL
     struct ktrace_wrapped wrapped;
     uint64_t more[KTRACE_MAX_MORE_WORDS];
@@ -144,9 +144,9 @@ struct ktrace_event {
     uint64_t ticks; // 0 if the record has no time
     uint32_t a, b, c, d;
     uint64_t offset;
-    uint8_t kind;   // enum ktrace_kind
-    uint8_t traits; // enum ktrace_trait
-    uint16_t extra; // see ktrace_window_extra(); 0 for none
+    uint8_t kind;          // enum ktrace_kind
+    uint8_t traits;        // enum ktrace_trait
+    uint16_t payload_slot; // see ktrace_window_payload(); 0 for none
 
     // What the reader tells the audit.
     uint16_t in_order; // so many events from this one on are in time order, and break no chain
@@ -262,9 +262,9 @@ uint64_t ktrace_field_value(const struct ktrace_field *field, const struct ktrac
 // Returns false if the event does not say which CPU logged it.
 bool ktrace_event_cpu(const struct ktrace_event *event, uint8_t *cpu);
 
-// Whether it is a switch or a tiny record. These are logged with interrupts off, so that those of
-// one CPU are in time order.
-static inline bool ktrace_is_punctual(const struct ktrace_event *event)
+// An irqs-off record is a switch or a tiny one. These are logged with interrupts off, so that those
+// of one CPU are in time order.
+static inline bool ktrace_is_logged_irqs_off(const struct ktrace_event *event)
 {
     return event->kind == KTRACE_CONTEXT_SWITCH ||
            ktrace_describe(event->kind)->shape == KTRACE_SHAPE_TINY;

@@ -174,7 +174,7 @@ bool ktrace_next_exact(const struct ktrace_framer *framer, const uint8_t *bytes,
             continue;
         *frame = ktrace_frame_at(framer, bytes + *at, size - *at);
         if (frame->fit == KTRACE_FIT_EXACT && frame->size <= size - *at &&
-            (*at == start || ktrace_is_telling(frame)))
+            (*at == start || ktrace_has_distinctive_tag(frame)))
             return true;
     }
     return false;

@@ -55,7 +55,7 @@ struct ktrace_frame ktrace_frame_at(const struct ktrace_framer *framer, const ui
 // Whether the bytes are the first two records of a capture, of either version.
 bool ktrace_starts_capture(const uint8_t *bytes, size_t size);
 
-// Finds a whole record with an exact tag at `*at`, or else the next one whose tag is telling.
+// Finds a whole record with an exact tag at `*at`, or else the next one whose tag is distinctive.
 bool ktrace_next_exact(const struct ktrace_framer *framer, const uint8_t *bytes, size_t size,
                        size_t *at, struct ktrace_frame *frame);
 
@@ -70,7 +70,7 @@ static inline bool ktrace_is_name(enum ktrace_kind kind)
 }
 
 // Whether chance is unlikely to have made the tag. One word in ten thousand is a named event's.
-static inline bool ktrace_is_telling(const struct ktrace_frame *frame)
+static inline bool ktrace_has_distinctive_tag(const struct ktrace_frame *frame)
 {
     return frame->fit == KTRACE_FIT_EXACT &&
            ktrace_describe(frame->kind)->shape != KTRACE_SHAPE_NAMED;

@@ -47,7 +47,7 @@ size_t ktrace_leading_bytes(const uint8_t *bytes, size_t size)
     if (ktrace_has_header(bytes, size))
         return 0;
     for (size_t at = 1; at < size; at++) {
-        // Behind records, a header is that of a second capture.
+        // After records, a header is that of a second capture.
         if (ktrace_starts_capture(bytes + at, size - at))
             return ktrace_holds_records(bytes, at) ? 0 : at;
     }

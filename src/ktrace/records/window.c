@@ -10,7 +10,7 @@ void ktrace_window_init(struct ktrace_window *window, struct heap *heap, ktrace_
 {
     *window = (struct ktrace_window){.take = take, .context = context, .heap = heap};
     window->events = heap_alloc(heap, KTRACE_WINDOW_SIZE, sizeof(struct ktrace_event));
-    window->loans = heap_alloc(heap, KTRACE_WINDOW_SIZE + 1, sizeof(struct ktrace_loan *));
+    window->slots = heap_alloc(heap, KTRACE_WINDOW_SIZE + 1, sizeof(struct ktrace_payload_slot *));
 }
 
 static size_t left_in_batch(uint64_t position)
@@ -50,7 +50,7 @@ struct ktrace_event *ktrace_window_insert(struct ktrace_window *window, uint64_t
 }
 
 // A tiny record can read the clock long after it has its place, but does so before its CPU logs
-// again. So a CPU's last one does not show that the records lost behind it are any later.
+// again. So a CPU's last one does not show that the records lost after it are any later.
 static uint64_t start_of_loss(const struct ktrace_window *window, uint64_t position)
 {
     bool logs_again[KTRACE_MAX_CPUS] = {0};
@@ -125,21 +125,21 @@ static uint64_t oldest_offset(const struct ktrace_window *window)
     return ktrace_window_at(window, position)->offset;
 }
 
-union ktrace_extra *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event)
+union ktrace_payload *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event)
 {
-    struct ktrace_loan **loans = window->loans;
-    struct ktrace_loan *newest = loans[window->newest_loan];
-    if (newest == NULL || loans[newest->next]->offset >= oldest_offset(window)) {
-        assert(window->loan_count < KTRACE_WINDOW_SIZE);
-        struct ktrace_loan *added = heap_alloc(window->heap, 1, sizeof *added);
-        loans[++window->loan_count] = added;
+    struct ktrace_payload_slot **slots = window->slots;
+    struct ktrace_payload_slot *newest = slots[window->newest_slot];
+    if (newest == NULL || slots[newest->next]->offset >= oldest_offset(window)) {
+        assert(window->slot_count < KTRACE_WINDOW_SIZE);
+        struct ktrace_payload_slot *added = heap_alloc(window->heap, 1, sizeof *added);
+        slots[++window->slot_count] = added;
         newest = newest != NULL ? newest : added;
         added->next = newest->next;
-        newest->next = window->loan_count;
+        newest->next = window->slot_count;
     }
-    event->extra = window->newest_loan = newest->next;
-    loans[event->extra]->offset = event->offset;
-    return &loans[event->extra]->extra;
+    event->payload_slot = window->newest_slot = newest->next;
+    slots[event->payload_slot]->offset = event->offset;
+    return &slots[event->payload_slot]->payload;
 }
 
 void ktrace_window_drain(struct ktrace_window *window)

@@ -15,9 +15,9 @@ enum {
 // Gets the oldest events, in file order.
 typedef void ktrace_take_fn(void *context, const struct ktrace_event *events, size_t count);
 
-// An extra, which is in use until the record at `offset` has been taken.
-struct ktrace_loan {
-    union ktrace_extra extra;
+// A payload, which is in use until the record at `offset` has been taken.
+struct ktrace_payload_slot {
+    union ktrace_payload payload;
     uint64_t offset;
     uint16_t next; // in a ring, from the newest round to the oldest
 };
@@ -32,9 +32,9 @@ struct ktrace_window {
     ktrace_take_fn *take;
     void *context;
     struct heap *heap;
-    struct ktrace_loan **loans; // by an event's `extra`
-    uint16_t loan_count;
-    uint16_t newest_loan;
+    struct ktrace_payload_slot **slots; // by an event's `payload_slot`
+    uint16_t slot_count;
+    uint16_t newest_slot;
 };
 
 void ktrace_window_init(struct ktrace_window *window, struct heap *heap, ktrace_take_fn *take,
@@ -62,7 +62,7 @@ void ktrace_window_discard(struct ktrace_window *window, uint64_t position,
                            enum drop_reason reason);
 
 // For the newest event.
-union ktrace_extra *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event);
+union ktrace_payload *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event);
 
 // Has every event taken.
 void ktrace_window_drain(struct ktrace_window *window);
@@ -81,10 +81,10 @@ static inline uint64_t ktrace_window_position(const struct ktrace_window *window
 }
 
 // Names have `text`, wrapped events `wrapped`, and unknown records of over 32 bytes `more`.
-static inline const union ktrace_extra *ktrace_window_extra(const struct ktrace_window *window,
+static inline const union ktrace_payload *ktrace_window_payload(const struct ktrace_window *window,
                                                             const struct ktrace_event *event)
 {
-    return &window->loans[event->extra]->extra;
+    return &window->slots[event->payload_slot]->payload;
 }
 
 #endif

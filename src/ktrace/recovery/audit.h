@@ -6,7 +6,7 @@
 
 #include "ktrace/recovery/audit_state.h"
 
-// Audits the events that have enough behind them, or all if the input has ended. Unless
+// Audits the events that have enough after them, or all if the input has ended. Unless
 // `pauses_are_marked`, one could be what breaks a chain of switches.
 void ktrace_audit_run(struct ktrace_audit *audit, bool pauses_are_marked, bool has_ended);
 

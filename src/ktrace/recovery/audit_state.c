@@ -20,7 +20,7 @@ bool audit_has_steps_left(const struct ktrace_audit *audit)
 
 uint64_t audit_drop(struct ktrace_audit *audit, uint64_t from, uint64_t to, enum drop_reason reason)
 {
-    // The gaps among the records, and straight behind them, had their times from these.
+    // The gaps among the records, and straight after them, had their times from these.
     for (uint64_t position = from; position < max_u64(to, audit_search_end(audit, from));
          position++) {
         struct ktrace_event *event = audit_at(audit, position);

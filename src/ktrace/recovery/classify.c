@@ -25,46 +25,46 @@ static bool is_current_record_at(const struct ktrace_recovery *recovery,
     const struct ktrace_frame frame =
         ktrace_frame_at(place->framer, place->bytes + at, place->size - at);
     return frame.fit == KTRACE_FIT_EXACT && frame.time_at != 0 && frame.size <= place->size - at &&
-           (ktrace_is_telling(&frame) || !is_among_leftovers(recovery)) &&
+           (ktrace_has_distinctive_tag(&frame) || !is_among_leftovers(recovery)) &&
            ktrace_time_is_near(&recovery->timing, load_le64(place->bytes + at + frame.time_at));
 }
 
 // What the records that follow without a break lead to.
-struct sequel {
+struct next_timed_record {
     enum {
-        SEQUEL_NOTHING,
-        SEQUEL_NAMES_ONLY, // more records, but none with a time
-        SEQUEL_END,        // of the input
-        SEQUEL_CURRENT,
-        SEQUEL_STALE,
+        NEXT_NOTHING,
+        NEXT_NAMES_ONLY, // more records, but none with a time
+        NEXT_END,        // of the input
+        NEXT_CURRENT,
+        NEXT_STALE,
     } kind;
     size_t at;
     uint64_t ticks; // if current or stale
 };
 
-static struct sequel find_sequel(const struct ktrace_recovery *recovery,
+static struct next_timed_record find_next_timed(const struct ktrace_recovery *recovery,
                                  const struct ktrace_place *place)
 {
-    struct sequel sequel = {.kind = SEQUEL_NOTHING, .at = place->frame.size};
-    while (place->size - sequel.at >= KTRACE_ALIGNMENT) {
-        const uint8_t *record = place->bytes + sequel.at;
-        const size_t left = place->size - sequel.at;
+    struct next_timed_record next_timed = {.kind = NEXT_NOTHING, .at = place->frame.size};
+    while (place->size - next_timed.at >= KTRACE_ALIGNMENT) {
+        const uint8_t *record = place->bytes + next_timed.at;
+        const size_t left = place->size - next_timed.at;
         const struct ktrace_frame frame = ktrace_frame_at(place->framer, record, left);
         if (frame.fit == KTRACE_FIT_NONE || frame.size > left)
             break;
         if (frame.time_at != 0 && frame.fit == KTRACE_FIT_EXACT) {
-            sequel.ticks = load_le64(record + frame.time_at);
-            sequel.kind = ktrace_time_is_stale(&recovery->timing, sequel.ticks) ? SEQUEL_STALE
-                                                                                : SEQUEL_CURRENT;
-            return sequel;
+            next_timed.ticks = load_le64(record + frame.time_at);
+            next_timed.kind = ktrace_time_is_stale(&recovery->timing, next_timed.ticks) ? NEXT_STALE
+                                                                                : NEXT_CURRENT;
+            return next_timed;
         }
         if (frame.fit == KTRACE_FIT_EXACT)
-            sequel.kind = SEQUEL_NAMES_ONLY;
-        sequel.at += frame.size;
+            next_timed.kind = NEXT_NAMES_ONLY;
+        next_timed.at += frame.size;
     }
-    if (sequel.at == place->size && place->ends_input)
-        sequel.kind = SEQUEL_END;
-    return sequel;
+    if (next_timed.at == place->size && place->ends_input)
+        next_timed.kind = NEXT_END;
+    return next_timed;
 }
 
 static bool names_what_was_just_made(const struct ktrace_recovery *recovery,
@@ -93,17 +93,17 @@ static bool has_current_record(const struct ktrace_recovery *recovery,
 static enum record_class classify_timeless_in_hole(const struct ktrace_recovery *recovery,
                                                    const struct ktrace_place *place)
 {
-    const struct sequel sequel = find_sequel(recovery, place);
+    const struct next_timed_record next_timed = find_next_timed(recovery, place);
     if (place->frame.kind == KTRACE_TICKS_PER_MS || place->frame.kind == KTRACE_VERSION)
-        return sequel.kind != SEQUEL_NOTHING || place->offset == recovery->start + KTRACE_QUAD_SIZE
+        return next_timed.kind != NEXT_NOTHING || place->offset == recovery->start + KTRACE_QUAD_SIZE
                    ? RECORD_IS_GOOD
                    : RECORD_IS_NOTHING;
-    if (sequel.kind == SEQUEL_NOTHING && !is_in_step(recovery, place))
+    if (next_timed.kind == NEXT_NOTHING && !is_in_step(recovery, place))
         return RECORD_IS_NOTHING;
-    if (sequel.kind == SEQUEL_CURRENT && !is_among_leftovers(recovery))
+    if (next_timed.kind == NEXT_CURRENT && !is_among_leftovers(recovery))
         return RECORD_IS_GOOD;
-    const bool is_doubtful = sequel.kind == SEQUEL_STALE || recovery->hole.stale_records > 0;
-    return is_doubtful && !has_current_record(recovery, place, sequel.at, sequel.at + SOON)
+    const bool is_doubtful = next_timed.kind == NEXT_STALE || recovery->hole.stale_records > 0;
+    return is_doubtful && !has_current_record(recovery, place, next_timed.at, next_timed.at + SOON)
                ? RECORD_IS_STALE
                : RECORD_IS_GOOD;
 }
@@ -125,35 +125,35 @@ static enum record_class classify_timeless(struct ktrace_recovery *recovery,
     if (place->frame.fit == KTRACE_FIT_EXACT && place->offset < recovery->timeless_are_current_to)
         return RECORD_IS_GOOD;
 
-    const struct sequel sequel = find_sequel(recovery, place);
-    if (place->frame.fit == KTRACE_FIT_LOOSE && sequel.kind == SEQUEL_NOTHING)
+    const struct next_timed_record next_timed = find_next_timed(recovery, place);
+    if (place->frame.fit == KTRACE_FIT_LOOSE && next_timed.kind == NEXT_NOTHING)
         return RECORD_IS_NOTHING;
-    if (sequel.kind == SEQUEL_STALE && is_name &&
-        !has_current_record(recovery, place, sequel.at, sequel.at + SOON))
+    if (next_timed.kind == NEXT_STALE && is_name &&
+        !has_current_record(recovery, place, next_timed.at, next_timed.at + SOON))
         return names_what_was_just_made(recovery, place, RECENT_EVENTS) ? RECORD_IS_GOOD
                                                                         : RECORD_IS_STALE;
-    if (sequel.kind != SEQUEL_NOTHING)
-        recovery->timeless_are_current_to = place->offset + sequel.at;
+    if (next_timed.kind != NEXT_NOTHING)
+        recovery->timeless_are_current_to = place->offset + next_timed.at;
     return RECORD_IS_GOOD;
 }
 
-// Whether the records behind could have been logged next.
+// Whether the following records could have been logged next.
 static bool next_records_agree(const struct ktrace_recovery *recovery,
                                const struct ktrace_place *place)
 {
-    const struct sequel sequel = find_sequel(recovery, place);
-    if (sequel.kind == SEQUEL_CURRENT)
-        return ktrace_time_may_follow(&recovery->timing, ktrace_place_ticks(place), sequel.ticks);
-    return sequel.kind == SEQUEL_NAMES_ONLY || sequel.kind == SEQUEL_END;
+    const struct next_timed_record next_timed = find_next_timed(recovery, place);
+    if (next_timed.kind == NEXT_CURRENT)
+        return ktrace_time_may_follow(&recovery->timing, ktrace_place_ticks(place), next_timed.ticks);
+    return next_timed.kind == NEXT_NAMES_ONLY || next_timed.kind == NEXT_END;
 }
 
 // Any bytes in a hole may look like a tag, and in old records the same false tag recurs. The less
-// the tag says, the more the time and the records behind must.
+// the tag says, the more the time and the following records must.
 static bool may_end_hole(const struct ktrace_recovery *recovery, const struct ktrace_place *place)
 {
     const bool is_near = ktrace_time_is_near(&recovery->timing, ktrace_place_ticks(place));
     const bool may_be_first = !recovery->timing.has_started && is_in_step(recovery, place);
-    if (ktrace_is_telling(&place->frame))
+    if (ktrace_has_distinctive_tag(&place->frame))
         return is_near || may_be_first || next_records_agree(recovery, place);
     if (is_in_step(recovery, place) && !is_among_leftovers(recovery))
         return is_near || next_records_agree(recovery, place);
@@ -166,8 +166,8 @@ static bool is_credible(const struct ktrace_recovery *recovery, const struct ktr
     const uint32_t group = ktrace_tag_group(load_le32(place->bytes));
     const bool is_usual = place->frame.fit == KTRACE_FIT_EXACT && !recovery->hole.is_open &&
                           (group == KTRACE_GROUP_PROBE || group == KTRACE_GROUP_SCHED);
-    if (!recovery->timing.has_started && !ktrace_is_telling(&place->frame) && !is_usual &&
-        find_sequel(recovery, place).kind == SEQUEL_NAMES_ONLY)
+    if (!recovery->timing.has_started && !ktrace_has_distinctive_tag(&place->frame) && !is_usual &&
+        find_next_timed(recovery, place).kind == NEXT_NAMES_ONLY)
         return false;
     if (recovery->hole.is_open)
         return may_end_hole(recovery, place);
@@ -194,12 +194,12 @@ static enum record_class classify_timed(struct ktrace_recovery *recovery,
         return RECORD_IS_NOTHING;
 
     // Unless a record follows, more than the time may be wrong.
-    const struct sequel sequel = find_sequel(recovery, place);
+    const struct next_timed_record next_timed = find_next_timed(recovery, place);
     if (verdict == TIME_STALE)
-        return ktrace_is_telling(&place->frame) || sequel.kind == SEQUEL_STALE ? RECORD_IS_STALE
+        return ktrace_has_distinctive_tag(&place->frame) || next_timed.kind == NEXT_STALE ? RECORD_IS_STALE
                                                                                : RECORD_IS_NOTHING;
-    const bool is_followed = sequel.kind == SEQUEL_STALE ? ktrace_is_telling(&place->frame)
-                                                         : sequel.kind != SEQUEL_NOTHING;
+    const bool is_followed = next_timed.kind == NEXT_STALE ? ktrace_has_distinctive_tag(&place->frame)
+                                                         : next_timed.kind != NEXT_NOTHING;
     return !is_in_hole && is_followed ? RECORD_HAS_WILD_TIME : RECORD_IS_NOTHING;
 }
 
@@ -209,10 +209,10 @@ static bool is_padding(struct ktrace_recovery *recovery, const struct ktrace_pla
         return false;
     if (place->offset < recovery->timeless_are_current_to)
         return true;
-    const struct sequel sequel = find_sequel(recovery, place);
-    if (sequel.kind == SEQUEL_NOTHING || sequel.kind == SEQUEL_STALE)
+    const struct next_timed_record next_timed = find_next_timed(recovery, place);
+    if (next_timed.kind == NEXT_NOTHING || next_timed.kind == NEXT_STALE)
         return false;
-    recovery->timeless_are_current_to = place->offset + sequel.at;
+    recovery->timeless_are_current_to = place->offset + next_timed.at;
     return true;
 }
 
@@ -242,9 +242,9 @@ size_t ktrace_measure_leftover(const struct ktrace_recovery *recovery,
 {
     if (!is_among_leftovers(recovery))
         return 1;
-    const struct sequel sequel = find_sequel(recovery, place);
-    if (sequel.kind != SEQUEL_STALE && sequel.kind != SEQUEL_NAMES_ONLY)
+    const struct next_timed_record next_timed = find_next_timed(recovery, place);
+    if (next_timed.kind != NEXT_STALE && next_timed.kind != NEXT_NAMES_ONLY)
         return 1;
     // A list of names stands or falls as one.
-    return ktrace_is_name(place->frame.kind) ? sequel.at : place->frame.size;
+    return ktrace_is_name(place->frame.kind) ? next_timed.at : place->frame.size;
 }

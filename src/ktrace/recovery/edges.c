@@ -50,7 +50,7 @@ NEVER_INLINE void ktrace_doubt_neighbours(struct ktrace_audit *audit, uint64_t p
     const struct ktrace_event *last = audit_timed_before(audit, position);
     const uint64_t before = last != NULL ? ktrace_window_position(audit->window, last) : 0;
     const bool may_lack_end =
-        gap == KTRACE_GAP_HOLE && audit_at(audit, position)->b != KTRACE_HOLE_BEHIND_TAG;
+        gap == KTRACE_GAP_HOLE && audit_at(audit, position)->b != KTRACE_HOLE_AFTER_TAG;
     if (last != NULL && is_spoilt(audit, before, may_lack_end))
         audit_drop(audit, before, position + 1, DROP_MALFORMED);
     if (position + 1 < audit->window->added && is_spoilt(audit, position + 1, false))

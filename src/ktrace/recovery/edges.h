@@ -14,7 +14,7 @@ void ktrace_mark_damage(struct ktrace_audit *audit, uint64_t position, enum ktra
 
 // Foreign records can end in the middle of one of ours, which then has their tag and our time.
 // Nothing tells that from a true record. So if the gap at `position` stands for such records, the
-// first event behind it gets a gap on its other side too: it starts and ends nothing.
+// first event after it gets a gap on its other side too: it starts and ends nothing.
 void ktrace_isolate_next_record(struct ktrace_audit *audit, uint64_t position);
 
 #endif

@@ -45,7 +45,7 @@ static bool has_lost_its_end(const struct ktrace_event *event, uint32_t filler)
 static uint64_t retract_past(struct ktrace_recovery *recovery, uint64_t offset)
 {
     const struct ktrace_event *last = last_event(recovery);
-    if (last == NULL || last->kind == KTRACE_GAP || last->extra != 0 ||
+    if (last == NULL || last->kind == KTRACE_GAP || last->payload_slot != 0 ||
         last->offset + ktrace_tag_size(last->tag) <= offset)
         return offset;
     recovery->window->added--;
@@ -85,7 +85,7 @@ static void open_hole(struct ktrace_recovery *recovery, const struct ktrace_plac
         .follows_events = recovery->timing.has_started,
         .may_be_remainder = verdict == RECORD_IS_NOTHING && may_be_remainder(place),
         .has_cut_start = verdict == RECORD_IS_CUT || covers_last || has_zero_time,
-        .content = has_tag && !covers_last ? KTRACE_HOLE_BEHIND_TAG : KTRACE_HOLE_UNKNOWN,
+        .content = has_tag && !covers_last ? KTRACE_HOLE_AFTER_TAG : KTRACE_HOLE_UNKNOWN,
         .is_one_byte_repeated = true,
         .first_byte = place->bytes[0],
     };
@@ -99,7 +99,7 @@ size_t ktrace_extend_hole(struct ktrace_recovery *recovery, const struct ktrace_
         open_hole(recovery, place, verdict);
     hole->stale_records += verdict == RECORD_IS_STALE;
     if (place->offset > hole->start + KTRACE_QUAD_SIZE && place->frame.time_at != 0 &&
-        ktrace_is_telling(&place->frame))
+        ktrace_has_distinctive_tag(&place->frame))
         hole->content = KTRACE_HOLE_OF_RECORDS;
 
     // A transfer can drop or add single bytes, so every offset is tried; but no tag is all zeros.
@@ -120,7 +120,7 @@ static void warn_of_rewind(struct ktrace_recovery *recovery, uint64_t offset)
         diagnostics_add(
             recovery->diagnostics, DIAG_REWOUND, offset,
             "the buffer was rewound and tracing not started again: new names overwrote it up "
-            "to byte %" PRIu64 ", and the events behind are those of the run before",
+            "to byte %" PRIu64 ", and the events after them are those of the run before",
             offset);
 }
 

@@ -1,4 +1,4 @@
-// Tells damage from what ordinary buffers and dumps hold between and behind their records.
+// Tells damage from what ordinary buffers and dumps hold between and after their records.
 #ifndef KTRACE_RECOVERY_HOLES_H
 #define KTRACE_RECOVERY_HOLES_H
 

@@ -42,7 +42,7 @@ struct ktrace_recovery {
     struct diagnostics *diagnostics;
     struct ktrace_timing timing;
     struct ktrace_hole hole;
-    uint64_t start;                   // of the capture, behind any bytes that lead it
+    uint64_t start;                   // of the capture, after any bytes that lead it
     uint64_t vcpu_exit_names_seen;    // a bit for each code
     uint64_t timeless_are_current_to; // spares a list of names a search for each
     uint64_t second_capture_at;       // 0 if there is none

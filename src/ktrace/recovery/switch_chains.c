@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-// Where each CPU's last switch is, if the window has one with no gap behind it.
+// Where each CPU's last switch is, if the window has one with no gap after it.
 struct last_switches {
     uint64_t after[KTRACE_MAX_CPUS]; // its position plus 1, or 0
     bool has_gap;
@@ -34,7 +34,7 @@ static bool is_unexplained(const struct ktrace_audit *audit, const struct last_s
 }
 
 // The switch at `start` put a thread on a CPU, and the one that took it off is missing. Returns the
-// position behind the thread's last record before `end`. If it next leaves another CPU, its records
+// position after the thread's last record before `end`. If it next leaves another CPU, its records
 // may be from there, and show nothing.
 static uint64_t last_seen_running(struct ktrace_audit *audit, uint64_t start, uint64_t end)
 {
@@ -54,7 +54,7 @@ static uint64_t last_seen_running(struct ktrace_audit *audit, uint64_t start, ui
     return last + 1;
 }
 
-// The missing records lay behind the last sign of the old thread on every CPU whose chain they
+// The missing records lay after the last sign of the old thread on every CPU whose chain they
 // broke. Within that span, they are taken to have filled the longest silence.
 static void mark_missing_records(struct ktrace_audit *audit, uint64_t position,
                                  const struct last_switches *last)
@@ -91,7 +91,7 @@ static void mark_missing_records(struct ktrace_audit *audit, uint64_t position,
     ktrace_mark_damage(audit, place, KTRACE_GAP_HOLE, offset, 0);
 }
 
-// Whether the bytes straight behind the record are damaged.
+// Whether the bytes straight after the record are damaged.
 static bool touches_damage(const struct ktrace_audit *audit, uint64_t position)
 {
     if (position + 1 == audit->window->added)

@@ -7,7 +7,7 @@
 
 enum {
     MOST_LATE_WRITERS = 16, // that are held up at once, between the clock and the log
-    TELLING_STEPS = 3,
+    CONVINCING_STEPS = 3,
     STALLS_PER_SECOND = 10, // a CPU was never seen to stall for a third as long
 };
 
@@ -35,7 +35,7 @@ static void measure_ahead(struct ktrace_audit *audit, struct step_back *step, ui
         const struct ktrace_event *event = audit_at(audit, --position);
         if (!audit_is_timed(event))
             continue;
-        // The record behind the step may itself be a little late.
+        // The record after the step may itself be a little late.
         if (event->ticks <= step->low + max_u64(slack, (step->high - step->low) / 8)) {
             step->follows_leap = earliest - event->ticks >=
                                  min_u64(step->high - earliest, audit->kernel->ticks_per_second);
@@ -45,7 +45,7 @@ static void measure_ahead(struct ktrace_audit *audit, struct step_back *step, ui
         step->ahead++;
         earliest = min_u64(earliest, event->ticks);
         uint8_t cpu = 0;
-        if (ktrace_is_punctual(event) && ktrace_event_cpu(event, &cpu))
+        if (ktrace_is_logged_irqs_off(event) && ktrace_event_cpu(event, &cpu))
             step->of_cpu[cpu] = max_u64(step->of_cpu[cpu], event->ticks);
         if (event->kind == KTRACE_CONTEXT_SWITCH)
             step->of_switch = max_u64(step->of_switch, event->ticks);
@@ -55,7 +55,7 @@ static void measure_ahead(struct ktrace_audit *audit, struct step_back *step, ui
 }
 
 // Only a tiny record can read the clock after it has its place. So only it can be ahead of that
-// place, until its CPU logs again. Any record can be behind its place, but of a CPU's punctual ones
+// place, until its CPU logs again. Any record can be behind its place, but of a CPU's irqs-off ones
 // only the first. Switches are logged under one lock.
 static void measure_behind(struct ktrace_audit *audit, struct step_back *step, uint64_t slack)
 {
@@ -76,7 +76,7 @@ static void measure_behind(struct ktrace_audit *audit, struct step_back *step, u
         if (ticks < step->low)
             continue;
         uint8_t cpu = 0;
-        if (ktrace_is_punctual(event) && ktrace_event_cpu(event, &cpu)) {
+        if (ktrace_is_logged_irqs_off(event) && ktrace_event_cpu(event, &cpu)) {
             const bool is_switch = event->kind == KTRACE_CONTEXT_SWITCH;
             step->breaks_cpu_order |= ticks < step->of_cpu[cpu];
             step->breaks_shared_order |= (is_switch && ticks < step->of_switch) ||
@@ -91,7 +91,7 @@ static void measure_behind(struct ktrace_audit *audit, struct step_back *step, u
         step->high - step->low > audit->kernel->ticks_per_second / STALLS_PER_SECOND;
 }
 
-// Whether no kernel logs the event at `at` behind that at `last`, whatever lies between them.
+// Whether no kernel logs the event at `at` after that at `last`, whatever lies between them.
 static bool is_impossible(struct ktrace_audit *audit, struct step_back *step, uint64_t last,
                           uint64_t at)
 {
@@ -123,7 +123,7 @@ static bool recurs(struct ktrace_audit *audit, const struct step_back *step)
             struct step_back other;
             exceeds_stalls = exceeds_stalls || !audit_has_steps_left(audit) ||
                              is_impossible(audit, &other, last, at);
-            if (++count >= TELLING_STEPS && exceeds_stalls)
+            if (++count >= CONVINCING_STEPS && exceeds_stalls)
                 return true;
         }
         last = at;

@@ -1,5 +1,9 @@
 // Tells the steps back in time that a kernel makes from those that only damage can, and finds out
 // which side of such a step is wrong.
+//
+// Every kernel keeps this order: all switches are in time order, and so are the switches,
+// interrupts and syscalls of any one CPU. Only an interrupt or syscall record can get its time
+// after its place in the buffer. Any record can get it before, but no more than 16 in a row do.
 #ifndef KTRACE_RECOVERY_TIME_ORDER_H
 #define KTRACE_RECOVERY_TIME_ORDER_H
 

@@ -19,13 +19,13 @@ struct filter {
 
 static uint64_t key_of(const struct item *item, uint64_t start_ns)
 {
-    const uint64_t parts[] = {start_ns, join_words(item->track, item->label), item->word};
+    const uint64_t parts[] = {start_ns, join_words(item->track, item->label), item->offset_words};
     return hash_words(parts, COUNT_OF(parts), 0) >> 1;
 }
 
 static uint64_t key_of_series(const struct item *sample)
 {
-    return UINT64_C(1) << 63 | sample->detail;
+    return UINT64_C(1) << 63 | sample->series;
 }
 
 static void pass(struct filter *filter, const struct item *item, const struct item_form *form)

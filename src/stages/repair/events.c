@@ -89,7 +89,7 @@ static enum flow_binding put_slice(struct repair_events *events, const struct ke
         break;
     case ORDERED_TIMED_END:
         if (event->thread != NULL)
-            late_slices_forget(events->trackers, &event->thread->notes, event->item->word);
+            late_slices_forget(events->trackers, &event->thread->notes, event->item->offset_words);
         slice_end_timed(slices, track, event->stamp, &name->timed, event->args);
         break;
     case ORDERED_INSTANT:
@@ -209,5 +209,5 @@ void repair_events_put(struct repair_events *events, const struct ordered *item,
     repair_note_binding(event.owner, binding);
     event.owner->notes.has_bound_flow = event.track->depth < depth;
     if (is_off_cpu(event.owner, ticks))
-        thread_lose_sight(&trackers->threads, event.owner, ticks);
+        thread_deactivate(&trackers->threads, event.owner, ticks);
 }

@@ -40,7 +40,7 @@ struct flow_plan flow_plan_make(struct scratch *scratch, struct sorter *flows,
                                                                              : FLOW_GOES_ON;
         struct flow_stop before = {.number = 0};
         const bool is_linked = flow_link(
-            &tracker, (uint64_t)item->word * FXT_WORD, FLOWS_NAMED, item->id, part,
+            &tracker, (uint64_t)item->offset_words * FXT_WORD, FLOWS_NAMED, item->id, part,
             (struct flow_stop){.anchor.thread.tid = item->task, .number = number}, &before);
         const bool is_own = before.anchor.thread.tid == item->task;
         // A waiter that timed out ends its own flow, which joins it to nobody.

@@ -4,7 +4,7 @@
 
 enum {
     MAX_RECORD_BYTES = 8 << 10, // a kernel's longest has a few hundred
-    MAX_SPARE_WORDS = 2,        // that a later kernel may add behind a record's parts
+    MAX_SPARE_WORDS = 2,        // that a later kernel may add after a record's parts
     CONVINCING_RECORDS = 3,
     MAX_CONVINCING_BYTES = 512,
     LOOKAHEAD = 2 * MAX_RECORD_BYTES + FXT_WORD,

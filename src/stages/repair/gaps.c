@@ -17,7 +17,7 @@ void gaps_init(struct gaps *gaps, struct scratch *scratch, uint64_t ticks_per_se
     silences_init(&gaps->silences, scratch, ticks_per_second);
 }
 
-static void add(const struct gaps *gaps, struct suspicions *list, struct suspicion item)
+static void add(const struct gaps *gaps, struct gap_clues *list, struct gap_clue item)
 {
     list->items =
         list_make_room(gaps->losses->heap, list->items, list->count, &list->capacity, sizeof item);
@@ -25,7 +25,7 @@ static void add(const struct gaps *gaps, struct suspicions *list, struct suspici
 }
 
 // How many of a list in time order have an `after` before `ticks`.
-static size_t count_before(const struct suspicions *list, uint64_t ticks)
+static size_t count_before(const struct gap_clues *list, uint64_t ticks)
 {
     size_t low = 0;
     for (size_t high = list->count; low < high;) {
@@ -39,7 +39,7 @@ static size_t count_before(const struct suspicions *list, uint64_t ticks)
 }
 
 // Whether the span meets one of a list in time order, whose bounds also end in that order.
-static bool meets(const struct suspicions *list, struct time_span span)
+static bool meets(const struct gap_clues *list, struct time_span span)
 {
     const size_t count = count_before(list, add_saturating(span.to, 1));
     return count > 0 && list->items[count - 1].bounds.to > span.from;
@@ -49,11 +49,11 @@ static bool meets(const struct suspicions *list, struct time_span span)
 
 void gaps_see_start(struct gaps *gaps, uint64_t last_ticks, uint64_t offset, bool is_in_order)
 {
-    const struct suspicions *starts = &gaps->starts;
+    const struct gap_clues *starts = &gaps->starts;
     gaps->headers++;
     if (starts->count < 2 || starts->items[starts->count - 1].after < last_ticks)
         add(gaps, &gaps->starts,
-            (struct suspicion){{last_ticks, UINT64_MAX}, offset, last_ticks, 0, is_in_order});
+            (struct gap_clue){{last_ticks, UINT64_MAX}, offset, last_ticks, 0, is_in_order});
     gaps->awaits_bound = true;
 }
 
@@ -66,7 +66,7 @@ void gaps_see_names(struct gaps *gaps, uint64_t offset)
 void gaps_see_time_slow(struct gaps *gaps, uint16_t cpu, uint64_t ticks)
 {
     // The header is in CPU 0's ring, so only that CPU's later records are sure to follow the pause.
-    struct suspicion *start =
+    struct gap_clue *start =
         gaps->awaits_bound ? &gaps->starts.items[gaps->starts.count - 1] : NULL;
     if (start != NULL && (cpu == 0 || start->is_in_order) && ticks > start->bounds.from) {
         start->bounds.to = min_u64(start->bounds.to, ticks);
@@ -76,7 +76,7 @@ void gaps_see_time_slow(struct gaps *gaps, uint16_t cpu, uint64_t ticks)
     const uint64_t before = gaps->silences.burst.to;
     if (gaps->names_offset != 0 && gaps->name_lists > 1)
         add(gaps, &gaps->signs,
-            (struct suspicion){
+            (struct gap_clue){
                 {before < ticks ? before : 0, ticks}, gaps->names_offset, 0, SOME_CPU, false});
     gaps->names_offset = 0;
 }
@@ -85,31 +85,31 @@ void gaps_see_broken_chain(struct gaps *gaps, uint16_t cpu, struct time_span swi
                            uint64_t offset)
 {
     switches.to = max_u64(switches.from, switches.to);
-    add(gaps, &gaps->signs, (struct suspicion){switches, offset, 0, cpu, false});
+    add(gaps, &gaps->signs, (struct gap_clue){switches, offset, 0, cpu, false});
 }
 
 // ---- At the end ----
 
-static int compare_suspicions(const void *left, const void *right)
+static int compare_clues(const void *left, const void *right)
 {
-    const struct suspicion *a = left;
-    const struct suspicion *b = right;
+    const struct gap_clue *a = left;
+    const struct gap_clue *b = right;
     if (a->bounds.from != b->bounds.from)
         return a->bounds.from < b->bounds.from ? -1 : 1;
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-static void sort(struct suspicions *list)
+static void sort(struct gap_clues *list)
 {
     if (list->count > 1)
-        qsort(list->items, list->count, sizeof *list->items, compare_suspicions);
+        qsort(list->items, list->count, sizeof *list->items, compare_clues);
 }
 
 // A chain that is broken around just one start is broken by its pause. Returns whether one shows
 // that records from before the first header are there.
 static bool narrow_starts(struct gaps *gaps, uint64_t last_ticks)
 {
-    struct suspicions *starts = &gaps->starts;
+    struct gap_clues *starts = &gaps->starts;
     bool has_leftovers = starts->count > 0 && starts->items[0].after != 0;
     const bool may_have_leftovers = starts->count > 0 && starts->items[0].bounds.to != UINT64_MAX &&
                                     !gaps->losses->has_kind[LOSS_OF_RECORD] &&
@@ -119,7 +119,7 @@ static bool narrow_starts(struct gaps *gaps, uint64_t last_ticks)
         *to = min_u64(*to, i + 1 < starts->count ? starts->items[i + 1].after : last_ticks);
     }
     for (size_t i = 0; i < gaps->signs.count; i++) {
-        const struct suspicion *sign = &gaps->signs.items[i];
+        const struct gap_clue *sign = &gaps->signs.items[i];
         const size_t count = count_before(starts, sign->bounds.to);
         if (sign->cpu == SOME_CPU || count == 0 ||
             (count == 1 && !has_leftovers && !may_have_leftovers) ||
@@ -139,7 +139,7 @@ static bool narrow_starts(struct gaps *gaps, uint64_t last_ticks)
 
 // Takes the silences within the bounds, from `*silence` on, and returns the longest. That is the
 // pause, or any that it is not far longer than. Without switches, no run can cross those.
-static struct time_span add_pause(struct gaps *gaps, const struct suspicion *start,
+static struct time_span add_pause(struct gaps *gaps, const struct gap_clue *start,
                                   struct time_span *silence)
 {
     const uint64_t shortest = gaps->silences.shortest;
@@ -189,7 +189,7 @@ static uint64_t place_starts(struct gaps *gaps, struct time_span written)
     silences_rewind(&gaps->silences);
     struct time_span silence = silences_next(&gaps->silences);
     for (size_t i = has_leftovers ? 0 : 1; i < gaps->starts.count; i++) {
-        const struct suspicion *start = &gaps->starts.items[i];
+        const struct gap_clue *start = &gaps->starts.items[i];
         if (start->bounds.to <= max_u64(start->bounds.from, written.from))
             continue;
         const struct time_span longest = add_pause(gaps, start, &silence);
@@ -235,15 +235,15 @@ static void place_overflow(struct gaps *gaps)
 }
 
 // The times in which CPU 0 would have refused a header.
-static struct suspicions find_refusals(const struct gaps *gaps)
+static struct gap_clues find_refusals(const struct gaps *gaps)
 {
-    struct suspicions refusals = {.count = 0};
+    struct gap_clues refusals = {.count = 0};
     const struct losses *losses = gaps->losses;
     for (size_t i = 0; i < losses->count; i++) {
         const struct repair_loss *loss = &losses->all[i];
         if (loss_may_hide_header(loss))
             add(gaps, &refusals,
-                (struct suspicion){
+                (struct gap_clue){
                     .bounds = {loss->span.from, max_u64(loss->span.to, loss->span.from + 1)},
                     .after = loss->span.from});
     }
@@ -251,13 +251,13 @@ static struct suspicions find_refusals(const struct gaps *gaps)
 }
 
 // The signs are in time order.
-static void place_hidden_pauses(struct gaps *gaps, const struct suspicions *signs,
-                                const struct suspicions *refusals)
+static void place_hidden_pauses(struct gaps *gaps, const struct gap_clues *signs,
+                                const struct gap_clues *refusals)
 {
     silences_rewind(&gaps->silences);
     struct time_span silence = silences_next(&gaps->silences);
     for (size_t i = 0; i < signs->count; i++) {
-        const struct suspicion *sign = &signs->items[i];
+        const struct gap_clue *sign = &signs->items[i];
         bool is_repeat = false;
         for (; silence.to <= sign->bounds.to && silence.to != UINT64_MAX;
              silence = silences_next(&gaps->silences)) {
@@ -272,7 +272,7 @@ static void place_hidden_pauses(struct gaps *gaps, const struct suspicions *sign
     }
 }
 
-static bool is_explained(const struct gaps *gaps, const struct suspicion *sign,
+static bool is_explained(const struct gaps *gaps, const struct gap_clue *sign,
                          uint64_t start_ticks)
 {
     if (sign->cpu == SOME_CPU)
@@ -284,7 +284,7 @@ static bool is_explained(const struct gaps *gaps, const struct suspicion *sign,
 // A broken chain that no loss of all CPUs explains leaves its own CPU unknown.
 static void explain_signs(struct gaps *gaps, uint64_t start_ticks, struct diagnostics *diagnostics)
 {
-    struct suspicions *signs = &gaps->signs;
+    struct gap_clues *signs = &gaps->signs;
     size_t kept = 0;
     for (size_t i = 0; i < signs->count; i++) {
         if (!is_explained(gaps, &signs->items[i], start_ticks))
@@ -293,13 +293,13 @@ static void explain_signs(struct gaps *gaps, uint64_t start_ticks, struct diagno
     signs->count = kept;
     sort(signs);
     if (kept > 0 && gaps->losses->may_hide_header) {
-        const struct suspicions refusals = find_refusals(gaps);
+        const struct gap_clues refusals = find_refusals(gaps);
         place_hidden_pauses(gaps, signs, &refusals);
         losses_settle(gaps->losses, start_ticks);
     }
     struct losses of_chains = {.heap = gaps->losses->heap};
     for (size_t i = 0; i < kept; i++) {
-        const struct suspicion *sign = &signs->items[i];
+        const struct gap_clue *sign = &signs->items[i];
         const enum loss_kind kind = is_explained(gaps, sign, start_ticks) ? LOSS_OF_CHAIN
                                     : gaps->has_overflow                  ? LOSS_OF_PROVIDER
                                                                           : LOSS_OF_DAMAGE;

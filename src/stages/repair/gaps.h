@@ -6,7 +6,7 @@
 
 #include "stages/repair/losses.h"
 
-struct suspicion {
+struct gap_clue {
     struct time_span bounds;
     uint64_t offset;
     uint64_t after;   // of a start: the latest time before its header
@@ -14,16 +14,16 @@ struct suspicion {
     bool is_in_order; // of a start: all CPUs share one buffer
 };
 
-struct suspicions {
-    struct suspicion *items;
+struct gap_clues {
+    struct gap_clue *items;
     size_t count, capacity;
 };
 
 struct gaps {
     struct losses *losses;
     struct silences silences;
-    struct suspicions starts; // the first header is one too
-    struct suspicions signs;  // of a start whose header may be missing
+    struct gap_clues starts; // the first header is one too
+    struct gap_clues signs;  // of a start whose header may be missing
     uint64_t names_offset;    // of a list that no timed record has followed yet, or 0
     uint64_t headers;
     uint64_t name_lists;

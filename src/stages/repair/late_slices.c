@@ -18,7 +18,7 @@ void late_slices_forget(struct repair_trackers *trackers, struct repair_notes *n
 {
     uint8_t kept = 0;
     for (size_t i = 0; i < notes->held_count; i++) {
-        if (notes->held[i]->word != word)
+        if (notes->held[i]->offset_words != word)
             notes->held[kept++] = notes->held[i];
         else
             heap_free(trackers->context.heap, notes->held[i]);

@@ -44,7 +44,7 @@ static NEVER_INLINE void put_item(struct repair_events *events, struct repair_sw
         repair_events_put(events, item, ticks);
     // A thread that is on no CPU that we know of may run on one that is losing its records.
     if (trackers->losses > 0)
-        thread_lose_sight_of_waiting(&trackers->threads, ticks);
+        thread_deactivate_waiting(&trackers->threads, ticks);
     sched_limit_threads(&trackers->sched, (struct stamp){ticks, order_offset_of(item), KTRACE_GAP});
 }
 

@@ -49,7 +49,7 @@ static ALWAYS_INLINE struct ordered item_of(const struct order *order, enum orde
 {
     return (struct ordered){.header = {key_of(order, ticks, ORDER_RECORD), 0, task},
                             .kind = kind & 0xf,
-                            .word = (uint32_t)(offset / FXT_WORD)};
+                            .offset_words = (uint32_t)(offset / FXT_WORD)};
 }
 
 static struct fxt_args pack_args(const struct order *order, const struct fxt_record *record)
@@ -115,7 +115,7 @@ static NEVER_INLINE void add_any_event(struct order *order, const struct fxt_rec
         *(struct flow_item *)sorter_add(order->flows, sizeof(struct flow_item)) =
             (struct flow_item){.key = item.header.key,
                                .id = event->extra,
-                               .word = item.word,
+                               .offset_words = item.offset_words,
                                .task = task & 0xffffff,
                                .type = item.type,
                                .is_contention = name->is_contention};

@@ -56,7 +56,7 @@ enum order_kind {
     ORDER_NEXT_THREAD_AFTER_LOSS,
     ORDER_LOSS_END,
     ORDER_WAKEUP, // so that it belongs to a run that starts at its tick
-    ORDER_RECORD, // and a note of the next thread, behind its CPU's switch
+    ORDER_RECORD, // and a note of the next thread, after its CPU's switch
     ORDER_LOSS_START = UINT8_MAX,
 };
 
@@ -82,7 +82,7 @@ struct ordered {
     unsigned kind : 4; // enum ordered_kind
     unsigned type : 4; // enum fxt_event_type
     unsigned arg_count : 4;
-    uint32_t word; // where its record starts
+    uint32_t offset_words; // where its record starts
     uint64_t extra;
 };
 
@@ -130,7 +130,7 @@ struct order {
 struct flow_item {
     uint64_t key;
     uint64_t id;
-    uint32_t word;
+    uint32_t offset_words;
     unsigned task : 24;
     unsigned type : 4; // enum fxt_event_type, or 0 for an edge
     bool starts_loss : 1;
@@ -157,7 +157,7 @@ void order_add_wakeup(struct order *order, const struct fxt_record *wakeup,
 void order_add_switch(struct order *order, const struct fxt_record *change, struct switch_side out,
                       struct switch_side in);
 
-// Adds the streak behind a bare event: up to `most` more of its thread, each less than `step` ticks
+// Adds the streak after a bare event: up to `most` more of its thread, each less than `step` ticks
 // after the one before, with headers that have been added before. Returns how many there are.
 size_t order_add_streak(struct order *order, const struct fxt_record *event,
                         const struct kernel_task *task, size_t most, uint64_t step);
@@ -171,7 +171,7 @@ static inline uint64_t order_ticks_of(const struct order *order, const struct or
 
 static inline uint64_t order_offset_of(const struct ordered *item)
 {
-    return (uint64_t)item->word * FXT_WORD;
+    return (uint64_t)item->offset_words * FXT_WORD;
 }
 
 static inline struct ordered *order_copy(struct heap *heap, const struct ordered *item)

@@ -16,7 +16,7 @@ void parts_init(struct parts *parts, struct heap *heap)
 // All that precedes CPU 0's first record is in its ring.
 static size_t last_possible_start(const struct ring_part *part)
 {
-    return part->cpu == 0 && part->starts[BOUNDARY_BEHIND_TIMED] == 0 ? BOUNDARY_BEHIND_TIMED
+    return part->cpu == 0 && part->starts[BOUNDARY_AFTER_TIMED] == 0 ? BOUNDARY_AFTER_TIMED
                                                                       : BOUNDARY_AT_TIMED;
 }
 
@@ -44,14 +44,14 @@ static uint64_t ring_filled_by(const struct ring_part *part)
 static void close_part(struct parts *parts)
 {
     struct ring_part *part = &parts->current;
-    const bool has_opening = parts->first_opening >= part->ends[BOUNDARY_BEHIND_TIMED];
+    const bool has_opening = parts->first_opening >= part->ends[BOUNDARY_AFTER_TIMED];
     part->ends[BOUNDARY_AT_FIRST_OPENING] = has_opening ? parts->first_opening : parts->position;
     part->ends[BOUNDARY_AT_LAST_OPENING] = has_opening ? parts->last_opening : parts->position;
     part->ends[BOUNDARY_AT_TIMED] = parts->position;
 }
 
 // A ring that never names its CPU runs together with the part before it, unless the time falls.
-// Returns whether the records behind the sure end are such a ring, and a full one.
+// Returns whether the records after the sure end are such a ring, and a full one.
 static bool rest_fills_ring(const struct parts *parts, struct ring_part *rest)
 {
     const struct sure_end *sure = &parts->sure_end;
@@ -70,7 +70,7 @@ void parts_start_next(struct parts *parts, uint64_t ticks)
 {
     struct ring_part *part = &parts->current;
     struct ring_part rest;
-    uint64_t end = part->ends[BOUNDARY_BEHIND_TIMED];
+    uint64_t end = part->ends[BOUNDARY_AFTER_TIMED];
     close_part(parts);
     if (rest_fills_ring(parts, &rest)) {
         *(struct ring_part *)list_add_new(&parts->unnamed, parts->heap, sizeof rest) = rest;
@@ -93,10 +93,10 @@ void parts_start_next_cpu(struct parts *parts, uint64_t ticks)
     struct ring_part *part = &parts->current;
     struct ring_part rest;
     close_part(parts);
-    if (part->ends[BOUNDARY_BEHIND_TIMED] > parts->sure_end.position && ring_filled_by(part) == 0 &&
+    if (part->ends[BOUNDARY_AFTER_TIMED] > parts->sure_end.position && ring_filled_by(part) == 0 &&
         !rest_fills_ring(parts, &rest)) {
         parts->sure_end.stranger = 0;
-        part->ends[BOUNDARY_BEHIND_TIMED] = parts->sure_end.position;
+        part->ends[BOUNDARY_AFTER_TIMED] = parts->sure_end.position;
         part->end_offset = parts->sure_end.offset;
         part->last_ticks = parts->sure_end.ticks;
     }
@@ -122,11 +122,11 @@ void parts_start_named(struct parts *parts, size_t size, uint64_t ticks)
     parts_start_next(parts, ticks);
 }
 
-// An empty part stays behind, from which the time falls at any record.
+// Leaves a sentinel: the next timed record starts a new part.
 void parts_end(struct parts *parts)
 {
     parts_start_next(parts, UINT64_MAX);
-    parts->current.ends[BOUNDARY_BEHIND_TIMED] = parts->position;
+    parts->current.ends[BOUNDARY_AFTER_TIMED] = parts->position;
     parts->current.end_offset = 0;
 }
 
@@ -142,7 +142,7 @@ void parts_finish(struct parts *parts)
 void parts_add_untimed(struct parts *parts, const struct fxt_record *record)
 {
     if (record->kind == FXT_KIND_MAGIC || parts_is_list_of_names(record)) {
-        if (parts->first_opening < parts->current.ends[BOUNDARY_BEHIND_TIMED])
+        if (parts->first_opening < parts->current.ends[BOUNDARY_AFTER_TIMED])
             parts->first_opening = parts->position;
         parts->last_opening = parts->position;
     }

@@ -13,7 +13,7 @@ enum {
 // A position counts the kernel's own bytes. Records without a time do not show whose they are, so
 // two parts can meet at any of these.
 enum part_boundary {
-    BOUNDARY_BEHIND_TIMED,
+    BOUNDARY_AFTER_TIMED,
     BOUNDARY_AT_FIRST_OPENING, // a header or a list of names, as a start writes them
     BOUNDARY_AT_LAST_OPENING,
     BOUNDARY_AT_TIMED,
@@ -23,7 +23,7 @@ enum part_boundary {
 struct ring_part {
     uint64_t starts[BOUNDARIES];
     uint64_t ends[BOUNDARIES];
-    uint64_t header_end; // behind the last magic record before it
+    uint64_t header_end; // after the last magic record before it
     uint64_t end_offset; // of its last timed record; 0 if that shows the ring to have room
     uint64_t first_ticks;
     uint64_t last_ticks;
@@ -31,7 +31,7 @@ struct ring_part {
     bool is_told_by_size; // from a neighbour; that is mere chance where the rings take turns
 };
 
-// Where a part stood behind a record that showed its CPU: it named that, or the thread that runs
+// Where a part stood after a record that showed its CPU: it named that, or the thread that runs
 // there.
 struct sure_end {
     uint64_t position;
@@ -90,7 +90,7 @@ void parts_add_untimed(struct parts *parts, const struct fxt_record *record);
 static inline void parts_add_timed(struct parts *parts, uint64_t offset, size_t size,
                                    uint64_t ticks, bool shows_cpu)
 {
-    parts->current.ends[BOUNDARY_BEHIND_TIMED] = parts->position += size;
+    parts->current.ends[BOUNDARY_AFTER_TIMED] = parts->position += size;
     parts->current.end_offset = offset + size;
     parts->current.last_ticks = max_u64(parts->current.last_ticks, ticks);
     if (shows_cpu)
@@ -113,7 +113,7 @@ static inline bool parts_time_falls(const struct parts *parts, uint64_t ticks,
     if (ticks >= part->last_ticks)
         return false;
     const uint64_t size =
-        part->ends[BOUNDARY_BEHIND_TIMED] - part->starts[BOUNDARY_AT_FIRST_OPENING];
+        part->ends[BOUNDARY_AFTER_TIMED] - part->starts[BOUNDARY_AT_FIRST_OPENING];
     const uint64_t most_step =
         size >= SMALLEST_RING / 2 ? (part->last_ticks - part->first_ticks) / 2 : UINT64_MAX;
     return ticks + min_u64(ticks_per_second / 10000, most_step) < part->last_ticks;

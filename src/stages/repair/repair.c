@@ -3,7 +3,7 @@
 #include "base/format.h"
 #include "base/hints.h"
 #include "fxt/names.h"
-#include "stages/repair/leaps.h"
+#include "stages/repair/outliers.h"
 #include "stages/repair/mend.h"
 #include "stages/repair/providers.h"
 
@@ -38,7 +38,7 @@ struct repair {
     uint64_t others_start;            // the earliest start of those events
     struct providers providers;
     struct order order;
-    struct leaps leaps;
+    struct timestamp_outliers outliers;
 
     // Once it has the kernel.
     uint32_t provider;
@@ -208,31 +208,31 @@ static void see_kernel_record(struct repair *repair, const struct fxt_record *re
     }
 }
 
-static void settle_leap(struct repair *repair, bool drops_it)
+static void settle_outlier(struct repair *repair, bool drops_it)
 {
-    struct leaps *leaps = &repair->leaps;
-    if (leaps->size == 0)
+    struct timestamp_outliers *outliers = &repair->outliers;
+    if (outliers->size == 0)
         return;
     if (drops_it) {
         repair->counts->wild_times++;
-        diagnostics_add_at(repair->diagnostics, DIAG_WILD_TIME, leaps->offset,
+        diagnostics_add_at(repair->diagnostics, DIAG_WILD_TIME, outliers->offset,
                            "dropped a record whose time is far from its neighbours'");
-        rings_see_bad_record(repair->rings, leaps->offset);
-        rings_see_untimed(repair->rings, &(struct fxt_record){.size = leaps->size});
+        rings_see_bad_record(repair->rings, outliers->offset);
+        rings_see_untimed(repair->rings, &(struct fxt_record){.size = outliers->size});
     } else {
-        struct fxt_record *record = fxt_decode(&repair->definitions, leaps->bytes, leaps->size);
-        record->offset = leaps->offset;
-        leaps->before_ns = leaps->suspect_ns;
+        struct fxt_record *record = fxt_decode(&repair->definitions, outliers->bytes, outliers->size);
+        record->offset = outliers->offset;
+        outliers->before_ns = outliers->suspect_ns;
         see_kernel_record(repair, record);
     }
-    leaps->size = 0;
+    outliers->size = 0;
 }
 
 static bool is_wild(struct repair *repair, const struct fxt_record *next)
 {
     const uint64_t rate = repair->ticks_per_second;
-    return leaps_is_refuted(&repair->leaps, next->end_ns) &&
-           !rings_may_have_time(repair->rings, viewer_first_tick(repair->leaps.suspect_ns, rate),
+    return outliers_is_held_wrong(&repair->outliers, next->end_ns) &&
+           !rings_may_have_time(repair->rings, viewer_first_tick(repair->outliers.suspect_ns, rate),
                                 rate);
 }
 
@@ -240,7 +240,7 @@ static bool is_wild(struct repair *repair, const struct fxt_record *next)
 static void screen_kernel_record(struct repair *repair, const struct fxt_record *record)
 {
     const bool is_timed = fxt_record_is_timed(record);
-    settle_leap(repair, repair->leaps.size > 0 && is_timed && is_wild(repair, record));
+    settle_outlier(repair, repair->outliers.size > 0 && is_timed && is_wild(repair, record));
     if (is_timed && repair->task == REPAIR_BUFFER && repair->join_offset == 0)
         repair->join_offset = rings_find_join(repair->rings, record, repair->has_redefinitions);
     if (repair->join_offset != 0) {
@@ -251,9 +251,9 @@ static void screen_kernel_record(struct repair *repair, const struct fxt_record 
     repair->follows_header = record->header == FXT_MAGIC || (repair->follows_header && !is_timed);
     // Any time can follow a pause.
     if (record->header == FXT_MAGIC)
-        repair->leaps.before_ns = 0;
+        repair->outliers.before_ns = 0;
     if (!is_timed || repair->task == REPAIR_NOTHING || repair->has_redefinitions ||
-        !leaps_hold(&repair->leaps, record))
+        !outliers_hold(&repair->outliers, record))
         see_kernel_record(repair, record);
 }
 
@@ -313,7 +313,7 @@ static void meet_kernel(struct repair *repair, const struct fxt_record *rate)
                           &(struct fxt_record){.kind = FXT_KIND_MAGIC, .size = FXT_WORD});
 }
 
-// A start that does not rewind writes its header behind what the last trace left unread.
+// A start that does not rewind writes its header after what the last trace left unread.
 static void see_leftover(struct repair *repair, const struct fxt_record *record)
 {
     repair->leftover_bytes += record->size;
@@ -381,7 +381,7 @@ static ALWAYS_INLINE bool put_usual_event(struct repair *repair, const struct fx
 {
     if (repair->task == REPAIR_NOTHING || repair->has_redefinitions || repair->follows_header ||
         repair->join_offset != 0 || event->problem != FXT_PROBLEM_NONE ||
-        event->type == FXT_COUNTER || !leaps_follows(&repair->leaps, event) ||
+        event->type == FXT_COUNTER || !outliers_is_plausible(&repair->outliers, event) ||
         !order_has_room(&repair->order, event))
         return false;
     const struct kernel_task *task = koids_meet(&repair->trackers->koids, event->thread, true);
@@ -389,7 +389,7 @@ static ALWAYS_INLINE bool put_usual_event(struct repair *repair, const struct fx
         return false;
     const bool has_room_inside =
         event->type == FXT_COMPLETE && !rings_is_quiet_inside(repair->rings, event);
-    repair->leaps.before_ns = event->end_ns;
+    repair->outliers.before_ns = event->end_ns;
     repair->usual_task = task;
     repair->usual_end = event->offset + event->size;
     rings_see_event(repair->rings, event);
@@ -427,7 +427,7 @@ static size_t skim(void *context, const struct fxt_record *event, size_t most)
         return 0;
     const size_t size = count * FXT_BARE_BYTES;
     const uint64_t ticks = load_le64(event->bytes + size + FXT_WORD);
-    repair->leaps.before_ns = viewer_ns(&repair->definitions.clock, ticks, event->ticks_per_second);
+    repair->outliers.before_ns = viewer_ns(&repair->definitions.clock, ticks, event->ticks_per_second);
     repair->offset += size;
     rings_see_streak(repair->rings, event, size, ticks);
     return count;
@@ -444,8 +444,8 @@ void repair_see_hole(void *context, uint64_t offset, uint64_t size)
                     size, offset);
     if (!repair->has_kernel)
         return;
-    settle_leap(repair, true);
-    repair->leaps.before_ns = 0;
+    settle_outlier(repair, true);
+    repair->outliers.before_ns = 0;
     rings_see_hole(repair->rings, offset);
 }
 
@@ -472,7 +472,7 @@ static struct time_span finish_rings(struct repair *repair, const struct known_p
     struct diagnostics *diagnostics = repair->diagnostics;
     const uint64_t rate = repair->ticks_per_second;
     const bool is_damaged = repair->counts->ends_in_damage && repair->join_offset == 0;
-    settle_leap(repair, is_damaged);
+    settle_outlier(repair, is_damaged);
     if (repair->join_offset != 0)
         diagnostics_add_second_capture(diagnostics, repair->join_offset);
     struct time_span others = repair->others;
@@ -534,7 +534,7 @@ struct fxt_sink repair_start(struct scratch *scratch, enum repair_task task,
     repair->counts = counts;
     repair->diagnostics = diagnostics;
     repair->order.definitions = 1; // so that no empty place holds a header
-    repair->awaits_header = task == REPAIR_BUFFER_BEHIND_LEFTOVERS;
+    repair->awaits_header = task == REPAIR_BUFFER_AFTER_LEFTOVERS;
     repair->task = repair->awaits_header ? REPAIR_BUFFER : task;
     repair->others.from = repair->others_start = UINT64_MAX;
     map_init(&repair->providers.by_id, scratch->heap);

@@ -18,7 +18,7 @@
 
 enum repair_task {
     REPAIR_BUFFER,                  // the input is a kernel's own buffer
-    REPAIR_BUFFER_BEHIND_LEFTOVERS, // one whose header is not its first record
+    REPAIR_BUFFER_AFTER_LEFTOVERS, // one whose header is not its first record
     REPAIR_PROVIDER,                // it is a finished file
     REPAIR_NOTHING,                 // the same, but only warn of losses
 };

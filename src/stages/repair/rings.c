@@ -14,7 +14,7 @@ enum {
 
 struct ring {
     struct fxt_koids idle;
-    uint64_t anchor;   // the time of the last switch or drop; a note of the next thread goes there
+    uint64_t last_switch_ticks;   // the time of the last switch or drop; a note of the next thread goes there
     uint64_t incoming; // of that switch
     uint64_t last_ticks; // of the last record that is surely this ring's
     uint64_t switch_offset;
@@ -40,7 +40,7 @@ struct rings {
     uint64_t holes;
     uint64_t hole_offset;     // of the last,
     uint16_t cpu_before_hole; // and of the parts on its two sides
-    uint16_t cpu_behind_hole;
+    uint16_t cpu_after_hole;
     uint16_t last_named;
 
     size_t cpu_count; // one more than the highest that is named or used
@@ -92,7 +92,7 @@ struct fxt_koids rings_idle_thread(const struct rings *rings, uint16_t cpu)
     return (struct fxt_koids){0, 0};
 }
 
-// In a stream, a quiet ring's one record can be as late as the busy ones have come. Behind a pause
+// In a stream, a quiet ring's one record can be as late as the busy ones have come. After a pause
 // or an earlier trace, it can be of any time before.
 bool rings_may_have_time(const struct rings *rings, uint64_t ticks, uint64_t margin)
 {
@@ -130,7 +130,7 @@ static void note_next(struct rings *rings, const struct ring *ring, struct switc
                    (struct order_note){.kind = ring->follows_switch ? ORDER_RECORD
                                                                     : ORDER_NEXT_THREAD_AFTER_LOSS,
                                        .cpu = number_of(rings, ring),
-                                       .ticks = max_u64(ring->anchor, rings->order->base),
+                                       .ticks = max_u64(ring->last_switch_ticks, rings->order->base),
                                        .until = ticks,
                                        .next = next});
 }
@@ -142,31 +142,31 @@ static bool may_lie_in_hole(const struct rings *rings, const struct ring *ring, 
     return ring->holes < rings->holes &&
            ((goes_on && ring->is_used) || rings->parts.is_interleaved ||
             ring->holes + 1 < rings->holes ||
-            (cpu >= rings->cpu_before_hole % SOME_CPU && cpu <= rings->cpu_behind_hole));
+            (cpu >= rings->cpu_before_hole % SOME_CPU && cpu <= rings->cpu_after_hole));
 }
 
 static void see_switch(struct rings *rings, struct ring *ring, const struct fxt_record *record)
 {
     const struct switch_side outgoing = rings_side_of(record, false);
     const bool is_unbroken = ring->follows_switch && outgoing.tid == ring->incoming;
-    rings->cpu_behind_hole =
-        rings->cpu_behind_hole == SOME_CPU ? record->cpu : rings->cpu_behind_hole;
-    const bool is_behind_hole = may_lie_in_hole(rings, ring, true);
+    rings->cpu_after_hole =
+        rings->cpu_after_hole == SOME_CPU ? record->cpu : rings->cpu_after_hole;
+    const bool is_after_hole = may_lie_in_hole(rings, ring, true);
     // A pause can lie only in a long run.
-    if (!is_unbroken || is_behind_hole ||
-        record->ticks - ring->anchor > SHORTEST_PAUSE * rings->gaps.silences.shortest)
+    if (!is_unbroken || is_after_hole ||
+        record->ticks - ring->last_switch_ticks > SHORTEST_PAUSE * rings->gaps.silences.shortest)
         note_next(rings, ring, outgoing, max_u64(record->ticks, 1));
-    if (is_behind_hole)
+    if (is_after_hole)
         add_loss(rings, LOSS_OF_DAMAGE, record->cpu,
                  (struct time_span){min_u64(ring->last_ticks, record->ticks), record->ticks},
                  rings->hole_offset);
     else if (ring->follows_switch && !is_unbroken)
         gaps_see_broken_chain(&rings->gaps, record->cpu,
-                              (struct time_span){ring->anchor, record->ticks}, record->offset);
+                              (struct time_span){ring->last_switch_ticks, record->ticks}, record->offset);
     ring->incoming = rings_side_of(record, true).tid;
     if (outgoing.tid == 0 || ring->incoming == 0)
         ring->idle = outgoing.tid == 0 ? record->thread : record->incoming;
-    ring->anchor = ring->last_ticks = record->ticks;
+    ring->last_switch_ticks = ring->last_ticks = record->ticks;
     ring->holes = rings->holes;
     ring->is_used = ring->follows_switch = rings->gaps.has_switches = true;
 }
@@ -177,7 +177,7 @@ static void see_drops(struct rings *rings, uint16_t cpu, const struct fxt_record
     struct ring *ring = &rings->rings[cpu];
     if (cpu != SOME_CPU)
         note_next(rings, ring, (struct switch_side){0}, 0);
-    ring->anchor = max_u64(record->extra, record->ticks + 1);
+    ring->last_switch_ticks = max_u64(record->extra, record->ticks + 1);
     ring->follows_switch = false;
     rings->parts.current.end_offset = 0;
     losses_add(&rings->losses,
@@ -248,7 +248,7 @@ void rings_see_hole(struct rings *rings, uint64_t offset)
     rings->holes++;
     rings->hole_offset = offset;
     rings->cpu_before_hole = rings->parts.current.cpu;
-    rings->cpu_behind_hole = SOME_CPU;
+    rings->cpu_after_hole = SOME_CPU;
     rings->parts.current.end_offset = 0; // its size says nothing now
     parts_end(&rings->parts);
 }
@@ -262,7 +262,7 @@ static uint64_t digest_of(const struct fxt_record *record)
     return hash_words(parts, COUNT_OF(parts), 0);
 }
 
-// Behind a true pause the time can fall too, where the next ring starts. But no CPU's own can, nor
+// After a true pause the time can fall too, where the next ring starts. But no CPU's own can, nor
 // can the strings differ, nor the first record come again.
 uint64_t rings_find_join(struct rings *rings, const struct fxt_record *record,
                          bool has_other_strings)
@@ -280,7 +280,7 @@ uint64_t rings_find_join(struct rings *rings, const struct fxt_record *record,
         is_switch && record->cpu < REPAIR_MAX_CPUS ? &rings->rings[record->cpu] : NULL;
     if (ring == NULL || !ring->follows_switch || ring->switch_offset > rings->last_header_offset)
         return 0;
-    return ticks + margin < ring->anchor ? rings->last_header_offset : 0;
+    return ticks + margin < ring->last_switch_ticks ? rings->last_header_offset : 0;
 }
 
 // Whether it is the thread that the part's CPU last switched to.

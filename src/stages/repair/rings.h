@@ -24,7 +24,7 @@ bool rings_is_quiet_inside(const struct rings *rings, const struct fxt_record *e
 
 // More events of the same thread, each less than this many ticks after the one before, would only
 // make the last event's part longer. They can be seen at once, by their size and the last one's
-// time. The step is far too short for a leap, and 0 where each event must be seen alone.
+// time. The step is far too short for an outlier, and 0 where each event must be seen alone.
 uint64_t rings_streak_step(const struct rings *rings, const struct fxt_record *event);
 void rings_see_streak(struct rings *rings, const struct fxt_record *event, size_t size,
                       uint64_t ticks);
@@ -34,7 +34,7 @@ void rings_see_leftovers(struct rings *rings, uint64_t size, uint64_t last_ticks
 void rings_see_hole(struct rings *rings, uint64_t offset);
 void rings_see_bad_record(struct rings *rings, uint64_t offset);
 
-// For the first records behind a later header: the offset of that, if this one shows it to be
+// For the first records after a later header: the offset of that, if this one shows it to be
 // another save's, which cat has joined to the first; else 0.
 uint64_t rings_find_join(struct rings *rings, const struct fxt_record *record,
                          bool has_other_strings);

@@ -51,7 +51,7 @@ static inline void silences_see_streak(struct silences *silences, uint64_t last_
 }
 
 // Starts a reading, in time order, of the silences between two records. Nothing can be seen after
-// it. Behind the last silence, each starts and ends at UINT64_MAX.
+// it. After the last silence, each starts and ends at UINT64_MAX.
 void silences_rewind(struct silences *silences);
 struct time_span silences_next(struct silences *silences);
 

@@ -187,7 +187,7 @@ static void mark_loss(struct repair_trackers *trackers, const struct order_note 
         emit_buffer_full(&trackers->slices.emitter, trackers->provider, loss->ticks);
 }
 
-// Whether the CPU's next switch shows who ran at the end of the loss. One from behind another pause
+// Whether the CPU's next switch shows who ran at the end of the loss. One from after another pause
 // does not, and CPU 0 can have refused the header of one. Where a pause may lie in several places,
 // a thread that runs before and after it has run between those too.
 static bool shows_who_ran(const struct repair_switches *switches, const struct repair_cpu *cpu,

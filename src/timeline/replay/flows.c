@@ -7,7 +7,7 @@ struct open_item {
     struct open_item *newer;
     struct open_item *older;
     struct arrow_end end;
-    uint32_t slice_word; // that the flow is bound to there
+    uint32_t slice_offset_words; // that the flow is bound to there
     bool is_shared;      // another process has begun a flow with its id
     uint64_t pid;        // in which the flow began
 };
@@ -75,7 +75,7 @@ static struct open_item make_stop(const struct replay *replay, const struct item
                     trace_label(replay->trace, &replay->tracks[event->track].stack[0].start),
                 .is_chosen = replay_chooses(replay, event),
                 .order = replay->form != NULL ? replay->form->order : 0},
-        .slice_word = slice->start.word,
+        .slice_offset_words = slice->start.offset_words,
     };
 }
 
@@ -134,7 +134,7 @@ void replay_flow_event(struct replay *replay, const struct item *event)
         stop.pid = previous->pid;
         stop.is_shared = previous->is_shared;
         stop.end.stop = (uint8_t)min_u64(previous->end.stop + 1U, UINT8_MAX);
-        if (previous->slice_word == stop.slice_word)
+        if (previous->slice_offset_words == stop.slice_offset_words)
             report(replay, DIAG_FLOW_TO_ITSELF, event, "joins a slice to itself");
         if (!replay->sink->put_arrow(replay->sink->context, &previous->end, &stop.end))
             stop.end.stop = 0;

@@ -57,7 +57,7 @@ static void pop(struct track_state *track)
 
 static const struct item *start_by_name(const struct stacked_slice *slice)
 {
-    return slice->is_stand_in ? &slice->stands_for : &slice->start;
+    return slice->is_misnamed ? &slice->by_name : &slice->start;
 }
 
 // Ends the slices inside the one at `level` with it, as Perfetto does.
@@ -158,7 +158,7 @@ void replay_start_slice(struct replay *replay, const struct item *start)
     // Field by field, as compilers turn an initializer of this size into a slow block fill.
     stacked->start = *start;
     stacked->end_ns = NOT_ENDED;
-    stacked->is_stand_in = false;
+    stacked->is_misnamed = false;
     if (replay->form != NULL) {
         stacked->written_label = replay->form->label;
         stacked->ticks_per_second = replay->form->ticks_per_second;
@@ -185,11 +185,11 @@ static void follow_names(const struct replay *replay, struct track_state *track,
             break;
         }
     }
-    if (named->is_stand_in)
-        replay_report(replay, DIAG_SLICE_OVERLAP, &named->stands_for, "outlasts the one around it");
+    if (named->is_misnamed)
+        replay_report(replay, DIAG_SLICE_OVERLAP, &named->by_name, "outlasts the one around it");
     if (named != inner) {
-        named->stands_for = *start_by_name(inner);
-        named->is_stand_in = true;
+        named->by_name = *start_by_name(inner);
+        named->is_misnamed = true;
     }
 }
 
@@ -234,7 +234,7 @@ void replay_finish_slices(struct replay *replay, struct track_state *track)
         struct stacked_slice *stacked = &track->stack[level];
         is_inside_ended |= stacked->end_ns < replay->trace->extent.last_ns;
         if (stacked->end_ns == NOT_ENDED) {
-            if (is_inside_ended || stacked->is_stand_in)
+            if (is_inside_ended || stacked->is_misnamed)
                 replay_report(replay, DIAG_SLICE_NEVER_ENDS, start_by_name(stacked),
                               "begins but never ends, though the one around it does");
             else

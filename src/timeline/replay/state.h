@@ -21,8 +21,8 @@ struct stacked_slice {
     struct fxt_label *written_label; // this and the next: for an end that has no record
     uint64_t ticks_per_second;
     // The end that named this slice closed an inner one, which by the names is still open.
-    bool is_stand_in;
-    struct item stands_for;
+    bool is_misnamed;
+    struct item by_name;
 };
 
 enum presence {

@@ -1,4 +1,4 @@
-#include "analysis/skew.h"
+#include "analysis/inconsistency.h"
 
 static bool changes_a_figure(const struct timeline *timeline, enum diagnostic_kind kind)
 {
@@ -34,7 +34,7 @@ static bool changes_a_figure(const struct timeline *timeline, enum diagnostic_ki
     }
 }
 
-void skew_warn(const struct timeline *timeline, struct diagnostics *diagnostics)
+void warn_if_inconsistent(const struct timeline *timeline, struct diagnostics *diagnostics)
 {
     const struct ktrace2fxt_warning *first = NULL;
     for (size_t kind = 0; kind < DIAG_KINDS; kind++) {
