@@ -23,6 +23,7 @@ struct fxt_output {
     size_t piece_words;
     ktrace2fxt_write_fn *write;
     void *context;
+    bool has_copies; // of an input's records
     bool failed;
 };
 

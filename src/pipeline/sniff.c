@@ -248,7 +248,7 @@ static size_t find_magic(const uint8_t *bytes, size_t size)
     return size;
 }
 
-// Returns false unless FXT lies after something else, such as a terminal's banner.
+// Returns false unless FXT lies after other binary data.
 static bool describe_late_fxt(const uint8_t *bytes, size_t size, char *message, size_t message_size)
 {
     const size_t at = find_magic(bytes, size);
@@ -285,6 +285,15 @@ static enum input_kind classify_fxt(const uint8_t *bytes, size_t size)
         (fxt_get(header, FXT_PROVIDER_NAME_LENGTH) != 0 ||
          can_follow_provider(bytes + next + FXT_WORD, size - next - FXT_WORD));
     return has_magic || is_provider_info ? INPUT_FINISHED_FXT : INPUT_OTHER;
+}
+
+// Records are full of zero bytes, so what has none is no damaged start of the file itself.
+size_t sniff_banner_size(const uint8_t *bytes, size_t size)
+{
+    const size_t magic = find_magic(bytes, size);
+    const bool is_banner = size - magic >= 2 * FXT_WORD && memchr(bytes, 0, magic) == NULL &&
+                           classify_fxt(bytes + magic, size - magic) == INPUT_FINISHED_FXT;
+    return is_banner ? magic : 0;
 }
 
 struct buffer_start sniff_buffer_start(const uint8_t *bytes, size_t size)
@@ -426,6 +435,8 @@ enum input_kind sniff_input(const uint8_t *bytes, size_t size, char *message, si
         description = find_signature(FOREIGN, COUNT_OF(FOREIGN), bytes, size);
     if (description == NULL)
         description = find_signature(ENCODED, COUNT_OF(ENCODED), bytes, size);
+    if (description == NULL && sniff_banner_size(bytes, size) != 0)
+        return INPUT_FINISHED_FXT;
     const size_t buffer =
         description == NULL ? sniff_buffer_start(bytes, size).records_at : SIZE_MAX;
     if (buffer != SIZE_MAX &&
@@ -466,8 +477,8 @@ uint32_t sniff_own_provider(const uint8_t *bytes, size_t size)
 bool sniff_has_kernel_provider(const uint8_t *bytes, size_t size)
 {
     bool has_provider = false;
-    for (size_t at = 0, step = 0; (step = fxt_whole_record_size(bytes + at, size - at)) != 0;
-         at += step) {
+    for (size_t at = sniff_banner_size(bytes, size), step = 0;
+         (step = fxt_whole_record_size(bytes + at, size - at)) != 0; at += step) {
         if (has_provider && load_le64(bytes + at) == FXT_MAGIC && size - at >= 2 * FXT_WORD &&
             load_le64(bytes + at + FXT_WORD) == FXT_RATE_HEADER)
             return true;

@@ -26,6 +26,9 @@ struct buffer_start {
 };
 struct buffer_start sniff_buffer_start(const uint8_t *bytes, size_t size);
 
+// The size of the text, such as a shell's banner, that comes before a finished FXT file; else 0.
+size_t sniff_banner_size(const uint8_t *bytes, size_t size);
+
 // Whether these bytes of a finished file show that it has a kernel's records to repair.
 bool sniff_has_kernel_provider(const uint8_t *bytes, size_t size);
 

@@ -35,12 +35,11 @@ static void warn_of_ignored(struct source *source, bool is_ignored, const char *
                         "--%s is ignored, as %s", option, reason);
 }
 
-static void warn_of_options(struct source *source, const struct head *head)
+static void warn_of_options(struct source *source)
 {
     const struct options *options = &source->request->options;
     const bool is_finished = source->kind == INPUT_FINISHED_FXT;
     const bool converts = is_asked(source, QUESTION_NONE);
-    source->lacks_magic = load_le64(head->bytes) != FXT_MAGIC;
     warn_of_ignored(source, options->generation != NULL, "generation", "the input is FXT");
     warn_of_ignored(source,
                     options->names_wakeups &&
@@ -87,8 +86,6 @@ static void start_framer(struct source *source, size_t records_at)
                                             .context = source->next.context,
                                             .has_providers = source->kind == INPUT_FINISHED_FXT};
     kernel_framer_start(&source->framer, &source->request->heap, records_at);
-    if (records_at > 0)
-        diagnostics_add_leading_bytes(&source->report->diagnostics, records_at);
 }
 
 static enum ktrace2fxt_status open_fxt(struct source *source, const struct head *head,
@@ -100,9 +97,10 @@ static enum ktrace2fxt_status open_fxt(struct source *source, const struct head 
     const bool repairs_buffer = source->kind == INPUT_KERNEL_FXT && source->repairs;
     uint64_t rate =
         source->writes_trace || options->merged.count > 0 ? 0 : options->ticks_per_second;
-    const struct buffer_start start = source->kind == INPUT_KERNEL_FXT
-                                          ? sniff_buffer_start(head->bytes, head->size)
-                                          : (struct buffer_start){0, 0, false};
+    const struct buffer_start start =
+        source->kind == INPUT_KERNEL_FXT
+            ? sniff_buffer_start(head->bytes, head->size)
+            : (struct buffer_start){.records_at = sniff_banner_size(head->bytes, head->size)};
     if (repairs_buffer && start.header_at == head->size) {
         rate = options->ticks_per_second;
     } else if (repairs_buffer &&
@@ -114,7 +112,8 @@ static enum ktrace2fxt_status open_fxt(struct source *source, const struct head 
     }
     if (source->report->generation[0] == '\0')
         source->report->generation = source->kind == INPUT_FINISHED_FXT ? "fxt" : "fxt-kernel";
-    warn_of_options(source, head);
+    source->lacks_magic = load_le64(head->bytes + start.records_at) != FXT_MAGIC;
+    warn_of_options(source);
     const enum repair_task task =
         repairs_buffer    ? (start.has_leftovers ? REPAIR_BUFFER_AFTER_LEFTOVERS : REPAIR_BUFFER)
         : source->repairs ? REPAIR_PROVIDER
@@ -132,6 +131,10 @@ static enum ktrace2fxt_status open_fxt(struct source *source, const struct head 
     source->awaits_header = start.has_leftovers;
     if (is_framed(source))
         start_framer(source, start.records_at);
+    else
+        source->reader.offset = source->reader.tail_bytes = source->banner_left = start.records_at;
+    if (start.records_at > 0)
+        diagnostics_add_leading_bytes(diagnostics, start.records_at);
     return KTRACE2FXT_OK;
 }
 
@@ -144,12 +147,14 @@ enum ktrace2fxt_status source_open(struct source *source, const struct head *hea
 
 void source_feed(struct source *source, const uint8_t *bytes, size_t size)
 {
+    const size_t skipped = min_size(source->banner_left, size);
+    source->banner_left -= skipped;
     if (source->kind == INPUT_KTRACE)
         capture_feed(&source->capture, bytes, size);
     else if (is_framed(source))
         stream_feed(&source->framer.stream, bytes, size);
     else
-        fxt_reader_feed(&source->reader, bytes, size);
+        fxt_reader_feed(&source->reader, bytes + skipped, size - skipped);
 }
 
 void source_catch_up(struct source *source)
@@ -176,7 +181,10 @@ static void finish_fxt(struct source *source)
     if (is_plain_copy(source) && !left_out->has_kernel)
         diagnostics_add(&report->diagnostics, DIAG_ALREADY_FXT, 0,
                         "the input is a finished FXT file already, and was copied %s",
-                        source->lacks_magic ? "with the magic number that it lacked" : "unchanged");
+                        source->lacks_magic ? "with the magic number that it lacked"
+                        : diagnostics_have(&report->diagnostics, DIAG_LEADING_BYTES)
+                            ? "from there on"
+                            : "unchanged");
     fxt_report_ending(&report->diagnostics, &source->reader,
                       is_asked(source, QUESTION_NONE) ||
                           (source->kind == INPUT_KERNEL_FXT && source->repairs));

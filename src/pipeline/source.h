@@ -23,6 +23,7 @@ struct source {
     struct fxt_reader reader;
     struct kernel_framer framer; // before the reader, where there may be a kernel's records
     bool awaits_header;
+    size_t banner_left; // of a file that no framer reads
     bool lacks_magic;
     struct fxt_review review;
     struct repair_counts left_out;

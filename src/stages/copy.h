@@ -15,7 +15,9 @@ static inline void copy_record(void *context, const struct fxt_record *record)
 {
     struct fxt_output *output = context;
     const bool is_payload = record->kind == FXT_KIND_PAYLOAD;
-    if (record->offset == 0 && record->header == FXT_MAGIC)
+    const bool is_first = !output->has_copies;
+    output->has_copies = true;
+    if (is_first && record->header == FXT_MAGIC)
         return;
     output->records += !is_payload;
     fxt_output_copy(output, record->bytes, record->size);

@@ -137,6 +137,16 @@ class LossTest(CommandTest):
         Path("in").write_bytes(b"Welcome to the machine!\n" * 13 + SECOND.read_bytes())
         self.assertEqual(self.stats("in")["threads"], self.stats(SECOND)["threads"])
 
+    def test_banner_before_a_finished_file_changes_nothing(self):
+        self.expect(0, SECOND, "ours.fxt")
+        for path in (FAULTS / "oneshot-overflow.fxt", Path("ours.fxt")):
+            Path("in").write_bytes(b"$ cat /tmp/trace.fxt\r\n" + path.read_bytes())
+            result = self.expect(0, "in", "-")
+            self.assertIn(b"starts at byte 22;", result.stderr)
+            self.assertEqual(result.stdout, self.expect(0, path, "-").stdout)
+            self.assertEqual(self.stats("in")["threads"], self.stats(path)["threads"])
+            self.assertEqual(self.expect(0, "--dump", "in").stdout.split()[0], b"22")
+
     def test_line_ends_of_a_terminal_are_named(self):
         Path("in").write_bytes(SECOND.read_bytes().replace(b"\n", b"\r\n"))
         result = run("in", "out.fxt")
