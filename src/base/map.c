@@ -13,6 +13,12 @@ void map_init(struct map *map, struct heap *heap)
     };
 }
 
+void map_free(struct map *map)
+{
+    heap_free(map->heap, map->slots);
+    map->slots = NULL;
+}
+
 static void grow(struct map *map)
 {
     struct map_slot *old_slots = map->slots;

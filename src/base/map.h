@@ -23,6 +23,9 @@ struct map {
 
 void map_init(struct map *map, struct heap *heap);
 
+// Gives back its slots, but not its values. It needs map_init() before any further use.
+void map_free(struct map *map);
+
 // Adds the key, or replaces its value.
 void map_put(struct map *map, uint64_t key, void *value);
 

@@ -208,6 +208,9 @@ void traffic_finish(struct traffic *traffic)
     const struct wakeup_sums *sums =
         traffic->has_wakeup_arrows ? &traffic->of_arrows : &traffic->of_records;
     stats->wakers = sums->rows;
+    // With a row for each pair of threads, these can be the largest tables of all.
+    map_free(&traffic->of_arrows.by_threads);
+    map_free(&traffic->of_records.by_threads);
     stats->latency = &sums->latency;
     for (size_t i = 0; i < trace_track_count(traffic->trace); i++)
         traffic->threads[i].wakeups = &sums->latency.by_track[i];

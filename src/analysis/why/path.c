@@ -293,9 +293,9 @@ static void end_walk(struct sweep *sweep, struct walk *walk)
         free_causes(sweep->heap, &path->causes);
         free_list(sweep->heap, &path->shares);
     }
-    heap_free(sweep->heap, walk->shares.slots);
-    heap_free(sweep->heap, walk->causes.slots);
-    heap_free(sweep->heap, walk->holders.slots);
+    map_free(&walk->shares);
+    map_free(&walk->causes);
+    map_free(&walk->holders);
     heap_free(sweep->heap, walk);
 }
 
