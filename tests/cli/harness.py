@@ -1,6 +1,7 @@
 """What the command's tests in Python share. Each test runs in an empty folder of its own."""
 
 import os
+import random
 import resource
 import shutil
 import subprocess
@@ -14,16 +15,24 @@ PROGRAM = Path(os.environ.get("KTRACE2FXT", ROOT / "build/ktrace2fxt")).resolve(
 IS_SANITIZED = b"__asan_init" in PROGRAM.read_bytes()
 
 
+def sweep(cases, quick_count):
+    """All the cases if KTRACE2FXT_SWEEP is "all", as in CI. Otherwise a fixed sample of them."""
+    cases = list(cases)
+    if os.environ.get("KTRACE2FXT_SWEEP") == "all" or "KTRACE2FXT_CAPTURES" in os.environ:
+        return cases
+    return random.Random(len(cases)).sample(cases, quick_count)
+
+
 def run(*arguments, limits=None, program=PROGRAM, **options):
     def set_limits():
-        for kind, value in (limits or {}).items():
+        for kind, value in limits.items():
             resource.setrlimit(kind, (value, value))
 
     options.setdefault("stdout", subprocess.PIPE)
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    return subprocess.run([program, *arguments], stderr=subprocess.PIPE, preexec_fn=set_limits,
-                          timeout=300, check=False, **options)
+    return subprocess.run([program, *arguments], stderr=subprocess.PIPE, timeout=300, check=False,
+                          preexec_fn=set_limits if limits else None, **options)
 
 
 def shell(command, name="bash"):

@@ -8,7 +8,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from harness import IS_SANITIZED, PROGRAM, TESTDATA, CommandTest, files, generate, run
+from harness import IS_SANITIZED, PROGRAM, TESTDATA, CommandTest, files, generate, run, sweep
 
 KIB = 1024
 MODES = [["in", "out"], ["--from=1ms", "--report=report", "in", "out"], ["--dump", "in"],
@@ -44,7 +44,7 @@ class LimitTest(CommandTest):
                      if run("-V", limits={resource.RLIMIT_AS: size}).returncode == 0)
         for source in ("good-late-mutex.ktrace", "today/futex.fxt"):
             shutil.copy(TESTDATA / source, "in")
-            for mode in MODES:
+            for mode in sweep(MODES, 2):
                 expected, outputs = run(*mode), take_outputs()
                 # Small stacks for the threads make them start, and fail, within a short sweep.
                 outcomes = {
@@ -66,7 +66,7 @@ class LimitTest(CommandTest):
 
     def test_each_allocation_of_the_command_may_fail(self):
         shutil.copy(TESTDATA / "faults/name-old.fxt", "in")
-        for mode in MODES + [["--to=1ms", "in"]]:
+        for mode in sweep(MODES + [["--to=1ms", "in"]], 3):
             expected, outputs = run(*mode), take_outputs()
             for nth in range(1, 10000):
                 result = run(*mode, program=PROGRAM.with_name("ktrace2fxt-failing"),

@@ -8,7 +8,7 @@ import subprocess
 import time
 import unittest
 
-from harness import PROGRAM, TESTDATA, CommandTest, generate, run
+from harness import PROGRAM, TESTDATA, CommandTest, generate, run, sweep
 
 CAPTURE = TESTDATA / "good-known-workload.ktrace"
 HAS_THREADS = b"thrd_sleep" in PROGRAM.read_bytes()
@@ -68,7 +68,7 @@ class LiveTest(CommandTest):
         def records(result):
             return [json.loads(line)["offset"] for line in result.stdout.splitlines()]
 
-        for capture in TESTDATA.glob("good-*.ktrace"):
+        for capture in sweep(sorted(TESTDATA.glob("good-*.ktrace")), 5):
             live = self.expect(0, "--dump", "--json", "--line-buffered", "-",
                                input=capture.read_bytes())
             self.assertEqual(records(live), records(run("--dump", "--json", capture)), capture)

@@ -7,7 +7,7 @@ import re
 import unittest
 from html.parser import HTMLParser
 
-from harness import TESTDATA, CommandTest, run
+from harness import TESTDATA, CommandTest, run, sweep
 from page_traces import MARKUP, save_crowd, save_faults
 
 TAGS = set("html head meta link title style body svg defs pattern marker rect path line text main "
@@ -199,7 +199,7 @@ class RobustnessTest(CommandTest):
         self.assertIn(shown, page.find("lane")[0].attributes["title"])
 
     def test_size_has_a_bound(self):
-        for cpus in (16, 64, 200):
+        for cpus in (*sweep((16, 64), 0), 200):
             old, new = (save_crowd(f"{pace}.fxt", cpus, b'"' * 250, pace, 900) for pace in (1, 4))
             for arguments in (["--diagnose"], ["--why"], ["--compare", old]):
                 self.assertLess(len(run("--html", *arguments, new).stdout), 1000000)

@@ -8,7 +8,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from harness import PROGRAM, TESTDATA, CommandTest, generate, run
+from harness import PROGRAM, TESTDATA, CommandTest, generate, run, sweep
 
 CAPTURES = sorted(TESTDATA.glob("*.ktrace")) + sorted(
     path for path in Path(os.environ.get("KTRACE2FXT_CAPTURES", "/nonexistent")).rglob("*.ktrace")
@@ -49,7 +49,7 @@ class RouteTest(CommandTest):
         holed = bytearray((TESTDATA / "good-known-workload.ktrace").read_bytes())
         holed[116632:116648] = bytes(16)  # the first event after it is an end
         Path("holed").write_bytes(holed)
-        for capture in (*CAPTURES, Path("holed")):
+        for capture in (*sweep(CAPTURES, 6), Path("holed")):
             is_damaged = run(capture, "/dev/null").returncode == 3
             # One name for both, as a comparison repeats it.
             Path("in").write_bytes(capture.read_bytes())
@@ -90,7 +90,7 @@ class RouteTest(CommandTest):
 
     def test_window_and_its_cut_have_the_same_statistics(self):
         chance = random.Random(24)
-        for capture in CAPTURES:
+        for capture in sweep(CAPTURES, 5):
             convert(capture, "whole")
             convert("--no-wakeups", capture, "plain")
             for source in (capture, "whole", "plain"):
@@ -134,7 +134,7 @@ class RouteTest(CommandTest):
     def test_operation_inside_a_window_keeps_its_cause(self):
         chance = random.Random(24)
         compared = 0
-        for capture in CAPTURES:
+        for capture in sweep(CAPTURES, 8):
             slowest = answer("--slowest", "--top=0", capture)["slowest"]
             causes = {(row["tid"], row["start_ns"]): row["cause"] for row in slowest}
             # A window that is tight around a slow operation cuts most off its causes.

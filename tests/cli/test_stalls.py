@@ -13,7 +13,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import TESTDATA, CommandTest, run
+from harness import TESTDATA, CommandTest, run, sweep
 
 FIRST_TIMED_EVENT = 0x030
 # How many stalls of 1 to 50 ms a run of about 0.4 s gets.
@@ -66,12 +66,12 @@ def finds(verdict, planted):
 
 class StallTest(CommandTest):
     def test_at_most_one_unchanged_run_in_a_hundred_fails(self):
-        verdicts = [compare(seed, None, host) for seed in range(50) for host in HOSTS]
+        verdicts = [compare(seed, None, host) for seed in sweep(range(50), 10) for host in HOSTS]
         alarms = [verdict["findings"][0] for verdict in verdicts if verdict["regressed"]]
         self.assertLessEqual(len(alarms), len(verdicts) / 100, alarms)
 
     def test_a_regression_is_found_or_its_metric_is_said_to_be_not_compared(self):
-        for planted, host, seed in itertools.product(PLANTED, HOSTS, range(3)):
+        for planted, host, seed in itertools.product(PLANTED, HOSTS, sweep(range(3), 1)):
             verdict = compare(seed, planted, host)
             metric = PLANTED[planted][1]
             is_excused = metric in [row["metric"] for row in verdict["not_compared"]]

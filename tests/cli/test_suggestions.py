@@ -7,7 +7,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from harness import TESTDATA, CommandTest, run, shell
+from harness import TESTDATA, CommandTest, run, shell, sweep
 
 TRACES = sorted([*TESTDATA.rglob("*.ktrace"), *TESTDATA.rglob("*.fxt")])
 COMMAND = re.compile(rb"(?:^ +|with |: )((?:ktrace2fxt -|(?:tail|gzip|base64) -).*?)"
@@ -33,7 +33,7 @@ class SuggestionTest(CommandTest):
         return len(commands)
 
     def test_each_file_of_testdata(self):
-        for path in TRACES:
+        for path in sweep(TRACES, 15):
             for mode in ("--why", "--slowest"):
                 # What it suggests for a later read needs the first, which is not there.
                 self.assertEqual(self.follow(mode, path) > 0, path.name != "second-read.fxt", path)
