@@ -17,7 +17,7 @@
 extern "C" {
 #endif
 
-#define KTRACE2FXT_VERSION "1.1.0"
+#define KTRACE2FXT_VERSION "1.2.0"
 
 struct ktrace2fxt;
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # --help, the man page, the manual and the completions must list the same options, and the manual
-# must have every warning and no broken link.
+# must be short, with every warning and no broken link.
 # shellcheck source=common.bash
 source "$(dirname "$0")/common.bash"
 
@@ -64,6 +64,12 @@ test_manual_has_every_warning() {
     for code in $codes; do
         grep -qF "\`$code\`" "$root"/docs/*.md || fail "the manual lacks the warning $code"
     done
+}
+
+test_manual_is_short() {
+    local words
+    words=$(cat "$root"/README.md "$root"/docs/*.md | wc -w)
+    ((words <= 20000)) || fail "the manual has $words words"
 }
 
 # Prints the anchor of each heading, as GitHub makes it.

@@ -151,4 +151,34 @@ test_codes_of_1_1() {
     equal "$(json "$stdout" '*it["dropped"]')" unpaired-flow
 }
 
+# ---- Added in release 1.2. Its fields are in released-fields-1.2.txt. ----
+
+test_options_of_1_2() {
+    local options
+    capture good-late-mutex
+    for options in --diagnose '--diagnose --json' '--diagnose --html --over 10ms' '--why --html' \
+        '--compare --html in.ktrace' '--slowest --name nanosleep --budget 1s' --no-wakeups \
+        '--why --thread frame --at 100ms..200ms' '--exclude frame --exclude 1214' \
+        '--stats --fuchsiaperf fuchsia.test' '--dump --line-buffered'; do
+        # shellcheck disable=SC2086 # some are several words
+        expect 0 $options in.ktrace
+    done
+    expect 4 --slowest --budget 16ms in.ktrace
+}
+
+current_fields_of_1_2() {
+    local busy=$root/testdata/good-restarted.ktrace
+    fields_of diagnose 0 --diagnose --json "$busy"
+    fields_of stats 0 --stats --json "$busy"
+    fields_of why 0 --why --json "$busy"
+    fields_of slowest 4 --slowest --json --budget 16ms "$busy"
+    fields_of compare 4 --compare --json "$ab-noisy-base1.ktrace" "$ab-noisy-cpu.ktrace"
+}
+
+test_json_fields_of_1_2_keep_their_names_and_types() {
+    current_fields_of_1_2 >fields
+    sort -u fields | comm -13 - "$root/tests/cli/released-fields-1.2.txt" >missing
+    equal "$(<missing)" ""
+}
+
 run_tests

@@ -28,31 +28,42 @@ replay() {
     diff -u --label "$1" page screen
 }
 
-test_readme_shows_the_planted_cause() {
+test_readme_leads_to_the_planted_cause() {
     enter_checkout
     replay README.md
-    grep -q '^cache-flusher was sleeping' screen
-    expect 0 --dump why.fxt
-    grep -q '"cache-flusher: sleeping"' "$stdout"
+    grep -q 'caused by .* cache-flusher (compositor), sleeping' screen
+    PATH=$PWD/build:$PATH bash -c "$(sed -n 's/.*  \(ktrace2fxt --why .*\)/\1/p' screen) --html" >page.html
+    grep -q 'cache-flusher was sleeping' page.html
 }
 
-# The page shows no output for these. The build before the && has made the program under test.
-test_other_commands_of_the_readme() {
+# The build before the && has made the program under test.
+test_first_command_of_the_readme() {
     enter_checkout
-    local command code codes=()
-    while IFS= read -r command; do
-        code=0
-        bash -c "${command##*&& }" >"$stdout" 2>"$stderr" </dev/null || code=$?
-        [[ -s $stdout || -s $stderr ]] || fail "no output from: $command"
-        codes+=("$code")
-    done < <(blocks sh README.md | grep build/ktrace2fxt)
-    equal "${codes[*]}" "0 0 0 0 0 4"
+    local command
+    command=$(blocks sh README.md | head -1)
+    bash -c "${command##*&& }" 2>"$stderr"
     expect 0 --check out.fxt
+}
+
+test_table_of_the_readme() {
+    enter_checkout
+    capture good-late-mutex IN
+    capture good-late-none OLD
+    local arguments code codes=()
+    while read -ra arguments; do
+        code=0
+        "$program" "${arguments[@]}" >"$stdout" 2>"$stderr" </dev/null || code=$?
+        [[ -s $stdout || -s part.fxt ]] || fail "no output from: ${arguments[*]}"
+        codes+=("$code")
+    done < <(grep -oE '\? \| \[.-[^]]*' "$root/README.md" | sed 's/^[^-]*//; s/.$//')
+    equal "${codes[*]}" "0 0 0 0 4 4 0 0 0"
 }
 
 test_walkthrough() {
     enter_checkout
     replay docs/walkthrough.md
+    grep -q 'the kernel mutex 0xffffffff0030d800' diagnosis.html
+    expect 0 --check why.fxt
 }
 
 test_other_pages() {

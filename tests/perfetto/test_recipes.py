@@ -82,9 +82,6 @@ class Examples(unittest.TestCase):
             "cpu-0\t49.773\ncpu-1\t7.508\ncpu-2\t24.237\ncpu-3\t7.198\n",
             "0x4bb3ad893428\tworker\t6\t6\t362.659\n",
             "tracing paused\n",
-            "exit code 0\n",
-            "exit code 4\n",
-            "library/journal calls vmo_write 1,458 times",
-            "known-probe\t3\n",
+            "[3]\n",
         ]:
             self.assertIn(answer, shown)
