@@ -57,7 +57,7 @@ static enum exit_code run(const struct args *args, struct comparison *comparison
 enum exit_code compare_job_run(const struct args *args)
 {
     struct comparison *comparison = compare_new(
-        (struct compare_rules){args->operand_count, args->threshold, args->counts_only});
+        (struct compare_options){args->operand_count, args->threshold, args->counts_only});
     if (comparison == NULL) {
         message_out_of_memory();
         return CODE_FAILED;

@@ -53,8 +53,8 @@
     X(PAUSED, MARKER, "tracing paused")                                                            \
     X(DAMAGED, MARKER, "damaged input")
 
-// Each row gives FXT_KEY_<id>, an argument's name. Those that start with FOR_ are the values of
-// `reason`, TIMED_OUT is one of `status`, and the last three are those of `tid_type`.
+// Each row is an argument's name, with its number KEY_<id> and its text FXT_KEY_<id>. The rows from
+// the first FOR_ on are the fixed values of `reason`, `status` and `tid_type`.
 #define FXT_KEYS(X)                                                                                \
     X(ARG0, "arg0")                                                                                \
     X(ARG1, "arg1")                                                                                \

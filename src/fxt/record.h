@@ -53,8 +53,7 @@ enum fxt_problem {
 struct fxt_decoded_arg {
     enum fxt_arg_type type;
     struct fxt_text name;
-    struct fxt_text
-        text;       // of a string or a blob; the words after the name, if the type is unknown
+    struct fxt_text text; // of a string or a blob; the words after the name, if the type is unknown
     uint64_t value; // an int32 is sign-extended; a double is its bits; else the header's high half
 };
 

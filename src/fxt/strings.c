@@ -19,7 +19,8 @@ struct interned *fxt_intern_bytes(struct fxt_strings *strings, const char *bytes
     struct interned *found =
         interner_find(interner, text, (uint16_t)length, interner->count < FXT_MAX_INTERNED);
     if (found == NULL)
-        found = strings->overflow = interner_find(interner, overflow_text, sizeof overflow_text - 1, true);
+        found = strings->overflow =
+            interner_find(interner, overflow_text, sizeof overflow_text - 1, true);
     return found;
 }
 

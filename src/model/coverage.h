@@ -1,7 +1,7 @@
 // The one account of when a trace is whole, for every question and for the filter. It follows the
 // marks. A loss of one CPU lasts until that CPU's next switch. A loss of all lasts until the
-// kernel's next record, and on a CPU that does not switch again, to the end. Outside the span of the
-// kernel's records no CPU is known.
+// kernel's next record, and on a CPU that does not switch again, to the end. Outside the span of
+// the kernel's records no CPU is known.
 #ifndef MODEL_COVERAGE_H
 #define MODEL_COVERAGE_H
 

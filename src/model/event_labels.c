@@ -162,5 +162,5 @@ struct event_label *event_labels_of_vector(struct event_labels *labels,
 
 bool event_thread_is_cpu(const struct trace_thread *thread, uint16_t *cpu)
 {
-    return thread->process->pid == 0 && fxt_parse_cpu_name(fxt_text_of(thread->name->text), cpu);
+    return thread_is_kernel(thread) && fxt_parse_cpu_name(fxt_text_of(thread->name->text), cpu);
 }

@@ -62,8 +62,8 @@ struct item {
             uint8_t state; // enum fxt_thread_state
         };
     };
-    uint32_t offset_words;   // where its record starts in an FXT file
-    uint32_t track;  // of a switch: the outgoing one
+    uint32_t offset_words; // where its record starts in an FXT file
+    uint32_t track;        // of a switch: the outgoing one
     union {
         uint32_t message_size;
         uint32_t lock;     // its number, of a wait or a wake

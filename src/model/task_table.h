@@ -36,6 +36,11 @@ struct trace_thread {
     uint32_t tid_number; // the index of the first thread with its tid
 };
 
+static inline bool thread_is_kernel(const struct trace_thread *thread)
+{
+    return thread->process->pid == 0;
+}
+
 // Such as a GPU's queue, which is on no CPU.
 static inline bool thread_is_virtual(const struct trace_thread *thread)
 {

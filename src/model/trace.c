@@ -33,7 +33,7 @@ struct item_sink sink_of_nothing(void)
     return (struct item_sink){put_nothing, put_no_arrow, finish_nothing, NULL};
 }
 
-uint32_t trace_lock_number(struct trace *trace, uint64_t address)
+uint32_t trace_number_id(struct trace *trace, uint64_t address)
 {
     struct lock_address *lock = map_get(&trace->lock_numbers, address);
     if (lock == NULL) {
@@ -50,7 +50,7 @@ void trace_read_named_thread(struct trace *trace, struct item *item,
     uint32_t number = item->detail >> DETAIL_RISE_BITS;
     uint64_t rise = item->detail;
     if (key == label->detail_key && !trace->is_streamed)
-        number = trace_lock_number(trace, value);
+        number = trace_number_id(trace, value);
     rise += key == KEY_NEW_EFFECTIVE_PRIO ? value : key == KEY_OLD_EFFECTIVE_PRIO ? 0 - value : 0;
     item->detail =
         (number <= UINT32_MAX >> DETAIL_RISE_BITS ? number << DETAIL_RISE_BITS : 0) | (uint8_t)rise;

@@ -49,7 +49,7 @@ void trace_init(struct trace *trace, struct scratch *scratch, const struct optio
 // A sink that keeps nothing, for those that need only some of its calls too.
 struct item_sink sink_of_nothing(void);
 
-uint32_t trace_lock_number(struct trace *trace, uint64_t address);
+uint32_t trace_number_id(struct trace *trace, uint64_t address);
 
 static inline uint64_t trace_lock_address(const struct trace *trace, uint32_t number)
 {
@@ -57,15 +57,14 @@ static inline uint64_t trace_lock_address(const struct trace *trace, uint32_t nu
 }
 
 // Whether trace_read_arg() may make anything of this argument, whatever the label.
-static ALWAYS_INLINE bool trace_arg_tells(uint64_t key, uint64_t value)
+static ALWAYS_INLINE bool trace_arg_affects_item(uint64_t key, uint64_t value)
 {
     return key == KEY_UNFINISHED || key == KEY_BEGAN_BEFORE_TRACE || key == KEY_CONTINUED ||
            key == KEY_CLIPPED || key == KEY_INFERRED || key == KEY_REASON || key == KEY_METHOD ||
            key == KEY_ORDINAL || key == KEY_VECTOR || (key == KEY_STATUS && value == KEY_TIMED_OUT);
 }
 
-// The detail of an event that names a thread has that id's number, as if it were a lock's, and
-// below that by how much the event raised its priority.
+// Where an event names a thread, detail = the id's number << 8 | the rise in its priority.
 enum {
     DETAIL_RISE_BITS = 8
 };
@@ -120,7 +119,7 @@ static inline void trace_read_arg(struct trace *trace, struct item *item,
     else if (label->role == ROLE_CHANNEL_WRITE)
         item->message_size = (uint32_t)min_u64(value, UINT32_MAX);
     else if (!trace->is_streamed)
-        item->lock = trace_lock_number(trace, value);
+        item->lock = trace_number_id(trace, value);
 }
 
 // Makes a counter's item the sample that one argument gives. Returns false if that is no number.

@@ -357,7 +357,8 @@ static const char *describe_text(const uint8_t *bytes, size_t size)
         return "JSON text" NOT_ZIRCON "; Perfetto opens a JSON trace as it is";
     if (is_hex_dump(text))
         return HEX_DUMP;
-    return "text" NOT_ZIRCON "; if a shell or serial line made it of one" COPY_AGAIN;
+    return "text" NOT_ZIRCON
+           "; if a shell or serial line turned one into this, copy it again as binary";
 }
 
 // FreeBSD and NetBSD have no magic number: a length, a type, a version, a pid, a command.

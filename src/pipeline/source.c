@@ -183,7 +183,7 @@ static void finish_fxt(struct source *source)
                         "the input is a finished FXT file already, and was copied %s",
                         source->lacks_magic ? "with the magic number that it lacked"
                         : diagnostics_have(&report->diagnostics, DIAG_LEADING_BYTES)
-                            ? "from there on"
+                            ? "without what came before it"
                             : "unchanged");
     fxt_report_ending(&report->diagnostics, &source->reader,
                       is_asked(source, QUESTION_NONE) ||

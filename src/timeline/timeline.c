@@ -366,8 +366,9 @@ static void add_scheduling(struct timeline *timeline, const struct fxt_record *r
     if (record->cpu >= VIEWER_MAX_CPUS)
         diagnostics_add_at(timeline->diagnostics, DIAG_CPU_TOO_HIGH, record->offset,
                            "Perfetto cannot load a trace with CPU %u", (unsigned)record->cpu);
-    struct item item = {
-        .ns = record->ns, .offset_words = (uint32_t)(record->offset / FXT_WORD), .type = ITEM_SWITCH};
+    struct item item = {.ns = record->ns,
+                        .offset_words = (uint32_t)(record->offset / FXT_WORD),
+                        .type = ITEM_SWITCH};
     struct kept_form form = {record->ticks, 0, record->ticks_per_second, .label = NULL};
     struct kept_details details = {fxt_scheduling_subtype(record), timeline->source, 0, 0};
     bool is_in_order = true;

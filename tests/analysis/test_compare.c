@@ -18,7 +18,7 @@
 #define FUTEX "kernel:syscall/futex_wait"
 #define FAULT "kernel:irq/page_fault"
 
-static const struct compare_rules usual = {.threshold = COMPARE_DEFAULT_THRESHOLD};
+static const struct compare_options usual = {.threshold = COMPARE_DEFAULT_THRESHOLD};
 
 static char printed[1 << 16];
 
@@ -31,7 +31,7 @@ static bool keep_text(void *context, const void *bytes, size_t size)
 }
 
 // Frees the runs, and leaves the JSON and then the text in `printed`. `option` may be NULL.
-static void compare_with(struct compare_rules rules, const char *option, const char *value,
+static void compare_with(struct compare_options rules, const char *option, const char *value,
                          struct fxt_file *runs, size_t count)
 {
     rules.runs = count;
@@ -157,7 +157,7 @@ static void a_rise_must_pass_the_threshold(void **state)
     expect(
         "\"name\": \"vmo_write\", \"category\": \"kernel:syscall\", \"old\": 1000, \"new\": 1501");
     expect("Regression: p/a calls vmo_write 1,501 times, up from 1,000.\n");
-    compare_with((struct compare_rules){.threshold = 20}, NULL, NULL,
+    compare_with((struct compare_options){.threshold = 20}, NULL, NULL,
                  RUNS(writes(1000), writes(1300)));
     expect_first("p", "a", "count");
 }
@@ -383,7 +383,7 @@ static void slower_slices_must_cost_time_and_be_no_waits(void **state)
 static void counts_only_leaves_times_out(void **state)
 {
     (void)state;
-    const struct compare_rules counts = {.threshold = 50, .counts_only = true};
+    const struct compare_options counts = {.threshold = 50, .counts_only = true};
     compare_with(counts, NULL, NULL,
                  RUNS(with(busy(MS), FX_A, WRITE, MS, 50, US),
                       with(busy(900 * MS), FX_A, WRITE, MS, 50, 10 * MS)));

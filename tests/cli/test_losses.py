@@ -99,8 +99,9 @@ class LossTest(CommandTest):
             self.assertEqual(self.stats("cut")["complete"], is_complete)
 
     def test_waker_may_be_an_interrupt_where_none_are_logged(self):
-        answer = self.expect(0, "--why", FAULTS / "default-categories.fxt").stdout
-        self.assertIn(b"kernel:irq", answer)
+        for mode in ("--why", "--slowest", "--diagnose"):
+            answer = self.expect(0, mode, FAULTS / "default-categories.fxt").stdout
+            self.assertIn(b"kernel:irq", answer)
 
     def test_check_fails_an_argument_that_perfetto_would_drop(self):
         for name in ("waker-not-koid.fxt", "weight-not-int32.fxt"):

@@ -56,7 +56,7 @@ test_table_of_the_readme() {
         [[ -s $stdout || -s part.fxt ]] || fail "no output from: ${arguments[*]}"
         codes+=("$code")
     done < <(grep -oE '\? \| \[.-[^]]*' "$root/README.md" | sed 's/^[^-]*//; s/.$//')
-    equal "${codes[*]}" "0 0 0 0 4 4 0 0 0"
+    equal "${codes[*]}" "0 0 0 0 0 4 4 0 0 0"
 }
 
 test_walkthrough() {

@@ -54,8 +54,8 @@ TEST(a_capture_and_its_fxt_are_cut_alike)
         for (size_t filter = 0; filter < LENGTH_OF(filters); filter++) {
             char options[128];
             snprintf(options, sizeof options, "wakeups %s", filters[filter]);
-            struct story *of_capture =
-                story_of_bytes(capture.bytes, capture.size, (struct story_setup){.options = options});
+            struct story *of_capture = story_of_bytes(capture.bytes, capture.size,
+                                                      (struct story_setup){.options = options});
             struct story *of_fxt = cut_of(&fxt, options, true);
             assert_story(of_fxt, EVERYTHING | CATEGORIES,
                          story_text(of_capture, EVERYTHING | CATEGORIES));

@@ -20,7 +20,6 @@ enum seen_type {
     SEEN_END = 3,
     SEEN_COMPLETE = 4,
     SEEN_FLOW_BEGIN = 8,
-    SEEN_FLOW_STEP = 9,
     SEEN_FLOW_END = 10,
 };
 

@@ -125,7 +125,6 @@ enum kt_syscall {
     SYS_PORT_WAIT,
     SYS_FUTEX_WAIT,
     SYS_THREAD_EXIT,
-    SYS_PAGER_SUPPLY_PAGES,
 };
 
 enum {

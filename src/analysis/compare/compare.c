@@ -16,7 +16,7 @@ enum {
     DEFAULT_ROWS = 10
 };
 
-struct comparison *compare_new(struct compare_rules rules)
+struct comparison *compare_new(struct compare_options rules)
 {
     assert(rules.runs >= 2);
     struct comparison *comparison = calloc(1, sizeof *comparison);

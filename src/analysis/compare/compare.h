@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_COMPARE_COMPARE_H
 #define ANALYSIS_COMPARE_COMPARE_H
 
-#include "analysis/compare/rules.h"
+#include "analysis/compare/compare_options.h"
 #include "base/diagnostics.h"
 #include "model/trace.h"
 
@@ -24,7 +24,7 @@ struct compare_input {
 struct comparison;
 
 // Returns NULL if there is no memory. compare_free() accepts NULL.
-struct comparison *compare_new(struct compare_rules rules);
+struct comparison *compare_new(struct compare_options rules);
 void compare_free(struct comparison *comparison);
 
 // Plays the run's items, and fails through the trace's heap. The last run settles the verdict.

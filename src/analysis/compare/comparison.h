@@ -5,8 +5,8 @@
 #ifndef ANALYSIS_COMPARE_COMPARISON_H
 #define ANALYSIS_COMPARE_COMPARISON_H
 
+#include "analysis/compare/compare_options.h"
 #include "analysis/compare/figures.h"
-#include "analysis/compare/rules.h"
 #include "analysis/compare/stalls.h"
 #include "base/diagnostics.h"
 
@@ -57,7 +57,7 @@ struct blind_spot {
 
 struct comparison {
     struct heap heap;
-    struct compare_rules rules;
+    struct compare_options rules;
     struct figure_table table;
     struct compared_run *runs;
     size_t run_count; // so far

@@ -37,15 +37,14 @@ static uint64_t usual_floor(const struct conditions *conditions, enum metric met
            square_root(NS_PER_SECOND);
 }
 
-static uint64_t chance_floor(const struct contest *contest, const struct reading *low)
+static uint64_t chance_floor(const struct figure_pair *pair, const struct reading *low)
 {
-    const enum metric metric = contest->figure->gauge->metric;
+    const enum metric metric = pair->figure->gauge->metric;
     if (!metric_is_time(metric))
-        return CHANCE_DEVIATIONS *
-               square_root(add_saturating(contest->old.value, contest->new.value));
+        return CHANCE_DEVIATIONS * square_root(add_saturating(pair->old.value, pair->new.value));
     if (metric == METRIC_LOCK_WAIT)
         return CHANCE_DEVIATIONS * square_root(low->squares) * 1000;
-    return times((uint64_t)metric_rule(metric)->factor, contest->rival_ns);
+    return times((uint64_t)metric_rule(metric)->factor, pair->longest_old_slice_ns);
 }
 
 static double least_factor(enum metric metric, uint64_t samples)
@@ -126,20 +125,20 @@ static void raise_to(struct floors *floors, uint64_t floor, enum doubt doubt)
     }
 }
 
-struct floors floors_of(const struct conditions *conditions, const struct contest *contest,
+struct floors floors_of(const struct conditions *conditions, const struct figure_pair *pair,
                         bool is_rise)
 {
-    const enum metric metric = contest->figure->gauge->metric;
-    const struct reading *high = is_rise ? &contest->new : &contest->old;
-    const struct reading *low = is_rise ? &contest->old : &contest->new;
+    const enum metric metric = pair->figure->gauge->metric;
+    const struct reading *high = is_rise ? &pair->new : &pair->old;
+    const struct reading *low = is_rise ? &pair->old : &pair->new;
     const struct stalls *stalls = is_rise ? &conditions->new : &conditions->old;
     const uint64_t samples = min_u64(high->samples, low->samples);
     const double factor = least_factor(metric, samples);
     struct floors floors = {.factor = factor > conditions->factor ? factor : conditions->factor};
     floors.of_chance = floors.of_noise =
-        max_u64(usual_floor(conditions, metric), chance_floor(contest, low));
+        max_u64(usual_floor(conditions, metric), chance_floor(pair, low));
 
-    if (contest->is_steady)
+    if (pair->is_steady)
         raise_to(
             &floors,
             steady_margin(metric, high, low, stalls, is_rise ? &conditions->old : &conditions->new),
@@ -153,14 +152,14 @@ struct floors floors_of(const struct conditions *conditions, const struct contes
     if (metric == METRIC_P50 && !conditions->new.is_known)
         raise_to(&floors, times(samples, stalls->doubtful_ns), DOUBT_HOST);
     if (metric_rule(metric)->shape == SHAPE_ONE_SLICE)
-        raise_to(&floors, times(WAITS_IN_A_SLICE, contest->cpu_wait_ns), DOUBT_CPU_WAITS);
+        raise_to(&floors, times(WAITS_IN_A_SLICE, pair->cpu_wait_ns), DOUBT_CPU_WAITS);
     // The slices that a percentile stands for must lose that much between them.
     const uint64_t sharers = metric == METRIC_P50   ? samples
                              : metric == METRIC_P99 ? samples / 100
                                                     : 1;
     floors.of_chance = max_u64(floors.of_chance / max_u64(sharers, 1), 1);
     floors.of_noise = max_u64(floors.of_noise / max_u64(sharers, 1), 1);
-    if (depends_on_pace(conditions, contest->figure))
+    if (depends_on_pace(conditions, pair->figure))
         raise_to(&floors, UINT64_MAX, DOUBT_PACE);
     return floors;
 }

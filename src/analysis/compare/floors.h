@@ -15,13 +15,13 @@ struct conditions {
 };
 
 // One figure's two sides. The old one has the medians of the OLD runs.
-struct contest {
+struct figure_pair {
     const struct figure *figure;
     struct reading old;
     struct reading new;
-    bool is_steady;       // the steady times are judged, and not the values
-    uint64_t cpu_wait_ns; // the longest in its process, in the usual OLD run
-    uint64_t rival_ns;    // for slices that OLD lacks: its thread's longest of any name
+    bool is_steady;                // the steady times are judged, and not the values
+    uint64_t cpu_wait_ns;          // the longest in its process, in the usual OLD run
+    uint64_t longest_old_slice_ns; // for slices that OLD lacks: its thread's longest of any name
 };
 
 struct floors {
@@ -31,7 +31,7 @@ struct floors {
     enum doubt doubt;  // which makes it higher
 };
 
-struct floors floors_of(const struct conditions *conditions, const struct contest *contest,
+struct floors floors_of(const struct conditions *conditions, const struct figure_pair *pair,
                         bool is_rise);
 
 // How much time the stalls may have added to a figure of this metric.

@@ -89,10 +89,10 @@ static uint64_t longest_cpu_wait(const struct judge *judge, const struct named_t
     return waits != NULL ? OLD_MEDIAN(judge, waits, longest_ns) : 0;
 }
 
-static struct contest contest_of(const struct judge *judge, const struct figure *figure)
+static struct figure_pair pair_of(const struct judge *judge, const struct figure *figure)
 {
     const bool is_one_slice = metric_rule(figure->gauge->metric)->shape == SHAPE_ONE_SLICE;
-    return (struct contest){
+    return (struct figure_pair){
         .figure = figure,
         .old = {.value = OLD_MEDIAN(judge, figure, value),
                 .samples = OLD_MEDIAN(judge, figure, samples),
@@ -101,7 +101,8 @@ static struct contest contest_of(const struct judge *judge, const struct figure 
                 .squares = OLD_MEDIAN(judge, figure, squares)},
         .new = figure->new,
         .cpu_wait_ns = is_one_slice ? longest_cpu_wait(judge, figure->thread) : 0,
-        .rival_ns = is_one_slice && figure->old_runs == 0 ? figure->thread->old_longest_ns : 0,
+        .longest_old_slice_ns =
+            is_one_slice && figure->old_runs == 0 ? figure->thread->old_longest_ns : 0,
     };
 }
 
@@ -133,22 +134,22 @@ static bool is_effect(const struct judge *judge, const struct gauge *gauge, uint
     return metric_rule(gauge->metric)->is_effect || gauge->is_waiting || keeps_pace;
 }
 
-static enum ruling rule_on(const struct judge *judge, const struct contest *contest,
+static enum ruling rule_on(const struct judge *judge, const struct figure_pair *pair,
                            struct figure_change *change)
 {
-    const struct figure *figure = contest->figure;
+    const struct figure *figure = pair->figure;
     const struct gauge *gauge = figure->gauge;
     const bool is_shared = figure->thread->is_in_old;
-    const struct summary old = summarize_old_values(judge, figure, contest->is_steady);
+    const struct summary old = summarize_old_values(judge, figure, pair->is_steady);
     // A new thread may be an old one under another name, or in another process.
     const uint64_t excused = add_saturating(min_u64(figure->of_new_threads, gauge->vanished),
                                             figure->of_unmeasured_threads);
     const uint64_t before = is_shared ? add_saturating(old.median, excused) : gauge->vanished;
-    const uint64_t after = reading_value(&contest->new, contest->is_steady);
+    const uint64_t after = reading_value(&pair->new, pair->is_steady);
     const bool is_rise = after > before;
-    if (contest->is_steady && (is_rise ? contest->new : contest->old).samples < FEWEST_FOR_QUARTILE)
+    if (pair->is_steady && (is_rise ? pair->new : pair->old).samples < FEWEST_FOR_QUARTILE)
         return RULING_SAME;
-    const struct floors floors = floors_of(&judge->conditions, contest, is_rise);
+    const struct floors floors = floors_of(&judge->conditions, pair, is_rise);
     const uint64_t difference = is_rise ? after - before : before - after;
     *change = (struct figure_change){
         .figure = figure,
@@ -158,7 +159,7 @@ static enum ruling rule_on(const struct judge *judge, const struct contest *cont
         .new_value = after,
         .floor = max_u64(floors.of_noise, old.spread),
         .doubt = floors.doubt,
-        .is_inferred = contest->is_steady,
+        .is_inferred = pair->is_steady,
         .is_effect = is_effect(judge, gauge, before, after),
         .weight =
             metric_rule(gauge->metric)->weight * (double)difference / (double)floors.of_chance,
@@ -200,14 +201,14 @@ enum ruling judge_figure(const struct judge *judge, const struct figure *figure,
     const enum metric metric = figure->gauge->metric;
     if (!is_comparable(judge, figure))
         return RULING_NONE;
-    struct contest contest = contest_of(judge, figure);
-    const enum ruling ruling = rule_on(judge, &contest, change);
+    struct figure_pair pair = pair_of(judge, figure);
+    const enum ruling ruling = rule_on(judge, &pair, change);
     if (ruling == RULING_WORSE || !metric_rule(metric)->has_steady_form ||
         (!floors_rise_with_stalls(conditions, metric, &conditions->old) &&
          !floors_rise_with_stalls(conditions, metric, &conditions->new)))
         return ruling;
-    contest.is_steady = true;
-    return rule_on(judge, &contest, change);
+    pair.is_steady = true;
+    return rule_on(judge, &pair, change);
 }
 
 #define RUNS_MEDIAN(judge, field) median_of_runs(judge, offsetof(struct compared_run, field))

@@ -38,9 +38,10 @@ static void print_culprits(struct printer *out, const struct why *why,
                            const struct finding *finding)
 {
     const bool is_lock = finding->bottleneck->kind == BOTTLENECK_LOCK;
-    size_t row = 0;
     // The other kinds have their culprit in their title.
-    for (; row < finding->culprits.count && finding->bottleneck->kind <= BOTTLENECK_LOCK; row++) {
+    const bool lists_culprits = is_lock || finding->bottleneck->kind == BOTTLENECK_HANG;
+    size_t row = 0;
+    for (; row < finding->culprits.count && lists_culprits; row++) {
         const struct culprit *culprit = finding->culprits.items[row];
         if (!is_worth_a_row(finding, row, culprit->duration_ns) ||
             culprit->duration_ns < finding->unfollowed_ns / 10)

@@ -83,8 +83,5 @@ void diagnosis_print_doubts(struct printer *out, const struct diagnosis *diagnos
         print_losses(out, why->losses);
         print(out, "), so it may hide other costs.\n");
     }
-    if (!why->trace->has_switches)
-        print(out, WORDING_NO_SWITCHES);
-    else if (why->wakers.may_be_interrupts && !why->wakers.has_arrows)
-        print(out, "A thread's wake cannot be told from an interrupt's: record kernel:irq too.\n");
+    wording_print_missing_groups(out, why);
 }

@@ -301,7 +301,8 @@ static void dump_event(struct ktrace_dump *ktrace, const struct ktrace_event *ev
     if (ktrace_has_time(event))
         dump_set_time(dump, &line, event->ticks, ktrace->reader.kernel.ticks_per_second);
     if (ktrace_describe(event->kind)->shape == KTRACE_SHAPE_NAME)
-        learn_name(ktrace, event, ktrace_window_payload(&ktrace->reader.window, event)->text, false);
+        learn_name(ktrace, event, ktrace_window_payload(&ktrace->reader.window, event)->text,
+                   false);
     line.thread = owner_of(ktrace, event, &line);
 
     const struct trace_thread *incoming = NULL;

@@ -208,7 +208,7 @@ static void judge_cpus(struct gatherer *gatherer, const struct coverage *coverag
     for (size_t i = 0; i < stats->threads.count; i++) {
         struct thread_stats *row = stats->threads.items[i];
         row->is_unplaced =
-            row->makes_syscalls && row->runs.count == 0 && row->thread->process->pid != 0;
+            row->makes_syscalls && row->runs.count == 0 && !thread_is_kernel(row->thread);
         has_unplaced |= row->is_unplaced;
     }
     for (size_t i = 0; i < stats->cpus.count; i++) {

@@ -22,7 +22,7 @@ void answer_print_headline(struct printer *out, const struct why *why, const str
     print(out, "%s on %s took %s%s", wording_operation(operation).text,
           wording_name(operation->thread).text, is_partial ? "at least " : "",
           format_time(operation->duration_ns).text);
-    if (wording_needs_bottleneck(&verdict))
+    if (wording_headline_names_bottleneck(&verdict))
         print(out, ", and lost %s (%u%%) to %s", format_time(share->duration_ns).text,
               wording_percent(share->duration_ns, operation->duration_ns),
               wording_bottleneck(share->bottleneck).text);

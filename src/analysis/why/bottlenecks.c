@@ -27,13 +27,13 @@ const struct bottleneck *bottleneck_of_route(struct bottlenecks *bottlenecks,
                                              const struct moment *moment, const struct route *route,
                                              const struct link *last)
 {
-    static const enum bottleneck_kind kinds[PATH_STATES] = {
+    static const enum bottleneck_kind kind_of_state[PATH_STATES] = {
         [PATH_UNKNOWN] = BOTTLENECK_UNKNOWN,        [PATH_RUNNING] = BOTTLENECK_RUNNING,
         [PATH_PAGE_FAULT] = BOTTLENECK_PAGE_FAULT,  [PATH_RUNNABLE] = BOTTLENECK_CPU,
         [PATH_SLEEPING] = BOTTLENECK_SLEEPING,      [PATH_BLOCKED] = BOTTLENECK_BLOCKED,
         [PATH_INTERRUPTED] = BOTTLENECK_INTERRUPTS,
     };
-    struct bottleneck wanted = {.kind = kinds[last->state]};
+    struct bottleneck wanted = {.kind = kind_of_state[last->state]};
     if (route->lock_waiter != NO_TRACK) {
         const struct link waiter = moment_link(moment, route->lock_waiter);
         wanted.kind = BOTTLENECK_LOCK;

@@ -7,6 +7,7 @@
 #include "analysis/why/moment.h"
 #include "analysis/why/operations.h"
 
+// Their order only breaks ties.
 enum bottleneck_kind {
     BOTTLENECK_HANG,
     BOTTLENECK_LOCK,

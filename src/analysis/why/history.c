@@ -55,9 +55,9 @@ struct history {
     struct trace *trace;
     const struct activity *activities;
     struct sorter *changes;
-    struct wait_and_run *waits;    // by track
-    uint64_t *released_ns; // by track: when it last gave back a priority that it had inherited
-    bool *is_mutex;        // by the number of a wait queue
+    struct wait_and_run *waits; // by track
+    uint64_t *released_ns;      // by track: when it last gave back a priority that it had inherited
+    bool *is_mutex;             // by the number of a wait queue
     struct cpu_state *cpus;
     struct recent_wakes *wakes;      // NULL unless candidates are wanted
     const struct coverage *coverage; // once there has been an item
@@ -70,10 +70,10 @@ struct history {
 static struct wait_and_run new_wait_and_run(void)
 {
     return (struct wait_and_run){.on_ns = NEVER,
-                         .label = NO_LABEL,
-                         .wake = {.ns = NEVER, .waker = NO_TRACK},
-                         .lent.owner = NO_TRACK,
-                         .lending.owner = NO_TRACK};
+                                 .label = NO_LABEL,
+                                 .wake = {.ns = NEVER, .waker = NO_TRACK},
+                                 .lent.owner = NO_TRACK,
+                                 .lending.owner = NO_TRACK};
 }
 
 struct history *history_new(struct trace *trace, const struct activity *activities,
@@ -381,7 +381,7 @@ static uint32_t waker_with_past(const struct history *history, uint32_t waker, u
 static bool is_unknown_thread(const struct history *history, uint32_t track)
 {
     const struct trace_thread *thread = trace_thread(history->trace, track);
-    return !history->waits[track].is_scheduled && thread->process->pid == 0 &&
+    return !history->waits[track].is_scheduled && thread_is_kernel(thread) &&
            !event_thread_is_cpu(thread, &(uint16_t){0});
 }
 
@@ -394,7 +394,7 @@ static void add_possible_wake(struct history *history, struct item wake, bool is
     for (size_t cpu = 0; cpu < history->trace->extent.cpus; cpu++) {
         wake.track = history->cpus[cpu].holder;
         if (history->cpus[cpu].has_switched && wake.track != IDLE_TRACK &&
-            trace_thread(history->trace, wake.track)->process->pid == 0)
+            thread_is_kernel(trace_thread(history->trace, wake.track)))
             recent_wakes_add(history->wakes, &wake, false);
     }
 }
@@ -417,7 +417,7 @@ static bool was_interrupted(const struct history *history, const struct ledger *
     const struct cpu_state *cpu = &history->cpus[history->waits[waker].cpu];
     if (cpu->open_interrupts > 0 || cpu->interrupt_end_ns >= ns)
         return true;
-    return history->has_syscalls && trace_thread(history->trace, waker)->process->pid != 0 &&
+    return history->has_syscalls && !thread_is_kernel(trace_thread(history->trace, waker)) &&
            !is_in_kernel(history, ledger_track(ledger, waker), ns);
 }
 
@@ -438,7 +438,7 @@ static void add_wakeup(struct history *history, const struct ledger *ledger,
     const bool is_thread = waker != NO_TRACK && !was_interrupted(history, ledger, waker, event->ns);
     const bool may_be_interrupt =
         is_thread && !history->has_interrupts &&
-        (!history->has_syscalls || trace_thread(history->trace, waker)->process->pid == 0);
+        (!history->has_syscalls || thread_is_kernel(trace_thread(history->trace, waker)));
     history->evidence.may_be_interrupts |= may_be_interrupt;
     wait->wake = (struct known_wake){event->ns, is_thread ? waker : NO_TRACK, false,
                                      .may_be_interrupt = may_be_interrupt};

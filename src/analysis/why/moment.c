@@ -20,7 +20,7 @@ struct moment moment_new(const struct trace *trace)
     struct heap *heap = trace->heap;
     const struct moment moment = {
         .trace = trace,
-        .stamp = 1,
+        .serial = 1,
         .threads = heap_alloc(heap, trace_track_count(trace), sizeof(struct thread_now)),
         .cpus = heap_alloc(heap, trace->extent.cpus, sizeof(struct cpu_now)),
         .used_cpus = heap_alloc(heap, trace->extent.cpus, sizeof(uint16_t)),
@@ -67,7 +67,7 @@ static void undo_holder(struct moment *moment, const struct history_change *chan
 
 void moment_undo(struct moment *moment, const struct history_change *change)
 {
-    moment->stamp++;
+    moment->serial++;
     switch ((enum change_kind)change->kind) {
     case CHANGE_STATE:
         moment->threads[change->track].state = *change;
@@ -158,7 +158,7 @@ static void prepend(struct moment *moment, struct route *route, uint32_t track)
 static struct route start_route(struct moment *moment, uint32_t last)
 {
     const struct history_change *now = &moment->threads[last].state;
-    struct route route = {.stamp = moment->stamp, .last = last, .lock_waiter = NO_TRACK};
+    struct route route = {.serial = moment->serial, .last = last, .lock_waiter = NO_TRACK};
     if (now->waker != NO_TRACK)
         route.signature = signature_of(now->waker);
     else if (now->state == PATH_RUNNING || now->state == PATH_RUNNABLE)
@@ -171,13 +171,13 @@ const struct route *moment_route(struct moment *moment, uint32_t track)
 {
     size_t count = 0;
     uint32_t at = track;
-    for (uint32_t next = 0; moment->threads[at].route.stamp != moment->stamp; at = next) {
+    for (uint32_t next = 0; moment->threads[at].route.serial != moment->serial; at = next) {
         next = count + 1 < PATH_MAX_THREADS ? moment_next(moment, at) : NO_TRACK;
         if (next == NO_TRACK)
             break;
         moment->waiters[count++] = at;
     }
-    struct route route = moment->threads[at].route.stamp == moment->stamp
+    struct route route = moment->threads[at].route.serial == moment->serial
                              ? moment->threads[at].route
                              : start_route(moment, at);
     while (count > 0)

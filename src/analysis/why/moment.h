@@ -30,7 +30,7 @@ struct lock link_lock(const struct trace *trace, const struct link *link);
 
 // The path from one thread on.
 struct route {
-    uint64_t stamp;       // of the moment for which it holds
+    uint64_t serial;      // of the moment for which it holds
     uint64_t signature;   // has the bits of each change that could alter it
     uint32_t last;        // the thread that waits for no other
     uint32_t lock_waiter; // the first that waits for a lock, or NO_TRACK
@@ -54,7 +54,7 @@ struct cpu_now {
 
 struct moment {
     const struct trace *trace;
-    uint64_t stamp;
+    uint64_t serial;
     struct thread_now *threads; // by track
     struct cpu_now *cpus;
     uint16_t *used_cpus; // those that have switches

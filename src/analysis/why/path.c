@@ -77,7 +77,7 @@ static void add_to_cause(const struct sweep *sweep, struct walk *walk,
     if (walk->step.duration_ns > cause->longest_ns) {
         cause->longest_ns = walk->step.duration_ns;
         cause->link = piece->link;
-        cause->longest_at = sweep->now.stamp;
+        cause->longest_at = sweep->now.serial;
     }
     cause->link.is_inferred = is_inferred;
     if (piece->link.state == PATH_RUNNABLE)
@@ -256,7 +256,7 @@ static void find_chain(struct sweep *sweep, struct path *path)
     const struct cause *largest = path->causes.items[0];
     struct moment *then = &sweep->start;
     struct spool_cursor cursor = {.spool = &sweep->changes};
-    for (uint64_t i = 0; then->stamp < largest->longest_at; i++) {
+    for (uint64_t i = 0; then->serial < largest->longest_at; i++) {
         struct history_change change = {0};
         spool_read_part(&cursor, i * sizeof change, sizeof change, take_bytes,
                         &(uint8_t *){(uint8_t *)&change});

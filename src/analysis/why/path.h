@@ -40,7 +40,7 @@ struct cause {
     struct list behind; // struct holder, the longest first, down to a tenth of that
     uint64_t idle_ns;   // in which the CPU that a runnable thread got was idle
     uint64_t longest_ns;
-    uint64_t longest_at; // the stamp of a moment in that stretch
+    uint64_t longest_at; // the serial of a moment in that stretch
 };
 
 // Such a wait is the kernel's or a host's doing, though others may have had the CPU for a moment.

@@ -32,8 +32,8 @@ struct lanes {
     struct lane lanes[MOST_LANES + 1];
     size_t count;
     bool has_others;
-    uint64_t handovers;    // from one thread to another
-    uint64_t block_ns; // the shortest; 0 if each step has its own
+    uint64_t handovers; // from one thread to another
+    uint64_t block_ns;  // the shortest; 0 if each step has its own
     bool has_state[PATH_STATES];
     bool has_inferred;
 };

@@ -7,7 +7,7 @@ static void print_reason(struct printer *out, const struct why *why, const struc
                          const char *line_break)
 {
     const struct share *share = &verdict->bottleneck;
-    if (wording_needs_bottleneck(verdict))
+    if (wording_headline_names_bottleneck(verdict))
         print(out, "it lost %s (%u%%) to %s;%s", format_time(share->duration_ns).text,
               wording_percent(share->duration_ns, verdict->operation.duration_ns),
               wording_bottleneck(share->bottleneck).text, line_break);
@@ -42,7 +42,7 @@ static void print_row(struct printer *out, const struct why *why, const struct v
     if ((operation->marks & OPERATION_PARTIAL) != 0)
         print(out, ", only partly in the trace");
     print(out, "\n%16s", "");
-    if (!wording_needs_bottleneck(verdict) && verdict->own_reason != WAIT_OTHER &&
+    if (!wording_headline_names_bottleneck(verdict) && verdict->own_reason != WAIT_OTHER &&
         verdict->cause.thread != operation->thread)
         print(out, "it waited for %s; ", wording_awaited(verdict->own_reason));
     print_reason(out, why, verdict, "\n                ");
@@ -67,6 +67,5 @@ void why_print_slowest_text(struct printer *out, struct why *why)
         print(out, " Waits and unfinished ones (%s) are left out.",
               format_count(why->operations.waits).text);
     print(out, "\n");
-    if (!why->trace->has_switches)
-        print(out, WORDING_NO_SWITCHES);
+    wording_print_missing_groups(out, why);
 }

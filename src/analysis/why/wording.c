@@ -21,7 +21,7 @@ static const struct {
     const char *name;
     const char *before; // these two go around the name of a group of threads
     const char *after;
-} kinds[BOTTLENECK_KINDS] = {
+} bottleneck_words[BOTTLENECK_KINDS] = {
     [BOTTLENECK_HANG] = {"hang", " that never returns, on ", ""},
     [BOTTLENECK_LOCK] = {"lock", "", ""},
     [BOTTLENECK_CPU] = {"cpu", "waits for a CPU that ", " held"},
@@ -35,7 +35,7 @@ static const struct {
 
 const char *wording_kind(enum bottleneck_kind kind)
 {
-    return kinds[kind].name;
+    return bottleneck_words[kind].name;
 }
 
 static const struct {
@@ -109,8 +109,8 @@ struct phrase wording_bottleneck(const struct bottleneck *bottleneck)
         snprintf(phrase.text, sizeof phrase.text, "interrupts (%s)", name);
     else if (bottleneck->group != NULL)
         snprintf(phrase.text, sizeof phrase.text, "%s%s%s%.*s%s", name[0] != '\0' ? "a " : "", name,
-                 kinds[bottleneck->kind].before, 2 * TASK_MAX_NAME + 3,
-                 wording_group(bottleneck->group).text, kinds[bottleneck->kind].after);
+                 bottleneck_words[bottleneck->kind].before, 2 * TASK_MAX_NAME + 3,
+                 wording_group(bottleneck->group).text, bottleneck_words[bottleneck->kind].after);
     return phrase;
 }
 
@@ -166,7 +166,7 @@ bool wording_has_typical(const struct operation *operation)
     return operation->peers->lengths.count >= fewest;
 }
 
-bool wording_needs_bottleneck(const struct verdict *verdict)
+bool wording_headline_names_bottleneck(const struct verdict *verdict)
 {
     return verdict->bottleneck.bottleneck->kind == BOTTLENECK_LOCK ||
            verdict->bottleneck.duration_ns > verdict->cause_ns + verdict->cause_ns / 10;
@@ -224,6 +224,14 @@ void wording_print_command(struct printer *out, const struct why *why,
     if (operation->thread->shares_tid)
         print(out, " --process %" PRIu64, operation->thread->process->pid);
     print_input(out, why);
+}
+
+void wording_print_missing_groups(struct printer *out, const struct why *why)
+{
+    if (!why->trace->has_switches)
+        print(out, WORDING_NO_SWITCHES);
+    else if (why->wakers.may_be_interrupts && !why->wakers.has_arrows)
+        print(out, "A thread's wake cannot be told from an interrupt's: record kernel:irq too.\n");
 }
 
 void wording_print_nothing(struct printer *out, const struct why *why)

@@ -33,8 +33,11 @@ struct phrase wording_doing(const struct trace *trace,
 // Whether there are enough like it to speak of a typical time.
 bool wording_has_typical(const struct operation *operation);
 
+// Prints a line if the answer is in doubt for want of a group of events.
+void wording_print_missing_groups(struct printer *out, const struct why *why);
+
 // Whether the largest cause does not say what the largest bottleneck is.
-bool wording_needs_bottleneck(const struct verdict *verdict);
+bool wording_headline_names_bottleneck(const struct verdict *verdict);
 unsigned wording_percent(uint64_t part, uint64_t whole);
 
 // "cache-flusher was sleeping for 77.3 ms (98%)"

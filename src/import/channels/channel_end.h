@@ -63,9 +63,9 @@ struct call {
     uint64_t answered_at; // the start of the replier's syscall
     uint64_t reply_ticks; // where the caller's instant goes
     bool is_listed;
-    bool is_prompt;     // the replier read `request`, and nothing more there before it replied
-    bool never_blocked; // so the reply was found from the request, and is no surer than that
-    bool has_unmatched_read;     // its request had left the window, as its end's unmatched read
+    bool is_prompt;          // the replier read `request`, and nothing more there before it replied
+    bool never_blocked;      // so the reply was found from the request, and is no surer than that
+    bool has_unmatched_read; // its request had left the window, as its end's unmatched read
     bool is_inferred;
     bool is_in_doubt; // the request gets no arrow
     bool is_read;     // a read has been used up for it
@@ -80,7 +80,7 @@ struct channel_end {
     struct call *first_call;    // answered here, with no request yet
     struct call *last_call;
     uint64_t last_read_step;
-    uint64_t doubts_until;          // reads up to then get no arrows
+    uint64_t doubts_until;              // reads up to then get no arrows
     struct fxt_thread unmatched_thread; // of the last read that got no arrow
     uint64_t unmatched_ticks;
     uint64_t earlier_unmatched_ticks;
@@ -89,9 +89,9 @@ struct channel_end {
     uint32_t steps_in_window;
     uint32_t unanswered_reads; // in the log so far, that no write has followed
     uint32_t past_writes;
-    uint32_t lost_writes;  // forgotten at a limit; as many reads get no arrow
-    uint32_t owed_replies; // reads that had no write, and no write has followed
-    uint8_t reply_candidates_left;     // how many more writes may be the reply, if the first was not
+    uint32_t lost_writes;          // forgotten at a limit; as many reads get no arrow
+    uint32_t owed_replies;         // reads that had no write, and no write has followed
+    uint8_t reply_candidates_left; // how many more writes may be the reply, if the first was not
     bool serves_calls;
     bool reads_ahead; // it has been seen to read again before it replied
     bool is_deleted;

@@ -29,7 +29,7 @@ static void draw_request(struct message_arrows *arrows, const struct call *call,
 {
     struct label *label = arrows->labels->fixed[LABEL_CALL];
     struct anchor from = {call->caller, call->start};
-    emit_marked_instant(arrows->emitter, KTRACE_GAP, &from, label, NO_ARGS,
+    emit_marked_instant(arrows->emitter, NO_SOURCE_RECORD, &from, label, NO_ARGS,
                         call->has_unmatched_read ? KEY_INFERRED : KEY_EMPTY);
     flow_draw_arrow(
         arrows->flows, &from, read,
@@ -60,7 +60,8 @@ static void take_reply(struct message_arrows *arrows, struct channel_end *server
 {
     struct call *call = write->call;
     if (call->has_unmatched_read)
-        draw_request(arrows, call, &(struct anchor){call->unmatched_thread, call->unmatched_ticks}, false);
+        draw_request(arrows, call, &(struct anchor){call->unmatched_thread, call->unmatched_ticks},
+                     false);
     if (!call->is_read)
         server->owed_replies -= server->owed_replies > 0;
 
@@ -72,7 +73,7 @@ static void take_reply(struct message_arrows *arrows, struct channel_end *server
                                                  has_arrow && is_late ? KEY_MOVED : KEY_EMPTY);
     if (has_arrow) {
         struct label *label = arrows->labels->fixed[LABEL_REPLY];
-        emit_marked_instant(arrows->emitter, KTRACE_GAP, &to, label, NO_ARGS,
+        emit_marked_instant(arrows->emitter, NO_SOURCE_RECORD, &to, label, NO_ARGS,
                             call->never_blocked ? KEY_INFERRED : KEY_EMPTY);
         flow_draw_arrow(arrows->flows, &from, &to,
                         (struct arrow_meaning){label, arrows->labels->fixed[LABEL_WRITE], label,
@@ -100,7 +101,7 @@ void message_arrows_take_write(struct message_arrows *arrows, const struct chann
 
 // The write was taken for a reply and has been read after all, so the reply may be the next.
 static void pass_reply_candidate(struct channel_end *writer, const struct channel_message *write,
-                           bool is_undecided)
+                                 bool is_undecided)
 {
     if (!write->may_be_reply || (writer->reply_candidates_left == 0 && !is_undecided))
         return;

@@ -8,8 +8,9 @@ enum {
 // A call that outlasted the window: its request may be among the reads that have left.
 static void look_among_unmatched_reads(struct channel_end *server, struct call *call)
 {
-    call->has_unmatched_read =
-        call->request == NULL && server->earlier_unmatched_ticks < call->start && !call->never_blocked;
+    call->has_unmatched_read = call->request == NULL &&
+                               server->earlier_unmatched_ticks < call->start &&
+                               !call->never_blocked;
     call->unmatched_thread = server->unmatched_thread;
     call->unmatched_ticks = server->unmatched_ticks;
     call->is_in_doubt = !call->has_unmatched_read;

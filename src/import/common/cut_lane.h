@@ -1,5 +1,5 @@
-// Spares a streamed cut the making of items. Nearly all that it keeps is written as in a plain
-// conversion, and nearly all that it leaves out can be told at a glance. The filter sees the rest.
+// The fast path of a streamed cut. An event that is plainly kept is written as in a conversion, and
+// one that is plainly left out is only counted. The rest become items, for the filter to decide.
 #ifndef IMPORT_COMMON_CUT_LANE_H
 #define IMPORT_COMMON_CUT_LANE_H
 

@@ -1,6 +1,6 @@
 // Where all that the importer finds leaves it: straight to the writer in a plain conversion, and
 // otherwise as items. It also accounts for the ktrace records behind them. Each record must be the
-// `source` of just one call here, or meet emit_count() or emit_drop(). KTRACE_GAP stands for none.
+// `source` of just one call here, or meet emit_count() or emit_drop().
 #ifndef IMPORT_COMMON_EMITTER_H
 #define IMPORT_COMMON_EMITTER_H
 
@@ -84,7 +84,7 @@ static ALWAYS_INLINE void emit_event(struct emitter *emitter, enum ktrace_kind s
                                      uint64_t ticks, struct label *label, struct arg_list args,
                                      uint64_t extra)
 {
-    if (source != KTRACE_GAP)
+    if (source != NO_SOURCE_RECORD)
         emit_count(emitter, source);
     if (emit_event_fast(emitter, sources_of(source), type, thread, ticks, label, args, extra))
         return;
@@ -187,7 +187,7 @@ static inline void emit_switch(struct emitter *emitter, enum ktrace_kind source,
 // Of the incoming thread, by the outgoing one unless its tid is 0.
 static inline void emit_wakeup(struct emitter *emitter, const struct fxt_switch *change)
 {
-    if (emit_scheduling(emitter, ITEM_WAKEUP, change, KTRACE_GAP))
+    if (emit_scheduling(emitter, ITEM_WAKEUP, change, NO_SOURCE_RECORD))
         fxt_write_wakeup(&emitter->writer, change->ticks, change->cpu, change->in.tid,
                          change->out.tid);
 }

@@ -309,7 +309,7 @@ void produce_arrow(struct producer *producer, struct anchor *from, struct anchor
     ends[1].marks = meaning->is_inferred ? MARK_INFERRED : 0;
     for (size_t i = 0; i < COUNT_OF(ends) && producer->counts != NULL; i++) {
         start_form(producer, &forms[i], i == 0 ? *from : *to,
-                   i == 0 ? FXT_FLOW_BEGIN : FXT_FLOW_END, sources_of(KTRACE_GAP));
+                   i == 0 ? FXT_FLOW_BEGIN : FXT_FLOW_END, sources_of(NO_SOURCE_RECORD));
         forms[i].extra = id;
         forms[i].label = &meaning->flow->fxt;
         ends[i].form = &forms[i];
@@ -375,7 +375,7 @@ void produce_scheduling(struct producer *producer, enum item_type type,
 
 void produce_written_switch(struct producer *producer, const struct fxt_switch *change)
 {
-    put_scheduling(producer, ITEM_SWITCH, change, KTRACE_GAP, MARK_NO_RECORD);
+    put_scheduling(producer, ITEM_SWITCH, change, NO_SOURCE_RECORD, MARK_NO_RECORD);
 }
 
 // ---- Names and the end ----

@@ -7,6 +7,9 @@
 #include "model/async_spans.h"
 #include "model/item_order.h"
 
+// The source of what is written without a record of its own. A gap is the one kind that is none.
+#define NO_SOURCE_RECORD KTRACE_GAP
+
 // The kinds of the records that an event stands for, as item.h numbers them.
 struct sources {
     uint8_t start;
@@ -17,8 +20,8 @@ struct sources {
 
 static inline struct sources sources_of(enum ktrace_kind kind)
 {
-    return (struct sources){kind != KTRACE_GAP ? (uint8_t)(kind + 1) : SOURCE_NONE, SOURCE_NONE,
-                            false};
+    return (struct sources){kind != NO_SOURCE_RECORD ? (uint8_t)(kind + 1) : SOURCE_NONE,
+                            SOURCE_NONE, false};
 }
 
 // Where an instant is, so that an arrow can be tied to it long after it was written.
@@ -137,7 +140,8 @@ static ALWAYS_INLINE bool produce_event_fast(struct producer *producer,
         return false;
     for (size_t i = 0; i < event->arg_count; i++) {
         const uint64_t key = fxt_get(event->args[i].header, FXT_ARG_NAME);
-        if (trace_arg_tells(key, fxt_arg_value(event->args[i])) || key == meaning->detail_key)
+        if (trace_arg_affects_item(key, fxt_arg_value(event->args[i])) ||
+            key == meaning->detail_key)
             return false;
     }
     const bool may_tally =

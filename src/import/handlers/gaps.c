@@ -12,7 +12,7 @@ static void mark(struct importer *importer, const struct ktrace_event *gap, enum
 {
     const struct fxt_arg args[] = {fxt_uint64_arg(KEY_OFFSET, gap->offset),
                                    fxt_uint64_arg((uint16_t)detail, value)};
-    slice_instant_slow(&importer->slices, thread_marker_track(&importer->threads), KTRACE_GAP,
+    slice_instant_slow(&importer->slices, thread_marker_track(&importer->threads), NO_SOURCE_RECORD,
                        ticks, importer->labels.fixed[label],
                        (struct arg_list){args, detail != KEY_EMPTY ? 2 : 1, NULL});
 }
@@ -50,7 +50,7 @@ static void cross_gap(struct importer *importer, const struct ktrace_event *gap,
     wakeup_note_gap(importer->wakeups);
     context->gaps++;
     if (!lookahead_ends_segment(gap)) {
-        finder_cross_slot(&importer->finder, gap, resumed);
+        finder_skip_lost_record(&importer->finder, gap, resumed);
         return;
     }
     // What the running threads did next is unknown; as "runnable" they would seem starved of a CPU.

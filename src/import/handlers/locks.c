@@ -30,7 +30,7 @@ void on_futex_woke(struct importer *importer, const struct ktrace_event *event)
     const struct arg_list of_end = {args, slice_depth_of(track, wait) != SLICE_NOT_OPEN ? 2 : 3,
                                     NULL};
     slice_end(&importer->slices, track, stamp_of(event), wait, SLICE_WAIT, of_end);
-    slice_instant_at(&importer->slices, track, KTRACE_GAP, event->ticks,
+    slice_instant_at(&importer->slices, track, NO_SOURCE_RECORD, event->ticks,
                      importer->labels.fixed[LABEL_FUTEX_WOKE], ARGS(args));
 }
 

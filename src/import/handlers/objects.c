@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 // For records that the reader has used up.
-void on_nothing(struct importer *importer, const struct ktrace_event *event)
+void on_count_only(struct importer *importer, const struct ktrace_event *event)
 {
     emit_count(&importer->slices.emitter, event->kind);
 }
@@ -87,10 +87,10 @@ void on_unknown(struct importer *importer, const struct ktrace_event *event)
 {
     const size_t size = ktrace_tag_size(event->tag);
     const struct thread *thread = thread_get(&importer->threads, event->id);
-    const bool is_threads = thread != NULL && !ktrace_is_on_cpu(event) &&
-                            (thread->cpu != NULL || !thread->track.has_left_cpu);
-    struct track *track = is_threads ? resolver_track(&importer->resolver, event)
-                                     : thread_unknown_track(&importer->threads);
+    const bool belongs_to_thread = thread != NULL && !ktrace_is_on_cpu(event) &&
+                                   (thread->cpu != NULL || !thread->track.has_left_cpu);
+    struct track *track = belongs_to_thread ? resolver_track(&importer->resolver, event)
+                                            : thread_unknown_track(&importer->threads);
 
     struct fxt_arg args[FXT_MAX_ARGS] = {fxt_pointer_arg(KEY_TAG, event->tag),
                                          fxt_uint32_arg(KEY_TID, event->id)};

@@ -32,7 +32,7 @@ static NEVER_INLINE void note_deadline(struct importer *importer, struct thread 
         return;
     thread->deadline_ns = deadline_ns;
     const struct fxt_arg args[] = {fxt_uint32_arg(KEY_DEADLINE_NS, deadline_ns)};
-    slice_instant_slow(&importer->slices, &thread->track, KTRACE_GAP, ticks,
+    slice_instant_slow(&importer->slices, &thread->track, NO_SOURCE_RECORD, ticks,
                        importer->labels.fixed[LABEL_DEADLINE], ARGS(args));
 }
 

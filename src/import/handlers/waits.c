@@ -120,7 +120,7 @@ static ALWAYS_INLINE void link_to_waker(struct importer *importer, const struct 
     struct label *const *labels = importer->labels.fixed;
     struct anchor woken = {thread->track.id, thread->track.run_start};
     const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
-    emit_marked_instant(&importer->slices.emitter, KTRACE_GAP, &woken, labels[LABEL_WOKEN],
+    emit_marked_instant(&importer->slices.emitter, NO_SOURCE_RECORD, &woken, labels[LABEL_WOKEN],
                         ARGS(args), is_inferred ? KEY_INFERRED : KEY_EMPTY);
     flow_draw_arrow(&importer->flows, wake, &woken,
                     (struct arrow_meaning){labels[LABEL_WAKE], labels[LABEL_WAKE],
@@ -142,7 +142,7 @@ static NEVER_INLINE void link_to_futex_waker(struct importer *importer, const st
         return;
     const struct fxt_arg args[] = {fxt_pointer_arg(KEY_QUEUE, queue)};
     if (wake->queue != queue)
-        emit_marked_instant(&importer->slices.emitter, KTRACE_GAP, &wake->anchor,
+        emit_marked_instant(&importer->slices.emitter, NO_SOURCE_RECORD, &wake->anchor,
                             importer->labels.fixed[LABEL_WAKE], ARGS(args), KEY_INFERRED);
     wake->queue = queue;
     link_to_waker(importer, thread, queue, &wake->anchor, true);

@@ -226,7 +226,8 @@ uint64_t finder_switch(struct run_finder *finder, struct cpu *cpu, const struct 
 
 // ---- Gaps ----
 
-void finder_cross_slot(struct run_finder *finder, const struct ktrace_event *gap, uint64_t resumed)
+void finder_skip_lost_record(struct run_finder *finder, const struct ktrace_event *gap,
+                             uint64_t resumed)
 {
     struct sched_tracker *sched = finder->sched;
     for (size_t i = 0; i < sched->cpu_count && has_found_threads(finder); i++) {

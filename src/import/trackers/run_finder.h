@@ -35,6 +35,7 @@ bool finder_find_cpu(struct run_finder *finder, const struct thread *thread,
                      const struct ktrace_event *event);
 
 // After one lost record. If that was a switch, nobody gets the time up to `resumed`.
-void finder_cross_slot(struct run_finder *finder, const struct ktrace_event *gap, uint64_t resumed);
+void finder_skip_lost_record(struct run_finder *finder, const struct ktrace_event *gap,
+                             uint64_t resumed);
 
 #endif

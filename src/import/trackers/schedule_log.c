@@ -12,7 +12,7 @@ static NEVER_INLINE void write_until(struct schedule_log *log, uint64_t end)
 {
     struct emitter *emitter = log->emitter;
     for (size_t i = 0; i < log->first_run_count; i++)
-        emit_switch(emitter, KTRACE_GAP, &log->first_runs[i]);
+        emit_switch(emitter, NO_SOURCE_RECORD, &log->first_runs[i]);
     log->first_run_count = 0;
     struct held_record *held = &log->held[log->held_from % HELD_RECORDS];
     for (uint64_t left = end - log->held_from; left > 0; left--) {
@@ -22,7 +22,8 @@ static NEVER_INLINE void write_until(struct schedule_log *log, uint64_t end)
             emit_wakeup(emitter, &held->change);
         else
             emit_switch(emitter,
-                        held->type == SCHEDULE_LOGGED_SWITCH ? KTRACE_CONTEXT_SWITCH : KTRACE_GAP,
+                        held->type == SCHEDULE_LOGGED_SWITCH ? KTRACE_CONTEXT_SWITCH
+                                                             : NO_SOURCE_RECORD,
                         &held->change);
         held = held + 1 == log->held + HELD_RECORDS ? log->held : held + 1;
     }

@@ -178,7 +178,7 @@ static void pop(struct slice_tracker *slices, struct track *track, enum ktrace_k
 {
     const struct open_slice *slice = &track->stack[--track->depth];
     assert(slice->start <= ticks && slices->open_calls >= label_is_call(slice->label));
-    assert(slice->kind != SLICE_ABSORBED || source == KTRACE_GAP);
+    assert(slice->kind != SLICE_ABSORBED || source == NO_SOURCE_RECORD);
     slices->open_calls -= label_is_call(slice->label);
     track->too_deep = 0;
     if (slice->kind == SLICE_ABSORBED)
@@ -224,7 +224,7 @@ void slice_close_slow(struct slice_tracker *slices, struct track *track, uint32_
     track->late_from = UINT64_MAX;
     while (track->depth > depth) {
         track->cut_short += slice_top_is(track, SLICE_TIMED);
-        pop(slices, track, KTRACE_GAP, track->min_ticks,
+        pop(slices, track, NO_SOURCE_RECORD, track->min_ticks,
             (struct arg_list){&mark, is_unfinished, NULL});
     }
 }
@@ -305,7 +305,7 @@ void slice_continue(struct slice_tracker *slices, struct track *cpu, struct trac
     const struct fxt_arg args[] = {fxt_bool_arg(KEY_CONTINUED, true)};
     for (uint32_t i = 0; cpu != NULL && i < thread->carried_count; i++) {
         thread->carried[i].start = ticks;
-        push(slices, cpu, KTRACE_GAP, thread->carried[i], ARGS(args));
+        push(slices, cpu, NO_SOURCE_RECORD, thread->carried[i], ARGS(args));
     }
     thread->carried_count = 0;
 }

@@ -101,7 +101,7 @@ void thread_tracker_init(struct thread_tracker *threads, struct slice_tracker *s
 
 void thread_name_process(struct thread_tracker *threads, uint32_t pid, const char *name)
 {
-    write_process(threads, KTRACE_GAP, pid, name);
+    write_process(threads, NO_SOURCE_RECORD, pid, name);
 }
 
 uint32_t thread_unknown_process(struct thread_tracker *threads)
@@ -302,7 +302,7 @@ static void write_name(struct thread_tracker *threads, enum ktrace_kind source, 
 
 void thread_name(struct thread_tracker *threads, struct fxt_thread id, const char *name)
 {
-    write_name(threads, KTRACE_GAP, id.tid, id, name);
+    write_name(threads, NO_SOURCE_RECORD, id.tid, id, name);
 }
 
 struct thread *thread_find_named(struct thread_tracker *threads, struct fxt_thread id)
@@ -384,7 +384,7 @@ void thread_activate(struct thread_tracker *threads, struct thread *thread, uint
     if (thread->segment == threads->context->segment)
         return;
     if (!thread->is_written)
-        write_kernel_object(threads, KTRACE_GAP, thread, thread->previewed_name);
+        write_kernel_object(threads, NO_SOURCE_RECORD, thread, thread->previewed_name);
     thread->segment = threads->context->segment;
     relink(threads, thread, true);
     if (!thread->was_born_in_trace || thread->track.has_left_cpu)
@@ -405,7 +405,7 @@ static struct track *open_track(struct thread_tracker *threads, struct track *tr
     if (track->id.tid == 0) {
         const struct fxt_thread id = {.tid = made_up_id(threads, small_id)};
         slice_track_init(track, id, small_id == UNKNOWN_THREAD_ID);
-        emit_thread(&threads->slices->emitter, KTRACE_GAP, id, name);
+        emit_thread(&threads->slices->emitter, NO_SOURCE_RECORD, id, name);
     }
     return track;
 }

@@ -274,7 +274,8 @@ void generation_hints_gather(struct generation_hints *hints, const struct ktrace
         has_events |= frame.time_at != 0;
         next_at = end = at + frame.size;
         has_next = ktrace_next_exact(framer, head->bytes, head->size, &next_at, &next);
-        if ((!has_next || next_at != end) && (frame.time_at != 0 || !ktrace_has_distinctive_tag(&frame)) &&
+        if ((!has_next || next_at != end) &&
+            (frame.time_at != 0 || !ktrace_has_distinctive_tag(&frame)) &&
             !is_followed(framer, head, end))
             continue;
         if (frame.kind == KTRACE_WRAPPED_EVENT) {

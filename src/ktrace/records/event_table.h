@@ -8,8 +8,8 @@
 //
 // clang-format off
 
-KTRACE_EVENT(VERSION,          0x000, HEADER, META, nothing, WORD("version", HEX, a))
-KTRACE_EVENT(TICKS_PER_MS,     0x001, HEADER, META, nothing, WIDE("ticks_per_ms", NUMBER, b, a))
+KTRACE_EVENT(VERSION,          0x000, HEADER, META, count_only, WORD("version", HEX, a))
+KTRACE_EVENT(TICKS_PER_MS,     0x001, HEADER, META, count_only, WIDE("ticks_per_ms", NUMBER, b, a))
 
 KTRACE_EVENT(KTHREAD_NAME,     0x020, NAME, META, task_name, WORD("address", HEX, id))
 KTRACE_EVENT(THREAD_NAME,      0x021, NAME, META, task_name, WORD("thread", NUMBER, id), WORD("process", NUMBER, a))
@@ -92,7 +92,7 @@ KTRACE_EVENT(FLOW_END,         NO_NUMBER, NAMED, PROBE, named_flow, WIDE("flow",
 
 // FXT records inside ktrace ones. Their switches and thread and process names become the kinds above.
 KTRACE_EVENT(WRAPPED_EVENT,    NO_NUMBER, OTHER, META, wrapped_event, NO_FIELDS)
-KTRACE_EVENT(WRAPPED_DEFINITION, NO_NUMBER, OTHER, META, nothing, NO_FIELDS)
+KTRACE_EVENT(WRAPPED_DEFINITION, NO_NUMBER, OTHER, META, count_only, NO_FIELDS)
 
 KTRACE_EVENT(UNKNOWN,          NO_NUMBER, OTHER, META, unknown, WORD("a", HEX, a), WORD("b", HEX, b), WORD("c", HEX, c), WORD("d", HEX, d))
 // A whole record that cannot be used; a is an enum drop_reason.

@@ -62,7 +62,8 @@ void ktrace_window_discard(struct ktrace_window *window, uint64_t position,
                            enum drop_reason reason);
 
 // For the newest event.
-union ktrace_payload *ktrace_window_attach(struct ktrace_window *window, struct ktrace_event *event);
+union ktrace_payload *ktrace_window_attach(struct ktrace_window *window,
+                                           struct ktrace_event *event);
 
 // Has every event taken.
 void ktrace_window_drain(struct ktrace_window *window);
@@ -82,7 +83,7 @@ static inline uint64_t ktrace_window_position(const struct ktrace_window *window
 
 // Names have `text`, wrapped events `wrapped`, and unknown records of over 32 bytes `more`.
 static inline const union ktrace_payload *ktrace_window_payload(const struct ktrace_window *window,
-                                                            const struct ktrace_event *event)
+                                                                const struct ktrace_event *event)
 {
     return &window->slots[event->payload_slot]->payload;
 }

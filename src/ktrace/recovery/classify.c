@@ -43,7 +43,7 @@ struct next_timed_record {
 };
 
 static struct next_timed_record find_next_timed(const struct ktrace_recovery *recovery,
-                                 const struct ktrace_place *place)
+                                                const struct ktrace_place *place)
 {
     struct next_timed_record next_timed = {.kind = NEXT_NOTHING, .at = place->frame.size};
     while (place->size - next_timed.at >= KTRACE_ALIGNMENT) {
@@ -54,8 +54,9 @@ static struct next_timed_record find_next_timed(const struct ktrace_recovery *re
             break;
         if (frame.time_at != 0 && frame.fit == KTRACE_FIT_EXACT) {
             next_timed.ticks = load_le64(record + frame.time_at);
-            next_timed.kind = ktrace_time_is_stale(&recovery->timing, next_timed.ticks) ? NEXT_STALE
-                                                                                : NEXT_CURRENT;
+            next_timed.kind = ktrace_time_is_stale(&recovery->timing, next_timed.ticks)
+                                  ? NEXT_STALE
+                                  : NEXT_CURRENT;
             return next_timed;
         }
         if (frame.fit == KTRACE_FIT_EXACT)
@@ -95,7 +96,8 @@ static enum record_class classify_timeless_in_hole(const struct ktrace_recovery 
 {
     const struct next_timed_record next_timed = find_next_timed(recovery, place);
     if (place->frame.kind == KTRACE_TICKS_PER_MS || place->frame.kind == KTRACE_VERSION)
-        return next_timed.kind != NEXT_NOTHING || place->offset == recovery->start + KTRACE_QUAD_SIZE
+        return next_timed.kind != NEXT_NOTHING ||
+                       place->offset == recovery->start + KTRACE_QUAD_SIZE
                    ? RECORD_IS_GOOD
                    : RECORD_IS_NOTHING;
     if (next_timed.kind == NEXT_NOTHING && !is_in_step(recovery, place))
@@ -143,7 +145,8 @@ static bool next_records_agree(const struct ktrace_recovery *recovery,
 {
     const struct next_timed_record next_timed = find_next_timed(recovery, place);
     if (next_timed.kind == NEXT_CURRENT)
-        return ktrace_time_may_follow(&recovery->timing, ktrace_place_ticks(place), next_timed.ticks);
+        return ktrace_time_may_follow(&recovery->timing, ktrace_place_ticks(place),
+                                      next_timed.ticks);
     return next_timed.kind == NEXT_NAMES_ONLY || next_timed.kind == NEXT_END;
 }
 
@@ -196,10 +199,12 @@ static enum record_class classify_timed(struct ktrace_recovery *recovery,
     // Unless a record follows, more than the time may be wrong.
     const struct next_timed_record next_timed = find_next_timed(recovery, place);
     if (verdict == TIME_STALE)
-        return ktrace_has_distinctive_tag(&place->frame) || next_timed.kind == NEXT_STALE ? RECORD_IS_STALE
-                                                                               : RECORD_IS_NOTHING;
-    const bool is_followed = next_timed.kind == NEXT_STALE ? ktrace_has_distinctive_tag(&place->frame)
-                                                         : next_timed.kind != NEXT_NOTHING;
+        return ktrace_has_distinctive_tag(&place->frame) || next_timed.kind == NEXT_STALE
+                   ? RECORD_IS_STALE
+                   : RECORD_IS_NOTHING;
+    const bool is_followed = next_timed.kind == NEXT_STALE
+                                 ? ktrace_has_distinctive_tag(&place->frame)
+                                 : next_timed.kind != NEXT_NOTHING;
     return !is_in_hole && is_followed ? RECORD_HAS_WILD_TIME : RECORD_IS_NOTHING;
 }
 

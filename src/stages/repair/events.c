@@ -93,7 +93,7 @@ static enum flow_binding put_slice(struct repair_events *events, const struct ke
         slice_end_timed(slices, track, event->stamp, &name->timed, event->args);
         break;
     case ORDERED_INSTANT:
-        slice_instant_slow(slices, track, KTRACE_GAP, event->stamp.ticks, &name->label,
+        slice_instant_slow(slices, track, NO_SOURCE_RECORD, event->stamp.ticks, &name->label,
                            event->args);
         return BINDS_TO_LEAF;
     default:
@@ -120,7 +120,8 @@ static void put_flow(struct repair_events *events, const struct kernel_event *ev
                             (thread->notes.flow_binding == BINDS_TO_LEAF &&
                              ticks == track->min_ticks && ticks > track->run_start));
     if (!has_slice)
-        slice_instant_slow(slices, track, KTRACE_GAP, ticks, &event->name->label, event->args);
+        slice_instant_slow(slices, track, NO_SOURCE_RECORD, ticks, &event->name->label,
+                           event->args);
     if (thread != NULL) {
         thread->notes.flow_binding = has_slice ? thread->notes.flow_binding : BINDS_TO_LEAF;
         thread->notes.has_bound_flow = true;
@@ -180,7 +181,8 @@ void repair_events_put(struct repair_events *events, const struct ordered *item,
     struct kernel_event event = {
         .item = item,
         .name = trackers->names.all.items[item->name],
-        .stamp = {is_older ? trackers->trace_start : ticks, order_offset_of(item), KTRACE_GAP},
+        .stamp = {is_older ? trackers->trace_start : ticks, order_offset_of(item),
+                  NO_SOURCE_RECORD},
         .args = {NULL, 0, args.count > 0 || item->kind <= ORDERED_FLOW ? &args : NULL}};
     trackers->first_ticks = min_u64(trackers->first_ticks, event.stamp.ticks);
     if (item->kind == ORDERED_UNTRACKED) {

@@ -30,9 +30,9 @@ static ALWAYS_INLINE bool repair_events_put_fast(struct repair_trackers *tracker
         return false;
     struct event_name *name = trackers->names.all.items[item->name];
     struct track *track = &thread->track;
-    const struct stamp end = {item->extra, 0, KTRACE_GAP};
+    const struct stamp end = {item->extra, 0, NO_SOURCE_RECORD};
     if (track->depth > 0 ||
-        !slice_begin_fast(&trackers->slices, track, (struct stamp){ticks, 0, KTRACE_GAP},
+        !slice_begin_fast(&trackers->slices, track, (struct stamp){ticks, 0, NO_SOURCE_RECORD},
                           &name->label, name->kind, NO_ARGS))
         return false;
     slice_end(&trackers->slices, track, end, &name->label, name->kind, NO_ARGS);

@@ -272,8 +272,7 @@ static void place_hidden_pauses(struct gaps *gaps, const struct gap_clues *signs
     }
 }
 
-static bool is_explained(const struct gaps *gaps, const struct gap_clue *sign,
-                         uint64_t start_ticks)
+static bool is_explained(const struct gaps *gaps, const struct gap_clue *sign, uint64_t start_ticks)
 {
     if (sign->cpu == SOME_CPU)
         return gaps->name_lists <= gaps->headers;

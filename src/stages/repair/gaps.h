@@ -24,7 +24,7 @@ struct gaps {
     struct silences silences;
     struct gap_clues starts; // the first header is one too
     struct gap_clues signs;  // of a start whose header may be missing
-    uint64_t names_offset;    // of a list that no timed record has followed yet, or 0
+    uint64_t names_offset;   // of a list that no timed record has followed yet, or 0
     uint64_t headers;
     uint64_t name_lists;
     bool awaits_bound;

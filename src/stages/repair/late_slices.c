@@ -37,8 +37,8 @@ void late_slices_begin(struct repair_trackers *trackers, struct thread *thread, 
         struct event_name *name = trackers->names.all.items[begin->name];
         const struct fxt_args args = order_args_of(begin, sizeof *begin);
         slice_begin_slow(&trackers->slices, &thread->track,
-                         (struct stamp){ticks, order_offset_of(begin), KTRACE_GAP}, &name->timed,
-                         SLICE_TIMED, (struct arg_list){&mark, 1, &args});
+                         (struct stamp){ticks, order_offset_of(begin), NO_SOURCE_RECORD},
+                         &name->timed, SLICE_TIMED, (struct arg_list){&mark, 1, &args});
         heap_free(trackers->context.heap, begin);
     }
     heap_free(trackers->context.heap, (void *)notes->held);

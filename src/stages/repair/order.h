@@ -52,7 +52,7 @@ enum {
 };
 
 // The ranks, in the order that they take at one tick.
-enum order_kind {
+enum order_rank {
     ORDER_NEXT_THREAD_AFTER_LOSS,
     ORDER_LOSS_END,
     ORDER_WAKEUP, // so that it belongs to a run that starts at its tick
@@ -94,7 +94,7 @@ struct order_switch {
 
 struct order_note {
     struct ordered ordered;
-    enum order_kind kind;
+    enum order_rank kind;
     enum loss_kind loss;
     uint16_t cpu;
     bool is_inferred; // as in struct repair_loss

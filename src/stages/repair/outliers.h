@@ -20,13 +20,15 @@ static inline bool outliers_are_far_apart(uint64_t a_ns, uint64_t b_ns)
 }
 
 // Whether no record is held, and this one gives no cause to.
-static inline bool outliers_is_plausible(const struct timestamp_outliers *outliers, const struct fxt_record *record)
+static inline bool outliers_is_plausible(const struct timestamp_outliers *outliers,
+                                         const struct fxt_record *record)
 {
     return outliers->size == 0 && !outliers_are_far_apart(outliers->before_ns, record->end_ns);
 }
 
 // Returns true if it has taken a copy of the timed record, to be judged by the next.
-static inline bool outliers_hold(struct timestamp_outliers *outliers, const struct fxt_record *record)
+static inline bool outliers_hold(struct timestamp_outliers *outliers,
+                                 const struct fxt_record *record)
 {
     if (outliers->before_ns == 0 || !outliers_are_far_apart(outliers->before_ns, record->end_ns)) {
         outliers->before_ns = record->end_ns;
@@ -40,9 +42,11 @@ static inline bool outliers_hold(struct timestamp_outliers *outliers, const stru
 }
 
 // Where one ring ends and the next starts, the time falls.
-static inline bool outliers_is_held_wrong(const struct timestamp_outliers *outliers, uint64_t next_ns)
+static inline bool outliers_is_held_wrong(const struct timestamp_outliers *outliers,
+                                          uint64_t next_ns)
 {
-    return next_ns >= outliers->before_ns && !outliers_are_far_apart(outliers->before_ns, next_ns) &&
+    return next_ns >= outliers->before_ns &&
+           !outliers_are_far_apart(outliers->before_ns, next_ns) &&
            outliers_are_far_apart(outliers->suspect_ns, next_ns);
 }
 

@@ -17,7 +17,7 @@ void parts_init(struct parts *parts, struct heap *heap)
 static size_t last_possible_start(const struct ring_part *part)
 {
     return part->cpu == 0 && part->starts[BOUNDARY_AFTER_TIMED] == 0 ? BOUNDARY_AFTER_TIMED
-                                                                      : BOUNDARY_AT_TIMED;
+                                                                     : BOUNDARY_AT_TIMED;
 }
 
 // A ring's size is a power of two. Returns that, if the part could not have taken one more record.
@@ -51,18 +51,19 @@ static void close_part(struct parts *parts)
 }
 
 // A ring that never names its CPU runs together with the part before it, unless the time falls.
-// Returns whether the records after the sure end are such a ring, and a full one.
+// Returns whether the records after the last evidence of the CPU are such a ring, and a full one.
 static bool rest_fills_ring(const struct parts *parts, struct ring_part *rest)
 {
-    const struct sure_end *sure = &parts->sure_end;
+    const struct cpu_evidence *evidence = &parts->cpu_evidence;
     *rest = parts->current;
-    if (parts->is_interleaved || rest->cpu == SOME_CPU || sure->stranger == 0 ||
+    if (parts->is_interleaved || rest->cpu == SOME_CPU || evidence->other_thread_at == 0 ||
         ring_filled_by(rest) != 0)
         return false;
     rest->cpu = SOME_CPU;
-    rest->is_told_by_size = true;
+    rest->is_split_by_size = true;
     for (size_t start = 0; start < BOUNDARIES; start++)
-        rest->starts[start] = start == BOUNDARY_AT_TIMED ? sure->stranger : sure->position;
+        rest->starts[start] =
+            start == BOUNDARY_AT_TIMED ? evidence->other_thread_at : evidence->position;
     return ring_filled_by(rest) != 0;
 }
 
@@ -74,7 +75,7 @@ void parts_start_next(struct parts *parts, uint64_t ticks)
     close_part(parts);
     if (rest_fills_ring(parts, &rest)) {
         *(struct ring_part *)list_add_new(&parts->unnamed, parts->heap, sizeof rest) = rest;
-        end = parts->sure_end.position;
+        end = parts->cpu_evidence.position;
     }
     parts->largest = max_u64(parts->largest, end - part->starts[last_possible_start(part)]);
     if (part->cpu != SOME_CPU)
@@ -85,7 +86,7 @@ void parts_start_next(struct parts *parts, uint64_t ticks)
     part->header_end = parts->header_end;
     part->first_ticks = part->last_ticks = ticks;
     part->cpu = SOME_CPU;
-    part->is_told_by_size = false;
+    part->is_split_by_size = false;
 }
 
 void parts_start_next_cpu(struct parts *parts, uint64_t ticks)
@@ -93,20 +94,21 @@ void parts_start_next_cpu(struct parts *parts, uint64_t ticks)
     struct ring_part *part = &parts->current;
     struct ring_part rest;
     close_part(parts);
-    if (part->ends[BOUNDARY_AFTER_TIMED] > parts->sure_end.position && ring_filled_by(part) == 0 &&
-        !rest_fills_ring(parts, &rest)) {
-        parts->sure_end.stranger = 0;
-        part->ends[BOUNDARY_AFTER_TIMED] = parts->sure_end.position;
-        part->end_offset = parts->sure_end.offset;
-        part->last_ticks = parts->sure_end.ticks;
+    if (part->ends[BOUNDARY_AFTER_TIMED] > parts->cpu_evidence.position &&
+        ring_filled_by(part) == 0 && !rest_fills_ring(parts, &rest)) {
+        parts->cpu_evidence.other_thread_at = 0;
+        part->ends[BOUNDARY_AFTER_TIMED] = parts->cpu_evidence.position;
+        part->end_offset = parts->cpu_evidence.offset;
+        part->last_ticks = parts->cpu_evidence.ticks;
     }
     parts_start_next(parts, ticks);
 }
 
 void parts_start_earlier(struct parts *parts, uint64_t ticks)
 {
-    const bool has_strangers = parts->current.cpu != SOME_CPU && parts->sure_end.stranger != 0;
-    (has_strangers ? parts_start_next_cpu : parts_start_next)(parts, ticks);
+    const bool has_other_thread =
+        parts->current.cpu != SOME_CPU && parts->cpu_evidence.other_thread_at != 0;
+    (has_other_thread ? parts_start_next_cpu : parts_start_next)(parts, ticks);
 }
 
 void parts_start_named(struct parts *parts, size_t size, uint64_t ticks)
@@ -118,7 +120,7 @@ void parts_start_named(struct parts *parts, size_t size, uint64_t ticks)
     if (parts->is_interleaved || ring_filled_by(&parts->current) == 0 ||
         ring_filled_by(&longer) != 0)
         return;
-    parts->current.is_told_by_size = true;
+    parts->current.is_split_by_size = true;
     parts_start_next(parts, ticks);
 }
 
@@ -161,7 +163,7 @@ void parts_find_full_rings(const struct parts *parts, uint64_t last_ticks, struc
         // No part is larger than a ring, unless those of two reads of a stream ran together.
         const uint64_t ring = ring_filled_by(part);
         if (ring == 0 || (ring < parts->largest && !has_drops) ||
-            (part->is_told_by_size && parts->is_interleaved))
+            (part->is_split_by_size && parts->is_interleaved))
             continue;
         losses_add(losses, (struct repair_loss){{part->last_ticks, ORDER_NEVER},
                                                 part->end_offset,

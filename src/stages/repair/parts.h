@@ -28,22 +28,22 @@ struct ring_part {
     uint64_t first_ticks;
     uint64_t last_ticks;
     uint16_t cpu;
-    bool is_told_by_size; // from a neighbour; that is mere chance where the rings take turns
+    bool is_split_by_size; // alone, which is no evidence where the rings are interleaved
 };
 
 // Where a part stood after a record that showed its CPU: it named that, or the thread that runs
 // there.
-struct sure_end {
+struct cpu_evidence {
     uint64_t position;
     uint64_t offset;
     uint64_t ticks;
-    uint64_t stranger; // the position of the next event, which is another thread's; or 0
+    uint64_t other_thread_at; // the position of the next event, which is another thread's; or 0
 };
 
 struct parts {
     struct heap *heap;
     struct ring_part current;
-    struct sure_end sure_end;
+    struct cpu_evidence cpu_evidence;
     uint64_t position;
     uint64_t first_opening; // since the last timed record, unless they lie before it
     uint64_t last_opening;
@@ -94,14 +94,15 @@ static inline void parts_add_timed(struct parts *parts, uint64_t offset, size_t 
     parts->current.end_offset = offset + size;
     parts->current.last_ticks = max_u64(parts->current.last_ticks, ticks);
     if (shows_cpu)
-        parts->sure_end = (struct sure_end){parts->position, parts->current.end_offset, ticks, 0};
+        parts->cpu_evidence =
+            (struct cpu_evidence){parts->position, parts->current.end_offset, ticks, 0};
 }
 
 // Before an event that does not show its CPU is added.
-static inline void parts_see_stranger(struct parts *parts)
+static inline void parts_see_other_thread(struct parts *parts)
 {
-    if (parts->sure_end.stranger == 0)
-        parts->sure_end.stranger = parts->position;
+    if (parts->cpu_evidence.other_thread_at == 0)
+        parts->cpu_evidence.other_thread_at = parts->position;
 }
 
 // A writer reads the clock before it has its place, so a ring's times can step back a little. That

@@ -4,8 +4,8 @@
 #include "base/hints.h"
 #include "fxt/names.h"
 #include "stages/repair/outliers.h"
-#include "stages/repair/mend.h"
 #include "stages/repair/providers.h"
+#include "stages/repair/second_pass.h"
 
 #include <inttypes.h>
 
@@ -220,7 +220,8 @@ static void settle_outlier(struct repair *repair, bool drops_it)
         rings_see_bad_record(repair->rings, outliers->offset);
         rings_see_untimed(repair->rings, &(struct fxt_record){.size = outliers->size});
     } else {
-        struct fxt_record *record = fxt_decode(&repair->definitions, outliers->bytes, outliers->size);
+        struct fxt_record *record =
+            fxt_decode(&repair->definitions, outliers->bytes, outliers->size);
         record->offset = outliers->offset;
         outliers->before_ns = outliers->suspect_ns;
         see_kernel_record(repair, record);
@@ -427,7 +428,8 @@ static size_t skim(void *context, const struct fxt_record *event, size_t most)
         return 0;
     const size_t size = count * FXT_BARE_BYTES;
     const uint64_t ticks = load_le64(event->bytes + size + FXT_WORD);
-    repair->outliers.before_ns = viewer_ns(&repair->definitions.clock, ticks, event->ticks_per_second);
+    repair->outliers.before_ns =
+        viewer_ns(&repair->definitions.clock, ticks, event->ticks_per_second);
     repair->offset += size;
     rings_see_streak(repair->rings, event, size, ticks);
     return count;
@@ -494,7 +496,7 @@ static void write_in_time_order(struct repair *repair, struct time_span trace)
     if (repair->task == REPAIR_PROVIDER)
         fxt_write_section(repair->output, repair->provider);
     fxt_writer_start(&trackers->slices.emitter.writer, repair->output, repair->ticks_per_second);
-    repair_mend(repair->scratch, trackers, &repair->order, repair->rings, trace);
+    repair_second_pass(repair->scratch, trackers, &repair->order, repair->rings, trace);
     pass_on_written(repair);
     if (repair->reader == NULL && trace.to != 0)
         repair->counts->written = (struct fxt_extent){

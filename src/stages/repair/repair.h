@@ -17,10 +17,10 @@
     "names; put the earlier reads before it: cat FIRST SECOND | ktrace2fxt - out.fxt"
 
 enum repair_task {
-    REPAIR_BUFFER,                  // the input is a kernel's own buffer
+    REPAIR_BUFFER,                 // the input is a kernel's own buffer
     REPAIR_BUFFER_AFTER_LEFTOVERS, // one whose header is not its first record
-    REPAIR_PROVIDER,                // it is a finished file
-    REPAIR_NOTHING,                 // the same, but only warn of losses
+    REPAIR_PROVIDER,               // it is a finished file
+    REPAIR_NOTHING,                // the same, but only warn of losses
 };
 
 // The clock rate of a kernel's buffer, from its start or the options; 0 if neither gives it.

@@ -14,9 +14,10 @@ enum {
 
 struct ring {
     struct fxt_koids idle;
-    uint64_t last_switch_ticks;   // the time of the last switch or drop; a note of the next thread goes there
-    uint64_t incoming; // of that switch
-    uint64_t last_ticks; // of the last record that is surely this ring's
+    uint64_t last_switch_ticks; // the time of the last switch or drop; a note of the next thread
+                                // goes there
+    uint64_t incoming;          // of that switch
+    uint64_t last_ticks;        // of the last record that is surely this ring's
     uint64_t switch_offset;
     uint64_t holes; // that had come by then
     bool follows_switch;
@@ -127,12 +128,12 @@ static void note_next(struct rings *rings, const struct ring *ring, struct switc
                       uint64_t ticks)
 {
     order_add_note(rings->order,
-                   (struct order_note){.kind = ring->follows_switch ? ORDER_RECORD
-                                                                    : ORDER_NEXT_THREAD_AFTER_LOSS,
-                                       .cpu = number_of(rings, ring),
-                                       .ticks = max_u64(ring->last_switch_ticks, rings->order->base),
-                                       .until = ticks,
-                                       .next = next});
+                   (struct order_note){
+                       .kind = ring->follows_switch ? ORDER_RECORD : ORDER_NEXT_THREAD_AFTER_LOSS,
+                       .cpu = number_of(rings, ring),
+                       .ticks = max_u64(ring->last_switch_ticks, rings->order->base),
+                       .until = ticks,
+                       .next = next});
 }
 
 // Rings are read in the order of their CPUs, so a hole reaches from one into the next.
@@ -149,8 +150,7 @@ static void see_switch(struct rings *rings, struct ring *ring, const struct fxt_
 {
     const struct switch_side outgoing = rings_side_of(record, false);
     const bool is_unbroken = ring->follows_switch && outgoing.tid == ring->incoming;
-    rings->cpu_after_hole =
-        rings->cpu_after_hole == SOME_CPU ? record->cpu : rings->cpu_after_hole;
+    rings->cpu_after_hole = rings->cpu_after_hole == SOME_CPU ? record->cpu : rings->cpu_after_hole;
     const bool is_after_hole = may_lie_in_hole(rings, ring, true);
     // A pause can lie only in a long run.
     if (!is_unbroken || is_after_hole ||
@@ -162,7 +162,8 @@ static void see_switch(struct rings *rings, struct ring *ring, const struct fxt_
                  rings->hole_offset);
     else if (ring->follows_switch && !is_unbroken)
         gaps_see_broken_chain(&rings->gaps, record->cpu,
-                              (struct time_span){ring->last_switch_ticks, record->ticks}, record->offset);
+                              (struct time_span){ring->last_switch_ticks, record->ticks},
+                              record->offset);
     ring->incoming = rings_side_of(record, true).tid;
     if (outgoing.tid == 0 || ring->incoming == 0)
         ring->idle = outgoing.tid == 0 ? record->thread : record->incoming;
@@ -316,7 +317,7 @@ static ALWAYS_INLINE void add_to_part(struct rings *rings, const struct fxt_reco
     const bool shows_cpu = cpu != SOME_CPU || (record->kind == FXT_KIND_EVENT &&
                                                runs_on_this_cpu(rings, record->thread.tid));
     if (!shows_cpu && record->kind == FXT_KIND_EVENT)
-        parts_see_stranger(&rings->parts);
+        parts_see_other_thread(&rings->parts);
     parts_add_timed(&rings->parts, record->offset, record->size, ticks, shows_cpu);
     struct ring *ring = &rings->rings[part->cpu];
     if (shows_cpu && record->kind == FXT_KIND_EVENT && ring->holes == rings->holes) {

@@ -35,7 +35,7 @@ void repair_mark(struct repair_trackers *trackers, const char *name, uint64_t ti
 {
     struct event_name *mark =
         event_names_find(&trackers->names, fxt_text_of(FXT_CATEGORY_MARKER), fxt_text_of(name));
-    slice_instant_slow(&trackers->slices, thread_marker_track(&trackers->threads), KTRACE_GAP,
+    slice_instant_slow(&trackers->slices, thread_marker_track(&trackers->threads), NO_SOURCE_RECORD,
                        ticks, &mark->label, args);
     trackers->first_ticks = min_u64(trackers->first_ticks, ticks);
 }

@@ -8,8 +8,8 @@ struct open_item {
     struct open_item *older;
     struct arrow_end end;
     uint32_t slice_offset_words; // that the flow is bound to there
-    bool is_shared;      // another process has begun a flow with its id
-    uint64_t pid;        // in which the flow began
+    bool is_shared;              // another process has begun a flow with its id
+    uint64_t pid;                // in which the flow began
 };
 
 void replay_init_flows(struct replay *replay)

@@ -1,4 +1,4 @@
-#include "stages/repair/mend.h"
+#include "stages/repair/second_pass.h"
 
 #include "stages/repair/events.h"
 #include "stages/repair/late_slices.h"
@@ -45,11 +45,12 @@ static NEVER_INLINE void put_item(struct repair_events *events, struct repair_sw
     // A thread that is on no CPU that we know of may run on one that is losing its records.
     if (trackers->losses > 0)
         thread_deactivate_waiting(&trackers->threads, ticks);
-    sched_limit_threads(&trackers->sched, (struct stamp){ticks, order_offset_of(item), KTRACE_GAP});
+    sched_limit_threads(&trackers->sched,
+                        (struct stamp){ticks, order_offset_of(item), NO_SOURCE_RECORD});
 }
 
-void repair_mend(struct scratch *scratch, struct repair_trackers *trackers, struct order *order,
-                 const struct rings *rings, struct time_span trace)
+void repair_second_pass(struct scratch *scratch, struct repair_trackers *trackers,
+                        struct order *order, const struct rings *rings, struct time_span trace)
 {
     struct repair_switches *switches = repair_switches_new(trackers, order, rings);
     struct repair_events events = {

@@ -1,6 +1,6 @@
 // What the user asks of a comparison.
-#ifndef ANALYSIS_COMPARE_RULES_H
-#define ANALYSIS_COMPARE_RULES_H
+#ifndef ANALYSIS_COMPARE_COMPARE_OPTIONS_H
+#define ANALYSIS_COMPARE_COMPARE_OPTIONS_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -9,7 +9,7 @@ enum {
     COMPARE_DEFAULT_THRESHOLD = 50
 };
 
-struct compare_rules {
+struct compare_options {
     size_t runs;      // the last is NEW, and at least one is OLD
     double threshold; // in percent
     bool counts_only;
