@@ -73,7 +73,7 @@ static void add_run(struct comparison *comparison, struct trace *trace,
 {
     assert(comparison->run_count < comparison->rules.runs);
     if (comparison->run_count == 0) {
-        figures_init(&comparison->table, &comparison->heap);
+        figures_init(&comparison->table, &comparison->heap, comparison->rules.runs - 1);
         comparison->runs =
             heap_alloc(&comparison->heap, comparison->rules.runs, sizeof *comparison->runs);
     }

@@ -6,9 +6,9 @@ enum {
     MAX_ROWS = 1 << 20
 };
 
-void figures_init(struct figure_table *table, struct heap *heap)
+void figures_init(struct figure_table *table, struct heap *heap, size_t old_runs)
 {
-    *table = (struct figure_table){.heap = heap};
+    *table = (struct figure_table){.heap = heap, .old_runs = old_runs};
     map_init(&table->names.by_hash, heap);
     map_init(&table->groups_by_name, heap);
     map_init(&table->gauge_names, heap);
@@ -134,6 +134,10 @@ void figures_record(struct figure_table *table, struct figure *figure, bool is_n
         figure->new = reading;
         return;
     }
-    figure->old = heap_resize(table->heap, figure->old, figure->old_runs + 1, sizeof reading);
+    // A figure that comes in a second run usually comes in all.
+    if (figure->old_runs == figure->old_capacity) {
+        figure->old_capacity += figure->old_runs > 0 ? table->old_runs : 1;
+        figure->old = heap_resize(table->heap, figure->old, figure->old_capacity, sizeof reading);
+    }
     figure->old[figure->old_runs++] = reading;
 }

@@ -87,6 +87,7 @@ struct figure {
     struct gauge *gauge;
     struct reading *old; // of the runs that gave one
     size_t old_runs;
+    size_t old_capacity;
     bool has_new;
     struct reading new;
     // Of a pool or a process: the parts of that from threads that OLD lacks, and from those for
@@ -99,6 +100,7 @@ struct figure {
 // It must not move once it is in use.
 struct figure_table {
     struct heap *heap;
+    size_t old_runs;
     struct interner names;
     struct map groups_by_name;
     struct map gauge_names; // by group and name, to an array of gauges by metric
@@ -110,7 +112,7 @@ struct figure_table {
     struct list figures;
 };
 
-void figures_init(struct figure_table *table, struct heap *heap);
+void figures_init(struct figure_table *table, struct heap *heap, size_t old_runs);
 
 // These add what they do not find.
 const struct interned *figures_name(struct figure_table *table, const char *text);
