@@ -605,6 +605,7 @@ TEST(a_full_ring_that_never_names_its_cpu_is_told_from_its_neighbours)
     expect_true_repair_of_model("tests/fuzz/seeds/found-full-ring-before-a-named-one");
     expect_true_repair_of_model("tests/fuzz/seeds/found-full-ring-behind-a-small-fall");
     expect_true_repair_of_model("tests/fuzz/seeds/found-full-ring-before-last-wakeups");
+    expect_true_repair_of_model("tests/fuzz/seeds/found-full-ring-with-room-for-a-wakeup");
 }
 
 TEST(a_thread_that_logs_where_two_rings_meet_runs_only_where_it_was_switched_in)

@@ -89,13 +89,23 @@ void parts_start_next(struct parts *parts, uint64_t ticks)
     part->is_split_by_size = false;
 }
 
+static bool is_full_at(struct ring_part part, uint64_t position)
+{
+    for (size_t end = 0; end < BOUNDARIES; end++)
+        part.ends[end] = position;
+    return ring_filled_by(&part) != 0;
+}
+
 void parts_start_next_cpu(struct parts *parts, uint64_t ticks)
 {
     struct ring_part *part = &parts->current;
     struct ring_part rest;
     close_part(parts);
-    if (part->ends[BOUNDARY_AFTER_TIMED] > parts->cpu_evidence.position &&
-        ring_filled_by(part) == 0 && !rest_fills_ring(parts, &rest)) {
+    const bool has_next = ticks != UINT64_MAX;
+    const bool owns_rest =
+        ring_filled_by(part) != 0 && !(has_next && is_full_at(*part, parts->cpu_evidence.position));
+    if (part->ends[BOUNDARY_AFTER_TIMED] > parts->cpu_evidence.position && !owns_rest &&
+        !rest_fills_ring(parts, &rest)) {
         parts->cpu_evidence.other_thread_at = 0;
         part->ends[BOUNDARY_AFTER_TIMED] = parts->cpu_evidence.position;
         part->end_offset = parts->cpu_evidence.offset;
@@ -114,11 +124,8 @@ void parts_start_earlier(struct parts *parts, uint64_t ticks)
 void parts_start_named(struct parts *parts, size_t size, uint64_t ticks)
 {
     close_part(parts);
-    struct ring_part longer = parts->current;
-    for (size_t end = 0; end < BOUNDARIES; end++)
-        longer.ends[end] = parts->position + size;
     if (parts->is_interleaved || ring_filled_by(&parts->current) == 0 ||
-        ring_filled_by(&longer) != 0)
+        is_full_at(parts->current, parts->position + size))
         return;
     parts->current.is_split_by_size = true;
     parts_start_next(parts, ticks);

@@ -68,7 +68,8 @@ void parts_init(struct parts *parts, struct heap *heap);
 void parts_start_next(struct parts *parts, uint64_t ticks);
 
 // The same, where the time does not fall but another CPU is named. The records since the last that
-// showed one can be of either, and count as the first's only if they fill its ring.
+// showed one can be of either, and count as the first's only if its ring is full with them
+// and, where another ring follows, not without them.
 void parts_start_next_cpu(struct parts *parts, uint64_t ticks);
 
 // Where the time falls. That can show late, so another thread's events just before it can be of
