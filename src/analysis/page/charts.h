@@ -45,7 +45,7 @@ void chart_lane_block(struct page *page, size_t lane, struct span span, struct p
                       const char *words, const char *value);
 void chart_lane_wait(struct page *page, size_t lane, struct span span);
 
-// `kind` is "wake" for an arrow, or "waits".
+// `kind` is "wake" for an arrow, or "handover".
 void chart_lane_link(struct page *page, size_t from_lane, size_t to_lane, double at,
                      struct paint paint);
 void chart_end_lanes(struct page *page, const char *const ticks[3]);

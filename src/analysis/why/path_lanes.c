@@ -181,7 +181,7 @@ static void draw_links(const struct lanes *lanes)
         next_ns = stroke->start_ns + lanes->operation->duration_ns / MOST_LINKS;
         chart_lane_link(lanes->page, lane_of(lanes, before), lane_of(lanes, stroke->thread),
                         span_of(lanes, stroke->start_ns, stroke->start_ns).from,
-                        (struct paint){is_wake ? "wake" : "waits", stroke->wake.is_inferred});
+                        (struct paint){is_wake ? "wake" : "handover", stroke->wake.is_inferred});
     }
 }
 
@@ -199,7 +199,7 @@ static void draw_legend(const struct lanes *lanes)
                        lanes->handovers > MOST_LINKS ? "wakes (too many to draw all)" : "wakes");
     }
     if (lanes->count > 1 && lanes->handovers <= MOST_LINKS)
-        chart_line_key(page, (struct paint){"waits", false}, "starts to wait for");
+        chart_line_key(page, (struct paint){"handover", false}, "starts to wait for");
     if (lanes->has_inferred)
         chart_key(page, (struct paint){"known", true}, "dashed: inferred");
     if (lanes->block_ns > 0)
