@@ -27,11 +27,6 @@ static uint64_t key_of(const struct sums *sums, const struct finding *finding,
     return hash_words(parts, COUNT_OF(parts), (uintptr_t)sums);
 }
 
-static const struct event_label *name_of(const struct operation *operation)
-{
-    return operation->method != NULL ? operation->method : operation->label;
-}
-
 static void add_part(struct sums *sums, struct finding *finding, const struct event_label *label,
                      struct culprit culprit)
 {
@@ -63,7 +58,7 @@ static void add_step(void *context, const struct operation *operation, const str
                                             key_of(sums, finding, group, state), sizeof *culprit);
         *culprit = (struct culprit){group, state, culprit->duration_ns + step->duration_ns};
         if (sums->diagnosis->why.will_draw)
-            add_part(sums, finding, name_of(operation),
+            add_part(sums, finding, operation_name(operation),
                      (struct culprit){group, state, step->duration_ns});
     }
 }
@@ -74,7 +69,7 @@ static void add_path(void *context, const struct path *path)
     struct diagnosis *diagnosis = sums->diagnosis;
     const struct operation *operation = &path->operation;
     const struct thread_group *group = diagnosis->why.bottlenecks.groups[operation->thread->index];
-    const struct event_label *label = name_of(operation);
+    const struct event_label *label = operation_name(operation);
     diagnosis->total_ns = add_saturating(diagnosis->total_ns, operation->duration_ns);
     for (size_t i = 0; i < path->shares.count; i++) {
         const struct share *share = path->shares.items[i];

@@ -84,21 +84,6 @@ static struct phrase culprit_phrase(const struct culprit *culprit)
     return phrase;
 }
 
-static void draw_share(struct page *page, const struct finding *finding, uint64_t ns,
-                       struct paint paint)
-{
-    chart_bar(page, chart_share(ns, finding->duration_ns), paint,
-              path_chart_value(ns, finding->duration_ns).text);
-}
-
-static void draw_rest(struct page *page, const struct finding *finding, size_t count, uint64_t ns)
-{
-    if (count <= MOST_BARS)
-        return;
-    print(chart_bar_name(page), "%s more", format_count(count - MOST_BARS).text);
-    draw_share(page, finding, ns, (struct paint){"plain", false});
-}
-
 void diagnosis_chart_victims(struct page *page, const struct finding *finding)
 {
     uint64_t rest_ns = 0;
@@ -112,9 +97,10 @@ void diagnosis_chart_victims(struct page *page, const struct finding *finding)
         chart_bar_name(page);
         print(page_label(page), "%s \xc3\x97 %s on %s", format_count(victim->count).text,
               victim->label->name->text, wording_group(victim->group).text);
-        draw_share(page, finding, victim->duration_ns, (struct paint){"plain", false});
+        path_chart_share(page, victim->duration_ns, finding->duration_ns,
+                         (struct paint){"plain", false});
     }
-    draw_rest(page, finding, finding->victims.count, rest_ns);
+    path_chart_rest(page, finding->victims.count, MOST_BARS, rest_ns, finding->duration_ns);
     chart_end(page);
 }
 
@@ -125,7 +111,8 @@ void diagnosis_chart_culprits(struct page *page, const struct finding *finding)
     chart_begin_bars(page, "culprits");
     if (finding->unfollowed_ns > 0) {
         print_text(chart_bar_name(page), WORDING_UNNAMED_HOLDERS);
-        draw_share(page, finding, finding->unfollowed_ns, (struct paint){"unknown", false});
+        path_chart_share(page, finding->unfollowed_ns, finding->duration_ns,
+                         (struct paint){"unknown", false});
     }
     for (size_t i = 0; i < finding->culprits.count; i++) {
         const struct culprit *culprit = finding->culprits.items[i];
@@ -135,10 +122,10 @@ void diagnosis_chart_culprits(struct page *page, const struct finding *finding)
         }
         chart_bar_name(page);
         print_text(page_label(page), culprit_phrase(culprit).text);
-        draw_share(page, finding, culprit->duration_ns,
-                   (struct paint){wording_state(culprit->state), is_inferred});
+        path_chart_share(page, culprit->duration_ns, finding->duration_ns,
+                         (struct paint){wording_state(culprit->state), is_inferred});
     }
-    draw_rest(page, finding, finding->culprits.count, rest_ns);
+    path_chart_rest(page, finding->culprits.count, MOST_BARS, rest_ns, finding->duration_ns);
     chart_end(page);
     if (diagnosis_blames_idle_cpu(finding))
         page_markup(page, "<p>There was " WORDING_IDLE_CPU ".</p>\n");

@@ -29,11 +29,10 @@ static void show_summary(struct page *page, const struct diagnosis *diagnosis, s
         page_markup(page, "<a href=\"#cost-%zu\">%zu. ", i + 1, i + 1);
         print_text(page_label(page), wording_bottleneck(finding->bottleneck).text);
         page_markup(page, "</a>%s", diagnosis_is_inferred(finding) ? " (inferred)" : "");
-        chart_bar(
-            page, chart_share(finding->duration_ns, diagnosis->total_ns),
+        path_chart_share(
+            page, finding->duration_ns, diagnosis->total_ns,
             (struct paint){finding->bottleneck->kind == BOTTLENECK_UNKNOWN ? "unknown" : "new",
-                           diagnosis_is_inferred(finding)},
-            path_chart_value(finding->duration_ns, diagnosis->total_ns).text);
+                           diagnosis_is_inferred(finding)});
     }
     chart_end(page);
     page_markup(page, "<p class=\"note\">");

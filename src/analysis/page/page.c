@@ -1,5 +1,7 @@
 #include "analysis/page/page.h"
 
+#include "base/bytes.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -60,7 +62,7 @@ static void define_textures(struct page *page)
         {"interrupted", "M0 6l4-4 4 4"},  {"unknown", "M-1 1l2-2M0 8l8-8M7 9l2-2"},
     };
     page_markup(page, "<svg class=\"textures\" aria-hidden=\"true\"><defs>\n");
-    for (size_t i = 0; i < sizeof textures / sizeof *textures; i++)
+    for (size_t i = 0; i < COUNT_OF(textures); i++)
         page_markup(page,
                     "<pattern id=\"%s\" width=\"8\" height=\"8\" patternUnits=\"userSpaceOnUse\">"
                     "<rect width=\"8\" height=\"8\"/><path d=\"%s\"/></pattern>\n",

@@ -37,7 +37,7 @@ void answer_print_headline(struct printer *out, const struct why *why, const str
     const uint64_t longest_ns = ((const struct cause *)path->causes.items[0])->longest_ns;
     if (longest_ns > verdict.cause_ns / 2 && wording_percent(longest_ns, verdict.cause_ns) < 99)
         print(out, ", %s of that in one step", format_time(longest_ns).text);
-    if (why->wakers.may_be_interrupts && !why->wakers.has_arrows && verdict.cause.is_inferred &&
+    if (wakers_are_doubtful(&why->wakers) && verdict.cause.is_inferred &&
         verdict.cause.thread != operation->thread)
         print(
             out,

@@ -75,6 +75,12 @@ struct waker_evidence {
     bool may_be_interrupts; // and nothing tells such a waker from an interrupt in its time
 };
 
+// Whether a thread that is named as a waker may only have been interrupted.
+static inline bool wakers_are_doubtful(const struct waker_evidence *wakers)
+{
+    return wakers->may_be_interrupts && !wakers->has_arrows;
+}
+
 struct history;
 
 // It has the ledger watch the labels that it needs.

@@ -38,6 +38,12 @@ struct operation {
     enum operation_kind kind;
 };
 
+// A call goes by its FIDL method, if that is known.
+static inline const struct event_label *operation_name(const struct operation *operation)
+{
+    return operation->method != NULL ? operation->method : operation->label;
+}
+
 enum operations_purpose {
     FOR_SLOWEST,
     FOR_WHY,

@@ -4,12 +4,20 @@
 
 #include <stdio.h>
 
-struct formatted path_chart_value(uint64_t ns, uint64_t whole_ns)
+void path_chart_share(struct page *page, uint64_t ns, uint64_t whole_ns, struct paint paint)
 {
     struct formatted value;
     snprintf(value.text, sizeof value.text, "%.16s, %u%%", format_time(ns).text,
              wording_percent(ns, whole_ns));
-    return value;
+    chart_bar(page, chart_share(ns, whole_ns), paint, value.text);
+}
+
+void path_chart_rest(struct page *page, size_t count, size_t shown, uint64_t ns, uint64_t whole_ns)
+{
+    if (count <= shown)
+        return;
+    print(chart_bar_name(page), "%s more", format_count(count - shown).text);
+    path_chart_share(page, ns, whole_ns, (struct paint){"plain", false});
 }
 
 static void print_cause(struct printer *out, const struct trace *trace, const struct cause *cause)
@@ -37,15 +45,10 @@ void path_chart_causes(struct page *page, const struct trace *trace, const struc
         chart_bar_name(page);
         print_cause(page_label(page), trace, cause);
         page_markup(page, "%s", cause->link.is_inferred ? " (inferred)" : "");
-        chart_bar(page, chart_share(cause->duration_ns, whole_ns),
-                  (struct paint){wording_state(cause->link.state), cause->link.is_inferred},
-                  path_chart_value(cause->duration_ns, whole_ns).text);
+        path_chart_share(page, cause->duration_ns, whole_ns,
+                         (struct paint){wording_state(cause->link.state), cause->link.is_inferred});
         rest_ns -= cause->duration_ns;
     }
-    if (shown < path->causes.count) {
-        print(chart_bar_name(page), "%s more", format_count(path->causes.count - shown).text);
-        chart_bar(page, chart_share(rest_ns, whole_ns), (struct paint){"plain", false},
-                  path_chart_value(rest_ns, whole_ns).text);
-    }
+    path_chart_rest(page, path->causes.count, shown, rest_ns, whole_ns);
     chart_end(page);
 }

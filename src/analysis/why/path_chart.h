@@ -9,7 +9,10 @@
 void path_chart_causes(struct page *page, const struct trace *trace, const struct path *path,
                        uint64_t most);
 
-// "77.5 ms 98%"
-struct formatted path_chart_value(uint64_t ns, uint64_t whole_ns);
+// After chart_bar_name(): a bar with a value such as "77.5 ms, 98%".
+void path_chart_share(struct page *page, uint64_t ns, uint64_t whole_ns, struct paint paint);
+
+// One row for all of `count` that are not shown, if there are any.
+void path_chart_rest(struct page *page, size_t count, size_t shown, uint64_t ns, uint64_t whole_ns);
 
 #endif

@@ -121,7 +121,7 @@ struct phrase wording_operation(const struct operation *operation)
              operation->kind == OPERATION_CPU_WAIT  ? "a "
              : operation->kind == OPERATION_STRETCH ? "the "
                                                     : "",
-             (operation->method != NULL ? operation->method : operation->label)->name->text);
+             operation_name(operation)->name->text);
     return phrase;
 }
 
@@ -230,7 +230,7 @@ void wording_print_missing_groups(struct printer *out, const struct why *why)
 {
     if (!why->trace->has_switches)
         print(out, WORDING_NO_SWITCHES);
-    else if (why->wakers.may_be_interrupts && !why->wakers.has_arrows)
+    else if (wakers_are_doubtful(&why->wakers))
         print(out, "A thread's wake cannot be told from an interrupt's: record kernel:irq too.\n");
 }
 
